@@ -1,0 +1,53 @@
+"""Falsifiable claims as pytest tests, and audits of role-filler structure in neural networks."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from discover.adapters.hooks import patch, record
+    from discover.auditing.audit import audit
+    from discover.falsify.evidence import Evidence
+    from discover.falsify.rule import weigh
+    from discover.tpr.fitter import ConvergenceWarning, Fitter
+    from discover.tpr.fitting import fit
+    from discover.tpr.model import TPR
+    from discover.tpr.storage import load
+
+__all__ = [
+    "TPR",
+    "ConvergenceWarning",
+    "Evidence",
+    "Fitter",
+    "audit",
+    "fit",
+    "load",
+    "patch",
+    "record",
+    "weigh",
+]
+
+# Every pytest run of the environment imports this package, so each name loads on first use.
+_HOMES = {
+    "TPR": "tpr.model",
+    "ConvergenceWarning": "tpr.fitter",
+    "Evidence": "falsify.evidence",
+    "Fitter": "tpr.fitter",
+    "audit": "auditing.audit",
+    "fit": "tpr.fitting",
+    "load": "tpr.storage",
+    "patch": "adapters.hooks",
+    "record": "adapters.hooks",
+    "weigh": "falsify.rule",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("discover-tpr")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'discover' has no attribute {name!r}")
+    return getattr(import_module(f"discover.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

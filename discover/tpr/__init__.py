@@ -1,0 +1,1 @@
+"""Role schemes, the fit and the fitted model. Imports nothing else of ours, and no torch."""

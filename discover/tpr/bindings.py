@@ -1,0 +1,44 @@
+"""The vector that each role-filler pair adds to a state, held in one of two forms."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from discover.tpr.inputs import Array
+
+
+@dataclass(frozen=True)
+class Factors:
+    """W (role ⊗ filler)."""
+
+    role_table: Array  # (roles, role dim)
+    filler_table: Array  # (fillers, filler dim)
+    core: Array  # (role dim, filler dim, d)
+
+    def vectors(self, role_ids: Array, filler_ids: Array) -> Array:
+        if len(self.filler_table) < len(self.role_table):  # Loop over the smaller side.
+            swapped = Factors(self.filler_table, self.role_table, self.core.swapaxes(0, 1))
+            return swapped.vectors(filler_ids, role_ids)
+        vectors = np.empty((len(role_ids), self.core.shape[2]))
+        for role in np.unique(role_ids):
+            own = role_ids == role
+            through_role = np.tensordot(self.role_table[role], self.core, axes=1)
+            vectors[own] = self.filler_table[filler_ids[own]] @ through_role
+        return vectors
+
+
+@dataclass(frozen=True)
+class PairTable:
+    """A TPR at full rank. Only pairs that the fit saw are held: the others add nothing."""
+
+    codes: Array  # `pair_codes` of the rows
+    table: Array  # (pairs, d)
+
+    def vectors(self, role_ids: Array, filler_ids: Array) -> Array:
+        wanted, order = pair_codes(role_ids, filler_ids), np.argsort(self.codes)
+        rows = order[np.searchsorted(self.codes, wanted, sorter=order).clip(max=len(order) - 1)]
+        return np.asarray(self.table[rows] * (self.codes[rows] == wanted)[:, None])
+
+
+def pair_codes(role_ids: Array, filler_ids: Array) -> Array:
+    return np.asarray(role_ids.astype(np.int64) << 32 | filler_ids)

@@ -1,0 +1,93 @@
+"""`fit`, the one-line path, and its choice of the L2,1 strength."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from discover.tpr.counts import Counts, count_pairs
+from discover.tpr.fitter import ConvergenceWarning, Fitter, check_options
+from discover.tpr.inputs import Array, as_rows, as_states, batches
+from discover.tpr.model import TPR
+from discover.tpr.roles import Roles, canonical
+
+STRENGTHS = (1e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1, 3e-1)
+WITHHELD_SHARE = 0.4
+
+
+class CannotWithhold(ValueError):
+    """Every pair is needed to show its role or its filler."""
+
+
+def fit(
+    sequences: Any,
+    states: Any,
+    roles: Roles = "bidirectional",
+    role_dim: int | None = None,
+    filler_dim: int | None = None,
+    l21: float | Literal["auto"] = 0.0,
+) -> TPR:
+    """Fit state ≈ W Σ (role ⊗ filler) + bias, with one role table and one filler table.
+
+    Args:
+        sequences: n lists of strings or ints, of any lengths.
+        states: (n, d) numpy array, memory-mapped or not, or torch tensor.
+        roles: a scheme's name, a function from a sequence to its roles, or None when each
+            sequence is a list of (role, filler) pairs.
+        role_dim, filler_dim: the ranks. None, or more than there are entries, is full rank.
+        l21: a penalty on the tables' columns, which prunes the ranks. "auto" chooses it on pairs
+            withheld inside these rows.
+    """
+    auto = isinstance(l21, str) and l21 == "auto"
+    check_options(role_dim, filler_dim, 0.0 if auto else l21)
+    rows = as_rows(sequences)
+    states = as_states(states, len(rows))
+    fitter = Fitter(roles).update(rows, states)
+    strength = _best_strength(rows, states, roles, role_dim, filler_dim) if auto else float(l21)
+    return fitter.fit(role_dim, filler_dim, strength)
+
+
+def withheld_rows(counts: Counts, share: float, rng: np.random.Generator) -> Array:
+    """Whether each row has one of some random pairs, drawn until about `share` of rows do."""
+    frequency = np.asarray(counts.matrix.sum(0)).ravel()
+    turn = rng.permutation(len(frequency)).astype(float)
+    # The commonest pair of each role and of each filler stays, so that both can still be learnt.
+    by_frequency = np.argsort(-frequency, kind="stable")
+    for ids in (counts.pair_roles, counts.pair_fillers):
+        turn[by_frequency[np.unique(ids[by_frequency], return_index=True)[1]]] = np.inf
+    entries = counts.matrix.tocoo()
+    row_turn = np.full(entries.shape[0], np.inf)
+    np.minimum.at(row_turn, entries.row, turn[entries.col])
+    withheld = (row_turn <= np.sort(row_turn)[int(share * len(row_turn))]) & (row_turn < np.inf)
+    if withheld.all() or not withheld.any():
+        raise CannotWithhold(
+            "no role-filler pair can be withheld from these sequences without losing a role or "
+            "a filler, so l21 cannot be 'auto': give it a number"
+        )
+    return np.asarray(withheld)
+
+
+def _best_strength(
+    rows: Sequence[Any], states: Any, roles: Roles, role_dim: int | None, filler_dim: int | None
+) -> float:
+    # Rows of pairs that the fit has seen would always choose no penalty at all.
+    counts = count_pairs(rows, canonical(roles))
+    withheld = withheld_rows(counts, WITHHELD_SHARE, np.random.default_rng(0))
+
+    def chosen(mask: Array) -> Iterator[tuple[list[Any], Any]]:
+        numbers = np.flatnonzero(mask)
+        for part in batches(len(numbers), states.shape[1]):
+            yield [rows[i] for i in numbers[part]], states[numbers[part]]
+
+    fitter = Fitter(roles)
+    for batch in chosen(~withheld):
+        fitter.update(*batch)
+
+    def error(strength: float) -> float:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # Only the final fit is returned.
+            tpr = fitter.fit(role_dim, filler_dim, strength)
+        return sum(tpr.mse(*batch, unseen="skip") * len(batch[0]) for batch in chosen(withheld))
+
+    return min(STRENGTHS, key=error)

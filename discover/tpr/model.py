@@ -1,0 +1,163 @@
+"""The fitted model."""
+
+import os
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from discover.tpr.bindings import Factors, PairTable
+from discover.tpr.counts import Counts, count_pairs
+from discover.tpr.inputs import Array, as_rows, as_states, batches, finite
+from discover.tpr.roles import Roles
+
+Unseen = Literal["error", "skip"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TPR:
+    """state ≈ W Σ (role ⊗ filler) + bias. Made by `discover.fit` or `discover.load`.
+
+    A role or filler that the fit never saw raises a ValueError. With `unseen="skip"`
+    its bindings are left out of the sum instead.
+    """
+
+    scheme: Roles
+    roles: tuple[Hashable, ...]
+    fillers: tuple[Hashable, ...]
+    bias: Array
+    l21: float
+    converged: bool
+    _bindings: Factors | PairTable
+
+    @property
+    def role_dim(self) -> int:
+        """The role rank: under L2,1, the number of dimensions that survived."""
+        own = self._bindings
+        return own.core.shape[0] if isinstance(own, Factors) else len(self.roles)
+
+    @property
+    def filler_dim(self) -> int:
+        """The filler rank: under L2,1, the number of dimensions that survived."""
+        own = self._bindings
+        return own.core.shape[1] if isinstance(own, Factors) else len(self.fillers)
+
+    @property
+    def role_embeddings(self) -> Array:
+        """One row per entry of `roles`. At full rank they are one-hot."""
+        own = self._bindings
+        return own.role_table if isinstance(own, Factors) else np.eye(len(self.roles))
+
+    @property
+    def filler_embeddings(self) -> Array:
+        """One row per entry of `fillers`. At full rank they are one-hot."""
+        own = self._bindings
+        return own.filler_table if isinstance(own, Factors) else np.eye(len(self.fillers))
+
+    @property
+    def n_parameters(self) -> int:
+        own = self._bindings
+        arrays = vars(own).values() if isinstance(own, Factors) else [own.table]
+        return int(self.bias.size + sum(array.size for array in arrays))
+
+    def encode(self, sequences: Any, *, unseen: Unseen = "error") -> Array:
+        """The (n, d) states that the TPR predicts, from the symbols alone."""
+        return self._encode(as_rows(sequences), unseen, "sequences")
+
+    def mse(self, sequences: Any, states: Any, *, unseen: Unseen = "error") -> float:
+        """The squared error, averaged over rows and dimensions."""
+        return self._errors(sequences, states, unseen)[0]
+
+    def r2(self, sequences: Any, states: Any, *, unseen: Unseen = "error") -> float:
+        """The share of these states' variance, around their own mean, that the TPR explains."""
+        error, variance = self._errors(sequences, states, unseen)
+        if variance == 0:
+            raise ValueError("states do not vary from row to row, so R² is undefined")
+        return 1 - error / variance
+
+    def edit(self, states: Any, before: Any, after: Any, *, unseen: Unseen = "error") -> Array:
+        """Surgery: take the bindings of `before` out of real states, and add those of `after`."""
+        before, after = as_rows(before, "before"), as_rows(after, "after")
+        edited = finite(self._checked(states, len(before), "before"))
+        self._checked(states, len(after), "after")
+        change = self._encode(after, unseen, "after") - self._encode(before, unseen, "before")
+        return np.asarray(edited + change)
+
+    def knows(self, sequences: Any) -> Array:
+        """For each sequence, whether the fit saw all of its roles and fillers."""
+        counts = count_pairs(as_rows(sequences), self.scheme)
+        role_ids, filler_ids = self._ids(counts)
+        return np.asarray(counts.matrix @ ((role_ids < 0) | (filler_ids < 0)) == 0)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one safetensors file, which `discover.load` reads."""
+        from discover.tpr.storage import save
+
+        save(self, path)
+
+    def __repr__(self) -> str:
+        return (
+            f"TPR({len(self.roles)} roles in {self.role_dim} dims, {len(self.fillers)} fillers in "
+            f"{self.filler_dim} dims, d={len(self.bias)}, l21={self.l21:g}"
+            f"{'' if self.converged else ', not converged'})"
+        )
+
+    @cached_property
+    def _numbers(self) -> list[dict[Hashable, int]]:
+        return [{key: i for i, key in enumerate(keys)} for keys in (self.roles, self.fillers)]
+
+    def _ids(self, counts: Counts) -> tuple[Array, Array]:
+        """Our numbers for each pair's role and filler, or -1."""
+        roles = np.array([self._numbers[0].get(key, -1) for key in counts.roles], dtype=int)
+        fillers = np.array([self._numbers[1].get(key, -1) for key in counts.fillers], dtype=int)
+        return roles[counts.pair_roles], fillers[counts.pair_fillers]
+
+    def _checked(self, states: Any, rows: int, name: str) -> Any:
+        states = as_states(states, rows, name)
+        if states.shape[1] != len(self.bias):
+            raise ValueError(
+                f"states has {states.shape[1]} columns, but the fit had {len(self.bias)}"
+            )
+        return states
+
+    def _encode(self, rows: Sequence[Any], unseen: Unseen, name: str, first: int = 0) -> Array:
+        if unseen not in ("error", "skip"):
+            raise ValueError(f"unseen must be 'error' or 'skip', not {unseen!r}")
+        encoded = np.empty((len(rows), len(self.bias)))
+        for part in batches(*encoded.shape):
+            counts = count_pairs(rows[part], self.scheme, name, first + part.start)
+            role_ids, filler_ids = self._ids(counts)
+            known = (role_ids >= 0) & (filler_ids >= 0)
+            if unseen == "error" and not known.all():
+                row = int(np.argmax(counts.matrix @ ~known > 0))
+                pairs = counts.matrix[row].indices
+                new_fillers = pairs[filler_ids[pairs] < 0]
+                if len(new_fillers):
+                    what = f"filler {counts.fillers[counts.pair_fillers[new_fillers[0]]]!r}"
+                else:
+                    what = f"role {counts.roles[counts.pair_roles[pairs[~known[pairs]][0]]]!r}"
+                raise ValueError(
+                    f"{name} row {first + part.start + row} has the {what}, which the fit never "
+                    "saw; pass unseen='skip' to leave such bindings out"
+                )
+            vectors = self._bindings.vectors(role_ids[known], filler_ids[known])
+            encoded[part] = counts.matrix[:, known] @ vectors + self.bias
+        return encoded
+
+    def _errors(self, sequences: Any, states: Any, unseen: Unseen) -> tuple[float, float]:
+        """The mean squared error and the states' mean variance."""
+        rows = as_rows(sequences)
+        states = self._checked(states, len(rows), "sequences")
+        origin = finite(states[:1])
+        error, squares, sums = 0.0, 0.0, np.zeros(len(self.bias))
+        for part in batches(*states.shape):
+            real = finite(states[part], part.start)
+            error += np.square(
+                real - self._encode(rows[part], unseen, "sequences", part.start)
+            ).sum()
+            squares += np.square(real - origin).sum()
+            sums += (real - origin).sum(0)
+        size = len(rows) * len(self.bias)
+        return float(error / size), float((squares - sums @ sums / len(rows)) / size)

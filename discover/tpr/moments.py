@@ -1,0 +1,90 @@
+"""The sufficient statistics of the fit. They add up over batches and shards."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from discover.tpr.counts import Counts
+from discover.tpr.inputs import Array, batches
+
+
+def _enrol(numbers: dict[Any, int], keys: Iterable[Hashable]) -> Array:
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
+
+
+class Moments:
+    """Sums over rows, for pair counts X and states H.
+
+    States are measured from `origin`, the first batch's mean, so that a large offset
+    does not swamp their variance.
+    """
+
+    def __init__(self, origin: Array) -> None:
+        self.origin = origin
+        self.roles: dict[Hashable, int] = {}
+        self.fillers: dict[Hashable, int] = {}
+        self.pairs: dict[tuple[int, int], int] = {}
+        self.rows = 0
+        self.gram = sparse.csr_matrix((0, 0))  # XᵀX
+        self.cross = np.zeros((0, len(origin)))  # XᵀH
+        self.pair_counts = np.zeros(0)
+        self.state_sum = np.zeros(len(origin))
+        self.square_sum = 0.0
+
+    @classmethod
+    def of(cls, counts: Counts, states: Array) -> "Moments":
+        moments = cls(states.mean(0))
+        moments._enrol(counts.roles, counts.fillers, counts.pair_roles, counts.pair_fillers)
+        centred, x = states - moments.origin, counts.matrix
+        moments.rows = len(states)
+        moments.gram = (x.T @ x).tocsr()
+        moments.cross = np.asarray(x.T @ centred)
+        moments.pair_counts = np.asarray(x.sum(0)).ravel()
+        moments.state_sum = centred.sum(0)
+        moments.square_sum = float(np.vdot(centred, centred))
+        if not np.isfinite(moments.square_sum):
+            raise ValueError("states are too large to square in float64; rescale them")
+        return moments
+
+    def pair_ids(self) -> tuple[Array, Array]:
+        """The role number and the filler number of each pair."""
+        ids = np.array(list(self.pairs), dtype=np.int64).reshape(-1, 2)
+        return ids[:, 0], ids[:, 1]
+
+    def add(self, other: "Moments") -> None:
+        width = len(self.origin)
+        if len(other.origin) != width:
+            raise ValueError(
+                f"states has {len(other.origin)} columns, but earlier rows had {width}"
+            )
+        place = self._enrol(other.roles, other.fillers, *other.pair_ids())
+        size, shift = len(self.pairs), other.origin - self.origin
+        if size > len(self.cross):
+            if not self.cross.flags.owndata:  # As after unpickling.
+                self.cross = self.cross.copy()
+            # In place: with a large vocabulary a copy would double the peak memory.
+            self.cross.resize((size, width), refcheck=False)
+            self.pair_counts = np.pad(self.pair_counts, (0, size - len(self.pair_counts)))
+            self.gram.resize((size, size))
+        for part in batches(len(place), width):
+            self.cross[place[part]] += other.cross[part] + np.outer(other.pair_counts[part], shift)
+        entries = other.gram.tocoo()
+        moved = (entries.data, (place[entries.row], place[entries.col]))
+        self.gram = self.gram + sparse.csr_matrix(moved, (size, size))
+        self.pair_counts[place] += other.pair_counts
+        self.square_sum += other.square_sum + shift @ (2 * other.state_sum + other.rows * shift)
+        self.state_sum = self.state_sum + other.state_sum + other.rows * shift
+        self.rows += other.rows
+
+    def _enrol(
+        self,
+        roles: Iterable[Hashable],
+        fillers: Iterable[Hashable],
+        role_ids: Array,
+        filler_ids: Array,
+    ) -> Array:
+        own_roles = _enrol(self.roles, roles)[role_ids].tolist()
+        own_fillers = _enrol(self.fillers, fillers)[filler_ids].tolist()
+        return _enrol(self.pairs, zip(own_roles, own_fillers, strict=True))

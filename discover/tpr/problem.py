@@ -1,0 +1,137 @@
+"""The centred least-squares problem, and its solution at full rank."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+from scipy import linalg, sparse
+from tqdm import tqdm
+
+from discover.tpr.inputs import Array, batches
+from discover.tpr.moments import Moments
+
+# Pair counts are always collinear. This picks the shortest of the equal solutions.
+RIDGE = 1e-6
+DENSE_PAIRS = 3000
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise ‖H − XT‖² over T, one vector per pair, with X and H centred.
+
+    H is scaled to unit mean variance, so that penalties and tolerances need no units.
+    The model is symmetric in roles and fillers. The side with fewer entries is called outer,
+    and the pairs are sorted by it.
+    """
+
+    gram: sparse.csr_matrix  # XᵀX, not centred, or it would be dense
+    cross: Array  # XᵀH, centred
+    counts: Array
+    rows: int
+    total: float  # ‖H‖²
+    scale: float
+    order: Array  # The pairs' numbers in the moments
+    outer: Array
+    inner: Array
+    outer_is_roles: bool
+
+    @classmethod
+    def of(cls, moments: Moments) -> "Problem":
+        outer_is_roles = len(moments.roles) <= len(moments.fillers)
+        outer, inner = moments.pair_ids()[:: 1 if outer_is_roles else -1]
+        order = np.lexsort((inner, outer))
+        mean = moments.state_sum / moments.rows
+        total = max(moments.square_sum - moments.rows * float(mean @ mean), 0.0)
+        scale = float(np.sqrt(total / (moments.rows * len(mean)))) or 1.0
+        counts, cross = moments.pair_counts[order], moments.cross[order]
+        for part in batches(*cross.shape):
+            cross[part] = (cross[part] - np.outer(counts[part], mean)) / scale
+        return cls(
+            gram=moments.gram[order][:, order],
+            cross=cross,
+            counts=counts,
+            rows=moments.rows,
+            total=total / scale**2,
+            scale=scale,
+            order=order,
+            outer=outer[order],
+            inner=inner[order],
+            outer_is_roles=outer_is_roles,
+        )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return int(self.outer[-1]) + 1, int(self.inner.max()) + 1
+
+    def groups(self) -> list[slice]:
+        """The pairs of each outer entry."""
+        edges = np.searchsorted(self.outer, np.arange(self.shape[0] + 1))
+        return list(map(slice, edges[:-1], edges[1:]))
+
+    def dense_gram(self) -> Array:
+        return np.asarray(self.gram.toarray() - np.outer(self.counts, self.counts / self.rows))
+
+
+def progress(description: str, total: int | None = None, unit: str = "it") -> "tqdm[NoReturn]":
+    """A bar that appears only once the work has proved slow."""
+    return tqdm(desc=description, total=total, unit=unit, delay=5, mininterval=1, leave=False)
+
+
+def solve_symmetric(matrix: Array, right: Array, diagonal: Array | float) -> Array:
+    """(matrix + diag(diagonal))⁻¹ right, for a semi-definite matrix, which is overwritten."""
+    index = np.diag_indices_from(matrix)
+    # The relative term keeps rounding error from making a singular matrix indefinite.
+    matrix[index] += diagonal + 1e-11 * np.abs(matrix[index]).max() + 1e-100
+    try:
+        factor = linalg.cho_factor(matrix.T, check_finite=False)
+        return np.asarray(linalg.cho_solve(factor, right, check_finite=False))
+    except linalg.LinAlgError:
+        return np.asarray(linalg.pinvh(matrix) @ right)
+
+
+def conjugate_gradients(
+    apply: Callable[[Array], Array],
+    precondition: Callable[[Array], Array],
+    right: Array,
+    tolerance: float,
+    steps: int,
+) -> tuple[Array, bool]:
+    """Solve apply(x) = right for each column at once, which scipy's solver cannot do."""
+    solution, residual = np.zeros_like(right), right.copy()
+    direction = precondition(residual)
+    size = np.einsum("ij,ij->j", residual, direction)
+    goal = tolerance**2 * size.sum()
+    for _ in range(steps):
+        if size.sum() <= goal:
+            break
+        image = apply(direction)
+        length = size / np.maximum(np.einsum("ij,ij->j", direction, image), 1e-300)
+        solution += length * direction
+        residual -= length * image
+        preconditioned = precondition(residual)
+        size, previous = np.einsum("ij,ij->j", residual, preconditioned), size
+        direction = preconditioned + size / np.maximum(previous, 1e-300) * direction
+    return solution, bool(size.sum() <= goal)
+
+
+def solve_full_rank(problem: Problem) -> tuple[Array, bool]:
+    """A free vector per pair, and whether the solver converged."""
+    if len(problem.counts) <= DENSE_PAIRS:
+        return solve_symmetric(problem.dense_gram(), problem.cross, RIDGE), True
+
+    means, diagonal = problem.counts / problem.rows, problem.gram.diagonal()[:, None]
+
+    def apply(x: Array) -> Array:
+        return np.asarray(problem.gram @ x - np.outer(means, problem.counts @ x) + RIDGE * x)
+
+    table, converged = np.empty_like(problem.cross), True
+    with progress("Solving", table.shape[1], "dim") as bar:
+        for start in range(0, table.shape[1], 32):
+            right = problem.cross[:, start : start + 32]
+            table[:, start : start + 32], done = conjugate_gradients(
+                apply, lambda x: x / diagonal, right, tolerance=1e-5, steps=500
+            )
+            converged &= done
+            bar.update(right.shape[1])
+    return table, converged
