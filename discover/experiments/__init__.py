@@ -1,0 +1,1 @@
+"""One measurement per file: networks in, named numbers out. No verdicts."""

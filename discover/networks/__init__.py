@@ -1,0 +1,1 @@
+"""Tasks, architectures, training, and the cache of trained weights."""
