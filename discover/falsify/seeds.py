@@ -1,0 +1,29 @@
+"""Read a list of seeds."""
+
+import re
+from collections import Counter
+
+DEFAULT_SEEDS = "0,1,2,7,42"
+MAX_SEEDS = 10_000
+
+
+def parse_seeds(text: str) -> tuple[int, ...]:
+    """Comma-separated seeds and inclusive ranges."""
+    seeds: list[int] = []
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*([0-9]{1,10})(?:-([0-9]{1,10}))?\s*", part)
+        if not match:
+            raise ValueError(f"{part!r} is neither a seed such as 7 nor a range such as 100-119")
+        first, last = int(match[1]), int(match[2] or match[1])
+        if last < first:
+            raise ValueError(f"the range {part} runs backwards")
+        # Generators that keep only the low 32 bits would take 2**32 for 0.
+        if last >= 2**32:
+            raise ValueError(f"the seed {last} is too large: seeds are below 2**32")
+        if len(seeds) + last - first >= MAX_SEEDS:
+            raise ValueError(f"that is more than {MAX_SEEDS} seeds")
+        seeds += range(first, last + 1)
+    seed, count = Counter(seeds).most_common(1)[0]
+    if count > 1:
+        raise ValueError(f"the seed {seed} is repeated, and would count twice as evidence")
+    return tuple(seeds)
