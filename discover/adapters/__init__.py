@@ -1,0 +1,1 @@
+"""Other people's models: vector files, torch hooks and Hugging Face."""
