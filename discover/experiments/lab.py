@@ -14,6 +14,7 @@ import numpy as np
 
 from discover.networks.cache import Key
 from discover.networks.devices import one_thread
+from discover.networks.network import Network
 from discover.networks.source import code_digest
 from discover.networks.spec import Spec
 from discover.networks.supply import Supply
@@ -22,18 +23,14 @@ from discover.tpr.inputs import Array
 Measurement = Callable[..., dict[str, Any]]
 
 
-def reseeded(specs: Sequence[Spec], seed: int) -> list[Spec]:
-    return [replace(spec, seed=seed) for spec in specs]
-
-
 @cache
 def _libraries() -> str:
     return " ".join(metadata.version(name) for name in ("numpy", "scipy", "torch"))
 
 
-def _run(function: Measurement, arguments: Sequence[Any], options: dict[str, Any]) -> bytes:
+def _run(function: Measurement, network: Network, options: dict[str, Any]) -> bytes:
     with one_thread():
-        return json.dumps(function(*arguments, **options)).encode()
+        return json.dumps(function(network, **options)).encode()
 
 
 class Lab:
@@ -43,20 +40,16 @@ class Lab:
         self.supply, self.seeds = supply, seeds
         self._found: dict[Key, bytes] = {}
 
-    def measure(
-        self, function: Measurement, specs: Sequence[Spec], **options: Any
-    ) -> dict[str, Array]:
-        """`function(*networks, **options)`, for each seed's networks."""
-        by_seed = [reseeded(specs, seed) for seed in self.seeds]
-        self.supply.prepare([spec for own in by_seed for spec in own])
-        keys = [
-            self._key(function, str(own[0]), [self.supply.key(s).identity for s in own], options)
-            for own in by_seed
-        ]
+    def measure(self, function: Measurement, spec: Spec, **options: Any) -> dict[str, Array]:
+        """`function(network, **options)`, for each seed's network."""
+        specs = [replace(spec, seed=seed) for seed in self.seeds]
+        self.supply.prepare(specs)
+        keys = [self._key(function, str(s), self.supply.key(s).identity, options) for s in specs]
         missing = self._missing(keys)
         run = joblib.Parallel(self.supply.jobs if len(missing) > 1 else 1, return_as="generator")
         job = joblib.delayed(_run)
-        results = run(job(function, self.supply.networks(by_seed[i]), options) for i in missing)
+        networks = self.supply.networks([specs[i] for i in missing])
+        results = run(job(function, network, options) for network in networks)
         for i, result in zip(missing, results, strict=True):
             self._keep(keys[i], result)
         return self._by_name(keys)

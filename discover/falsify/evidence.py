@@ -32,7 +32,7 @@ class Evidence:
         self._problems: list[str] = []
 
     def greater(self, a: Any, b: Any, margin: float = 0, *, why: str = "", what: str = "") -> None:
-        """Claim that a − b is above `margin`. `why` explains the margin, `what` names the effect."""
+        """Claim that a − b is above `margin`. `why` explains the margin; `what` names a − b."""
         self._compare("greater", a, b, margin, why, what)
 
     def less(self, a: Any, b: Any, margin: float = 0, *, why: str = "", what: str = "") -> None:

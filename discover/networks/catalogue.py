@@ -11,6 +11,8 @@ EXCEPTIONS = {
     ("gru", "argmax_pos"): replace(CONVERGED_RECIPE, steps=2000, learning_rate=0.02),  # Else 0.95.
     ("transformer", "argmax_pos"): replace(CONVERGED_RECIPE, steps=1000),  # Already 1.00.
 }
+# A decoder that cannot shape its encoder needs longer: it reached 0.92 on the usual recipe.
+WHITE_BOX_RECIPE = replace(CONVERGED_RECIPE, steps=3000, learning_rate=0.04)
 CONVERGED_WIDTHS = {"gru": 64, "transformer": 32}
 
 
@@ -32,4 +34,4 @@ def converged(architecture: str, task: str, head_l21: float = 0.0) -> Spec:
 
 def white_box(encoder: str) -> Spec:
     """`encoder` is "tpr" or "pair-table". Its decoder learns to copy."""
-    return Spec(f"planted-{encoder}", "copy", 64, VariedData(), CONVERGED_RECIPE)
+    return Spec(f"planted-{encoder}", "copy", 64, VariedData(), WHITE_BOX_RECIPE)

@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import joblib
@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from discover.networks import training
 from discover.networks.cache import Cache, Key
+from discover.networks.cluster import cluster
 from discover.networks.devices import checked_device, one_thread
 from discover.networks.network import Network
 from discover.networks.source import code_digest
@@ -101,7 +102,8 @@ class Supply:
         return [spec for spec in dict.fromkeys(specs) if spec not in self._weights]
 
     def _train(self, specs: list[Spec]) -> None:
-        with self._workers() as workers:
+        pool = cluster(self._scheduler) if self._scheduler else nullcontext(self.jobs)
+        with pool as workers:
             seconds = sum(map(_core_seconds, specs)) / workers
             # Measuring the networks takes about half as long again.
             self._notify(
@@ -122,18 +124,3 @@ class Supply:
                     bar.set_postfix_str(f"{done} of {len(specs)} networks", refresh=False)
                     cost = sum(_core_seconds(spec) for spec, _ in trained) / workers
                     bar.update(min(cost, seconds - bar.n))
-
-    @contextmanager
-    def _workers(self) -> Iterator[int]:
-        if self._scheduler is None:
-            yield self.jobs
-            return
-        try:
-            from distributed import Client
-        except ImportError:
-            raise RuntimeError(
-                "--scheduler needs the extra `dask`: pip install '.[dask]'"
-            ) from None
-        with Client(self._scheduler, timeout=15), joblib.parallel_config(backend="dask"):
-            # With a single job joblib would run it here instead of on the cluster.
-            yield max(2, joblib.effective_n_jobs(-1))

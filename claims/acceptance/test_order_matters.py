@@ -1,0 +1,60 @@
+import pytest
+
+from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, TASKS, require_learnt
+from discover.experiments.reinjection import substitution_by_scheme
+from discover.networks.catalogue import converged
+from discover.tpr.roles import SCHEMES
+
+MARGIN = 0.25
+# McCoy, Linzen, Dunbar and Smolensky (ICLR 2019), from their demo page, in the order of SCHEMES.
+PUBLISHED = {
+    "copy": (0.87, 0.11, 0.99, 0.28, 0.25, 0.00),
+    "reverse": (0.06, 0.99, 1.00, 0.18, 0.20, 0.00),
+    "interleave (first, last, second, …)": (0.27, 0.18, 0.99, 0.63, 0.36, 0.00),
+    "sort": (0.90, 0.90, 0.92, 0.88, 0.89, 0.89),
+}
+
+
+def with_sort(architecture, task):
+    return [converged(architecture, task), converged(architecture, "sort")]
+
+
+@pytest.mark.claim(
+    "order-matters",
+    "The decoder gets more whole outputs right from a TPR with bidirectional roles than from a "
+    "bag of words fitted to the same states.",
+    title="Bidirectional roles beat a bag of words",
+    group="Its acceptance criteria",
+    source="A criterion, never run: a bidirectional TPR beats a bag of words.",
+    scope=CONVERGED_NETWORKS,
+    recorded="supported",
+)
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.network(spec=with_sort)
+def test_order_matters(architecture, task, network, lab, evidence):
+    found, sort = (lab.measure(substitution_by_scheme, spec) for spec in network)
+    require_learnt(evidence, found["real states"])
+    require_learnt(evidence, sort["real states"])
+    on_sort = sort["bidirectional"] - sort["bag-of-words"]
+    why = "on sort, which needs no order, the advantage must stay under the margin"
+    evidence.require(on_sort < MARGIN, why, values=on_sort)
+    evidence.greater(
+        found["bidirectional"],
+        found["bag-of-words"],
+        MARGIN,
+        what="accuracy with bidirectional roles − with a bag of words",
+        why="these roles have 21 times the parameters, so a small gain would say little.",
+    )
+
+    rows = {task: found} | ({"sort": sort} if task == TASKS[-1] else {})
+    evidence.heatmap(
+        "Substitution accuracy here",
+        {f"{architecture}, {name}": {s: own[s] for s in SCHEMES} for name, own in rows.items()},
+    )
+    evidence.heatmap(
+        "Published for a GRU on digits (McCoy, Linzen, Dunbar and Smolensky, 2019)",
+        {name: dict(zip(SCHEMES, row, strict=True)) for name, row in PUBLISHED.items()},
+    )
+    own_output = {scheme: found[f"{scheme}, own output"] for scheme in SCHEMES}
+    evidence.values("Agreement with the network's own output", own_output)

@@ -1,0 +1,112 @@
+import pytest
+
+from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, TASKS, require_learnt
+from discover.experiments.withheld import withheld_pairs
+from discover.networks.catalogue import converged, white_box
+from discover.tpr.fitting import STRENGTHS
+
+GROUP = "Its acceptance criteria"
+MARGIN = 0.1
+WHY = "on 400 test rows, 0.1 is at least four standard errors."
+EFFECT = "accuracy − the better of 1/n! and the pair table"
+
+
+def require_decodable(evidence, found, withheld):
+    require_learnt(evidence, found["real states"])
+    own = found[f"real states, {withheld}"]
+    why = "the network must get over 0.9 of the rows with withheld pairs right"
+    evidence.require(own > 0.9, why, values=own)
+
+
+def show(evidence, found, withheld):
+    names = ("TPR", "no penalty", "no penalty, same ranks", "pair table", "baseline")
+    fit = {name: found[name] for name in ("seen pairs", "λ", "role rank", "filler rank")}
+    accuracy = {name: found[f"{name}, {withheld}"] for name in names}
+    evidence.values("Accuracy with withheld pairs, and the fit chosen", accuracy | fit)
+
+
+@pytest.mark.claim(
+    "withheld-pairs",
+    "A TPR that never saw letter i at position i lets the decoder answer sequences with n such "
+    "pairs, more often than by guessing their order (1/n!) and than a fitted pair table does.",
+    title="The TPR generalises to withheld pairs",
+    group=GROUP,
+    source="A criterion, never run: the TPR generalises to pairs that it was not fitted on.",
+    scope=f"{CONVERGED_NETWORKS} The pairs are withheld from the fit, not from the network.",
+    recorded="inconclusive",
+)
+@pytest.mark.parametrize("withheld", [2, 3])
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.network(spec=converged)
+def test_withheld_pairs(architecture, task, withheld, network, lab, evidence):
+    found = lab.measure(withheld_pairs, network)
+    require_decodable(evidence, found, withheld)
+    accuracy, baseline = found[f"TPR, {withheld}"], found[f"baseline, {withheld}"]
+    evidence.greater(accuracy, baseline, MARGIN, what=EFFECT, why=WHY)
+    show(evidence, found, withheld)
+
+
+@pytest.mark.claim(
+    "white-box",
+    "The withheld-pair test passes an encoder built on a TPR and fails one built on a pair table, "
+    "though a TPR fits the seen pairs of both.",
+    title="That test tells a built-in TPR from a table",
+    group=GROUP,
+    source="A criterion: the method tells a network built on a TPR from one of atomic embeddings.",
+    scope="Fixed encoders (21 roles in 6 dims, or a free vector per pair) and trained decoders.",
+    recorded="supported",
+)
+@pytest.mark.parametrize("withheld", [2, 3])
+@pytest.mark.parametrize("encoder", ["tpr", "pair-table"])
+@pytest.mark.network(spec=white_box)
+def test_white_box(encoder, withheld, network, lab, evidence):
+    found = lab.measure(withheld_pairs, network)
+    require_decodable(evidence, found, withheld)
+    seen = found["seen pairs, R²"]
+    evidence.require(
+        seen > 0.99, "both encoders' seen pairs must fit with R² over 0.99", values=seen
+    )
+    accuracy, baseline = found[f"TPR, {withheld}"], found[f"baseline, {withheld}"]
+    if encoder == "tpr":
+        evidence.greater(accuracy, baseline, MARGIN, what=EFFECT, why=WHY)
+    else:
+        why = "failing the test is falling short of its pass mark."
+        evidence.less(accuracy, baseline + MARGIN, what="the pass mark − accuracy", why=why)
+    show(evidence, found, withheld)
+
+
+def with_pair_table(architecture, task):
+    return [converged(architecture, task), white_box("pair-table")]
+
+
+@pytest.mark.claim(
+    "l21-on-factors",
+    "An L2,1 penalty on the role and filler tables raises accuracy on sequences with three "
+    "withheld pairs, against the same fit without it.",
+    title="L2,1 on the tables helps",
+    group=GROUP,
+    source="A criterion, never run on the TPR: L2,1 regularisation helps to identify it.",
+    scope=f"{CONVERGED_NETWORKS} Both fits start at full rank. The curve chose nothing.",
+    recorded="inconclusive",
+)
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.network(spec=with_pair_table)
+def test_l21_on_factors(architecture, task, network, lab, evidence):
+    found, table = (lab.measure(withheld_pairs, spec) for spec in network)
+    require_decodable(evidence, found, 3)
+    on_table = table["TPR, 3"] - table["no penalty, 3"]
+    why = "on a planted pair table, with no TPR to identify, the gain must stay under the margin"
+    evidence.require(on_table < MARGIN, why, values=on_table)
+    what = "accuracy with the penalty − without"
+    evidence.greater(found["TPR, 3"], found["no penalty, 3"], MARGIN, what=what, why=WHY)
+    evidence.curve(
+        "Accuracy with three withheld pairs, by the penalty's strength",
+        STRENGTHS,
+        {f"{architecture}, {task}": found["by λ"]},
+        x_label="λ",
+        y_label="whole-output accuracy",
+        log_x=True,
+    )
+    show(evidence, found, 3)

@@ -1,0 +1,60 @@
+import pytest
+
+from claims.standards import NOTEBOOK_NETWORKS, TASKS, WIDTHS, require_shuffled_fit_fails
+from discover.experiments.fit_quality import fit_within_budget
+from discover.networks.catalogue import notebook_gru
+from discover.notebook.measurements import fit_as_written
+from discover.notebook.printed import PRINTED_TITLE, beside_printed, printed_networks
+
+GROUP = "Said to be shown"
+BAR = {"what": "R² − 0.6", "why": "0.6 is the notebook's own."}
+
+
+@pytest.mark.claim(
+    "shown-1",
+    "One role × filler factorisation, fitted by ALS with role dim × filler dim ≤ d, reaches "
+    "R² above 0.6 on the GRU's states for unseen sequences, at d = 8, 16, 32 and 48.",
+    title="A TPR fits the states",
+    group=GROUP,
+    label="tested soundly",
+    source="Shown: a role × filler factorisation typically reaches R² ≥ 0.6.",
+    scope=f"{NOTEBOOK_NETWORKS} Asking it of every task and width is stricter than “typically”.",
+    recorded="supported",
+)
+@pytest.mark.parametrize("width", WIDTHS)
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.network(spec=notebook_gru)
+def test_fit(task, width, network, lab, evidence):
+    found = lab.measure(fit_within_budget, network)
+    require_shuffled_fit_fails(evidence, found["shuffled symbols"])
+    evidence.greater(found["TPR"], 0.6, **BAR)
+    evidence.values("Held-out R², the split chosen, and the network's accuracy", found)
+    if (found["bag of words"] > 0.6).all():
+        evidence.note(
+            "In at least one cell a bag of words, which has no roles, clears 0.6 on every seed "
+            "too. Clearing this bar is therefore no evidence of roles."
+        )
+
+
+@pytest.mark.claim(
+    "shown-1-as-written",
+    "The notebook's SVD of each state reaches R² above 0.6 at its best split.",
+    title="Its fit",
+    group=GROUP,
+    beside="shown-1",
+    label="as written",
+    scope=NOTEBOOK_NETWORKS,
+    recorded="void",
+)
+@pytest.mark.parametrize("width", WIDTHS)
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.network(spec=lambda task: list(printed_networks(task).values()))
+def test_fit_as_written(task, width, lab, evidence):
+    found = lab.measure(fit_as_written, notebook_gru(task, width))
+    on_noise = found["R² on noise"]
+    evidence.require(
+        on_noise < 0.6, "the same fit on Gaussian noise must miss 0.6", values=on_noise
+    )
+    evidence.greater(found["R²"], 0.6, **BAR)
+    if width == 32:
+        evidence.table(PRINTED_TITLE, beside_printed(lab, task), appendix=True)

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+
+from claims.standards import NOTEBOOK_NETWORKS, require_above_chance
+from discover.experiments.reinjection import reinjection
+from discover.networks.catalogue import notebook_gru
+from discover.notebook.measurements import injection_as_written
+
+GROUP = "Said to be shown"
+MARGIN = 0.05
+WHY = "five points is about three standard errors of a score on the validation tokens."
+
+
+def weigh_injection(evidence, found, baseline):
+    head_start = found["shuffled symbols"] - found[baseline]
+    evidence.require(
+        np.median(head_start) <= MARGIN,  # The median: two scores at chance can differ by 0.04.
+        "a TPR fitted on shuffled symbols must not clear the margin on the median seed",
+        values=head_start,
+    )
+    what = f"accuracy with the TPR − with the {baseline}"
+    evidence.greater(found["TPR"], found[baseline], MARGIN, what=what, why=WHY)
+    evidence.values("Token accuracy, by what is injected", found)
+
+
+@pytest.mark.claim(
+    "shown-2",
+    "Injecting a TPR fitted on other sequences loses less accuracy than injecting the sum of the "
+    "input's embeddings.",
+    title="The TPR beats a raw sum of embeddings",
+    group=GROUP,
+    source="Shown: injecting the TPR loses less accuracy than injecting a sum of embeddings.",
+    scope=f"{NOTEBOOK_NETWORKS} The sum is the notebook's: it is never fitted to the states.",
+    recorded="supported",
+)
+@pytest.mark.parametrize("task", ["reverse", "interleave"])
+@pytest.mark.network(spec=notebook_gru)
+def test_reinjection(task, network, lab, evidence):
+    found = lab.measure(reinjection, network)
+    require_above_chance(evidence, found["real states"])
+    weigh_injection(evidence, found, "sum of embeddings")
+
+
+@pytest.mark.claim(
+    "shown-2-as-written",
+    "Injecting the notebook's SVD of each state loses less accuracy than injecting the sum of the "
+    "input's embeddings.",
+    title="Its injection",
+    group=GROUP,
+    beside="shown-2",
+    label="as written",
+    scope=NOTEBOOK_NETWORKS,
+    recorded="void",
+)
+@pytest.mark.parametrize("task", ["reverse", "interleave"])
+@pytest.mark.network(spec=notebook_gru)
+def test_reinjection_as_written(task, network, lab, evidence):
+    found = lab.measure(injection_as_written, network)
+    weigh_injection(evidence, found, "sum of embeddings")
+
+
+@pytest.mark.claim(
+    "shown-2-fitted-baseline",
+    "The TPR still loses less accuracy when the sum of embeddings is fitted to the states as well.",
+    title="It beats a fitted sum too",
+    group=GROUP,
+    beside="shown-2",
+    label="our follow-up",
+    scope=NOTEBOOK_NETWORKS,
+    recorded="refuted",
+)
+@pytest.mark.parametrize("task", ["reverse", "interleave"])
+@pytest.mark.network(spec=notebook_gru)
+def test_reinjection_against_a_fitted_baseline(task, network, lab, evidence):
+    found = lab.measure(reinjection, network)
+    require_above_chance(evidence, found["real states"])
+    weigh_injection(evidence, found, "bag of words")

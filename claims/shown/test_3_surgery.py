@@ -1,0 +1,48 @@
+import pytest
+
+from claims.standards import NOTEBOOK_NETWORKS, TASKS, require_above_chance, weigh_damage
+from discover.experiments.surgery import damage
+from discover.networks.catalogue import notebook_gru
+from discover.notebook.measurements import surgery_as_written
+
+GROUP = "Said to be shown"
+MARGIN = 0.02
+WHY = "the difference is paired, and on pilot seeds two draws of noise differed by about 0.01."
+
+
+@pytest.mark.claim(
+    "shown-3",
+    "Swapping two roles in a real state loses more accuracy than Gaussian noise of the same norm, "
+    "averaged over all pairs of positions.",
+    title="Swapping roles hurts more than noise",
+    group=GROUP,
+    source="Shown: swapping two roles loses more accuracy than noise of the same size.",
+    scope=NOTEBOOK_NETWORKS,
+    recorded="refuted",
+)
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.network(spec=notebook_gru)
+def test_surgery(task, network, lab, evidence):
+    found = lab.measure(damage, network)
+    require_above_chance(evidence, found["unedited"])
+    weigh_damage(evidence, found, MARGIN, WHY)
+
+
+@pytest.mark.claim(
+    "shown-3-as-written",
+    "Swapping two rows of the notebook's averaged role factor loses more accuracy than its noise.",
+    title="Its surgery",
+    group=GROUP,
+    beside="shown-3",
+    label="as written",
+    scope=NOTEBOOK_NETWORKS,
+    recorded="void",
+)
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.network(spec=notebook_gru)
+def test_surgery_as_written(task, network, lab, evidence):
+    found = lab.measure(surgery_as_written, network)
+    require_above_chance(evidence, found["shared TPR"])
+    what = "accuracy after noise − after the swap"
+    evidence.less(found["after surgery"], found["after noise"], MARGIN, what=what, why=WHY)
+    evidence.values("Token accuracy", found)

@@ -1,0 +1,59 @@
+import pytest
+
+from claims.standards import NOTEBOOK_NETWORKS
+from discover.experiments.fit_quality import square_against_flat
+from discover.networks.catalogue import four_letter_gru, notebook_gru
+from discover.notebook.measurements import splits_as_written
+
+GROUP = "Said to be shown"
+BAR = {
+    "margin": 0.05,
+    "what": "R² with dims 4×4 − with dims 16×1",
+    "why": "a twentieth of the variance is the least that would make one model the better account.",
+}
+
+
+@pytest.mark.claim(
+    "shown-4",
+    "A TPR with role dim 4 and filler dim 4 explains more of unseen states than one whose fillers "
+    "have a single dimension.",
+    title="4×4 beats one-dimensional fillers",
+    group=GROUP,
+    source="Shown: a 4×4 role × filler model beats one whose fillers have a single dimension.",
+    scope=f"{NOTEBOOK_NETWORKS} Eight letters and width 16: with four, few strings are unseen.",
+    recorded="void",
+)
+@pytest.mark.parametrize("task", ["reverse", "interleave"])
+@pytest.mark.network(spec=lambda task: notebook_gru(task, width=16))
+def test_square_split(task, network, lab, evidence):
+    found = lab.measure(square_against_flat, network)
+    excess = found["4×4"] - found["16×1"] - (found["4×4, planted"] - found["16×1, planted"])
+    evidence.require(
+        excess > BAR["margin"],
+        "the gap must beat, by the margin, that on a planted pair table, where only rank counts",
+        values=excess,
+    )
+    evidence.greater(found["4×4"], found["16×1"], **BAR)
+    evidence.values("Held-out R²", found)
+
+
+@pytest.mark.claim(
+    "shown-4-as-written",
+    "The notebook's SVD of each state has a higher R² at the split 4×4 than at 16×1.",
+    title="Its two splits",
+    group=GROUP,
+    beside="shown-4",
+    label="as written",
+    scope="The notebook's four-letter GRUs of width 16, on its fixed data.",
+    recorded="void",
+)
+@pytest.mark.parametrize("task", ["reverse", "interleave"])
+@pytest.mark.network(spec=four_letter_gru)
+def test_square_split_as_written(task, network, lab, evidence):
+    found = lab.measure(splits_as_written, network)
+    for split in ("4×4", "16×1"):
+        on_noise = found[f"{split} on noise"]
+        why = f"the split {split} must have R² under 0.6 on Gaussian noise"
+        evidence.require(on_noise < 0.6, why, values=on_noise)
+    evidence.greater(found["4×4"], found["16×1"], **BAR)
+    evidence.values("The notebook's R², and the network's accuracy", found)

@@ -1,0 +1,37 @@
+import pytest
+
+from claims.standards import NOTEBOOK_NETWORKS, TASKS, require_above_chance
+from discover.experiments.reinjection import reinjection
+from discover.networks.catalogue import notebook_gru
+
+MARGIN = 0.05
+
+
+@pytest.mark.claim(
+    "tpr-keeps-accuracy",
+    "The decoder uses an approximate TPR structure: with a TPR fitted on other sequences "
+    "injected, accuracy stays close to the original.",
+    title="Injecting the TPR keeps accuracy",
+    group="Its bounded conclusion",
+    source="Concluded: accuracy with the TPR injected stays close to the original.",
+    scope=NOTEBOOK_NETWORKS,
+    recorded=("inconclusive", "void"),
+)
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.network(spec=notebook_gru)
+def test_tpr_keeps_accuracy(task, network, lab, evidence):
+    found = lab.measure(reinjection, network)
+    real = found["real states"]
+    require_above_chance(evidence, real)
+    for control in ("shuffled symbols", "bag of words"):
+        loss = real - found[control]
+        why = f"the control “{control}” must lose more than the margin, or no roles are needed"
+        evidence.require(loss > MARGIN, why, values=loss)
+    evidence.equivalent(
+        found["TPR"],
+        real,
+        MARGIN,
+        what="accuracy with the TPR − with the real states",
+        why="five points is what counts as a loss in shown-2, so less counts as close.",
+    )
+    evidence.values("Token accuracy, by what is injected", found)

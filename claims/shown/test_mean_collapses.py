@@ -1,0 +1,35 @@
+import pytest
+
+from claims.standards import CHANCE, NOTEBOOK_NETWORKS, TASKS, require_above_chance
+from discover.experiments.reinjection import reinjection
+from discover.networks.catalogue import notebook_gru
+
+
+@pytest.mark.claim(
+    "mean-tpr-collapses",
+    "The TPR averaged over all inputs, one constant vector, misses what varies between them, so "
+    "accuracy collapses.",
+    title="One averaged TPR collapses accuracy",
+    group="Its bounded conclusion",
+    source="Concluded: the averaged TPR misses what varies between inputs, so accuracy collapses.",
+    scope=f"{NOTEBOOK_NETWORKS} It says that the decoder needs its state, and nothing about roles.",
+    recorded="supported",
+)
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.network(spec=notebook_gru)
+def test_mean_tpr_collapses(task, network, lab, evidence):
+    found = lab.measure(reinjection, network)
+    require_above_chance(evidence, found["real states"])
+    collapsed = CHANCE + (found["real states"] - CHANCE) / 4
+    evidence.require(
+        found["TPR"] > collapsed,
+        "each input's own TPR must not collapse, or averaging is not the cause",
+        values=found["TPR"],
+    )
+    evidence.less(
+        found["mean TPR"],
+        collapsed,
+        what="the level of collapse − accuracy with the mean TPR",
+        why="a collapse leaves under a quarter of the accuracy above chance.",
+    )
+    evidence.values("Token accuracy, by what is injected", found)

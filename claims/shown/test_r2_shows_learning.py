@@ -1,0 +1,32 @@
+import pytest
+
+from claims.standards import NOTEBOOK_NETWORKS, TASKS, require_shuffled_fit_fails
+from discover.experiments.fit_quality import fit_at_full_rank
+from discover.networks.catalogue import notebook_gru
+
+
+@pytest.mark.claim(
+    "r2-shows-learning",
+    "A TPR's held-out R² is higher for a network after training than before it.",
+    title="That fit reflects learning",
+    group="Said to be shown",
+    beside="shown-1",
+    label="our follow-up",
+    scope=NOTEBOOK_NETWORKS,
+    recorded="refuted",
+)
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.network(spec=lambda task: [notebook_gru(task), notebook_gru(task).untrained()])
+def test_r2_shows_learning(task, network, lab, evidence):
+    trained, untrained = (lab.measure(fit_at_full_rank, spec) for spec in network)
+    require_shuffled_fit_fails(evidence, trained["shuffled symbols"])
+    gain = trained["accuracy"] - untrained["accuracy"]
+    evidence.require(gain > 0.05, "training must raise accuracy by over 0.05", values=gain)
+    evidence.greater(
+        trained["TPR"],
+        untrained["TPR"],
+        0.02,
+        what="R² trained − untrained",
+        why="on pilot seeds, R² varied by about this much from one seed to another.",
+    )
+    evidence.values("Held-out R²", {"trained": trained["TPR"], "untrained": untrained["TPR"]})

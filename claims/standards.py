@@ -1,0 +1,42 @@
+"""The cells and the controls that several claims share. Every bar was set on pilot seeds."""
+
+ARCHITECTURES = ["gru", "transformer"]
+TASKS = ["copy", "reverse", "interleave"]
+WIDTHS = [8, 16, 32, 48]
+CHANCE = 1 / 8  # Of guessing one of the eight letters
+
+NOTEBOOK_NETWORKS = "The notebook's GRUs after its 60 steps, on its fixed data."
+CONVERGED_NETWORKS = "Networks that have learnt their task: 8 letters, lengths 1 to 6."
+
+
+def require_learnt(evidence, accuracy):
+    """The frozen recipes gave 0.98 or more on every pilot seed."""
+    why = "the network must get over 0.95 of whole outputs right"
+    evidence.require(accuracy > 0.95, why, values=accuracy)
+
+
+def require_above_chance(evidence, accuracy):
+    """Five points is over four standard errors of a chance score on the validation tokens."""
+    why = "accuracy must start more than 0.05 above chance (0.125), or there is nothing to lose"
+    evidence.require(accuracy > CHANCE + 0.05, why, values=accuracy)
+
+
+def require_shuffled_fit_fails(evidence, r2):
+    evidence.require(r2 < 0.1, "the same fit on shuffled symbols must have R² under 0.1", values=r2)
+
+
+def weigh_damage(evidence, found, margin, why):
+    """Any edit along the states' own directions hurts more than noise does, a sham one too.
+
+    So damage counts for the claim only if the edit also does what a swap of roles should.
+    """
+    pull = found["pull towards the swapped answer"]
+    evidence.require(
+        (found["noise"] - found["surgery"] <= margin) | (pull > margin),
+        "where the swap beats noise, it must also pull the output towards the swapped input's "
+        "answer, by the margin more than no edit, noise or a sham edit of the same norm does",
+        values=pull,
+    )
+    evidence.values("Accuracy on the original input", found)
+    what = "accuracy after noise − after the swap"
+    evidence.less(found["surgery"], found["noise"], margin, what=what, why=why)

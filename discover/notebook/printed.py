@@ -1,0 +1,67 @@
+"""The numbers that the notebook prints (seed 0, torch 2.8), to set beside those of a run.
+
+From "SL-13: DISCOVER léger", in the course jsboige/CoursIA.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from discover.experiments.lab import Lab
+from discover.networks.catalogue import four_letter_gru, notebook_gru
+from discover.networks.spec import Spec
+from discover.notebook import measurements as own
+
+PRINTED_TITLE = "The notebook's printed numbers beside this run's"
+TASKS = ("copy", "reverse", "interleave")
+PRINTED = {
+    "Accuracy at d = 32": (0.835, 0.856, 0.395),
+    "R²": (1.0, 1.0, 1.0),
+    "Accuracy with its TPR": (0.835, 0.856, 0.395),
+    "Atomic MSE": (7.2682, 8.4553, 22.5828),
+    "Atomic accuracy": (0.140, 0.112, 0.085),
+    "Shared TPR": (0.132, 0.131, 0.123),
+    "Shared TPR after surgery": (0.132, 0.125, 0.123),
+    "Shared TPR after noise": (0.115, 0.135, 0.122),
+    "Accuracy with four letters": (0.870, 0.917, 0.817),
+    "Accuracy at d = 8": (0.385, 0.369, 0.216),
+    "Accuracy at d = 16": (0.509, 0.604, 0.302),
+    "Accuracy at d = 48": (0.850, 0.886, 0.443),
+    "Accuracy at λ = 0.0001": (0.836, 0.854, 0.394),
+    "Accuracy at λ = 0.001": (0.844, 0.861, 0.389),
+    "Accuracy at λ = 0.01": (0.816, 0.841, 0.355),
+}
+
+
+def printed_networks(task: str) -> dict[str, Spec]:
+    """The network behind each accuracy that the notebook prints."""
+    specs = {f"Accuracy at d = {d}": notebook_gru(task, d) for d in (8, 16, 32, 48)}
+    specs |= {f"Accuracy at λ = {l21}": notebook_gru(task, 32, l21) for l21 in (1e-4, 1e-3, 1e-2)}
+    return specs | {"Accuracy with four letters": four_letter_gru(task)}
+
+
+def beside_printed(lab: Lab, task: str) -> list[dict[str, Any]]:
+    """Rows for the report's appendix."""
+    specs, usual = printed_networks(task), notebook_gru(task)
+    ours = {name: lab.measure(own.fit_as_written, spec)["accuracy"] for name, spec in specs.items()}
+    injection = lab.measure(own.injection_as_written, usual)
+    surgery = lab.measure(own.surgery_as_written, usual)
+    ours |= {
+        "R²": lab.measure(own.fit_as_written, usual)["R²"],
+        "Accuracy with its TPR": injection["TPR"],
+        "Atomic MSE": injection["its MSE"],
+        "Atomic accuracy": injection["sum of embeddings"],
+        "Shared TPR": surgery["shared TPR"],
+        "Shared TPR after surgery": surgery["after surgery"],
+        "Shared TPR after noise": surgery["after noise"],
+    }
+    return [
+        {
+            "Task": task,
+            "Quantity": name,
+            "Notebook, seed 0": printed[TASKS.index(task)],
+            "This run, seed 0": ours[name][lab.seeds.index(0)] if 0 in lab.seeds else None,
+            "This run, median": np.median(ours[name]),
+        }
+        for name, printed in PRINTED.items()
+    ]
