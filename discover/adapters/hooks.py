@@ -12,7 +12,7 @@ from torch import Tensor, nn
 def _submodule(model: nn.Module, name: str) -> nn.Module:
     if not isinstance(model, nn.Module):
         raise TypeError(f"model must be a torch.nn.Module, not {type(model).__name__}")
-    modules = dict(model.named_modules(remove_duplicate=False))
+    modules: dict[str, nn.Module] = dict(model.named_modules(remove_duplicate=False))
     if name not in modules:
         names = [own for own in modules if own]
         endings = [own for own in names if own.endswith(f".{name}")]

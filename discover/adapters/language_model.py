@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ class LanguageModel:
 
     @classmethod
     def load(cls, name: str, device: str = "cpu") -> "LanguageModel":
-        """By hub name or from a folder. Only safetensors weights, and never the model's own code."""
+        """By hub name or from a folder. Only safetensors weights, and none of the model's code."""
         checked_device(device)
         try:
             from transformers import AutoModel, AutoTokenizer
@@ -64,7 +65,7 @@ class LanguageModel:
             ) from None
         return cls(model.to(device), tokenizer)
 
-    @property
+    @cached_property
     def identity(self) -> str:
         """Tells this model's weights from any other's, for a cache."""
         sums = [float(weight.detach().double().sum()) for weight in self.model.parameters()]

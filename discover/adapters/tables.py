@@ -168,7 +168,7 @@ def _columns(path: Path, header: list[str] | None, body: list[Row]) -> tuple[int
     if doubtful := [c for c in strays if not header or c not in whole or c in states]:
         raise ValueError(
             f"{path}, line {body[0].number}: cannot tell whether column {doubtful[0] + 1} is a "
-            "dimension of the states. Remove it, or name the columns 'index', 'sequence', 'd0', 'd1' …"
+            "dimension of the states. Remove it, or name the columns index, sequence, d0, d1 …"
         )
     return sequence, states
 

@@ -4,6 +4,7 @@ import codecs
 import csv
 import re
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,14 +69,12 @@ def read_lines(path: Path) -> list[Line]:
 def split_fields(text: str, delimiter: str) -> list[str]:
     fields = text.split(delimiter)
     if '"' in text:
-        try:
+        with suppress(csv.Error):  # Not quoting, then, but a quotation mark among the symbols.
             fields = next(
                 csv.reader(
                     [text.rstrip(" ")], delimiter=delimiter, strict=True, skipinitialspace=True
                 )
             )
-        except csv.Error:  # Not quoting, then, but a quotation mark among the symbols.
-            pass
     return [field.strip() for field in fields]
 
 

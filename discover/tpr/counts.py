@@ -30,6 +30,10 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
+def plain_rows(rows: Sequence[Any]) -> list[list[Any]]:
+    return [[_plain(symbol) for symbol in row] for row in rows]
+
+
 def _as_list(row: Any, where: str) -> Sequence[Any]:
     row = _plain(row)
     if isinstance(row, str | bytes):
@@ -93,7 +97,7 @@ def count_pairs(
     fillers, filler_ids = _numbered(rows, "symbol", name, first)
     if roles is not None:
         if any(hasattr(row[0], "tolist") for row in rows[:1] if row):
-            rows = [[_plain(symbol) for symbol in row] for row in rows]
+            rows = plain_rows(rows)
         assigned = list(map(SCHEMES[roles] if isinstance(roles, str) else roles, rows))
     lengths = np.fromiter(map(len, rows), np.int64, len(rows))
     if callable(roles):

@@ -2,10 +2,13 @@
 
 import math
 import warnings
+from contextlib import nullcontext
+from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from discover.tpr.als import MAX_UNKNOWNS, solve_low_rank
 from discover.tpr.bindings import Factors, PairTable, pair_codes
@@ -13,8 +16,10 @@ from discover.tpr.counts import count_pairs
 from discover.tpr.inputs import as_rows, as_states, batches, finite
 from discover.tpr.model import TPR
 from discover.tpr.moments import Moments
-from discover.tpr.problem import Problem, progress, solve_full_rank
+from discover.tpr.problem import DENSE_PAIRS, Problem, progress, solve_full_rank
 from discover.tpr.roles import Roles, canonical
+
+_thread_pools = cache(ThreadpoolController)
 
 
 class ConvergenceWarning(UserWarning):
@@ -93,10 +98,20 @@ class Fitter:
                 f"filler_dim={dims[1]}: give {advice}full rank for both with l21=0"
             )
 
+        # On small matrices BLAS threads only wait for each other, badly so on a busy machine.
+        small = len(moments.pairs) <= DENSE_PAIRS
+        with _thread_pools().limit(limits=1, user_api="blas") if small else nullcontext():
+            tpr = self._solve(moments, None if dims == sizes and not l21 else dims, float(l21))
+        if not tpr.converged:
+            message = "the fit had not converged when it stopped, so its error may be too high"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return tpr
+
+    def _solve(self, moments: Moments, dims: tuple[int, int] | None, l21: float) -> TPR:
         problem = Problem.of(moments)
         role_ids, filler_ids = (ids[problem.order] for ids in moments.pair_ids())
         bindings: Factors | PairTable
-        if dims == sizes and not l21:
+        if dims is None:
             table, converged = solve_full_rank(problem)
             table *= problem.scale
             bindings = PairTable(pair_codes(role_ids, filler_ids), table)
@@ -106,16 +121,13 @@ class Fitter:
         else:
             fillers, roles, core, converged = solve_low_rank(problem, dims[::-1], l21)
             bindings = Factors(roles, fillers, core.swapaxes(0, 1) * problem.scale)
-        if not converged:
-            message = "the fit had not converged when it stopped, so its error may be too high"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
 
         explained = np.zeros_like(moments.origin)
         for part in batches(*problem.cross.shape):
             explained += problem.counts[part] @ bindings.vectors(role_ids[part], filler_ids[part])
         bias = moments.origin + (moments.state_sum - explained) / moments.rows
         names = tuple(moments.roles), tuple(moments.fillers)
-        return TPR(self._scheme, *names, bias, float(l21), converged, bindings)
+        return TPR(self._scheme, *names, bias, l21, converged, bindings)
 
     def _add(self, moments: Moments) -> None:
         if self._moments is None:

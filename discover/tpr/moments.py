@@ -43,7 +43,7 @@ class Moments:
         moments.cross = np.asarray(x.T @ centred)
         moments.pair_counts = np.asarray(x.sum(0)).ravel()
         moments.state_sum = centred.sum(0)
-        moments.square_sum = float(np.vdot(centred, centred))
+        moments.square_sum = float(np.einsum("ij,ij->", centred, centred))
         if not np.isfinite(moments.square_sum):
             raise ValueError("states are too large to square in float64; rescale them")
         return moments

@@ -1,0 +1,1 @@
+"""The audit of other people's states: split, measure, weigh."""

@@ -1,0 +1,115 @@
+"""The `discover` command's arguments. What each command does is in commands.py."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import discover
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 0")
+    return int(text)
+
+
+def _strength(text: str) -> float | str:
+    try:
+        return text if text == "auto" else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is neither a number nor auto") from None
+
+
+def _token(text: str) -> int | str:
+    with suppress(ValueError):
+        return int(text)
+    return text
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="discover", description=discover.__doc__)
+    parser.add_argument("--version", action="version", version=discover.__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
+    fit = command("fit", "Fit one TPR to a vector file, and score it on held-out rows.")
+    fit.add_argument(
+        "file", type=Path, metavar="FILE", help="a vector file, or a train/dev/test prefix"
+    )
+    fit.add_argument(
+        "--roles",
+        default="bidirectional",
+        metavar="NAME",
+        help="a scheme (default: bidirectional) or a .roles file",
+    )
+    fit.add_argument("--role-dim", type=int, metavar="N", help="default: full rank")
+    fit.add_argument("--filler-dim", type=int, metavar="N", help="default: full rank")
+    fit.add_argument("--l21", type=_strength, default=0.0, help="a penalty's strength, or auto")
+    fit.add_argument("--test", type=Path, metavar="FILE", help="score on this file")
+    fit.add_argument("--test-roles", type=Path, metavar="FILE", help="the test file's .roles file")
+    fit.add_argument("--json", action="store_true", help="print JSON")
+
+    audit = command("audit", "Test a network's states for role-filler structure, with controls.")
+    audit.add_argument("files", type=Path, nargs="+", metavar="FILE", help="one for each network")
+    audit.add_argument(
+        "--roles", type=Path, metavar="FILE", help="a .roles file, to compete with the schemes"
+    )
+
+    for reader in (fit, audit):
+        reader.add_argument(
+            "--sequences", type=Path, metavar="FILE", help="for an array file: one sequence a line"
+        )
+        reader.add_argument(
+            "--key", metavar="NAME", help="the states' name in a .npz or safetensors file"
+        )
+
+    lm = command("audit-lm", "Audit a Hugging Face model on sentences labelled with roles.")
+    lm.add_argument("model", metavar="MODEL", help="a model's name or folder")
+    lm.add_argument(
+        "sentences", type=Path, metavar="SENTENCES", help="a column 'sentence', and one per role"
+    )
+    lm.add_argument(
+        "--token", type=_token, default=-1, help="an index (default: -1, the last token) or a role"
+    )
+    lm.add_argument("--device", default="cpu", help="cpu (the default), cuda or cuda:N")
+
+    report = command("report", "Rebuild a run's report, or compare several runs.")
+    report.add_argument("files", type=Path, nargs="+", metavar="verdicts.json")
+    report.add_argument("--templates", type=Path, metavar="DIR", help="templates that replace ours")
+
+    for writer in (audit, lm, report):
+        writer.add_argument(
+            "--out", type=Path, required=True, metavar="DIR", help="the report's folder"
+        )
+    for auditor in (audit, lm):
+        auditor.add_argument(
+            "--seed", type=_seed, default=0, help="draws the splits and the controls"
+        )
+
+    cache = command("cache", "List or clear the cache of trained networks and measurements.")
+    cache.add_argument("action", choices=["list", "clear"])
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    from discover import commands  # After parsing, so that --help is quick.
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        getattr(commands, arguments.command.replace("-", "_"))(arguments)
+    except (ValueError, OSError, MemoryError) as error:
+        message = str(error) or "there is not enough memory"
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}"
+        print(f"discover: error: {message}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,130 @@
+"""What each `discover` command does, and what it prints."""
+
+import json
+import os
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from discover.adapters.sentences import read_sentences
+from discover.adapters.vectors import Vectors, joined, read_vectors
+from discover.auditing.audit import audit_networks
+from discover.auditing.overview import SCHEMES_TITLE
+from discover.auditing.single_fit import fit_and_score
+from discover.auditing.study import GIVEN
+from discover.falsify.results import Results, read
+from discover.networks.cache import Cache
+from discover.report.folder import check_usable, write_comparison, write_report
+from discover.report.outline import exhibits
+from discover.report.wording import finding, number
+from discover.tpr.roles import ALIASES, SCHEMES, canonical
+
+
+def _read(path: Path, roles: Path | None, sequences: Path | None, key: str | None) -> Vectors:
+    vectors = read_vectors(path, roles, sequences, key)
+    for note in vectors.notes[:10]:
+        print(f"discover: note: {note}", file=sys.stderr)
+    return vectors
+
+
+def _scheme_or_file(roles: str) -> tuple[str, Path | None]:
+    path = Path(roles)
+    is_scheme = roles.lower() in (*SCHEMES, *ALIASES)
+    if not is_scheme and (
+        path.is_file() or any(path.parent.glob(f"{path.name}.data_from_*.roles"))
+    ):
+        return GIVEN, path
+    try:
+        return str(canonical(roles)), None
+    except ValueError:
+        raise ValueError(
+            f"--roles {roles} is neither a file nor one of {', '.join(SCHEMES)}"
+        ) from None
+
+
+def fit(arguments: Namespace) -> None:
+    scheme, roles = _scheme_or_file(arguments.roles)
+    if arguments.test_roles and not (arguments.test and roles):
+        raise ValueError("--test-roles needs --test, and a file as --roles")
+    vectors = _read(arguments.file, roles, arguments.sequences, arguments.key)
+    if arguments.test:
+        test = _read(arguments.test, arguments.test_roles or roles, None, arguments.key)
+        if vectors.parts or test.parts:
+            raise ValueError("--test goes with single files: a prefix names its own test file")
+        vectors = joined(vectors.name, {"train": vectors, "test": test})
+    found = fit_and_score(vectors, scheme, arguments.role_dim, arguments.filler_dim, arguments.l21)
+    if arguments.json:
+        print(json.dumps(found))
+        return
+    print(
+        "R² {r2:.4f}, MSE {mse:.4g}, on {scored_rows} rows: {scored_on}.\n"
+        "Fitted on {fitted_rows} rows ({roles}; role dim {role_dim}, filler dim {filler_dim}).\n"
+        "Rows left out for an unseen role or filler: {left_out}. "
+        "Scored rows whose sequence the fit also saw: {repeated}.\n"
+        "A high R² alone shows little: `discover audit` adds controls.".format(**found)
+    )
+
+
+def _finish_audit(results: Results, out: Path) -> None:
+    page = write_report(results, out)
+    for table in (own for own in exhibits(results["claims"]) if own["title"] == SCHEMES_TITLE):
+        print(f"{SCHEMES_TITLE} (R² on test rows)")
+        for row in table["parts"]:
+            print(f"  {row['Scheme']:<14} {number(row['R² on test rows']):>7}  {row['Network']}")
+    for claim in results["claims"]:
+        print(f"{claim['id']:<15} {claim['verdict']:<13} {finding(claim)}")
+    print(f"{results['scope']}\nReport: {page}")
+
+
+def audit(arguments: Namespace) -> None:
+    check_usable(arguments.out)
+    options = arguments.roles, arguments.sequences, arguments.key
+    networks = [_read(path, *options) for path in arguments.files]
+    _finish_audit(audit_networks(networks, seed=arguments.seed), arguments.out)
+
+
+def audit_lm(arguments: Namespace) -> None:
+    check_usable(arguments.out)
+    sentences = read_sentences(arguments.sentences)
+    from discover.adapters.language_model import LanguageModel  # These load torch.
+    from discover.auditing.layers import audit_layers
+
+    model = LanguageModel.load(arguments.model, arguments.device)
+    name = (
+        Path(arguments.model).resolve().name if Path(arguments.model).is_dir() else arguments.model
+    )
+    _finish_audit(
+        audit_layers(model, name, sentences, arguments.token, arguments.seed), arguments.out
+    )
+
+
+def _run_names(files: list[Path]) -> list[str]:
+    """The part of each path that tells it from the others."""
+    paths = [file.absolute() for file in files]
+    common = os.path.commonpath([path.parent for path in paths])
+    names = [path.relative_to(common).as_posix().removesuffix("/verdicts.json") for path in paths]
+    return names if len(set(names)) == len(names) else [f"{i}: {n}" for i, n in enumerate(names, 1)]
+
+
+def report(arguments: Namespace) -> None:
+    check_usable(arguments.out, arguments.templates)
+    files = [path / "verdicts.json" if path.is_dir() else path for path in arguments.files]
+    runs = list(map(read, files))
+    if len(runs) == 1:
+        page = write_report(runs[0], arguments.out, arguments.templates)
+    else:
+        named = dict(zip(_run_names(files), runs, strict=True))
+        page = write_comparison(named, arguments.out, arguments.templates)
+    print(f"Report: {page}")
+
+
+def cache(arguments: Namespace) -> None:
+    store = Cache()
+    if arguments.action == "clear":
+        print(f"Removed {store.clear()} entries from {store.folder}")
+        return
+    entries = store.entries()
+    for kind, label, size in entries:
+        print(f"{kind:<12} {size / 1000:8.1f} kB  {label}")
+    megabytes = sum(size for *_, size in entries) / 1e6
+    print(f"{len(entries)} entries, {megabytes:.1f} MB, in {store.folder}")
