@@ -54,22 +54,30 @@ def network(request):
 
 
 @pytest.fixture(scope="session")
-def lab(request, seeds, claims_tally):
+def visibly(pytestconfig):
+    """A context in which output reaches the terminal."""
+    capture = pytestconfig.pluginmanager.get_plugin("capturemanager")
+    return capture.global_and_fixture_disabled if capture else nullcontext
+
+
+@pytest.fixture(scope="session")
+def announce(visibly):
+    def announce(message):
+        with visibly():
+            print(f"\n{message}", flush=True)
+
+    return announce
+
+
+@pytest.fixture(scope="session")
+def lab(request, seeds, claims_tally, visibly, announce):
     """Measures networks on every seed. All the selected claims' networks are trained first."""
     from discover.experiments.lab import Lab
     from discover.networks.cache import Cache
     from discover.networks.supply import Supply
 
-    config = request.config
-    capture = config.pluginmanager.get_plugin("capturemanager")
-    visibly = capture.global_and_fixture_disabled if capture else nullcontext
-
-    def notify(message):
-        with visibly():
-            print(f"\n{message}", flush=True)
-
-    options = {name: config.getoption(name) for name in ("jobs", "scheduler", "device")}
-    supply = Supply(Cache(notify=notify), notify=notify, **options)
+    options = {name: request.config.getoption(name) for name in ("jobs", "scheduler", "device")}
+    supply = Supply(Cache(notify=announce), notify=announce, **options)
     supply.tally = claims_tally
     wanted = [specs_of(item) for item in request.session.items]
     specs = [spec for own in wanted for spec in (own if isinstance(own, list) else [own])]

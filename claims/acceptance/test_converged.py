@@ -39,7 +39,7 @@ def weigh_part(test, network, lab, evidence):
 @pytest.mark.claim(
     "transformer",
     f"For a 2-layer Transformer of width 32 that has learnt its task, {PARTS}",
-    title="Fit, injection and surgery work on a Transformer",
+    title="Fit, injection and surgery hold on a Transformer",
     group=GROUP,
     source="Concluded: an equivalent 2-layer Transformer was tested too. (Its code runs none.)",
     scope=f"{CONVERGED_NETWORKS} The decoder sees one summary vector only.",
@@ -55,7 +55,7 @@ def test_transformer(test, task, network, lab, evidence):
 @pytest.mark.claim(
     "converged-gru",
     f"For a GRU of width 64 that has learnt its task, {PARTS}",
-    title="They work on a converged GRU",
+    title="Fit, injection and surgery hold on a converged GRU",
     group=GROUP,
     beside="transformer",
     label="our follow-up",

@@ -51,7 +51,7 @@ def test_withheld_pairs(architecture, task, withheld, network, lab, evidence):
     "white-box",
     "The withheld-pair test passes an encoder built on a TPR and fails one built on a pair table, "
     "though a TPR fits the seen pairs of both.",
-    title="That test tells a built-in TPR from a table",
+    title="Withheld pairs tell a built-in TPR from a table",
     group=GROUP,
     source="A criterion: the method tells a network built on a TPR from one of atomic embeddings.",
     scope="Fixed encoders (21 roles in 6 dims, or a free vector per pair) and trained decoders.",

@@ -39,7 +39,7 @@ def test_fit(task, width, network, lab, evidence):
 @pytest.mark.claim(
     "shown-1-as-written",
     "The notebook's SVD of each state reaches R² above 0.6 at its best split.",
-    title="Its fit",
+    title="The notebook's own fit",
     group=GROUP,
     beside="shown-1",
     label="as written",

@@ -45,7 +45,7 @@ def test_reinjection(task, network, lab, evidence):
     "shown-2-as-written",
     "Injecting the notebook's SVD of each state loses less accuracy than injecting the sum of the "
     "input's embeddings.",
-    title="Its injection",
+    title="The notebook's own injection",
     group=GROUP,
     beside="shown-2",
     label="as written",
@@ -62,7 +62,7 @@ def test_reinjection_as_written(task, network, lab, evidence):
 @pytest.mark.claim(
     "shown-2-fitted-baseline",
     "The TPR still loses less accuracy when the sum of embeddings is fitted to the states as well.",
-    title="It beats a fitted sum too",
+    title="The TPR beats a fitted sum too",
     group=GROUP,
     beside="shown-2",
     label="our follow-up",

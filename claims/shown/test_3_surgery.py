@@ -31,7 +31,7 @@ def test_surgery(task, network, lab, evidence):
 @pytest.mark.claim(
     "shown-3-as-written",
     "Swapping two rows of the notebook's averaged role factor loses more accuracy than its noise.",
-    title="Its surgery",
+    title="The notebook's own surgery",
     group=GROUP,
     beside="shown-3",
     label="as written",

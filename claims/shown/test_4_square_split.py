@@ -40,7 +40,7 @@ def test_square_split(task, network, lab, evidence):
 @pytest.mark.claim(
     "shown-4-as-written",
     "The notebook's SVD of each state has a higher R² at the split 4×4 than at 16×1.",
-    title="Its two splits",
+    title="The notebook's own two splits",
     group=GROUP,
     beside="shown-4",
     label="as written",

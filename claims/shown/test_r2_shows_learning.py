@@ -8,7 +8,7 @@ from discover.networks.catalogue import notebook_gru
 @pytest.mark.claim(
     "r2-shows-learning",
     "A TPR's held-out R² is higher for a network after training than before it.",
-    title="That fit reflects learning",
+    title="A high R² reflects learning",
     group="Said to be shown",
     beside="shown-1",
     label="our follow-up",

@@ -64,7 +64,7 @@ def language_model(
         ("bag of words", fit(*seen, "bag-of-words")),
         ("pair table", PairTable.fit(*seen, ROLES)),
     ):
-        encoded = description.encode(twice, unseen="skip")  # type: ignore[attr-defined]
+        encoded = description.encode(twice, unseen="skip")
         found[f"withheld, {name}"] = readout.accuracy(encoded, twice)
 
     after = [swapped(row, *rng.choice(form.swappable, 2, replace=False)) for row in rows]

@@ -5,15 +5,21 @@ from itertools import permutations
 
 import numpy as np
 
-NOUNS = """doctor lawyer teacher farmer pilot nurse judge artist soldier driver writer singer actor
-chef priest student banker dancer poet sailor coach clerk guard editor painter hunter author manager
-senator mayor captain scientist""".split()  # noqa: SIM905
-VERBS = """helped called followed thanked visited blamed praised watched warned hired trusted ignored
-admired avoided greeted pushed""".split()  # noqa: SIM905
-THINGS = """table river window garden bottle mountain paper candle bridge mirror basket forest engine
-pillow ladder island button castle pencil market jacket tunnel carpet hammer desert lemon rocket
-temple blanket camera valley kitchen wallet anchor barrel cloud guitar helmet jungle kettle magnet
-needle ocean pepper rabbit shovel tiger violin wagon""".split()  # noqa: SIM905
+NOUNS = """
+doctor lawyer teacher farmer pilot nurse judge artist soldier driver writer singer actor chef
+priest student banker dancer poet sailor coach clerk guard editor painter hunter author manager
+senator mayor captain scientist
+""".split()  # noqa: SIM905
+VERBS = """
+helped called followed thanked visited blamed praised watched warned hired trusted ignored admired
+avoided greeted pushed
+""".split()  # noqa: SIM905
+THINGS = """
+table river window garden bottle mountain paper candle bridge mirror basket forest engine pillow
+ladder island button castle pencil market jacket tunnel carpet hammer desert lemon rocket temple
+blanket camera valley kitchen wallet anchor barrel cloud guitar helmet jungle kettle magnet needle
+ocean pepper rabbit shovel tiger violin wagon
+""".split()  # noqa: SIM905
 
 Words = tuple[str, ...]
 

@@ -103,6 +103,8 @@ class Ledger:
                 found = self._cells.get(slot["node"], {"verdict": "not-run", "reason": reason})
                 cells.append({"params": slot["params"], **found})
             claims.append(new_claim(entry["claim"], cells))
+        order = {group: i for i, group in enumerate(self._config.getini("claims_groups"))}
+        claims.sort(key=lambda claim: order.get(claim["group"], len(order)))
         closings = [self._runner.closing_words(), *self._closings]
         libraries = sorted({name for closing in closings for name in closing["libraries"]})
         tally = sum((Counter(closing["tally"]) for closing in closings), Counter[str]())

@@ -30,6 +30,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     parser.addini("claims_title", "the report's title")
     parser.addini("claims_scope", "what the report's verdicts are about, and what they are not")
+    parser.addini("claims_groups", "the order of the report's groups", type="linelist")
     parser.addini("claims_templates", "a folder of templates that replace the report's own")
 
 

@@ -34,9 +34,10 @@ def per_seed_csv(results: Results) -> str:
                 cell["verdict"],
             ]
             # A cell with no values still gets a row, or it would vanish from the sheet.
-            pairs = list(zip(results["seeds"], cell["per_seed"], strict=False)) or [("", None)]
+            pairs: list[Any] = list(zip(results["seeds"], cell["per_seed"], strict=False))
             writer.writerows(
-                [*start, _inert(seed), effect, cell["margin"]] for seed, effect in pairs
+                [*start, _inert(seed), effect, cell["margin"]]
+                for seed, effect in pairs or [("", None)]
             )
     # Without the byte-order mark, Excel reads UTF-8 as the local code page.
     return "\ufeff" + buffer.getvalue()
