@@ -1,0 +1,27 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: claims quick test lint bench
+
+claims: $(VENV)/installed
+	$(BIN)/pytest claims/ $(ARGS)
+
+quick: $(VENV)/installed
+	$(BIN)/pytest claims/shown $(ARGS)
+
+test: $(VENV)/installed
+	$(BIN)/pytest tests $(ARGS)
+
+lint: $(VENV)/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/installed
+	$(BIN)/pytest benchmarks --benchmark-columns=min,median,rounds $(ARGS)
+
+$(VENV)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev]'
+	touch $@
