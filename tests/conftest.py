@@ -1,0 +1,57 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1000)
+
+
+@pytest.fixture(autouse=True)
+def _own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("DISCOVER_CACHE", str(tmp_path / "cache"))
+
+
+class Project:
+    """Somebody else's project, with the plugin installed."""
+
+    def __init__(self, pytester):
+        self.pytester, self.folder = pytester, pytester.path / "report"
+
+    def write(self, source, name="test_claims"):
+        self.pytester.makepyfile(**{name: f"import os, pytest\n{source}"})
+
+    def run(self, *arguments, isolated=False):
+        # pytester forgets modules that a run in this process imports, which C extensions dislike.
+        import matplotlib.backends.backend_svg  # noqa: F401
+
+        import discover.report.figures  # noqa: F401
+
+        run = self.pytester.runpytest_subprocess if isolated else self.pytester.runpytest_inprocess
+        return run("-p", "no:benchmark", "-p", "no:hypothesispytest", *arguments)
+
+    @property
+    def results(self):
+        def refuse(constant):
+            raise AssertionError(f"{constant} is not JSON")
+
+        return json.loads((self.folder / "verdicts.json").read_bytes(), parse_constant=refuse)
+
+    @property
+    def verdicts(self):
+        return {claim["id"]: claim["verdict"] for claim in self.results["claims"]}
+
+    @property
+    def page(self):
+        return (self.folder / "index.html").read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def project(pytester):
+    return Project(pytester)

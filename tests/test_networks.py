@@ -1,0 +1,115 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from benchmarks.stock_networks import StockGRU, stock_loss, stock_network, train_stock
+from discover.networks import tasks
+from discover.networks.catalogue import converged, notebook_gru
+from discover.networks.devices import one_thread
+from discover.networks.network import Network
+from discover.networks.spec import NotebookData, VariedData
+from discover.networks.training import architecture, losses, train
+from discover.notebook.measurements import fit_as_written, injection_as_written
+from discover.notebook.printed import PRINTED, TASKS, printed_networks
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    with one_thread():
+        yield
+
+
+def tiny(kind, task="reverse", steps=6, **changes):
+    spec = converged(kind, task)
+    recipe = replace(spec.recipe, steps=steps, max_gradient_norm=0.1)
+    return replace(spec, width=16, data=VariedData(rows=600), recipe=recipe, **changes)
+
+
+def test_the_notebooks_data():
+    data = NotebookData(length=4)
+    assert list(map(tasks.spell, tasks.notebook_rows(data, "copy", 3, 42))) == [
+        "gdeg",
+        "chee",
+        "gbcg",
+    ]
+    (row,) = tasks.notebook_rows(data, "interleave", 1, 42)
+    assert (tasks.spell(row), tasks.spell(tasks.interleave(row))) == ("gdegchee", "gcdheege")
+
+
+def test_odd_lengths_and_ties():
+    assert tasks.interleave((1, 2, 3, 4, 5)) == (1, 4, 2, 5, 3)
+    assert tasks.argmax_pos((1, 2, 3, 5, 9, 9)) == (2,)
+
+
+def test_splits_are_disjoint_and_follow_the_seed():
+    own = tasks.splits(converged("gru", "copy"))
+    assert len({*own.train, *own.fit, *own.test}) == 20_000 == sum(map(len, vars(own).values()))
+    assert own.train != tasks.splits(replace(converged("gru", "copy"), seed=1)).train
+    fixed = tasks.splits(notebook_gru("copy"))
+    assert not set(fixed.test) & set(fixed.train)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_seed_0_gives_the_notebooks_numbers(task):
+    column = TASKS.index(task)
+    for name, spec in printed_networks(task).items():
+        network = Network(spec, train([spec])[0])
+        assert fit_as_written(network)["accuracy"] == pytest.approx(PRINTED[name][column], abs=0.01)
+        if spec == notebook_gru(task):
+            error = injection_as_written(network)["its MSE"]
+            assert error == pytest.approx(PRINTED["Atomic MSE"][column], abs=0.01)
+
+
+def test_initial_weights_are_those_of_manual_seed():
+    with torch.random.fork_rng():
+        torch.manual_seed(7)
+        stock = StockGRU(11, 32)
+    state = torch.get_rng_state()
+    (ours,) = train([replace(notebook_gru("copy"), seed=7).untrained()])
+    torch.testing.assert_close(ours, stock.views())
+    assert torch.equal(state, torch.get_rng_state())
+
+
+@pytest.mark.parametrize("kind", ["gru", "transformer"])
+def test_outputs_and_gradients_equal_the_stock_modules(kind):
+    spec = tiny(kind)
+    (weights,) = train([spec])
+    rows = tasks.splits(spec).test
+    inputs, outputs = tasks.padded(rows), tasks.targets(spec, rows)
+    stock = stock_network(spec, weights).double()
+    stock_loss(stock, inputs, outputs).backward()
+
+    stack = {name: weight.double()[None].requires_grad_() for name, weight in weights.items()}
+    model = architecture(spec)
+    logits = model.decode(stack, model.encode(stack, inputs.T[None]), outputs.T[None, :-1])
+    torch.testing.assert_close(logits[0].permute(2, 1, 0), stock(inputs, outputs[:, :-1]))
+    losses(model, stack, inputs.T[None], outputs.T[None]).backward()
+    gradients = {name: weight.grad[0] for name, weight in stack.items()}
+    torch.testing.assert_close(gradients, stock.views(lambda parameter: parameter.grad))
+
+
+@pytest.mark.parametrize("kind", ["gru", "transformer"])
+def test_a_seed_trains_alike_whoever_it_is_stacked_with(kind):
+    spec = tiny(kind, head_l21=0.01)
+    (alone,) = train([spec])
+    other, stacked, _ = train([tiny(kind, "sort", seed=1), spec, tiny(kind, seed=2)])
+    # Adam magnifies rounding in the keys' bias, whose true gradient is zero.
+    names = [name for name in alone if not name.endswith("qkv.bias")]
+    for reference in (stacked, train_stock(spec)):
+        for name in names:
+            torch.testing.assert_close(alone[name], reference[name], atol=2e-4, rtol=0)
+    assert not torch.allclose(alone["head.weight"], other["head.weight"])
+
+
+def test_whole_output_accuracy_is_that_of_greedy_decoding():
+    spec = tiny("gru", steps=250)
+    network = Network(spec, train([spec])[0])
+    rows = network.splits.train
+    states = network.states(rows)
+    greedy = np.mean(
+        [said == row[::-1] for said, row in zip(network.outputs(states), rows, strict=True)]
+    )
+    assert 0.02 < greedy < 0.98
+    assert network.accuracy(states, rows) == pytest.approx(greedy)

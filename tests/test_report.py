@@ -1,0 +1,204 @@
+import csv
+import io
+import json
+import re
+import shutil
+from html import unescape
+from pathlib import Path
+
+import pytest
+
+from discover import Evidence
+from discover.cli import main
+from discover.falsify.results import new_claim, with_defaults
+from discover.report.folder import NotWritten, write_report
+from discover.report.wording import finding
+
+ODD = r"<eos> ⊗ $x_1$ \frac{ 漢 | <script>alert(1)</script>"
+
+
+def cell(effect, margin=0.1, **params):
+    evidence = Evidence(range(5))
+    evidence.greater([effect] * 5, 0, margin)
+    return {"params": params, **evidence._conclude()}
+
+
+def run_of(*claims):
+    return with_defaults({"seeds": list(range(5)), "claims": list(claims)})
+
+
+def simple(name, effect, margin=0.1, **more):
+    return new_claim({"id": name, "statement": f"{name} holds", **more}, [cell(effect, margin)])
+
+
+def odd_run():
+    evidence = Evidence(range(5))
+    evidence.require([True] * 5, ODD, values=range(5))
+    evidence.equivalent([0, 0.1, 0.2, 0, 0], 0, 1, why=ODD, what=ODD)
+    evidence.note(ODD)
+    evidence.values(ODD, {ODD: [1, 2]})
+    evidence.table(ODD, [{ODD * 3: ODD * 3}])
+    evidence.table(ODD, [{ODD: 1}], appendix=True)
+    evidence.curve(ODD, [1, 10], {"_a $b$": [[1, 2], [2, None]]}, x_label=ODD, log_x=True)
+    evidence.heatmap(ODD, {ODD: {ODD: 0.5}})
+    evidence.points(ODD, {ODD: (0, 1)})
+    described = {"id": f"={ODD}", "statement": ODD + "x" * 200, "source": ODD, "group": ODD}
+    claim = new_claim(described, [{"params": {"p": ODD}, **evidence._conclude()}])
+    return run_of(claim, simple("no", -1, beside=claim["id"], label=ODD), simple("yes", 1))
+
+
+def text_of(html):
+    return unescape(re.sub(r"<[^>]*>", " ", html))
+
+
+def conclusion(folder):
+    page = (folder / "index.html").read_text(encoding="utf-8")
+    return " ".join(text_of(page.split('id="conclusion"')[1].split("</section>")[0]).split())
+
+
+def test_the_conclusion_follows_the_verdicts(tmp_path):
+    write_report(run_of(simple("a", 1), simple("b", -1)), tmp_path)
+    assert re.search("Shown .* a holds .*Refuted .* b holds", conclusion(tmp_path))
+    write_report(run_of(simple("a", -1, recorded="supported"), simple("b", 1)), tmp_path)
+    assert re.search(
+        "Shown .* b holds .*Refuted .* a holds.*recorded as supported", conclusion(tmp_path)
+    )
+
+
+def test_a_follow_up_stands_beside_the_claim_that_it_qualifies(tmp_path):
+    write_report(
+        run_of(simple("a", 1), simple("b", -1, beside="a", label="our follow-up")), tmp_path
+    )
+    assert "a holds a Our follow-up: b holds ✗ refuted" in conclusion(tmp_path)
+
+
+def test_claims_beside_each_other_are_not_lost(tmp_path):
+    claims = [simple("a", 1, beside="b"), simple("b", 1, beside="a"), simple("c", 1, beside="z")]
+    assert (
+        write_report(run_of(*claims), tmp_path).read_text(encoding="utf-8").count("<article") == 3
+    )
+
+
+def test_cells_are_named_briefly():
+    cells = [cell(1 if t == "copy" else -1, task=t, d=d) for t in ("copy", "sort") for d in (8, 16)]
+    cells[0] = cell(-1, task="copy", d=8)
+    assert finding(new_claim({}, cells)) == "fails on d 8, sort; holds on copy/d 16"
+
+
+def test_text_stays_text_in_every_file(tmp_path):
+    page = write_report(odd_run(), tmp_path).read_text(encoding="utf-8")
+    assert "<script" not in page
+    assert "<eos>" not in page
+    drawn = [text_of(svg) for svg in re.findall("<svg.*?</svg>", page, re.DOTALL)]
+    assert [ODD in figure for figure in drawn[:3]] == [True] * 3
+    assert "_a $b$" in drawn[1]
+    summary = (tmp_path / "summary.md").read_text(encoding="utf-8")
+    assert r"&lt;eos&gt; ⊗ \$x\_1\$ \\frac{ 漢 \|" in summary
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "per_seed.csv").read_text("utf-8-sig"))))
+    assert (rows[0]["claim"], rows[0]["cell"], len(rows)) == (f"'={ODD}", ODD, 15)
+    assert rows[5]["effect"] == "-1.0"
+
+
+def test_text_survives_an_ascii_locale(project, monkeypatch):
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    project.write(
+        f"@pytest.mark.claim({ODD!a}, {ODD!a})\n@pytest.mark.parametrize('p', [{ODD!a}, '\\ud800'])\n"
+        "def test_odd(p, evidence): evidence.greater([1] * 5, 0)"
+    )
+    assert project.run(isolated=True).ret == 0
+    assert ODD in text_of(project.page)
+
+
+def test_the_page_is_rebuilt_from_the_json_alone(tmp_path):
+    page = write_report(odd_run(), tmp_path / "a")
+    assert main(["report", str(tmp_path / "a/verdicts.json"), "--out", str(tmp_path / "b")]) == 0
+    assert (tmp_path / "b/index.html").read_bytes() == page.read_bytes()
+
+
+def test_a_failed_write_keeps_the_old_report_and_the_new_results(tmp_path, monkeypatch):
+    write_report(run_of(simple("old", 1)), tmp_path)
+    before, write = {p: p.read_bytes() for p in tmp_path.iterdir()}, Path.write_bytes
+
+    def fill_up(path, data):
+        write(path, data[:10])
+        if "per_seed" in path.name:
+            raise OSError("No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", fill_up)
+    with pytest.raises(NotWritten, match="No space") as caught:
+        write_report(run_of(simple("new", 1)), tmp_path)
+    assert {p: p.read_bytes() for p in tmp_path.iterdir()} == before
+    rescue = Path(str(caught.value).split("kept in ")[1])
+    assert json.loads(rescue.read_bytes())["claims"][0]["id"] == "new"
+    shutil.rmtree(rescue.parent)
+
+
+def test_a_comparison_puts_disagreements_and_changes_first(tmp_path):
+    write_report(run_of(simple("same", 1), simple("moved", 1), simple("flip", 1)), tmp_path / "a")
+    write_report(
+        run_of(simple("same", 2), simple("moved", 1, 0), simple("flip", -1)), tmp_path / "b"
+    )
+    files = [str(tmp_path / name / "verdicts.json") for name in "ab"]
+    assert main(["report", *files, "--out", str(tmp_path)]) == 0
+    assert (tmp_path / "summary.md").read_text().splitlines()[2:7] == [
+        "| Claim | a | b | Note |",
+        "|---|---|---|---|",
+        "| flip | supported | refuted | **Verdicts disagree.**  |",
+        "| moved | supported | supported | Changed: margins or comparisons |",
+        "| same | supported | supported |  |",
+    ]
+    assert simple("x", 1)["fingerprint"] == simple("x", 2)["fingerprint"]
+    assert simple("x", 1)["fingerprint"] != simple("x", 1, 0)["fingerprint"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("{", "cannot read"),
+        ("[]", "not an object"),
+        ('{"format": 2}', "format 2"),
+        ('{"format": 1}', "complete"),
+    ],
+)
+def test_bad_verdict_files_are_refused(tmp_path, capsys, text, cause):
+    (tmp_path / "v.json").write_text(text)
+    assert main(["report", str(tmp_path / "v.json"), "--out", str(tmp_path / "out")]) == 2
+    assert cause in capsys.readouterr().err
+
+
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api", reason="needs the extra `dev`")
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs Chromium on the PATH")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.mark.parametrize("name", ["index.html", "run-1.html"])
+@pytest.mark.parametrize(("width", "scheme"), [(360, "dark"), (1280, "light")])
+def test_in_a_browser(browser, tmp_path, name, width, scheme):
+    write_report(odd_run(), tmp_path / "a")
+    main(["report", str(tmp_path / "a"), str(tmp_path / "a"), "--out", str(tmp_path)])
+    page = browser.new_page(viewport={"width": width, "height": 800}, color_scheme=scheme)
+    seen = []
+    page.on("request", lambda request: seen.append(request.url))
+    page.on("console", lambda message: seen.append(message.text))
+    page.goto((tmp_path / name).as_uri())
+    assert seen == [(tmp_path / name).as_uri()]
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    assert (paper == "rgb(255, 255, 255)") == (scheme == "light")
+    dead = "[...document.querySelectorAll('a[href^=\"#\"]')].filter(a => !document.querySelector(a.hash))"
+    assert page.evaluate(f"{dead}.length") == 0
+
+
+def test_verdicts_can_be_read_with_styles_blocked(browser, tmp_path):
+    html = write_report(odd_run(), tmp_path).read_text(encoding="utf-8")
+    policy = "<meta http-equiv='Content-Security-Policy' content=\"default-src 'none'\">"
+    page = browser.new_page(java_script_enabled=False)
+    page.set_content(html.replace("<head>", f"<head>{policy}"))
+    headings = page.locator("article h3").all_inner_texts()
+    assert [heading.split()[1] for heading in headings] == ["supported", "refuted", "supported"]
+    assert not re.search(r"<(path|use|text|g)\b[^>]* style=", html)
