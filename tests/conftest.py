@@ -1,8 +1,15 @@
 import json
 
+import matplotlib.backends.backend_svg
 import numpy as np
 import pytest
 from hypothesis import settings
+
+# Loaded now: pytester forgets what a run inside this process imports, and would load it each time.
+import discover.report.figures
+import discover.report.folder  # noqa: F401
+
+FONT_CACHE = matplotlib.get_cachedir()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -28,11 +35,6 @@ class Project:
         self.pytester.makepyfile(**{name: f"import os, pytest\n{source}"})
 
     def run(self, *arguments, isolated=False):
-        # pytester forgets modules that a run in this process imports, which C extensions dislike.
-        import matplotlib.backends.backend_svg  # noqa: F401
-
-        import discover.report.figures  # noqa: F401
-
         run = self.pytester.runpytest_subprocess if isolated else self.pytester.runpytest_inprocess
         return run("-p", "no:benchmark", "-p", "no:hypothesispytest", *arguments)
 
@@ -53,5 +55,6 @@ class Project:
 
 
 @pytest.fixture
-def project(pytester):
+def project(pytester, monkeypatch):
+    monkeypatch.setenv("MPLCONFIGDIR", FONT_CACHE)  # pytester moves HOME, and the cache with it.
     return Project(pytester)

@@ -103,7 +103,8 @@ def test_text_survives_an_ascii_locale(project, monkeypatch):
     for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
         monkeypatch.setenv(name, value)
     project.write(
-        f"@pytest.mark.claim({ODD!a}, {ODD!a})\n@pytest.mark.parametrize('p', [{ODD!a}, '\\ud800'])\n"
+        f"@pytest.mark.claim({ODD!a}, {ODD!a})\n"
+        f"@pytest.mark.parametrize('p', [{ODD!a}, '\\ud800'])\n"
         "def test_odd(p, evidence): evidence.greater([1] * 5, 0)"
     )
     assert project.run(isolated=True).ret == 0
@@ -190,8 +191,8 @@ def test_in_a_browser(browser, tmp_path, name, width, scheme):
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
     assert (paper == "rgb(255, 255, 255)") == (scheme == "light")
-    dead = "[...document.querySelectorAll('a[href^=\"#\"]')].filter(a => !document.querySelector(a.hash))"
-    assert page.evaluate(f"{dead}.length") == 0
+    for link in page.locator("a[href^='#']").all():
+        assert page.locator(link.get_attribute("href")).count() == 1
 
 
 def test_verdicts_can_be_read_with_styles_blocked(browser, tmp_path):

@@ -51,7 +51,7 @@ def test_damaged_and_newer_files_are_refused(tmp_path):
 
 @pytest.mark.parametrize("name", ["tpr-1-full.safetensors", "tpr-1-low.safetensors"])
 def test_tprs_of_format_1_still_open(name):
-    # Both were fitted to states that are (i + 1) * symbol summed over positions i, and its negative.
+    # Both were fitted to the sum of (i + 1) * symbol over positions i, and its negative.
     encoded = discover.load(STORED / name).encode([[3, 1], [2]])
     np.testing.assert_allclose(encoded, [[5, -5], [2, -2]], atol=1e-3)
 

@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+from discover import Evidence
+from discover.falsify.results import new_claim, with_defaults
+from discover.report.folder import write_report
+
+
+def results(claims, cells):
+    rng = np.random.default_rng(1000)
+
+    def cell(number):
+        evidence = Evidence(range(5))
+        evidence.greater(rng.normal(1, 1, 5), 0, 0.1)
+        return {"params": {"case": number}, **evidence._conclude()}
+
+    described = ({"id": f"claim-{i}", "statement": "A beats B"} for i in range(claims))
+    made = [new_claim(own, list(map(cell, range(cells)))) for own in described]
+    return with_defaults({"seeds": list(range(5)), "claims": made})
+
+
+@pytest.mark.parametrize("claims", [1, 1000])
+def test_a_thousand_cells(claims, ours, timed, say, tmp_path):
+    small, large = (
+        results(max(1, claims // 10), min(100, 1000 // claims)),
+        results(claims, 1000 // claims),
+    )
+    write_report(results(1, 1), tmp_path)
+    _, tenth = timed(write_report, small, tmp_path)
+    page, seconds = ours(lambda: write_report(large, tmp_path))
+    say(
+        f"Report 1,000 cells in {claims} claims: {seconds:.0f} s, {seconds / tenth:.1f}× the time of 100"
+    )
+    assert page.read_text(encoding="utf-8").count('<th scope="row">case') == 1000

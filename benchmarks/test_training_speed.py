@@ -1,0 +1,52 @@
+"""Ours against stock modules, on the same cores, from the same weights and batches."""
+
+from dataclasses import replace
+
+import joblib
+import numpy as np
+import pytest
+
+from benchmarks.stock_networks import train_stock
+from discover.networks.cache import Cache
+from discover.networks.catalogue import converged
+from discover.networks.devices import one_thread
+from discover.networks.network import Network
+from discover.networks.supply import Supply
+
+TASKS = ("copy", "reverse", "interleave", "sort")
+PILOT_SEEDS = range(1000, 1005)
+
+
+def on_one_core(spec):
+    with one_thread():
+        return train_stock(spec)
+
+
+def accuracy(spec, weights):
+    network = Network(spec, weights)
+    return network.accuracy(network.states(network.splits.test), network.splits.test)
+
+
+@pytest.mark.parametrize("architecture", ["gru", "transformer"])
+def test_training(architecture, ours, timed, say, tmp_path):
+    # Stock networks take the same time each, so a few of them give their rate.
+    specs = [replace(converged(architecture, t), seed=s) for s in PILOT_SEEDS for t in TASKS]
+    supply = Supply(Cache(tmp_path), notify=lambda message: None)
+    specs = specs[: 20 if architecture == "gru" else 10]
+    few, pool = specs[1 : 1 + supply.jobs], joblib.Parallel(supply.jobs)
+    warm_up = [replace(spec, recipe=replace(spec.recipe, steps=5)) for spec in few]
+    pool(map(joblib.delayed(on_one_core), warm_up))
+    train_stock(warm_up[0])
+
+    _, seconds = ours(lambda: supply.prepare(specs))
+    rate = len(specs) / seconds
+    _, in_turn = timed(train_stock, few[0])
+    stock, side_by_side = timed(pool, map(joblib.delayed(on_one_core), few))
+    mine = np.mean([accuracy(own.spec, own.weights) for own in supply.networks(few)])
+    theirs = np.mean(list(map(accuracy, few, stock)))
+    say(
+        f"Train {len(specs)} {architecture} networks: {seconds:.0f} s. That is {rate * in_turn:.1f}× "
+        f"the rate of stock modules one at a time on all cores, and {rate * side_by_side / len(few):.1f}× "
+        f"that of one per core. Accuracy {mine:.3f} against {theirs:.3f}"
+    )
+    assert mine == pytest.approx(theirs, abs=0.01)

@@ -1,0 +1,73 @@
+"""The manual's examples, run as they are printed."""
+
+import json
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+from shutil import copy, copytree
+
+import pytest
+import torch
+
+from discover.networks.devices import one_thread
+
+ROOT = Path(__file__).parents[1]
+
+
+def python_blocks(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def run(code):
+    names = {}
+    with torch.random.fork_rng(), one_thread():
+        exec(code, names)
+    return names
+
+
+@pytest.mark.parametrize(
+    "block", python_blocks("docs/writing-a-claim.md"), ids=["first", "control"]
+)
+def test_the_claims_are_supported(project, block):
+    project.write(block)
+    assert project.run().ret == 0
+    assert list(project.verdicts.values()) == ["supported"]
+
+
+def test_the_tutorial_reaches_a_report(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run(*python_blocks("docs/auditing.md"))
+    claims = json.loads((tmp_path / "audit/verdicts.json").read_bytes())["claims"]
+    supported = {claim["id"] for claim in claims if claim["verdict"] == "supported"}
+    assert {"roles-matter", "substitution", "surgery"} <= supported
+
+
+def test_the_notebook_shows_what_it_says():
+    cells = json.loads((ROOT / "examples/sound_diagnostic.ipynb").read_bytes())["cells"]
+    names = run("\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"))
+    assert names["r2_of_factoring_each"](names["noise"]) > 0.999
+    assert names["r2_of_one_tpr"](names["noise"], "left-to-right") < 0.02
+    assert names["outcome"].verdict == "supported"
+
+
+def test_links_lead_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), (page.name, target)
+
+
+def test_the_wheel_has_every_module_and_template(tmp_path):
+    pytest.importorskip("build", reason="needs the extra `dev`")
+    for name in ("discover", "report_templates"):
+        copytree(ROOT / name, tmp_path / name)
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        copy(ROOT / name, tmp_path)
+    subprocess.run([sys.executable, "-m", "build", "--wheel"], cwd=tmp_path, check=True)
+    expected = {path.relative_to(ROOT).as_posix() for path in ROOT.glob("discover/**/*.py")}
+    expected |= {
+        f"discover/report_templates/{path.name}" for path in ROOT.glob("report_templates/*.*")
+    }
+    with zipfile.ZipFile(next(tmp_path.glob("dist/*.whl"))) as wheel:
+        assert expected | {"discover/py.typed"} <= set(wheel.namelist())

@@ -1,0 +1,204 @@
+import io
+import json
+import unicodedata
+import zipfile
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+from discover.adapters import arrays, text
+from discover.adapters.sentences import read_sentences
+from discover.adapters.vectors import read_vectors
+from discover.cli import main
+from tests.planted import sequences, states_of, tpr_table, write_vectors
+
+ROWS = [("NA", "007"), ("é",), ("1", "9", "8"), ("nan", "a")]
+STATES = np.array([[0.5, -1.25, 3], [1e-3, 2, 0], [4, 5.5, 6], [7, 8, -9.75]])
+
+
+def table(header=None, delimiter=",", index=False, packed=None, extra=()):
+    lines = [header] if header else []
+    for i, (row, state) in enumerate(zip(ROWS, STATES, strict=True)):
+        numbers = [f"{value:g}" for value in state]
+        fields = [packed(numbers)] if packed else numbers
+        lines.append(delimiter.join([*[str(i)] * index, " ".join(row), *extra, *fields]))
+    return "\n".join(lines) + "\n"
+
+
+AUTHORS, CSV = table(delimiter="\t", packed=" ".join), table("sequence,d0,d1,d2")
+FORMS = {
+    "authors": AUTHORS,
+    "later tsv": table("input_seq\ttarget_seq\tencoding", "\t", packed=" ".join, extra=["1 2"]),
+    "csv": CSV,
+    "no header": table(),
+    "tsv": table("text\tx\ty\tz", "\t"),
+    "pandas": table(",sequence,0,1,2", index=True),
+    "pandas, other name": table("words,0,1,2"),
+    "index, no header": table(index=True),
+    "R": table('"sequence","V1","V2","V3"', index=True),
+    "printed lists": table("sequence,state", packed=lambda own: f'"[{", ".join(own)}]"'),
+    "other columns": table("sequence,label,length,d0,d1,d2", extra=["cat", "2"]),
+    "decimal commas": table("sequence;d0;d1;d2", ";").replace(".", ","),
+    "decimal commas, authors": AUTHORS.replace(".", ","),
+    "title": "States of run 7\n\n" + CSV,
+    "padded title": "States,,,\n,,,\n" + CSV + ",,,\n",
+    "sep line": "sep=;\n" + table("sequence;d0;d1;d2", ";"),
+    "trailing delimiters": CSV.replace("\n", ",\n"),
+    "blank lines": "\n" + AUTHORS.replace("\n", "\n  \n"),
+    "crlf": CSV.replace("\n", "\r\n"),
+    "cr": AUTHORS.replace("\n", "\r"),
+    "decomposed": unicodedata.normalize("NFD", CSV),
+    **{name: CSV.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")},
+}
+
+
+def saved(tmp_path, content, name="data"):
+    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return tmp_path / name
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_reads_alike(tmp_path, form):
+    vectors = read_vectors(saved(tmp_path, FORMS[form]))
+    assert vectors.sequences == ROWS
+    np.testing.assert_array_equal(vectors.states, STATES)
+
+
+@pytest.mark.parametrize("layout", ["{}\t0.5 1.5", "{},0.5,1.5", "{}\t0.5"])
+@pytest.mark.parametrize("rows", [["007", "7", "1"], ["1 2", "3 4", "0 1"], ['" a', "b , c", "a"]])
+def test_symbols_that_look_like_something_else(tmp_path, layout, rows):
+    quoted = ['"{}"'.format(row.replace('"', '""')) if "," in layout else row for row in rows]
+    vectors = read_vectors(saved(tmp_path, "\n".join(map(layout.format, quoted))))
+    assert vectors.sequences == [tuple(row.split()) for row in rows]
+    assert vectors.states[0, 0] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (AUTHORS.replace(" 5.5", ""), "line 3: 2 numbers"),
+        (AUTHORS.replace("0.5 ", ""), "line 1: 2 numbers"),
+        (AUTHORS.replace("5.5", "nan"), "line 3: 'nan'"),
+        (AUTHORS.replace("0.5", "inf"), "line 1: 'inf'"),
+        (CSV.replace("5.5", "#N/A"), "line 4: '#N/A'"),
+        (CSV.replace("0.5", ""), "line 2: an empty field"),
+        (CSV.replace("5.5", "5,5"), "line 4: 5 fields"),
+        (CSV.replace("é", ""), "line 3: the sequence is empty"),
+        (table(delimiter=";").replace("5.5", "5,5"), "line 3: '5,5' has a comma"),
+        (table(extra=["x y"]), "could both be the sequences"),
+        (table("sequence,loss,d0,d1,d2", extra=["0.3"]), "whether column 2 is a dimension"),
+        ("", "is empty"),
+        ("sequence,d0\n", "no rows"),
+        (b"\x80\x04\x95\x00\x00\x01", "is not text"),
+    ],
+)
+def test_faults_name_the_file_and_the_line(tmp_path, content, message):
+    with pytest.raises(ValueError, match=message) as caught:
+        read_vectors(saved(tmp_path, content))
+    assert str(tmp_path / "data") in str(caught.value)
+
+
+@pytest.mark.parametrize("suffix", arrays.SUFFIXES)
+def test_arrays_beside_sequences(tmp_path, suffix):
+    np.save(tmp_path / "s.npy", STATES)
+    np.savez_compressed(tmp_path / "s.npz", hidden=STATES, lengths=np.ones(4))
+    safetensors.torch.save_file({"h": torch.tensor(STATES).bfloat16()}, tmp_path / "s.safetensors")
+    saved(tmp_path, "\r\n".join(map(" ".join, ROWS)).encode("utf-16"), "s.txt")
+    vectors = read_vectors(tmp_path / f"s{suffix}")
+    assert vectors.sequences == ROWS
+    np.testing.assert_allclose(vectors.states, STATES, rtol=0.01)
+    with pytest.raises(ValueError, match="2 sequences, but"):
+        read_vectors(tmp_path / f"s{suffix}", sequences=saved(tmp_path, "a\nb", "short.txt"))
+
+
+def test_unsafe_ambiguous_and_huge_arrays_are_refused(tmp_path):
+    np.save(tmp_path / "pickled.npy", np.array([[print]]))
+    np.save(tmp_path / "nan.npy", np.array([[1], [np.nan]]))
+    np.savez(tmp_path / "two.npz", a=STATES, b=STATES)
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(
+        header, {"descr": "<f4", "fortran_order": False, "shape": (10**6, 10**6)}
+    )
+    with zipfile.ZipFile(tmp_path / "huge.npz", "w") as archive:
+        archive.writestr("states.npy", header.getvalue())
+    saved(tmp_path, "junk", "junk.safetensors")
+    causes = {"pickled.npy": "never loaded", "nan.npy": "row 1", "two.npz": "--key"}
+    for name, cause in (
+        causes | {"huge.npz": "over the limit", "junk.safetensors": "cannot read"}
+    ).items():
+        with pytest.raises(ValueError, match=cause):
+            read_vectors(tmp_path / name)
+
+
+def test_a_huge_text_file_is_refused_unread(tmp_path):
+    with (tmp_path / "big").open("wb") as file:
+        file.truncate(text.MAX_TEXT_BYTES + 1)
+    with pytest.raises(ValueError, match="over the limit"):
+        read_vectors(tmp_path / "big")
+
+
+@pytest.mark.parametrize(
+    ("roles", "message"),
+    [("a b\na\na b\na b\n", "line 3: 2 roles"), ("a b\na\n", "line 2: out of step")],
+)
+def test_a_role_file_out_of_step(tmp_path, roles, message):
+    with pytest.raises(ValueError, match=rf"x\.roles, {message}"):
+        read_vectors(saved(tmp_path, AUTHORS), saved(tmp_path, roles, "x.roles"))
+
+
+def test_fit_with_a_prefix_a_test_file_and_role_files(tmp_path, rng, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    planted = tpr_table(rng, fillers=9)
+    for part, rows in {"train": sequences(rng, 400), "test": [*sequences(rng, 50), [8]]}.items():
+        write_vectors(tmp_path / f"net.data_from_{part}", rows, states_of(planted, rows))
+        labels = "\n".join(" ".join("uvwxyz"[: len(row)]) for row in rows)
+        saved(tmp_path, labels, f"mine.data_from_{part}.roles")
+    files = ["net.data_from_train", "--test", "net.data_from_test"]
+    for arguments in (
+        ["net", "--roles", "ltr"],
+        ["net", "--roles", "mine"],
+        [*files, "--roles", "mine.data_from_train.roles", "--role-dim", "3"],
+    ):
+        assert main(["fit", *arguments, "--json"]) == 0
+        found = json.loads(capsys.readouterr().out)
+        assert (found["rows"], found["scored_rows"], found["left_out"]) == (400, 50, 1)
+        assert found["r2"] > 0.9999
+
+
+def test_fit_alone_scores_held_out_rows(tmp_path, rng, capsys):
+    path = write_vectors(tmp_path / "noise", sequences(rng, 300), rng.normal(size=(300, 5)))
+    main(["fit", str(path), "--json"])
+    found = json.loads(capsys.readouterr().out)
+    assert (found["rows"], found["repeated"], found["r2"] < 0) == (300, 0, True)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["fit", "absent"],
+        ["fit", "."],
+        ["fit", "data", "--roles", "sideways"],
+        ["fit", "data", "--role-dim", "0"],
+        ["audit", "data", "--out", "out"],
+        ["audit", "data", "--out", "data"],
+    ],
+)
+def test_bad_input_ends_with_code_2_and_one_line(tmp_path, monkeypatch, capsys, arguments):
+    monkeypatch.chdir(saved(tmp_path, AUTHORS).parent)
+    assert main(arguments) == 2
+    assert capsys.readouterr().err.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "sentence\tsubject\tobject\nWell, Zoë ran.\tZoë\n",
+        'Title\n,Sentence,subject,object\r\n0,"Well, Zoë ran.",Zoë,\r\n',
+        '{"text": "Well, Zoë ran.", "roles": {"subject": "Zoë"}}',
+    ],
+)
+def test_labelled_sentences(tmp_path, content):
+    (sentence,) = read_sentences(saved(tmp_path, content))
+    assert (sentence.text, sentence.fillers) == ("Well, Zoë ran.", {"subject": "Zoë"})
