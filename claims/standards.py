@@ -37,6 +37,11 @@ def weigh_damage(evidence, found, margin, why):
         "answer, by the margin more than no edit, noise or a sham edit of the same norm does",
         values=pull,
     )
+    if (found["noise"] - found["sham"] > margin).all():
+        evidence.note(
+            "In at least one cell a sham edit, from a TPR of shuffled symbols, beats noise too. "
+            "Damage alone is no evidence of roles there: the pull towards the swapped answer is."
+        )
     evidence.values("Accuracy on the original input", found)
     what = "accuracy after noise − after the swap"
     evidence.less(found["surgery"], found["noise"], margin, what=what, why=why)

@@ -143,7 +143,7 @@ CASES = [
     ("order-matters", {}, Exact, "void"),
     ("withheld-pairs", {}, Lookup, "refuted"),
     ("white-box", {"encoder": "tpr"}, Exact, "refuted"),
-    ("l21-on-factors", {}, Lookup, "refuted"),
+    ("l21-on-factors", {"against": "tuned rank"}, Lookup, "refuted"),
     ("not-shown-1", {"test": "size"}, white_boxes(Exact, Lookup), "refuted"),
     ("not-shown-1", {"test": "size"}, Exact, "supported"),
     ("not-shown-2", {"rival": "pair table"}, Exact, "refuted"),

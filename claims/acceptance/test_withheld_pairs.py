@@ -19,7 +19,7 @@ def require_decodable(evidence, found, withheld):
 
 
 def show(evidence, found, withheld):
-    names = ("TPR", "no penalty", "no penalty, same ranks", "pair table", "baseline")
+    names = ("TPR", "full rank", "tuned rank", "pair table", "baseline")
     fit = {name: found[name] for name in ("seen pairs", "λ", "role rank", "filler rank")}
     accuracy = {name: found[f"{name}, {withheld}"] for name in names}
     evidence.values("Accuracy with withheld pairs, and the fit chosen", accuracy | fit)
@@ -33,7 +33,7 @@ def show(evidence, found, withheld):
     group=GROUP,
     source="A criterion, never run: the TPR generalises to pairs that it was not fitted on.",
     scope=f"{CONVERGED_NETWORKS} The pairs are withheld from the fit, not from the network.",
-    recorded="inconclusive",
+    recorded="refuted",
 )
 @pytest.mark.parametrize("withheld", [2, 3])
 @pytest.mark.parametrize("task", TASKS)
@@ -83,24 +83,26 @@ def with_pair_table(architecture, task):
 @pytest.mark.claim(
     "l21-on-factors",
     "An L2,1 penalty on the role and filler tables raises accuracy on sequences with three "
-    "withheld pairs, against the same fit without it.",
+    "withheld pairs, against an unpenalised fit at full rank and against one with a tuned rank.",
     title="L2,1 on the tables helps",
     group=GROUP,
     source="A criterion, never run on the TPR: L2,1 regularisation helps to identify it.",
-    scope=f"{CONVERGED_NETWORKS} Both fits start at full rank. The curve chose nothing.",
+    scope=f"{CONVERGED_NETWORKS} Unpenalised at full rank, a fit can say nothing of a "
+    "withheld pair, so the tuned rank is the real test. The curve chose nothing.",
     recorded="inconclusive",
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("against", ["full rank", "tuned rank"])
 @pytest.mark.network(spec=with_pair_table)
-def test_l21_on_factors(architecture, task, network, lab, evidence):
+def test_l21_on_factors(against, architecture, task, network, lab, evidence):
     found, table = (lab.measure(withheld_pairs, spec) for spec in network)
     require_decodable(evidence, found, 3)
-    on_table = table["TPR, 3"] - table["no penalty, 3"]
+    on_table = table["TPR, 3"] - table[f"{against}, 3"]
     why = "on a planted pair table, with no TPR to identify, the gain must stay under the margin"
     evidence.require(on_table < MARGIN, why, values=on_table)
     what = "accuracy with the penalty − without"
-    evidence.greater(found["TPR, 3"], found["no penalty, 3"], MARGIN, what=what, why=WHY)
+    evidence.greater(found["TPR, 3"], found[f"{against}, 3"], MARGIN, what=what, why=WHY)
     evidence.curve(
         "Accuracy with three withheld pairs, by the penalty's strength",
         STRENGTHS,

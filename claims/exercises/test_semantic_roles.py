@@ -20,7 +20,8 @@ def trained_and_untrained(architecture):
     title="Naming the argument fits better",
     group="Its exercises",
     source="An exercise: roles that name the argument fit better than none.",
-    scope="Converged networks, with two arguments of 1 to 3 letters. Ties in s2 go to the left.",
+    scope="Converged networks, with two arguments of 1 to 3 letters. Ties in s2 go to the left. "
+    "It is about fit alone, which an untrained network can have as well.",
     recorded="supported",
 )
 @pytest.mark.parametrize("against", WITH_ARGUMENT)
@@ -39,6 +40,8 @@ def test_semantic_roles(architecture, against, network, lab, evidence):
         what="R² with the argument named − without",
         why="a twentieth of the variance, as in shown-4.",
     )
+    if (untrained[WITH_ARGUMENT[against]] - untrained[against] > MARGIN).all():
+        evidence.note(f"The untrained {architecture} clears this margin too: it shows no learning.")
     evidence.heatmap(
         "Held-out R², by what the roles name",
         {

@@ -11,7 +11,7 @@ EXAMPLE = ("Input", "Edited into", "Right answer", "The network said")
     "semantic-surgery",
     "After two roles are swapped in a real state, or a filler is replaced, the decoder outputs the "
     "right answer for the edited input more than nine times in ten.",
-    title="Surgery gives the edited input's answer",
+    title="Surgery gives the edited answer nine times in ten",
     group="Its exercises",
     source="An exercise: after two roles are swapped, the decoder answers for the swapped input.",
     scope=f"{CONVERGED_NETWORKS} Only edits that change the right answer count.",

@@ -13,7 +13,8 @@ from discover.networks.catalogue import converged
     title="Only role × filler fits",
     group="Said not to be shown",
     source="Not shown: role × filler is the only organisation that fits the states.",
-    scope=f"{CONVERGED_NETWORKS} Withheld pairs are shown beside the verdict, and do not enter it.",
+    scope=f"{CONVERGED_NETWORKS} A pair table contains every TPR, so on seen pairs it "
+    "loses only by overfitting. Withheld pairs can tell them apart: they are shown, not judged.",
     recorded="refuted",
 )
 @pytest.mark.parametrize("task", TASKS)

@@ -27,12 +27,13 @@ BAR = {
 @pytest.mark.network(spec=lambda task: notebook_gru(task, width=16))
 def test_square_split(task, network, lab, evidence):
     found = lab.measure(square_against_flat, network)
-    excess = found["4×4"] - found["16×1"] - (found["4×4, planted"] - found["16×1, planted"])
-    evidence.require(
-        excess > BAR["margin"],
-        "the gap must beat, by the margin, that on a planted pair table, where only rank counts",
-        values=excess,
-    )
+    for table, kind in (
+        ("even table", "equally strong"),
+        ("matched table", "as strong as the network's"),
+    ):
+        excess = found["4×4"] - found["16×1"] - (found[f"4×4, {table}"] - found[f"16×1, {table}"])
+        why = f"the gap must beat, by the margin, that on a planted pair table with pairs {kind}"
+        evidence.require(excess > BAR["margin"], why, values=excess)
     evidence.greater(found["4×4"], found["16×1"], **BAR)
     evidence.values("Held-out R²", found)
 

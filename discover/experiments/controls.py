@@ -1,7 +1,7 @@
 """Baselines and controls that several measurements share. None of them needs a network."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -49,6 +49,23 @@ def planted_pair_table(
     """States that add up over these rows' pairs, with no structure between the pairs."""
     matrix = count_pairs(rows, roles).matrix
     return np.asarray(matrix @ rng.normal(size=(matrix.shape[1], width)))
+
+
+def dealt_pair_table(tpr: TPR, rows: Sequence[Any], rng: np.random.Generator) -> Array:
+    """As above, but each pair's vector is as long as in `tpr`, and points as another pair's does.
+
+    Roles of unequal strength look like low rank, so a control has to have them too.
+    """
+    counts = count_pairs(rows, tpr.scheme)
+    ids = zip(counts.pair_roles, counts.pair_fillers, strict=True)
+    singles = [[(counts.roles[role], counts.fillers[filler])] for role, filler in ids]
+    vectors = replace(tpr, scheme=None).encode(singles, unseen="skip") - tpr.bias
+    # What a role adds whatever its filler is only tells the length, and stays in place.
+    means = np.zeros((len(counts.roles), vectors.shape[1]))
+    np.add.at(means, counts.pair_roles, vectors)
+    constant = (means / np.bincount(counts.pair_roles)[:, None])[counts.pair_roles]
+    varying = vectors - constant
+    return np.asarray(counts.matrix @ (constant + rescaled(rng.permutation(varying), varying)))
 
 
 @dataclass(frozen=True)

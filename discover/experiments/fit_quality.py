@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from discover.experiments.controls import planted_pair_table
+from discover.experiments.controls import dealt_pair_table, planted_pair_table
 from discover.experiments.sample import Sample
 from discover.networks.network import Network
 from discover.tpr.fitter import Fitter
@@ -48,16 +48,17 @@ def fit_at_full_rank(network: Network) -> dict[str, Any]:
 
 
 def square_against_flat(network: Network) -> dict[str, Any]:
-    """Dims 4×4 against 16×1, on the network and on a pair table with no structure to find."""
+    """Dims 4×4 against 16×1, on the network and on pair tables with no structure to find."""
     sample = Sample.of(network)
-    cut = len(sample.fit_rows)
-    planted = planted_pair_table(
-        sample.fit_rows + sample.rows, sample.roles, network.spec.width, sample.rng
-    )
+    rows, cut = sample.fit_rows + sample.rows, len(sample.fit_rows)
+    tables = {
+        "even table": planted_pair_table(rows, sample.roles, network.spec.width, sample.rng),
+        "matched table": dealt_pair_table(sample.tpr(), rows, sample.rng),
+    }
     found = {}
-    for dims in ((4, 4), (16, 1)):
-        name = "{}×{}".format(*dims)
-        on_table = fit(sample.fit_rows, planted[:cut], sample.roles, *dims)
+    for name, dims in {"4×4": (4, 4), "16×1": (16, 1)}.items():
         found[name] = sample.r2(sample.tpr(None, *dims))
-        found[f"{name}, planted"] = on_table.r2(sample.rows, planted[cut:], unseen="skip")
+        for table, states in tables.items():
+            tpr = fit(sample.fit_rows, states[:cut], sample.roles, *dims)
+            found[f"{name}, {table}"] = tpr.r2(sample.rows, states[cut:], unseen="skip")
     return found

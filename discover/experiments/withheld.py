@@ -10,11 +10,12 @@ from discover.experiments.sample import Sample
 from discover.networks.network import Network
 from discover.networks.tasks import FIRST_LETTER, Tokens
 from discover.tpr.fitter import ConvergenceWarning, Fitter
-from discover.tpr.fitting import STRENGTHS, fit
+from discover.tpr.fitting import STRENGTHS, best_on_withheld_pairs, fit
 from discover.tpr.model import TPR
 
 COUNTS = (2, 3)  # One withheld pair could be placed by elimination.
 ROWS_PER_COUNT = 400
+ROLE_DIMS = (2, 3, 4, 5, 6, 8, 10)  # As many candidates as "auto" has
 
 
 def withheld_count(row: Tokens) -> int:
@@ -51,12 +52,18 @@ class Withheld:
     def penalised(self) -> TPR:
         return fit(self.seen.fit_rows, self.seen.fit_states, self.seen.roles, l21="auto")
 
-    def unpenalised(self, role_dim: int, filler_dim: int) -> TPR:
+    def unpenalised(self, role_dim: int, filler_dim: int | None = None) -> TPR:
         # Nothing holds the withheld pairs in place, so such a fit may drift without end.
         # That is the weakness which the penalty is said to mend, and it is scored as it stands.
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
             return self.seen.tpr(None, role_dim, filler_dim)
+
+    def truncated(self) -> TPR:
+        """No penalty, but a role rank chosen as "auto" chooses λ, on the same inner split."""
+        seen, options = self.seen, [{"role_dim": dim} for dim in ROLE_DIMS]
+        best = best_on_withheld_pairs(seen.fit_rows, seen.fit_states, seen.roles, options)
+        return self.unpenalised(best["role_dim"])
 
     def accuracy(self, description: TPR | PairTable, count: int) -> float:
         sample = self.unseen[count]
@@ -70,8 +77,8 @@ def withheld_pairs(network: Network) -> dict[str, Any]:
     plain = fitter.fit()
     descriptions: dict[str, TPR | PairTable] = {
         "TPR": tpr,
-        "no penalty": plain,
-        "no penalty, same ranks": data.unpenalised(tpr.role_dim or 1, tpr.filler_dim or 1),
+        "full rank": plain,
+        "tuned rank": data.truncated(),
         "pair table": PairTable.fit(seen.fit_rows, seen.fit_states, seen.roles),
     }
     found: dict[str, Any] = {

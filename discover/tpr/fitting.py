@@ -44,8 +44,11 @@ def fit(
     rows = as_rows(sequences)
     states = as_states(states, len(rows))
     fitter = Fitter(roles).update(rows, states)
-    strength = _best_strength(rows, states, roles, role_dim, filler_dim) if auto else float(l21)
-    return fitter.fit(role_dim, filler_dim, strength)
+    if isinstance(l21, str):
+        dims = {"role_dim": role_dim, "filler_dim": filler_dim}
+        options = [{**dims, "l21": strength} for strength in STRENGTHS]
+        return fitter.fit(**best_on_withheld_pairs(rows, states, roles, options))
+    return fitter.fit(role_dim, filler_dim, l21)
 
 
 def withheld_rows(counts: Counts, share: float, rng: np.random.Generator) -> Array:
@@ -68,10 +71,13 @@ def withheld_rows(counts: Counts, share: float, rng: np.random.Generator) -> Arr
     return np.asarray(withheld)
 
 
-def _best_strength(
-    rows: Sequence[Any], states: Any, roles: Roles, role_dim: int | None, filler_dim: int | None
-) -> float:
-    # Rows of pairs that the fit has seen would always choose no penalty at all.
+def best_on_withheld_pairs(
+    rows: Sequence[Any], states: Any, roles: Roles, options: Sequence[dict[str, Any]]
+) -> dict[str, Any]:
+    """The arguments of `Fitter.fit` that best predict rows with pairs that the fit did not see.
+
+    Rows of pairs that it has seen would always choose no penalty at all.
+    """
     counts = count_pairs(rows, canonical(roles))
     withheld = withheld_rows(counts, WITHHELD_SHARE, np.random.default_rng(0))
 
@@ -84,10 +90,10 @@ def _best_strength(
     for batch in chosen(~withheld):
         fitter.update(*batch)
 
-    def error(strength: float) -> float:
+    def error(arguments: dict[str, Any]) -> float:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # Only the final fit is returned.
-            tpr = fitter.fit(role_dim, filler_dim, strength)
+            tpr = fitter.fit(**arguments)
         return sum(tpr.mse(*batch, unseen="skip") * len(batch[0]) for batch in chosen(withheld))
 
-    return min(STRENGTHS, key=error)
+    return min(options, key=error)
