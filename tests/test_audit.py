@@ -14,6 +14,11 @@ from tests.planted import sequences, states_of, write_vectors
 STRUCTURE = {"symbols-matter", "roles-matter", "low-rank", "withheld-pairs"}
 
 
+def roles_on_a_circle(rng):
+    roles = np.stack([np.cos(np.arange(6)), np.sin(np.arange(6))], axis=1)
+    return np.tensordot(roles, planted.pair_table(rng, roles=2), axes=1)
+
+
 def supported(results):
     return {claim["id"] for claim in results["claims"] if claim["verdict"] == "supported"}
 
@@ -21,7 +26,7 @@ def supported(results):
 @pytest.mark.parametrize(
     ("table", "expected"),
     [
-        (lambda rng: planted.tpr_table(rng, dims=(2, 4)), STRUCTURE),
+        (roles_on_a_circle, STRUCTURE),
         (planted.pair_table, {"symbols-matter", "roles-matter"}),
         (
             lambda rng: planted.pair_table(rng) + 2 * planted.bag_table(rng),
@@ -38,12 +43,21 @@ def test_planted_structure_is_found_and_no_more(rng, table, expected, noise):
     assert supported(discover.audit(rows, states)) == expected
 
 
-def test_length_is_not_taken_for_order(rng):
-    rows = sequences(rng, 1200)
-    means = (states_of(planted.bag_table(rng), rows) - 3) / [[len(row)] for row in rows]
-    results = discover.audit(rows, means)
-    assert [cell["verdict"] for cell in results["claims"][1]["cells"]] == ["supported", "refuted"]
-    assert supported(results) == {"symbols-matter"}
+@pytest.mark.parametrize("seed", range(3))
+def test_look_alikes_of_structure_do_not_pass(seed):
+    rng = np.random.default_rng(seed)
+    rows = sequences(rng, 1000, letters=6, lengths=(2, 5))
+    lengths = np.array([len(row) for row in rows])
+    orderless = [
+        rng.normal(size=(6, 24))[lengths],
+        (states_of(planted.bag_table(rng), rows) - 3) / lengths[:, None],
+    ]
+    for states in orderless:
+        assert supported(discover.audit(rows, states)) == {"symbols-matter"}
+    for decay in (1, 0.5, 0):
+        table = planted.pair_table(rng) * decay ** np.arange(6)[:, None, None]
+        found = supported(discover.audit(rows, states_of(table, rows)))
+        assert found == {"symbols-matter", "roles-matter"}
 
 
 @pytest.mark.parametrize(("count", "width"), [(30, 1), (60, 2), (200, 1), (600, 16)])
@@ -55,7 +69,7 @@ def test_noise_supports_nothing(count, width):
 
 
 def test_memorised_repeats_support_nothing(rng):
-    rows, states = sequences(rng, 150, lengths=(4, 6)), rng.normal(size=(150, 8))
+    rows, states = sequences(rng, 150, letters=4, lengths=(7, 7)), rng.normal(size=(150, 8))
     assert supported(discover.audit(rows * 8, np.tile(states, (8, 1)))) == set()
 
 

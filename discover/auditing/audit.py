@@ -47,12 +47,12 @@ class _Findings:
 
     def cell(self, claim: AuditClaim, rival: str, replicates: Sequence[Any]) -> Cell:
         try:
-            found, floor = self.of(claim.measure, claim.causal), self.of(full_rank)["TPR"]
+            found, basics = self.of(claim.measure, claim.causal), self.of(full_rank)
         except CannotTest as reason:
             return {"verdict": "not-run", "reason": str(reason)}
         evidence = Evidence(replicates)
         held_out = min(len({s.vectors.sequences[i] for i in s.split.test}) for s in self.studies)
-        weigh_cell(evidence, claim, rival, found, floor, held_out)
+        weigh_cell(evidence, claim, rival, found, basics, held_out)
         describe(evidence, self.studies, found, with_schemes=claim is CLAIMS[0])
         return evidence._conclude()
 

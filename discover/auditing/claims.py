@@ -21,6 +21,7 @@ class AuditClaim:
     measure: Callable[..., dict[str, Any]]
     rivals: tuple[str, ...]
     causal: bool = False
+    needs_roles: bool = False
 
 
 CLAIMS = (
@@ -50,12 +51,13 @@ CLAIMS = (
         {
             "id": "low-rank",
             "title": "The roles share a low-rank structure",
-            "statement": "With at most half as many role dimensions as roles, the TPR still beats "
-            "a bag of words, and loses less by that cut than a look-alike pair table does.",
+            "statement": "With about a third as many role dimensions as roles, the TPR still beats "
+            "a bag of words, and loses less by that cut than look-alike pair tables do.",
             "scope": "An exact TPR whose roles are all independent would fail this too.",
         },
         structure.low_rank,
         ("bag of words", "pair table"),
+        needs_roles=True,
     ),
     AuditClaim(
         {
@@ -67,6 +69,7 @@ CLAIMS = (
         },
         structure.withheld,
         ("bag of words", "pair table"),
+        needs_roles=True,
     ),
     AuditClaim(
         {
@@ -98,10 +101,11 @@ def weigh_cell(
     claim: AuditClaim,
     rival: str,
     found: dict[str, Any],
-    floor: Any,
+    full_rank: dict[str, Any],
     held_out: int,
 ) -> None:
-    """`found` and `floor` have one value per replicate. `held_out` counts test sequences."""
+    """Scores have one value per replicate. `held_out` counts distinct test sequences."""
+    floor = full_rank["TPR"]
     evidence.require(
         bool(np.median(floor) > R2_FLOOR),
         f"the TPR's held-out R² at full rank must be over {R2_FLOOR} on the median replicate",
@@ -109,6 +113,12 @@ def weigh_cell(
     )
     why = f"there must be at least {MIN_HELD_OUT} distinct held-out sequences"
     evidence.require(held_out >= MIN_HELD_OUT, why, values=held_out)
+    if claim.needs_roles:
+        gain = np.median(
+            floor - np.maximum(full_rank["bag of words"], full_rank["scrambled order"])
+        )
+        why = "at full rank the roles must beat a bag of words and scrambled order by the margin"
+        evidence.require(bool(gain > R2_MARGIN), why, values=gain)
     score, margin = "R²", R2_MARGIN
     why = "a fiftieth of the variance, more than chance in a shared fit gave in simulation."
     if claim.causal:

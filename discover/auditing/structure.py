@@ -1,12 +1,13 @@
 """The audit's measurements on states alone. Each gives named values, one per block."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from discover.auditing.study import BAG, CannotTest, Study
-from discover.experiments.controls import PairTable, rescaled
+from discover.experiments.controls import PairTable, dealt_pair_table
 from discover.tpr.als import MAX_UNKNOWNS
 from discover.tpr.counts import count_pairs
 from discover.tpr.fitter import TooLarge
@@ -15,6 +16,7 @@ from discover.tpr.inputs import Array
 from discover.tpr.model import TPR
 
 MAX_ROLE_DIM, MAX_FILLER_DIM, MAX_POINTS = 16, 64, 40
+TWINS = 5
 
 
 def full_rank(study: Study) -> dict[str, Any]:
@@ -29,32 +31,26 @@ def _dims(study: Study, most_roles: int) -> tuple[int, int]:
     return min(most_roles, limit), min(fillers, MAX_FILLER_DIM, limit)
 
 
-def _table_twin(study: Study) -> tuple[Array, Array]:
-    """Fit and test states of a look-alike in which no pair has anything to do with another.
+def _table_twins(study: Study) -> Iterator[tuple[Array, Array]]:
+    """Fit and test states of look-alikes in which no pair has anything to do with another.
 
-    It keeps the network's bag of words, the length of each pair's vector, and its noise,
-    but the vectors' directions are dealt out among the pairs at random.
+    Each keeps the network's first role dimension, which a weighted bag of words has too, the length
+    of each pair's remaining vector, and the noise. Those vectors' directions are dealt at random.
     """
     split = study.split
-    table = PairTable.fit(study.pairs(split.fit), study.states(split.fit), None)
-    rows = study.pairs(np.concatenate([split.fit, split.test]))
-    counts = count_pairs(rows, None)
-    ids = zip(counts.pair_roles, counts.pair_fillers, strict=True)
-    singles = [[(counts.roles[role], counts.fillers[filler])] for role, filler in ids]
-    vectors = table.table.encode(singles, unseen="skip") - table.table.bias
-    dealt = counts.matrix @ rescaled(study.rng.permutation(vectors), vectors)
-
-    def bag_of(numbers: Array) -> Array:
-        return study.fits[BAG].encode(study.pairs(numbers, BAG), unseen="skip")
-
-    real = study.states(split.choose)
-    noise = real - table.encode(study.pairs(split.choose), unseen="skip")
+    fit_rows, states = study.pairs(split.fit), study.states(split.fit)
+    first = fit(fit_rows, states, None, *_dims(study, 1))
+    rest = fit(fit_rows, states - first.encode(fit_rows), None)
+    rows, chosen = fit_rows + study.pairs(split.test), study.pairs(split.choose)
+    left = study.states(split.choose) - first.encode(chosen, unseen="skip")
+    noise = left - rest.encode(chosen, unseen="skip")
     # Scaled to what the table gains on unseen rows, since its vectors hold fitted noise too.
-    gain = max((real - bag_of(split.choose)).var(0).sum() - noise.var(0).sum(), 0.0)
-    twin = dealt * math.sqrt(gain / (dealt.var(0).sum() or 1.0))
-    twin += bag_of(np.concatenate([split.fit, split.test]))
-    twin += study.rng.choice(noise, len(rows))
-    return twin[: len(split.fit)], twin[len(split.fit) :]
+    gain = max(left.var(0).sum() - noise.var(0).sum(), 0.0)
+    for _ in range(TWINS):
+        dealt = dealt_pair_table(rest, rows, study.rng)
+        twin = first.encode(rows) + dealt * math.sqrt(gain / (dealt.var(0).sum() or 1.0))
+        twin += study.rng.choice(noise, len(rows))
+        yield twin[: len(fit_rows)], twin[len(fit_rows) :]
 
 
 def _plane(names: tuple[Any, ...], vectors: Array) -> dict[str, Array]:
@@ -79,23 +75,29 @@ def _geometry(tpr: TPR) -> dict[str, dict[str, Array]]:
 
 def low_rank(study: Study) -> dict[str, Any]:
     split, roles = study.split, len(study.tpr.roles)
-    if roles < 2:
-        raise CannotTest("there is one role, so no lower rank")
-    score, dims = study.scorer(split.test), _dims(study, min(math.ceil(roles / 2), MAX_ROLE_DIM))
+    if roles < 3:
+        raise CannotTest("with fewer than three roles, a lower rank is a weighted bag of words")
+    score, dims = (
+        study.scorer(split.test),
+        _dims(study, min(max(2, math.ceil(roles / 3)), MAX_ROLE_DIM)),
+    )
     fit_rows, rows = study.pairs(split.fit), study.pairs(split.test)
     try:
         tpr = fit(fit_rows, study.states(split.fit), None, *dims)
     except TooLarge as error:
         raise CannotTest(str(error)) from None
-    twin_fit, twin = _table_twin(study)
-    twin_full, twin_low = (
-        score(fit(fit_rows, twin_fit, None, *d).encode(rows), twin) for d in ((), dims)
-    )
+
+    def cost_of_the_cut(twin_fit: Array, twin: Array) -> Array:
+        full, low = (fit(fit_rows, twin_fit, None, *own).encode(rows) for own in ((), dims))
+        return np.asarray(score(full, twin) - score(low, twin))
+
+    # The luck of one deal would reach every block alike, so the hardest of several counts.
+    cost = min((cost_of_the_cut(*twin) for twin in _table_twins(study)), key=lambda own: own.mean())
     return {
         "TPR": score(tpr.encode(rows)),
         "bag of words": score(study.predicted(BAG)),
         # What the TPR would score if the cut in rank cost it as much as it costs the twin.
-        "pair table": score(study.predicted(study.scheme)) - (twin_full - twin_low),
+        "pair table": score(study.predicted(study.scheme)) - cost,
         "dims": dims,
         "geometry": _geometry(tpr),
     }
@@ -113,7 +115,7 @@ def withheld(study: Study) -> dict[str, Any]:
         if len(seen) < 2:
             raise CannotWithhold
         rows, states = study.pairs(seen), study.states(seen)
-        tpr = fit(rows, states, None, *_dims(study, 2 * MAX_ROLE_DIM), l21="auto")
+        tpr = fit(rows, states, None, *_dims(study, MAX_ROLE_DIM), l21="auto")
     except CannotWithhold:
         raise CannotTest("no pair can be withheld without losing a role or a filler") from None
     except TooLarge as error:
@@ -127,6 +129,9 @@ def withheld(study: Study) -> dict[str, Any]:
     return {
         "TPR": score(tpr.encode(tested)),
         "bag of words": score(table.bag.encode([[filler for _, filler in row] for row in tested])),
-        "pair table": score(table.encode(tested)),
+        # For an unseen pair, falling back on the filler helps only if fillers have a common part.
+        "pair table": np.maximum(
+            score(table.encode(tested)), score(fit(rows, states, None).encode(tested))
+        ),
         "dims": (tpr.role_dim, tpr.filler_dim),
     }
