@@ -59,9 +59,7 @@ def test_ten_times_the_rows(ours, timed, say, tmp_path):
     short = np.median([timed(fits[0])[1] for _ in range(5)])
     tpr, long = ours(fits[1], rounds=3)
     peaks = [traced(fit)[1] for fit in fits]
-    say(
-        f"Ten times the rows: {long / short:.1f}× the time, {peaks[1] / peaks[0]:.2f}× the peak memory"
-    )
+    say(f"Ten times the rows: {long / short:.1f}× the time, {peaks[1] / peaks[0]:.2f}× the memory")
     assert tpr.converged
 
 

@@ -28,7 +28,5 @@ def test_a_thousand_cells(claims, ours, timed, say, tmp_path):
     write_report(results(1, 1), tmp_path)
     _, tenth = timed(write_report, small, tmp_path)
     page, seconds = ours(lambda: write_report(large, tmp_path))
-    say(
-        f"Report 1,000 cells in {claims} claims: {seconds:.0f} s, {seconds / tenth:.1f}× the time of 100"
-    )
+    say(f"1,000 cells in {claims} claims: {seconds:.0f} s, {seconds / tenth:.1f}× that of 100")
     assert page.read_text(encoding="utf-8").count('<th scope="row">case') == 1000

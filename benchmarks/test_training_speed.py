@@ -44,9 +44,7 @@ def test_training(architecture, ours, timed, say, tmp_path):
     stock, side_by_side = timed(pool, map(joblib.delayed(on_one_core), few))
     mine = np.mean([accuracy(own.spec, own.weights) for own in supply.networks(few)])
     theirs = np.mean(list(map(accuracy, few, stock)))
-    say(
-        f"Train {len(specs)} {architecture} networks: {seconds:.0f} s. That is {rate * in_turn:.1f}× "
-        f"the rate of stock modules one at a time on all cores, and {rate * side_by_side / len(few):.1f}× "
-        f"that of one per core. Accuracy {mine:.3f} against {theirs:.3f}"
-    )
+    say(f"Train {len(specs)} × {architecture}: {seconds:.0f} s, accuracy {mine:.3f} ({theirs:.3f})")
+    say(f"  {rate * in_turn:.1f}× the rate of stock modules, one at a time on all cores")
+    say(f"  {rate * side_by_side / len(few):.1f}× the rate of stock modules, one on each core")
     assert mine == pytest.approx(theirs, abs=0.01)

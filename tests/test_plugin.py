@@ -166,6 +166,32 @@ def test_files_left_out_or_skipped_are_admitted(project):
 
 
 FIXTURE = "@pytest.fixture(autouse=True)\ndef broken():\n    {}\n"
+SHARED_FIXTURE = FIXTURE.replace("True", "True, scope='session'").format("yield; 1 / 0")
+
+
+def test_a_skip_in_teardown_erases_nothing(project):
+    project.write(FIXTURE.format("yield; pytest.skip()") + claim("refuted"))
+    assert (project.run().ret, project.verdicts) == (1, {"c": "refuted"})
+
+
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests came with pytest 9")
+@pytest.mark.parametrize(("check", "verdict"), [("1", "supported"), ("0", "error")])
+def test_subtests(project, check, verdict):
+    project.write(
+        "@pytest.mark.claim('c', 's')\ndef test_c(subtests, evidence):\n"
+        f"    with subtests.test(): assert {check}\n    evidence.greater([1] * 5, 0)"
+    )
+    project.run()
+    assert project.verdicts == {"c": verdict}
+
+
+def test_cells_that_print_alike_are_named_by_id(project):
+    project.write(
+        claim("supported").replace("range(1)", "[lambda: 0] * 2, ids='ab'").replace("[cell]", "[0]")
+    )
+    project.run()
+    cells = project.results["claims"][0]["cells"]
+    assert [cell["params"] for cell in cells] == [{"id": "a"}, {"id": "b"}]
 
 
 @pytest.mark.parametrize(
@@ -174,12 +200,13 @@ FIXTURE = "@pytest.fixture(autouse=True)\ndef broken():\n    {}\n"
         ("import absent" + claim("supported"), [], {}),
         (FIXTURE.format("1 / 0") + claim("supported"), [], {"c": "error"}),
         (FIXTURE.format("yield; 1 / 0") + claim("supported"), [], {"c": "error"}),
+        (SHARED_FIXTURE + claim("supported") + "def test_last(): pass", [], {"c": "supported"}),
         (claim("refuted") + claim("supported", name="d"), ["-x"], {"c": "refuted", "d": "not-run"}),
         (claim("supported", "raise KeyboardInterrupt"), [], {"c": "not-run"}),
         (claim("supported", "pytest.exit('enough', 0)"), [], {"c": "not-run"}),
         (claim("supported", "os._exit(1)"), ["-n1"], {"c": "error"}),
     ],
-    ids=["collection", "fixture", "teardown", "-x", "ctrl-c", "exit", "crash"],
+    ids=["collection", "fixture", "teardown", "shared teardown", "-x", "ctrl-c", "exit", "crash"],
 )
 def test_a_broken_run_says_so_at_the_top(project, source, arguments, verdicts):
     project.write(source)
@@ -217,12 +244,13 @@ def test_an_unusable_folder_is_refused_before_any_test(project, workers):
     assert not (project.pytester.path / "ran").exists()
 
 
-def test_somebody_elses_page_is_not_overwritten(project):
+@pytest.mark.parametrize("name", ["index.html", "summary.md"])
+def test_somebody_elses_files_are_not_overwritten(project, name):
     project.write(claim("supported"))
     project.folder.mkdir()
-    (project.folder / "index.html").write_text("my site")
+    (project.folder / name).write_text("mine")
     assert project.run().ret == pytest.ExitCode.USAGE_ERROR
-    assert project.page == "my site"
+    assert (project.folder / name).read_text() == "mine"
 
 
 def test_title_scope_and_templates_come_from_pyproject(project):

@@ -79,6 +79,14 @@ def test_claims_beside_each_other_are_not_lost(tmp_path):
     )
 
 
+def test_equal_rows_stay_within_a_table_and_merge_across_cells(tmp_path):
+    evidence = Evidence(range(5))
+    evidence.table("Scores", [{"score": "same"}] * 3)
+    cells = [{"params": {"n": n}, **evidence._conclude()} for n in (1, 2)]
+    page = write_report(run_of(new_claim({"id": "a"}, cells)), tmp_path)
+    assert page.read_text(encoding="utf-8").count("<td>same") == 3
+
+
 def test_cells_are_named_briefly():
     cells = [cell(1 if t == "copy" else -1, task=t, d=d) for t in ("copy", "sort") for d in (8, 16)]
     cells[0] = cell(-1, task="copy", d=8)

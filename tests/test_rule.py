@@ -51,6 +51,8 @@ def test_directions_and_input_types():
 def test_rounding_does_not_clear_a_margin():
     assert weigh([0.55] * 5, 0.5, margin=0.05).verdict == "refuted"
     assert weigh([0.85] * 5, 0.8, comparison="equivalent", margin=0.05).verdict == "refuted"
+    assert weigh(torch.full([5], 0.55), 0.5, margin=0.05).verdict == "refuted"
+    assert weigh([np.float32(0.8)] * 5, 0.8).verdict == "refuted"
     assert weigh([1e-30] * 5).verdict == "supported"
 
 

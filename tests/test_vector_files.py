@@ -40,6 +40,10 @@ FORMS = {
     "R": table('"sequence","V1","V2","V3"', index=True),
     "printed lists": table("sequence,state", packed=lambda own: f'"[{", ".join(own)}]"'),
     "other columns": table("sequence,label,length,d0,d1,d2", extra=["cat", "2"]),
+    "two vectors": table(
+        "input_seq\tattention\tencoding", "\t", packed=" ".join, extra=["0.1 0.9"]
+    ),
+    "listed targets": table("sequence,target,d0,d1,d2", extra=['"[0, 1]"']),
     "decimal commas": table("sequence;d0;d1;d2", ";").replace(".", ","),
     "decimal commas, authors": AUTHORS.replace(".", ","),
     "title": "States of run 7\n\n" + CSV,
@@ -67,12 +71,23 @@ def test_every_form_reads_alike(tmp_path, form):
 
 
 @pytest.mark.parametrize("layout", ["{}\t0.5 1.5", "{},0.5,1.5", "{}\t0.5"])
-@pytest.mark.parametrize("rows", [["007", "7", "1"], ["1 2", "3 4", "0 1"], ['" a', "b , c", "a"]])
+@pytest.mark.parametrize(
+    "rows", [["007", "7", "1"], ["1 2", "3 4", "0 1"], ['" a "', "b , c", "[ 1 ]"]]
+)
 def test_symbols_that_look_like_something_else(tmp_path, layout, rows):
     quoted = ['"{}"'.format(row.replace('"', '""')) if "," in layout else row for row in rows]
     vectors = read_vectors(saved(tmp_path, "\n".join(map(layout.format, quoted))))
     assert vectors.sequences == [tuple(row.split()) for row in rows]
     assert vectors.states[0, 0] == 0.5
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["[1, 20]", "[1,20]", "[ 1 20]", "('1', '20')", "['1' '20']", "[np.int64(1), np.int64(20)]"],
+)
+def test_sequences_printed_as_lists(tmp_path, form):
+    path = saved(tmp_path, f'sequence,d0\n"{form}",0.5\n"{form}",1.5')
+    assert read_vectors(path).sequences == [("1", "20")] * 2
 
 
 @pytest.mark.parametrize(
@@ -89,6 +104,11 @@ def test_symbols_that_look_like_something_else(tmp_path, layout, rows):
         (table(delimiter=";").replace("5.5", "5,5"), "line 3: '5,5' has a comma"),
         (table(extra=["x y"]), "could both be the sequences"),
         (table("sequence,loss,d0,d1,d2", extra=["0.3"]), "whether column 2 is a dimension"),
+        (AUTHORS.replace("0.5 -1.25 3", "0.5"), "line 1: 1 numbers"),
+        (CSV.replace("0.5,-1.25,3", "NA,NA,NA"), "line 2: 'NA'"),
+        (CSV.replace("0.5,-1.25,3", "x,y,z"), "line 2: 'x'"),
+        (table("sequence\ta\tb", "\t", packed=" ".join, extra=["0.1 0.9"]), "whether column 3"),
+        ("id,target_seq\n1,2\n3,4", "no column of sequences"),
         ("", "is empty"),
         ("sequence,d0\n", "no rows"),
         (b"\x80\x04\x95\x00\x00\x01", "is not text"),

@@ -1,6 +1,7 @@
 """States from .npy, .npz and safetensors files. Nothing is unpickled."""
 
 import math
+import tokenize
 import zipfile
 import zlib
 from pathlib import Path
@@ -83,6 +84,8 @@ def read_array(path: Path, key: str | None = None) -> Array:
         states = _load(path, key)
     except (
         ValueError,
+        SyntaxError,
+        tokenize.TokenError,
         EOFError,
         zipfile.BadZipFile,
         zlib.error,

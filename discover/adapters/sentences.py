@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from discover.adapters.tables import INDEX_NAME
+from discover.adapters.columns import INDEX_NAME
 from discover.adapters.text import DELIMITERS, Line, read_lines, split_rows
 
 TEXT_NAMES = ("sentence", "text")

@@ -7,23 +7,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from discover.adapters.columns import SAMPLE, SEQUENCE_NAMES, choose_columns, counts_up, spread
 from discover.adapters.numbers import count_numbers, number_words, parse_numbers
 from discover.adapters.text import DELIMITERS, Line, Row, read_lines, split_rows
 from discover.tpr.inputs import Array
 
-SEQUENCE_NAMES = (
-    "sequence",
-    "input_seq",
-    "sequences",
-    "seq",
-    "symbols",
-    "tokens",
-    "input",
-    "text",
-    "sentence",
-)
-INDEX_NAME = re.compile(r"|unnamed: ?\d+|index|idx|id|row|#|level_0")
-SAMPLE = 200  # Rows that decide the layout. Every row is then held to it.
+ITEM = r"""'(?:[^'\\]|\\[^xuUN])*'|"(?:[^"\\]|\\[^xuUN])*"|-?\d+\b"""
+# "[ 1 2 ]", with a space before the closing bracket, is four symbols.
+LISTED = re.compile(rf"[\[(] *(?:{ITEM})(?:[, ]+(?:{ITEM}))*,?[\])]")
 
 
 @dataclass(frozen=True)
@@ -33,24 +24,20 @@ class Table:
     notes: list[str]
 
 
-def symbols(field: str) -> tuple[str, ...]:
-    """Separated by spaces, or a Python list as pandas saves it. Symbols always stay text."""
-    if re.fullmatch(r"[\[(](['\"].*['\"]|-?\d+(, -?\d+)*),?[\])]", field):
-        try:
-            listed = ast.literal_eval(field)
-        except (ValueError, SyntaxError):
-            listed = None
-        if isinstance(listed, list | tuple):
-            return tuple(map(str, listed))
-    return tuple(field.split())
+def symbols(fields: list[str]) -> list[tuple[str, ...]]:
+    """Separated by spaces, or printed as lists or arrays. Symbols always stay text.
+
+    Brackets can be symbols too, so a field is a list only if every field is one.
+    """
+    bare = [re.sub(r"np\.\w+\(('.*?'|\".*?\"|-?\d+)\)", r"\1", field) for field in fields]
+    if all(map(LISTED.fullmatch, bare)):
+        items = (re.findall(ITEM, field) for field in bare)
+        return [tuple(ast.literal_eval(i) if i[0] in "'\"" else i for i in own) for own in items]
+    return [tuple(field.split()) for field in fields]
 
 
 def _usual(values: Iterable[int]) -> int:
     return Counter(values).most_common(1)[0][0]
-
-
-def _spread(rows: list[Row]) -> list[Row]:
-    return rows[:: max(1, len(rows) // SAMPLE)]
 
 
 def _rows(path: Path, lines: list[Line]) -> list[Row]:
@@ -70,112 +57,57 @@ def _rows(path: Path, lines: list[Line]) -> list[Row]:
     )
 
 
-def _counts_up(fields: list[str]) -> bool:
-    return any(fields == [str(start + i) for i in range(len(fields))] for start in (0, 1))
-
-
 def _is_data(row: Row, usual_numbers: int) -> bool:
     """A row with a fault is still data, so that it is reported and not skipped as a title."""
-    named = any(field.lower() in SEQUENCE_NAMES for field in row.fields)
     numeric = [field for field in row.fields if field.isdecimal()]
+    others = sum(count_numbers(field) for field in row.fields if not field.isdecimal())
     # pandas names the dimensions 0, 1, 2 …
-    if _counts_up(numeric) and len(numeric) >= (1 if named else 3) and "." not in row.fields[-1]:
-        others = [field for field in row.fields if not field.isdecimal()]
-        if not any(map(count_numbers, others)):
-            return False
-    return len(row.fields) > 1 and 2 * sum(map(count_numbers, row.fields[1:])) >= max(
-        usual_numbers, 1
+    if counts_up(numeric) and len(numeric) >= (1 if _names_sequences(row) else 3) and not others:
+        return False
+    rest = row.fields[1:]
+    faulty = any(
+        re.fullmatch(r"(?i)#?n/?a|null|none|[-+]?\d*[.,]\d+( .*)?", field) for field in rest
     )
+    return faulty or 2 * sum(map(count_numbers, rest)) >= max(usual_numbers, 1)
+
+
+def _names_sequences(row: Row) -> bool:
+    return any(field.lower() in SEQUENCE_NAMES for field in row.fields)
 
 
 def _header_and_body(path: Path, rows: list[Row]) -> tuple[list[str] | None, list[Row], list[str]]:
-    usual = _usual(sum(map(count_numbers, row.fields[1:])) for row in _spread(rows)[::-1])
-    start = next((i for i, row in enumerate(rows) if _is_data(row, usual)), None)
-    if start is None:
-        raise ValueError(f"{path} has a header, but no rows of symbols and numbers")
-    above, body = rows[:start], rows[start:]
-    width = _usual(len(row.fields) for row in body)
-    headers = [row for row in above if len(row.fields) == width]
+    usual = _usual(sum(map(count_numbers, row.fields[1:])) for row in spread(rows)[::-1])
+    width = _usual(len(row.fields) for row in reversed(rows))
+    start = next((i for i, row in enumerate(rows) if _is_data(row, usual)), len(rows))
+    headers = [i for i in range(start) if len(rows[i].fields) == width]
     # R leaves the index column out of its header.
-    headers = headers or [row for row in above[-1:] if len(row.fields) == width - 1 > 1]
-    notes = [
-        f"{path}, line {row.number}: skipped as a title" for row in above if row not in headers[-1:]
-    ]
-    header = None
+    headers = headers or [i for i in range(start)[-1:] if len(rows[i].fields) == width - 1 > 1]
+    headers = [i for i in headers if _names_sequences(rows[i])][:1] or headers[-1:]
+    titles, body, header = rows[:start], rows[start:], None
     if headers:
-        body = [row for row in body if row.fields != headers[-1].fields]  # Files that were joined.
-        header = [""] * (width - len(headers[-1].fields)) + [f.lower() for f in headers[-1].fields]
+        names, titles = rows[headers[0]].fields, rows[: headers[0]]
+        # The header comes again where files were joined.
+        body = [row for row in rows[headers[0] :] if row.fields != names]
+        header = [""] * (width - len(names)) + [name.lower() for name in names]
+    if not body:
+        raise ValueError(f"{path} has a header, but no rows of symbols and numbers")
     for row in body:
         if len(row.fields) != width:
             raise ValueError(
                 f"{path}, line {row.number}: {len(row.fields)} fields, where most rows have {width}"
             )
+    notes = [f"{path}, line {row.number}: skipped as a title" for row in titles]
+    if header and not _names_sequences(rows[headers[0]]):
+        notes.append(f"{path}, line {rows[headers[0]].number}: taken as the header")
     return header, body, notes
-
-
-def _columns(path: Path, header: list[str] | None, body: list[Row]) -> tuple[int, list[int]]:
-    """The column of the sequences, and those of the states."""
-    sample = _spread(body)
-    fields = dict(enumerate(zip(*(row.fields for row in sample), strict=True)))
-    fields = {c: own for c, own in fields.items() if any(row.fields[c] for row in body)}
-    name = dict(enumerate(header)) if header else dict.fromkeys(fields, "?")
-
-    def mostly(column: int, pattern: str) -> bool:
-        return 2 * sum(bool(re.fullmatch(pattern, f)) for f in fields[column]) > len(sample)
-
-    def is_index(column: int) -> bool:
-        if header:
-            return bool(INDEX_NAME.fullmatch(name[column]))
-        values = [row.fields[column] for row in body]
-        return column == min(fields) and len(fields) > 2 and _counts_up(values)
-
-    columns = [column for column in fields if not is_index(column) and name[column] != "target_seq"]
-    numbers = {c: _usual(map(count_numbers, fields[c])) for c in columns}
-    whole = [c for c in columns if mostly(c, r"[\d ]+")]
-    named = [c for known in SEQUENCE_NAMES for c in columns if name[c] == known]
-    single = [
-        c
-        for c in columns
-        if 2 * sum(count_numbers(f) == len(number_words(f)) == 1 for f in fields[c]) > len(sample)
-    ]
-    packed = [c for c in columns if numbers[c] > 1 and c not in named[:1]]
-    packed = [c for c in packed if c not in whole] or (
-        packed[-1:] if not set(single) - set(whole) else []
-    )
-    packed = [c for c in packed[-1:] if c != columns[0] or named]
-    texts = [c for c in columns if c not in single and c not in packed]
-    if not named and len(texts) > 1:
-        raise ValueError(
-            f"{path}, line {body[0].number}: columns {texts[0] + 1} and {texts[1] + 1} could both "
-            "be the sequences. Name the right one 'sequence' in a header"
-        )
-    sequence = (named or texts or columns)[0]
-    states = packed or [c for c in single if c != sequence]
-    if not states:
-        raise ValueError(f"{path}, line {body[0].number}: found no column of numbers")
-    if packed:
-        return sequence, states
-
-    stem, members = Counter(re.sub(r"\d+", "0", name[c]) for c in states).most_common(1)[0]
-    family = [c for c in columns if re.sub(r"\d+", "0", name[c]) == stem and c != sequence]
-    if header and members > 1:
-        strays = [c for c in states if c not in family]
-        states = family  # With any column of the family that is mostly faulty, to report it.
-    else:
-        strays = [c for c in states if c in whole and c < sequence and len(whole) < len(states)]
-        states = [c for c in columns if c in states or states[0] < c < states[-1]]
-        states = [c for c in states if c != sequence]
-    if doubtful := [c for c in strays if not header or c not in whole or c in states]:
-        raise ValueError(
-            f"{path}, line {body[0].number}: cannot tell whether column {doubtful[0] + 1} is a "
-            "dimension of the states. Remove it, or name the columns index, sequence, d0, d1 …"
-        )
-    return sequence, states
 
 
 def read_table(path: Path) -> Table:
     header, body, notes = _header_and_body(path, _rows(path, read_lines(path)))
-    sequence, states = _columns(path, header, body)
+    try:
+        sequence, states = choose_columns(header, body)
+    except ValueError as error:
+        raise ValueError(f"{path}, line {body[0].number}: {error}") from None
     if header and (
         unused := [n for c, n in enumerate(header) if n and c not in (sequence, *states)]
     ):
@@ -192,4 +124,4 @@ def read_table(path: Path) -> Table:
             )
         if not row.fields[sequence]:
             raise ValueError(f"{path}, line {line}: the sequence is empty")
-    return Table([symbols(row.fields[sequence]) for row in body], parse_numbers(path, words), notes)
+    return Table(symbols([row.fields[sequence] for row in body]), parse_numbers(path, words), notes)

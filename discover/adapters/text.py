@@ -68,7 +68,8 @@ def read_lines(path: Path) -> list[Line]:
 
 def split_fields(text: str, delimiter: str) -> list[str]:
     fields = text.split(delimiter)
-    if '"' in text:
+    # A field that opens with a quotation mark and a space starts with that mark as a symbol.
+    if '"' in text and not (delimiter == "\t" and text.startswith('" ')):
         with suppress(csv.Error):  # Not quoting, then, but a quotation mark among the symbols.
             fields = next(
                 csv.reader(

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from discover.adapters import arrays
-from discover.adapters.tables import SEQUENCE_NAMES, Table, read_table, symbols
+from discover.adapters.columns import SEQUENCE_NAMES
+from discover.adapters.tables import Table, read_table, symbols
 from discover.adapters.text import read_lines
 from discover.tpr.inputs import Array
 
@@ -39,7 +40,7 @@ def _beside_array(path: Path, sequences: Path | None, key: str | None) -> Table:
         raise ValueError(
             f"{sequences} has {len(lines)} sequences, but {path} has {len(states)} rows"
         )
-    return Table([symbols(line.text.strip()) for line in lines], states, [])
+    return Table(symbols([line.text.strip() for line in lines]), states, [])
 
 
 def _role_file(roles: Path, data: Path) -> Path:

@@ -12,7 +12,7 @@ from discover.falsify.manifest import Entry
 from discover.falsify.results import Cell, Results, new_claim, with_defaults
 from discover.falsify.runner import Runner
 from discover.falsify.selection import mentions_claims, selection
-from discover.falsify.verdicts import fails_run, recorded_verdicts
+from discover.falsify.verdicts import VERDICTS, fails_run, recorded_verdicts
 
 COLOURS = {"supported": "green", "refuted": "red", "error": "red"}
 
@@ -41,12 +41,16 @@ class Ledger:
         if not self._entries and hasattr(report, "claims_entries"):
             self._entries = json.loads(report.claims_entries)
         self._failed_cells += hasattr(report, "claims_verdict_only")
+        # A shared fixture's teardown is charged to whichever test ran last, claim or not.
+        if report.failed and report.when == "teardown":
+            self._problems.append(f"The teardown of {report.nodeid} failed.")
         if hasattr(report, "claims_cell"):
             cell = json.loads(report.claims_cell)
             if cell["verdict"] == "error" and report.when != "call":
                 self._problems.append(f"The {report.when} of {report.nodeid} failed.")
-            # A cell may report twice, as when it is rerun or a subtest fails. An error stands.
-            if self._cells.get(report.nodeid, {}).get("verdict") != "error":
+            # A cell may report twice: in its teardown, or when it is rerun. The worse one stands.
+            earlier = self._cells.setdefault(report.nodeid, cell)
+            if VERDICTS.index(cell["verdict"]) < VERDICTS.index(earlier["verdict"]):
                 self._cells[report.nodeid] = cell
         elif report.failed and report.when not in ("setup", "call", "teardown"):
             self._cells[report.nodeid] = {"verdict": "error", "reason": "its worker crashed"}

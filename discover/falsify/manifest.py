@@ -69,6 +69,13 @@ def _params(item: pytest.Item) -> dict[str, Any]:
     return dict(plain(callspec.params)) if callspec else {}
 
 
+def _tell_apart(slots: list[Slot]) -> None:
+    """Lambdas and plain objects all print alike. pytest's own ids are unique."""
+    if len({repr(slot["params"]) for slot in slots}) < len(slots):
+        for slot in slots:
+            slot["params"] = {"id": slot["node"].partition("[")[2].removesuffix("]")}
+
+
 def manifest(
     collected: Iterable[pytest.Item], selected: Sequence[pytest.Item], seeds: Sequence[int]
 ) -> dict[str, Entry]:
@@ -94,4 +101,6 @@ def manifest(
             "selected": item.nodeid in chosen,
         }
         entry["slots"].append(slot)
+    for entry in entries.values():
+        _tell_apart(entry["slots"])
     return entries

@@ -11,6 +11,7 @@ from numbers import Real
 from typing import Any, Literal
 
 ALPHA = Fraction(1, 20)
+EPSILONS = {"float32": 2.0**-24, "float16": 2.0**-11, "bfloat16": 2.0**-8}
 Comparison = Literal["greater", "less", "equivalent"]
 
 
@@ -55,6 +56,13 @@ def numbers(values: Any, name: str, count: int | None = None) -> list[float]:
     return [float(value) for value in plain]
 
 
+def _epsilon(values: Any) -> float:
+    """The relative rounding of the coarsest float type among these values."""
+    parts = values if isinstance(values, list | tuple) else [values]
+    types = {str(getattr(part, "dtype", "")).removeprefix("torch.") for part in parts}
+    return max((EPSILONS.get(name, sys.float_info.epsilon) for name in types), default=0.0)
+
+
 def _checked_margin(margin: Any, comparison: str) -> float:
     if comparison not in ("greater", "less", "equivalent"):
         raise ValueError(f"comparison must be greater, less or equivalent, not {comparison!r}")
@@ -80,6 +88,7 @@ def weigh(
     `a` has one value per seed. So has `b`, or it is one number. The effect is a − b, or b − a for
     "less". It must be above `margin`, or for "equivalent" its size must be under it.
     """
+    epsilons = [_epsilon(a), _epsilon(b), _epsilon(margin)]
     margin = _checked_margin(margin, comparison)
     left = numbers(a, "a")
     right = numbers(b, "b", len(left))
@@ -90,7 +99,7 @@ def weigh(
 
     def meets(effect: float, x: float, y: float) -> bool:
         # 0.55 − 0.5 is above 0.05 in floating point. Rounding must not be what clears a margin.
-        rounding = 2 * sys.float_info.epsilon * max(abs(x), abs(y), margin)
+        rounding = sum(e * abs(value) for e, value in zip(epsilons, (x, y, margin), strict=True))
         return (margin - abs(effect) if comparison == "equivalent" else effect - margin) > rounding
 
     n, ordered = len(effects), sorted(effects)

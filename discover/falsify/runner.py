@@ -55,6 +55,7 @@ class Runner:
         self.tally: Counter[str] = Counter()
         self._collected: list[pytest.Item] = []
         self._entry_of: dict[str, Entry] = {}
+        self._running: list[pytest.Item] = []
         self._announced = False
         self._refusal = ""
 
@@ -114,6 +115,15 @@ class Runner:
             except ValueError as error:
                 raise pytest.UsageError(str(error)) from None
 
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        # Subtests report while the body is still running, when it is too early for a verdict.
+        self._running.append(item)
+        try:
+            return (yield)
+        finally:
+            self._running.pop()
+
     # Outermost, to see a report as pytest's own handling of xfail has left it.
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -128,11 +138,13 @@ class Runner:
             return report
         cell: Cell
         if call.excinfo and call.excinfo.errisinstance(pytest.skip.Exception):
+            if call.when == "teardown":  # The verdict is in by then.
+                return report
             cell = {"verdict": "not-run", "reason": f"skipped: {call.excinfo.value}"}
         elif call.excinfo:
             reason = f"{call.excinfo.typename}: {call.excinfo.value}"[:2000]
             cell = {"verdict": "error", "reason": reason}
-        elif call.when == "call":
+        elif call.when == "call" and item not in self._running:
             cell = (item.stash.get(EVIDENCE, None) or self.evidence_for(item))._conclude()
             self._set_outcome(report, cell, self._entry_of[item.nodeid])
         else:

@@ -56,9 +56,7 @@ def selection(
         gaps.append(f"skipped whole: {', '.join(sorted(set(skipped)))}")
     nodes = [*(slot["node"] for slot in slots), *skipped, *unloaded]
     seen = {config.rootpath / node.split("::")[0] for node in nodes}
-    # A project's claims are taken to live under the top folders of those that ran.
-    tops = {config.rootpath.joinpath(*Path(node.split("::")[0]).parent.parts[:1]) for node in nodes}
-    others = {file for top in tops for file in _test_files(config, top)} - seen
+    others = set(_test_files(config, config.rootpath)) - seen
     if left_out := sum(bool(DECORATOR.search(_text(file))) for file in others):
         gaps.append(f"{left_out} other file{'s' * (left_out > 1)} of claims left out")
     if not gaps:

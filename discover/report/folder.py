@@ -14,7 +14,8 @@ from discover.report.exports import per_seed_csv
 from discover.report.pages import context, environment
 
 FILES = ("index.html", "verdicts.json", "summary.md", "per_seed.csv")
-GENERATOR = b'<meta name="generator" content="discover-tpr">'
+# Added outside the templates, which users may replace.
+SIGNATURE = "<!-- Written by discover-tpr -->\n"
 
 
 class NotWritten(ValueError):
@@ -33,9 +34,14 @@ def check_usable(folder: Path, templates: Path | None = None) -> None:
         if blocked := [name for name in FILES if (folder / name).is_dir()]:
             raise IsADirectoryError(f"{folder / blocked[0]} is a folder")
         page = folder / "index.html"
-        ours = (folder / "verdicts.json").exists() or not page.exists()
-        if not ours and GENERATOR not in page.read_bytes():
-            raise FileExistsError("it holds an index.html that is not a report, and would be lost")
+        if page.exists():
+            foreign = [] if SIGNATURE.strip().encode() in page.read_bytes() else [page.name]
+        elif (folder / "verdicts.json").exists():
+            foreign = []
+        else:
+            foreign = [name for name in FILES if (folder / name).exists()]
+        if foreign:
+            raise FileExistsError(f"its {foreign[0]} is not from a report, and would be lost")
     except OSError as error:
         raise NotWritten(f"cannot use the report folder {folder}: {error}") from None
     if templates is not None:
@@ -55,7 +61,8 @@ def _publish(folder: Path, files: Mapping[str, str]) -> Path:
     drafts = {name: folder / f".{name}.{uuid.uuid4().hex}" for name in files}
     try:
         for name, text in files.items():
-            drafts[name].write_bytes(text.encode("utf-8", errors="backslashreplace"))
+            signed = text + SIGNATURE if name.endswith(".html") else text
+            drafts[name].write_bytes(signed.encode("utf-8", errors="backslashreplace"))
         for name, draft in drafts.items():
             draft.replace(folder / name)
     finally:

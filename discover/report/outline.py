@@ -1,6 +1,7 @@
 """Arrange results for the templates: the conclusion, the overview, and each claim's parts."""
 
 import statistics
+from collections import Counter
 from typing import Any
 
 from discover.falsify.results import Claim, cell_name
@@ -88,7 +89,7 @@ def controls(claim: Claim) -> list[dict[str, Any]]:
 
 
 def exhibits(claims: list[Claim], appendix: bool = False) -> list[dict[str, Any]]:
-    """Exhibits of one kind and title, joined across cells. Repeated parts appear once."""
+    """Exhibits of one kind and title, joined across cells. What cells repeat appears once."""
     joined: dict[tuple[str, str], dict[str, Any]] = {}
     for cell in (cell for claim in claims for cell in claim["cells"]):
         for exhibit in cell["exhibits"]:
@@ -102,17 +103,23 @@ def exhibits(claims: list[Claim], appendix: bool = False) -> list[dict[str, Any]
             else:
                 parts = exhibit.get("rows") or exhibit.get("series") or exhibit.get("points") or []
             own = joined.setdefault((kind, exhibit["title"]), {**exhibit, "parts": {}})
-            own["parts"] |= {repr(part): part for part in parts}
+            seen: Counter[str] = Counter()
+            for part in parts:  # Equal rows within one table are all meant.
+                seen[repr(part)] += 1
+                own["parts"][repr(part), seen[repr(part)]] = part
     for exhibit in joined.values():
         parts = exhibit["parts"] = list(exhibit["parts"].values())
         if exhibit["kind"] in ("table", "values", "heatmap"):
             rows = parts if exhibit["kind"] == "table" else [row for _, row in parts]
             exhibit["columns"] = list(dict.fromkeys(column for row in rows for column in row))
+        if exhibit["kind"] == "heatmap":
+            # From 0 to 1 wherever the values allow, so that maps can be compared.
+            span = [0.0, 1.0, *(median(cell) or 0.0 for _, row in parts for cell in row.values())]
+            exhibit["span"] = min(span), max(span)
     return list(joined.values())
 
 
 def shade(value: float | None, exhibit: dict[str, Any]) -> float:
-    """A heat map's opacity. The scale is 0 to 1 wherever the values allow, so maps compare."""
-    medians = [median(cell) for _, row in exhibit["parts"] for cell in row.values()]
-    span = [0.0, 1.0, *(own for own in medians if own is not None)]
-    return 0.0 if value is None else round(0.55 * (value - min(span)) / (max(span) - min(span)), 3)
+    """A heat map's opacity."""
+    low, high = exhibit["span"]
+    return 0.0 if value is None else round(0.55 * (value - low) / (high - low), 3)

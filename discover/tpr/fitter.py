@@ -92,7 +92,7 @@ class Fitter:
         dims = min(role_dim or sizes[0], sizes[0]), min(filler_dim or sizes[1], sizes[1])
         if dims != sizes or l21:
             # One rank cannot exceed the other times d, so a large table loses nothing by this.
-            useful = max(256, min(dims) * len(moments.origin))
+            useful = max(64, min(dims) * len(moments.origin))
             dims = min(dims[0], useful), min(dims[1], useful)
         if (dims != sizes or l21) and min(sizes) * max(dims) > MAX_UNKNOWNS:
             most = MAX_UNKNOWNS // min(sizes)

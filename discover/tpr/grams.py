@@ -66,16 +66,15 @@ class BlockGram:
                 image[entries] += block @ table @ metric[a, b].T
             return np.asarray(image.reshape(-1, 1))
 
-        # Each entry's own block of the normal matrix. Those between entries are weak.
+        # Each entry's own block of the normal matrix, which is nearly diagonal in this basis.
         own = np.einsum("aajl->ajl", metric)
-        blocks = (self._diagonal @ own.reshape(len(own), -1)).reshape(-1, *own.shape[1:])
-        index = np.arange(start.shape[1])
-        floor = 1e-6 * blocks[:, index, index].mean(1, keepdims=True) + 1e-100
-        blocks[:, index, index] += penalty + floor
-        inverses = np.linalg.inv(blocks)
+        weights = np.asarray(self._diagonal.mean(0)).ravel()
+        basis = np.linalg.eigh(np.tensordot(weights, own, axes=1) + np.diag(penalty))[1]
+        sizes = self._diagonal @ (own @ basis * basis).sum(1) + penalty @ basis**2
+        sizes += 1e-9 * sizes.max(1, keepdims=True) + 1e-100
 
         def precondition(flat: Array) -> Array:
-            return np.asarray((inverses @ flat.reshape(*start.shape, 1)).reshape(-1, 1))
+            return np.asarray((flat.reshape(start.shape) @ basis / sizes @ basis.T).reshape(-1, 1))
 
         residual = right.reshape(-1, 1) - apply(start)
         # A rough step is enough: the next sweep starts from it, and the loss decides when to stop.
