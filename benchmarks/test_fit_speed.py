@@ -41,8 +41,9 @@ def test_against_adam(ours, timed, say):
 
     tpr, seconds = ours(lambda: discover.fit(*data, "bi", *DIMS), rounds=7)
     say(f"Fit 40,000 × 60: {seconds:.3f} s, held-out MSE {error(tpr.encode):.5f}")
-    # The tuned pair gave the lowest error of rates 0.001 to 0.01 and batches of 256 to 4,096.
-    for name, recipe in {"authors'": (0.001, 32), "tuned": (0.003, 1024)}.items():
+    # Of rates 0.001, 0.003 and 0.01 and batches of 256, 1,024 and 4,096, tried on other rows,
+    # the tuned pair was the quickest to come within 5% of the lowest error.
+    for name, recipe in {"authors'": (0.001, 32), "tuned": (0.01, 4096)}.items():
         with one_thread():  # Quicker than two, at these sizes.
             encode, theirs = timed(fit_by_adam, *data, DIMS, *recipe)
         say(f"  Adam, {name} {recipe}: {theirs / seconds:.0f}× the time, MSE {error(encode):.5f}")

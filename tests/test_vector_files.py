@@ -109,6 +109,8 @@ def test_sequences_printed_as_lists(tmp_path, form):
         (CSV.replace("0.5,-1.25,3", "x,y,z"), "line 2: 'x'"),
         (table("sequence\ta\tb", "\t", packed=" ".join, extra=["0.1 0.9"]), "whether column 3"),
         ("id,target_seq\n1,2\n3,4", "no column of sequences"),
+        (CSV + "Total,1,2,3", "line 6: 'Total' looks like a summary"),
+        ("d0,d1\n0.5,1.5\n2.5,1.0", "none the sequences"),
         ("", "is empty"),
         ("sequence,d0\n", "no rows"),
         (b"\x80\x04\x95\x00\x00\x01", "is not text"),

@@ -76,6 +76,8 @@ def _sequence_column(columns: list[Column]) -> Column:
             f"columns {texts[0].place + 1} and {texts[1].place + 1} could both be the sequences. "
             "Name the right one 'sequence' in a header"
         )
+    if not texts and not columns[0].whole:
+        raise ValueError("every column holds numbers, and none the sequences")
     return (texts or columns)[0]
 
 

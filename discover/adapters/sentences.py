@@ -55,6 +55,10 @@ def _from_table(path: Path, lines: list[Line]) -> list[Labelled]:
                 f"{path}, line {row.number}: {len(row.fields)} fields, but the header has "
                 f"{len(header.fields)}. Quote a sentence that contains {delimiter!r}"
             )
+        if any(field.startswith('"') and field.count('"') % 2 for field in row.fields):
+            raise ValueError(
+                f"{path}, line {row.number}: a quotation is left open. Keep a sentence on one line"
+            )
         fields = dict(zip(header.fields, row.fields, strict=False))
         fillers = {role: fields[role] for role in roles if fields.get(role)}
         if row.fields != header.fields:

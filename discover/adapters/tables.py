@@ -15,6 +15,7 @@ from discover.tpr.inputs import Array
 ITEM = r"""'(?:[^'\\]|\\[^xuUN])*'|"(?:[^"\\]|\\[^xuUN])*"|-?\d+\b"""
 # "[ 1 2 ]", with a space before the closing bracket, is four symbols.
 LISTED = re.compile(rf"[\[(] *(?:{ITEM})(?:[, ]+(?:{ITEM}))*,?[\])]")
+TOTAL = re.compile(r"(grand )?total:?|sum|mean|average", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,14 @@ def read_table(path: Path) -> Table:
         unused := [n for c, n in enumerate(header) if n and c not in (sequence, *states)]
     ):
         notes.append(f"{path}: did not use the columns {', '.join(unused[:8])}")
+    if (
+        len(body) > 1
+        and TOTAL.fullmatch(last := body[-1].fields[sequence])
+        and not any(last in row.fields[sequence].split() for row in body[:-1])
+    ):
+        raise ValueError(
+            f"{path}, line {body[-1].number}: {last!r} looks like a summary row: remove it"
+        )
     if len(states) == 1:
         words = [(row.number, number_words(row.fields[states[0]])) for row in body]
     else:

@@ -41,8 +41,8 @@ def fit_and_score(
     known = tpr.knows(rows)
     if known.sum() < 2:
         raise ValueError(
-            f"{int((~known).sum())} of the {len(rows)} rows to score have a role or filler that "
-            "the fit never saw, which leaves too few. Are the symbols separated by spaces?"
+            f"{vectors.name} has too few rows to score: {len(rows)}, of which {(~known).sum()} "
+            "have a role or filler that the fit never saw. Are the symbols separated by spaces?"
         )
     rows, states = [rows[i] for i in np.flatnonzero(known)], vectors.states[scored][known]
     return {

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from copy import copy
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -114,9 +115,16 @@ def fingerprint(claim: Claim) -> str:
     return hashlib.sha256(json.dumps(terms).encode()).hexdigest()[:12]
 
 
+def _over(blank: Any, given: Any) -> Any:
+    """`given`, with a copy of the blank's value for each field that is missing or null."""
+    return (
+        blank | given | {key: copy(value) for key, value in blank.items() if given.get(key) is None}
+    )
+
+
 def _filled(claim: Claim) -> Claim:
-    filled: Claim = {**_BLANK_CLAIM, **claim}
-    filled["cells"] = [{**_BLANK_CELL, **cell} for cell in claim["cells"]]
+    filled: Claim = _over(_BLANK_CLAIM, claim)
+    filled["cells"] = [_over(_BLANK_CELL, cell) for cell in claim["cells"]]
     filled["fingerprint"] = fingerprint(filled)
     return filled
 
@@ -128,7 +136,9 @@ def new_claim(description: Claim, cells: list[Cell]) -> Claim:
 
 
 def with_defaults(results: Results) -> Results:
-    return {**_BLANK_RESULTS, **results, "claims": list(map(_filled, results["claims"]))}
+    filled: Results = _over(_BLANK_RESULTS, results)
+    filled["claims"] = list(map(_filled, results["claims"]))
+    return filled
 
 
 def dumps(results: Results) -> str:
@@ -167,9 +177,7 @@ def read(path: Path) -> Results:
                 where = f"a cell of {claim['id']}"
                 _expect(cell, where, params=dict, verdict=str, effect=number, margin=number)
                 _expect(cell, where, p_value=number, per_seed=list | None, interval=list | None)
-                cell["per_seed"] = cell.get("per_seed") or []
-                cell["interval"] = cell.get("interval") or [None, None]
-                if not all(isinstance(value, int | float) for value in cell["per_seed"]):
+                if not all(isinstance(value, int | float) for value in cell.get("per_seed") or ()):
                     raise ValueError(f"{where} has no valid 'per_seed'")
     except ValueError as error:
         raise ValueError(f"cannot read {path} as verdicts: {error}") from None
