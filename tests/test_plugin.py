@@ -156,6 +156,7 @@ def test_a_partly_selected_claim_is_not_supported(project, chosen):
 
 def test_files_left_out_or_skipped_are_admitted(project):
     project.write(claim("supported"))
+    project.write(f"EXAMPLE = '''{claim('refuted')}'''", "test_that_quotes_a_claim")
     project.run()
     assert project.results["selection"] is None
     project.write("pytest.importorskip('absent')" + claim("refuted", name="d"), "test_other")

@@ -91,6 +91,7 @@ def test_cells_are_named_briefly():
     cells = [cell(1 if t == "copy" else -1, task=t, d=d) for t in ("copy", "sort") for d in (8, 16)]
     cells[0] = cell(-1, task="copy", d=8)
     assert finding(new_claim({}, cells)) == "fails on d 8, sort; holds on copy/d 16"
+    assert finding(new_claim({}, [cell(1, against="noise")])) == "holds against noise"
 
 
 def test_text_stays_text_in_every_file(tmp_path):

@@ -15,7 +15,7 @@ MARGIN = 0.05
     group="Its bounded conclusion",
     source="Concluded: accuracy with the TPR injected stays close to the original.",
     scope=NOTEBOOK_NETWORKS,
-    recorded=("inconclusive", "void"),
+    recorded=("void", "refuted"),  # Reverse lies at the margin, and a refuted cell outranks void.
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.network(spec=notebook_gru)

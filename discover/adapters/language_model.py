@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from discover.adapters.hooks import patch, record
 from discover.networks.devices import checked_device
 from discover.tpr.inputs import Array
-from discover.tpr.problem import progress
+from discover.tpr.progress import progress
 
 TOKENS_PER_BATCH = 2048
 

@@ -38,7 +38,7 @@ CLAIMS = (
     AuditClaim(
         {
             "id": "roles-matter",
-            "title": "They depend on which symbol has which role",
+            "title": "The states depend on which symbol has which role",
             "statement": "At full rank, that TPR explains more than a bag of words, and more than "
             "the same roles with each sequence's order scrambled.",
             "scope": "At full rank a TPR is a free vector for each role-filler pair. This shows "
@@ -120,7 +120,7 @@ def weigh_cell(
         why = "at full rank the roles must beat a bag of words and scrambled order by the margin"
         evidence.require(bool(gain > R2_MARGIN), why, values=gain)
     score, margin = "R²", R2_MARGIN
-    why = "a fiftieth of the variance, more than chance in a shared fit gave in simulation."
+    why = "a gain under a fiftieth of the variance could be the luck of one fit."
     if claim.causal:
         score, margin, why = "accuracy", ACCURACY_MARGIN, "one whole output in ten."
         real = np.median(found["real states"])

@@ -185,6 +185,8 @@ def read(path: Path) -> Results:
 
 
 def cell_name(cell: Cell) -> str:
-    """Words speak for themselves; a number needs its parameter's name."""
-    parts = [v if isinstance(v, str) else f"{name} {v}" for name, v in cell["params"].items()]
-    return ", ".join(parts)
+    """Words speak for themselves. A number needs its parameter's name, and so does a rival."""
+    return ", ".join(
+        value if isinstance(value, str) and name != "against" else f"{name} {value}"
+        for name, value in cell["params"].items()
+    )

@@ -3,8 +3,8 @@
 A file that pytest did not load cannot show its markers, so this goes by the files' text.
 """
 
+import ast
 import os
-import re
 import shlex
 from collections.abc import Iterator
 from fnmatch import fnmatch
@@ -16,8 +16,6 @@ import pytest
 from discover.falsify.manifest import Entry
 
 MAX_FOLDERS = 2000
-# At the margin or a method's indent. Deeper, it is more likely a quoted example.
-DECORATOR = re.compile(rb"^(?:    )?(?:@|pytestmark = \[?)(?:pytest\.)?mark\.claim\b", re.MULTILINE)
 
 
 def _test_files(config: pytest.Config, top: Path) -> Iterator[Path]:
@@ -29,17 +27,23 @@ def _test_files(config: pytest.Config, top: Path) -> Iterator[Path]:
         yield from (Path(folder, name) for name in names if any(fnmatch(name, p) for p in patterns))
 
 
-def _text(file: Path) -> bytes:
+def _has_claims(file: Path) -> bool:
     try:
-        return file.read_bytes()
+        source = file.read_bytes()
+        # Parsed, as the marker may be only quoted in a string.
+        return b"mark.claim" in source and any(
+            isinstance(node, ast.Attribute) and ast.unparse(node).endswith("mark.claim")
+            for node in ast.walk(ast.parse(source))
+        )
+    except (SyntaxError, ValueError):
+        return True
     except OSError:
-        return b""
+        return False
 
 
 def mentions_claims(config: pytest.Config, node: str) -> bool:
     path = config.rootpath / node.split("::")[0]
-    files = _test_files(config, path) if path.is_dir() else [path]
-    return any(re.search(rb"mark\.claim\b", _text(file)) for file in files)
+    return any(map(_has_claims, _test_files(config, path) if path.is_dir() else [path]))
 
 
 def selection(
@@ -57,7 +61,7 @@ def selection(
     nodes = [*(slot["node"] for slot in slots), *skipped, *unloaded]
     seen = {config.rootpath / node.split("::")[0] for node in nodes}
     others = set(_test_files(config, config.rootpath)) - seen
-    if left_out := sum(bool(DECORATOR.search(_text(file))) for file in others):
+    if left_out := sum(map(_has_claims, others)):
         gaps.append(f"{left_out} other file{'s' * (left_out > 1)} of claims left out")
     if not gaps:
         return None

@@ -68,7 +68,7 @@ def finding(claim: Claim, most: int = 8) -> str:
             parts.append(f"{phrase} all {len(cells)} cells")
         elif chosen:
             parts.append(f"{phrase} {name_cells(chosen, cells, most)}")
-    return "; ".join(parts)
+    return "; ".join(parts).replace(" on against ", " against ")
 
 
 def record_remark(claim: Claim) -> str:
@@ -76,8 +76,8 @@ def record_remark(claim: Claim) -> str:
     records = recorded_verdicts(claim["recorded"])
     if claim["verdict"] == "not-run" or records in ((), (claim["verdict"],)):
         return ""
-    varies = "inconclusive" in records or (len(records) > 1 and claim["verdict"] in records)
-    return f"recorded as {' or '.join(records)}" + (": it varies with the seeds" if varies else "")
+    varies = ": it varies with the seeds" if "inconclusive" in records else ""
+    return f"recorded as {' or '.join(records)}{varies}"
 
 
 def refutations(claim: Claim, replicate: str) -> list[dict[str, str]]:

@@ -12,10 +12,10 @@ from discover.tpr.problem import (
     DENSE_PAIRS,
     RIDGE,
     Problem,
-    progress,
     solve_full_rank,
     solve_symmetric,
 )
+from discover.tpr.progress import progress
 
 # Under L2,1 the core needs a ridge of its own, or the tables would shrink while it grew.
 CORE_RIDGE = 1e-3

@@ -28,7 +28,7 @@ class Factors:
 
 
 @dataclass(frozen=True)
-class PairTable:
+class FullRank:
     """A TPR at full rank. Only pairs that the fit saw are held: the others add nothing."""
 
     codes: Array  # `pair_codes` of the rows

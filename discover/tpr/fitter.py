@@ -11,12 +11,13 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from discover.tpr.als import MAX_UNKNOWNS, solve_low_rank
-from discover.tpr.bindings import Factors, PairTable, pair_codes
+from discover.tpr.bindings import Factors, FullRank, pair_codes
 from discover.tpr.counts import count_pairs
 from discover.tpr.inputs import as_rows, as_states, batches, finite
 from discover.tpr.model import TPR
 from discover.tpr.moments import Moments
-from discover.tpr.problem import DENSE_PAIRS, Problem, progress, solve_full_rank
+from discover.tpr.problem import DENSE_PAIRS, Problem, solve_full_rank
+from discover.tpr.progress import progress
 from discover.tpr.roles import Roles, canonical
 
 _thread_pools = cache(ThreadpoolController)
@@ -114,11 +115,11 @@ class Fitter:
     def _solve(self, moments: Moments, dims: tuple[int, int] | None, l21: float) -> TPR:
         problem = Problem.of(moments)
         role_ids, filler_ids = (ids[problem.order] for ids in moments.pair_ids())
-        bindings: Factors | PairTable
+        bindings: Factors | FullRank
         if dims is None:
             table, converged = solve_full_rank(problem)
             table *= problem.scale
-            bindings = PairTable(pair_codes(role_ids, filler_ids), table)
+            bindings = FullRank(pair_codes(role_ids, filler_ids), table)
         elif problem.outer_is_roles:
             roles, fillers, core, converged = solve_low_rank(problem, dims, l21)
             bindings = Factors(roles, fillers, core * problem.scale)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from discover.tpr.bindings import Factors, PairTable
+from discover.tpr.bindings import Factors, FullRank
 from discover.tpr.counts import Counts, count_pairs
 from discover.tpr.inputs import Array, as_rows, as_states, batches, finite
 from discover.tpr.roles import Roles
@@ -30,7 +30,7 @@ class TPR:
     bias: Array
     l21: float
     converged: bool
-    _bindings: Factors | PairTable
+    _bindings: Factors | FullRank
 
     @property
     def role_dim(self) -> int:

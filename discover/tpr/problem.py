@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NoReturn
 
 import numpy as np
 from scipy import linalg, sparse
-from tqdm import tqdm
 
 from discover.tpr.inputs import Array, batches
 from discover.tpr.moments import Moments
+from discover.tpr.progress import progress
 
 # Pair counts are always collinear. This picks the shortest of the equal solutions.
 RIDGE = 1e-6
@@ -71,11 +70,6 @@ class Problem:
 
     def dense_gram(self) -> Array:
         return np.asarray(self.gram.toarray() - np.outer(self.counts, self.counts / self.rows))
-
-
-def progress(description: str, total: int | None = None, unit: str = "it") -> "tqdm[NoReturn]":
-    """A bar that appears only once the work has proved slow."""
-    return tqdm(desc=description, total=total, unit=unit, delay=5, mininterval=1, leave=False)
 
 
 def solve_symmetric(matrix: Array, right: Array, diagonal: Array | float) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from discover.tpr.bindings import Factors, PairTable
+from discover.tpr.bindings import Factors, FullRank
 from discover.tpr.model import TPR
 from discover.tpr.roles import Roles, canonical
 
@@ -54,8 +54,8 @@ def save(tpr: TPR, path: str | os.PathLike[str]) -> None:
 
 def _assembled(header: dict[str, Any], arrays: dict[str, Any], scheme: Roles) -> TPR:
     roles, fillers, bias = _tuples(header["roles"]), _tuples(header["fillers"]), arrays.pop("bias")
-    bindings = PairTable(**arrays) if "codes" in arrays else Factors(**arrays)
-    if isinstance(bindings, PairTable):
+    bindings = FullRank(**arrays) if "codes" in arrays else Factors(**arrays)
+    if isinstance(bindings, FullRank):
         agree = bindings.table.shape == (len(bindings.codes), len(bias))
     else:
         role_dim, filler_dim, width = bindings.core.shape
