@@ -278,6 +278,11 @@ def test_no_claims_no_trace(project, source, arguments):
     assert not project.folder.exists()
 
 
+def test_another_projects_bare_marker_is_left_alone(project):
+    project.write("@pytest.mark.claim\ndef test_insurance(): pass")
+    assert (project.run().ret, project.folder.exists()) == (0, False)
+
+
 def test_the_plugin_may_be_listed_in_a_conftest_too(project):
     project.write(claim("supported"))
     project.pytester.makeconftest("pytest_plugins = ['discover.falsify.plugin']")

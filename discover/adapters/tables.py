@@ -103,24 +103,24 @@ def _header_and_body(path: Path, rows: list[Row]) -> tuple[list[str] | None, lis
     return header, body, notes
 
 
+def _refuse_summary_row(path: Path, body: list[Row], sequence: int) -> None:
+    *others, last = (row.fields[sequence] for row in body)
+    if others and TOTAL.fullmatch(last) and not any(last in own.split() for own in others):
+        raise ValueError(
+            f"{path}, line {body[-1].number}: {last!r} looks like a summary row: remove it"
+        )
+
+
 def read_table(path: Path) -> Table:
     header, body, notes = _header_and_body(path, _rows(path, read_lines(path)))
     try:
         sequence, states = choose_columns(header, body)
     except ValueError as error:
         raise ValueError(f"{path}, line {body[0].number}: {error}") from None
-    if header and (
-        unused := [n for c, n in enumerate(header) if n and c not in (sequence, *states)]
-    ):
+    unused = [name for i, name in enumerate(header or ()) if name and i not in (sequence, *states)]
+    if unused:
         notes.append(f"{path}: did not use the columns {', '.join(unused[:8])}")
-    if (
-        len(body) > 1
-        and TOTAL.fullmatch(last := body[-1].fields[sequence])
-        and not any(last in row.fields[sequence].split() for row in body[:-1])
-    ):
-        raise ValueError(
-            f"{path}, line {body[-1].number}: {last!r} looks like a summary row: remove it"
-        )
+    _refuse_summary_row(path, body, sequence)
     if len(states) == 1:
         words = [(row.number, number_words(row.fields[states[0]])) for row in body]
     else:

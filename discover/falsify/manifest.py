@@ -27,6 +27,13 @@ class Entry(TypedDict):
     slots: list[Slot]
 
 
+def _is_claim(item: pytest.Item) -> bool:
+    """A bare `claim` marker on a test with no evidence is some other project's own."""
+    mark = item.get_closest_marker("claim")
+    weighs = mark and "evidence" in getattr(item, "fixturenames", ())
+    return bool(mark and (mark.args or mark.kwargs or weighs))
+
+
 def _described(item: pytest.Item) -> Claim:
     marks = list(item.iter_markers("claim"))
     arguments = dict(zip(("id", "statement"), marks[0].args, strict=False)) | dict(marks[0].kwargs)
@@ -84,7 +91,7 @@ def manifest(
     entries: dict[str, Entry] = {}
     # A node that was collected twice counts once, as the copy that will run.
     for item in {item.nodeid: item for item in (*collected, *selected)}.values():
-        if not item.get_closest_marker("claim"):
+        if not _is_claim(item):
             continue
         claim = _described(item)
         seed_option = f"--claims-seeds={','.join(map(str, seeds))}"
