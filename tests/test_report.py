@@ -4,15 +4,18 @@ import json
 import re
 import shutil
 from html import unescape
+from itertools import compress, product
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from discover import Evidence
 from discover.cli import main
 from discover.falsify.results import new_claim, with_defaults
 from discover.report.folder import NotWritten, write_report
-from discover.report.wording import finding
+from discover.report.wording import finding, name_cells
 
 ODD = r"<eos> ⊗ $x_1$ \frac{ 漢 | <script>alert(1)</script>"
 
@@ -92,6 +95,26 @@ def test_cells_are_named_briefly():
     cells[0] = cell(-1, task="copy", d=8)
     assert finding(new_claim({}, cells)) == "fails on d 8, sort; holds on copy/d 16"
     assert finding(new_claim({}, [cell(1, against="noise")])) == "holds against noise"
+
+
+@given(st.lists(st.booleans(), min_size=8, max_size=8).filter(any))
+def test_the_names_cover_the_chosen_cells_and_no_others(flags):
+    cells = [{"params": dict(enumerate(values))} for values in product("ab", "cd", "ef")]
+    names = name_cells(list(compress(cells, flags)), cells, most=8).split(", ")
+    covered = [
+        any(set(name.split("/")) <= set(own["params"].values()) for name in names) for own in cells
+    ]
+    assert covered == flags
+
+
+def test_the_conclusion_says_what_a_refuted_claim_leaves_open(tmp_path):
+    evidence = Evidence(range(5))
+    evidence.greater([1, 1, 1, -1, -1], 0)
+    cells = [cell(-1, n=1), {"params": {"n": 2}, **evidence._conclude()}]
+    write_report(run_of(new_claim({"id": "mixed"}, cells), simple("clear", -1)), tmp_path)
+    assert conclusion(tmp_path).endswith("could decide some cells of mixed .")
+    write_report(run_of(simple("clear", -1)), tmp_path)
+    assert "open" not in conclusion(tmp_path)
 
 
 def test_text_stays_text_in_every_file(tmp_path):

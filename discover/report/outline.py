@@ -54,6 +54,16 @@ def conclusion(claims: list[Claim]) -> list[tuple[str, str, list[Claim]]]:
     return [section for section in sections if section[2]]
 
 
+def partly_open(claims: list[Claim]) -> list[Claim]:
+    """Claims whose own verdict hides a cell that the seeds left undecided."""
+    return [
+        claim
+        for claim in claims
+        if claim["verdict"] != "inconclusive"
+        and any(cell["verdict"] == "inconclusive" for cell in claim["cells"])
+    ]
+
+
 def overview(claims: list[Claim]) -> dict[str, Any] | None:
     """What a source said of each claim, with a column for each label of its companions."""
     beside = companions(claims)

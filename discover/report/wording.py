@@ -1,6 +1,7 @@
 """Sentences generated from results."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any
 
 from discover.falsify.results import Cell, Claim, cell_name
@@ -33,25 +34,22 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
+def _handles(cell: Cell) -> list[tuple[str, ...]]:
+    """Ways to name a cell, shortest first: one of its values, two of them, or all."""
+    labels = [cell_name({"params": {name: value}}) for name, value in cell["params"].items()]
+    return [*combinations(labels, 1), *combinations(labels, 2), tuple(labels)]
+
+
 def name_cells(chosen: Sequence[Cell], cells: Sequence[Cell], most: int) -> str:
-    """Name cells briefly: a parameter's value stands for them where it covers no other cell."""
+    """Name cells briefly: a value or two stand for them, where that covers no other cell."""
     chosen_ids = set(map(id, chosen))
-    labels = {
-        id(cell): [cell_name({"params": {name: value}}) for name, value in cell["params"].items()]
-        for cell in cells
-    }
-    elsewhere = {
-        label for cell in cells if id(cell) not in chosen_ids for label in labels[id(cell)]
-    }
-    names = list(
-        dict.fromkeys(
-            next(
-                (own for own in labels[id(cell)] if own not in elsewhere),
-                "/".join(labels[id(cell)]),
-            )
-            for cell in chosen
-        )
+    others = (cell for cell in cells if id(cell) not in chosen_ids)
+    taken = {frozenset(handle) for cell in others for handle in _handles(cell)}
+    handles = (
+        next((handle for handle in own if frozenset(handle) not in taken), own[-1])
+        for own in map(_handles, chosen)
     )
+    names = list(dict.fromkeys(map("/".join, handles)))
     if len(names) > most:
         return f"{len(chosen)} cells, such as {', '.join(names[: max(1, most - 1)])}"
     return ", ".join(names)
