@@ -28,7 +28,9 @@ def run(code):
 
 
 @pytest.mark.parametrize(
-    "block", python_blocks("docs/writing-a-claim.md"), ids=["first", "control"]
+    "block",
+    [*python_blocks("README.md"), *python_blocks("docs/writing-a-claim.md")],
+    ids=["readme", "first", "control"],
 )
 def test_the_claims_are_supported(project, block):
     project.write(block)
@@ -42,6 +44,11 @@ def test_the_tutorial_reaches_a_report(tmp_path, monkeypatch):
     claims = json.loads((tmp_path / "audit/verdicts.json").read_bytes())["claims"]
     supported = {claim["id"] for claim in claims if claim["verdict"] == "supported"}
     assert {"roles-matter", "substitution", "surgery"} <= supported
+
+
+def test_the_shards_are_merged():
+    names = run(*python_blocks("docs/performance.md"))
+    assert (names["shards"][0].rows, names["tpr"].role_dim) == (20_000, 3)
 
 
 def test_the_notebook_shows_what_it_says():
