@@ -67,7 +67,8 @@ def test_links_lead_somewhere():
 
 
 def test_the_wheel_has_every_module_and_template(tmp_path):
-    pytest.importorskip("build", reason="needs the extra `dev`")
+    # Not "build" itself: the folder of that name which setuptools leaves would pass for it.
+    pytest.importorskip("build.env", reason="needs the extra `dev`")
     for name in ("discover", "report_templates"):
         copytree(ROOT / name, tmp_path / name)
     for name in ("pyproject.toml", "README.md", "LICENSE"):
