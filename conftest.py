@@ -81,6 +81,8 @@ def lab(request, seeds, claims_tally, visibly, announce):
     supply.tally = claims_tally
     wanted = [specs_of(item) for item in request.session.items]
     specs = [spec for own in wanted for spec in (own if isinstance(own, list) else [own])]
+    if specs and any("gpt2" in item.fixturenames for item in request.session.items):
+        announce(f"If GPT-2 has to be measured, it adds about {1.3 * len(seeds):.0f} min.")
     with visibly():
         supply.prepare([replace(spec, seed=seed) for spec in specs for seed in seeds])
     return Lab(supply, seeds)

@@ -17,7 +17,7 @@ def gpt2(pytestconfig, announce):
         model = LanguageModel.load(MODEL, pytestconfig.getoption("device"))
     except ValueError as error:
         pytest.skip(f"{error}. Connect to huggingface.co once, then run the command below")
-    announce("Measuring GPT-2: about 90 s a seed on two cores, unless it is in the cache.")
+    announce("Measuring GPT-2: about 80 s a seed on two cores, unless it is in the cache.")
     return model
 
 
