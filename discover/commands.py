@@ -68,9 +68,10 @@ def fit(arguments: Namespace) -> None:
 def _finish_audit(results: Results, out: Path) -> None:
     page = write_report(results, out)
     for table in (own for own in exhibits(results["claims"]) if own["title"] == SCHEMES_TITLE):
-        print(f"{SCHEMES_TITLE} (R² on test rows)")
+        print(f"{SCHEMES_TITLE}: R² on the rows to choose on, then on the test rows")
         for row in table["parts"]:
-            print(f"  {row['Scheme']:<14} {number(row['R² on test rows']):>7}  {row['Network']}")
+            scores = (number(row[name]) for name in ("R² when choosing", "R² on test rows"))
+            print("  {:<14} {:>7} {:>7}  {}".format(row["Scheme"], *scores, row["Network"]))
     for claim in results["claims"]:
         print(f"{claim['id']:<15} {claim['verdict']:<13} {finding(claim)}")
     print(f"{results['scope']}\nReport: {page}")
@@ -78,6 +79,11 @@ def _finish_audit(results: Results, out: Path) -> None:
 
 def audit(arguments: Namespace) -> None:
     check_usable(arguments.out)
+    if str(arguments.roles).lower() in (*SCHEMES, *ALIASES) and not arguments.roles.is_file():
+        raise ValueError(
+            f"an audit compares every scheme, so leave out --roles {arguments.roles}: "
+            "here --roles takes a file of role labels"
+        )
     options = arguments.roles, arguments.sequences, arguments.key
     networks = [_read(path, *options) for path in arguments.files]
     _finish_audit(audit_networks(networks, seed=arguments.seed), arguments.out)

@@ -73,6 +73,11 @@ def _labels(roles: Path, data: Path, sequences: list[tuple[str, ...]]) -> list[l
 def _read_file(path: Path, roles: Path | None, sequences: Path | None, key: str | None) -> Vectors:
     if path.suffix.lower() in arrays.SUFFIXES:
         table = _beside_array(path, sequences, key)
+    elif sequences:
+        raise ValueError(
+            f"--sequences goes with {', '.join(arrays.SUFFIXES)} files. Save {path} as one of "
+            "those, or give it a column of sequences and leave --sequences out"
+        )
     else:
         table = read_table(path)
     for row, sequence in enumerate(table.sequences, start=1):

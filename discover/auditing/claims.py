@@ -42,7 +42,8 @@ CLAIMS = (
             "statement": "At full rank, that TPR explains more than a bag of words, and more than "
             "the same roles with each sequence's order scrambled.",
             "scope": "At full rank a TPR is a free vector for each role-filler pair. This shows "
-            "that states add up over pairs, and nothing about binding.",
+            "that states add up over pairs, and nothing about binding. A state that holds the "
+            "symbol of one role alone passes too.",
         },
         structure.full_rank,
         ("bag of words", "scrambled order"),
@@ -96,6 +97,17 @@ CLAIMS = (
 )
 
 
+def _require_a_costly_cut(evidence: Evidence, found: dict[str, Any]) -> None:
+    """Falling short says nothing where the cut is free for any table.
+
+    It is, for one, when no filler takes more roles than the cut leaves dimensions.
+    """
+    if np.median(found["TPR"] - found["pair table"]) <= R2_MARGIN:
+        cost = np.median(found[structure.CUT_COST])
+        why = "the cut must cost a look-alike pair table more than the margin, or no TPR could win"
+        evidence.require(bool(cost > R2_MARGIN), why, values=cost)
+
+
 def weigh_cell(
     evidence: Evidence,
     claim: AuditClaim,
@@ -119,6 +131,8 @@ def weigh_cell(
         )
         why = "at full rank the roles must beat a bag of words and scrambled order by the margin"
         evidence.require(bool(gain > R2_MARGIN), why, values=gain)
+    if rival == "pair table" and structure.CUT_COST in found:
+        _require_a_costly_cut(evidence, found)
     score, margin = "R²", R2_MARGIN
     why = "a gain under a fiftieth of the variance could be the luck of one fit."
     if claim.causal:

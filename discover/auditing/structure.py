@@ -17,6 +17,7 @@ from discover.tpr.model import TPR
 
 MAX_ROLE_DIM, MAX_FILLER_DIM, MAX_POINTS = 16, 64, 40
 TWINS = 5
+CUT_COST = "what the cut costs a table"
 
 
 def full_rank(study: Study) -> dict[str, Any]:
@@ -98,6 +99,7 @@ def low_rank(study: Study) -> dict[str, Any]:
         "bag of words": score(study.predicted(BAG)),
         # What the TPR would score if the cut in rank cost it as much as it costs the twin.
         "pair table": score(study.predicted(study.scheme)) - cost,
+        CUT_COST: cost,
         "dims": dims,
         "geometry": _geometry(tpr),
     }
