@@ -100,7 +100,7 @@ def test_degenerate_evidence(project, body, verdict):
 
 def test_one_seed_is_inconclusive_and_unbounded(project):
     project.write(claim("supported"))
-    project.run("--claims-seeds=3")
+    assert "takes five seeds, and this run had 1" in project.run("--claims-seeds=3").stdout.str()
     (cell,) = project.results["claims"][0]["cells"]
     assert (cell["verdict"], cell["interval"], cell["per_seed"]) == (
         "inconclusive",

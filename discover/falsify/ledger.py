@@ -163,6 +163,8 @@ class Ledger:
             return
         terminalreporter.section("claims")
         if self._results:
+            from discover.falsify.rule import needed
+
             for problem in self._results["problems"]:
                 terminalreporter.line(f"INCOMPLETE: {problem}", red=True)
             width = max((len(claim["id"]) for claim in self._results["claims"]), default=0)
@@ -174,5 +176,10 @@ class Ledger:
                 if records and claim["verdict"] not in records:
                     line += f"  (recorded as {' or '.join(records)})"
                 terminalreporter.line(line, **{COLOURS.get(claim["verdict"], "yellow"): True})
+            if needed(count := len(self._results["seeds"])) is None:
+                terminalreporter.line(
+                    f"A verdict takes five seeds, and this run had {count}. "
+                    "--claims-seeds lists them, as in 0-4."
+                )
         for line in self._lines:
             terminalreporter.line(line)
