@@ -54,6 +54,13 @@ def test_the_key_covers_every_field(fresh):
     assert len(keys | {fresh().key(SPEC).stem}) == len(changes) + 1
 
 
+@pytest.mark.parametrize("name", ["PYTHON", "np.__version__", "torch.__version__"])
+def test_the_key_covers_the_versions(fresh, monkeypatch, name):
+    before = fresh().key(SPEC).stem
+    monkeypatch.setattr(f"discover.networks.supply.{name}", "0")
+    assert fresh().key(SPEC).stem != before
+
+
 @pytest.mark.parametrize(("file", "counts"), [("networks/layers.py", True), ("cli.py", False)])
 def test_the_key_covers_the_training_code(tmp_path, monkeypatch, file, counts):
     digests = []

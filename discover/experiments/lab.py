@@ -15,7 +15,7 @@ import numpy as np
 from discover.networks.cache import Key
 from discover.networks.devices import one_thread
 from discover.networks.network import Network
-from discover.networks.source import code_digest
+from discover.networks.source import PYTHON, code_digest
 from discover.networks.spec import Spec
 from discover.networks.supply import Supply
 from discover.tpr.inputs import Array
@@ -25,7 +25,7 @@ Measurement = Callable[..., dict[str, Any]]
 
 @cache
 def _libraries() -> str:
-    return " ".join(metadata.version(name) for name in ("numpy", "scipy", "torch"))
+    return " ".join([PYTHON, *map(metadata.version, ("numpy", "scipy", "torch"))])
 
 
 def _run(function: Measurement, network: Network, options: dict[str, Any]) -> bytes:

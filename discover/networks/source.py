@@ -2,10 +2,12 @@
 
 import ast
 import hashlib
+import sys
 from functools import cache
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent.parent
+PYTHON = f"Python {sys.version_info.major}.{sys.version_info.minor}"
 
 
 def _file(module: str) -> Path | None:

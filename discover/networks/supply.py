@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 import joblib
+import numpy as np
 import safetensors.torch
 import torch
 from tqdm import tqdm
@@ -16,14 +17,16 @@ from discover.networks.cache import Cache, Key
 from discover.networks.cluster import cluster
 from discover.networks.devices import checked_device, one_thread
 from discover.networks.network import Network
-from discover.networks.source import code_digest
+from discover.networks.source import PYTHON, code_digest
 from discover.networks.spec import Spec
 from discover.networks.tasks import TASKS, splits
 
 
 def _trainer() -> str:
+    """numpy draws the data. Python counts so that tox's environments share no results."""
     code = code_digest(Path(training.__file__))[:16]
-    return f"torch {torch.__version__} with training code {code}"
+    versions = f"torch {torch.__version__}, numpy {np.__version__}, {PYTHON}"
+    return f"{versions} with training code {code}"
 
 
 def _train_stack(specs: list[Spec], device: str, trainer: str) -> list[tuple[Spec, bytes]]:
