@@ -1,8 +1,8 @@
 """This repository's own options and fixtures: where and how the claims' networks are trained."""
 
 import inspect
+from collections import defaultdict
 from contextlib import nullcontext
-from dataclasses import replace
 
 import pytest
 
@@ -18,17 +18,19 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line(
-        "markers", "network(spec): a function from the cell's parameters to what it needs trained"
+        "markers",
+        "network(spec, measure=()): a function from the cell's parameters to what it needs "
+        "trained, and the measurements to make of those networks before any cell runs",
     )
     if config.getoption("jobs") is not None and config.getoption("jobs") < 1:
         raise pytest.UsageError("--jobs must be at least 1")
     try:
         if config.getoption("device") != "cpu":
-            from discover.networks.devices import checked_device
+            from discover.execution.devices import checked_device
 
             checked_device(config.getoption("device"))
         if config.getoption("scheduler") and not hasattr(config, "workerinput"):
-            from discover.networks.cluster import cluster
+            from discover.execution.cluster import cluster
 
             with cluster(config.getoption("scheduler")):
                 pass
@@ -41,10 +43,20 @@ def specs_of(item):
     marker = item.get_closest_marker("network")
     if marker is None:
         return []
-    make, params = marker.kwargs["spec"], item.callspec.params
-    return make(
-        **{name: params[name] for name in inspect.signature(make).parameters & params.keys()}
-    )
+    make = marker.kwargs["spec"]
+    params = item.callspec.params if hasattr(item, "callspec") else {}
+    wanted = inspect.signature(make).parameters
+    return make(**{name: value for name, value in params.items() if name in wanted})
+
+
+def plans_of(items):
+    """Each network that these cells need, with the measurements that they will ask for."""
+    plans = defaultdict(list)
+    for item in items:
+        specs = specs_of(item)
+        for spec in specs if isinstance(specs, list) else [specs]:
+            plans[spec] += item.get_closest_marker("network").kwargs.get("measure", [])
+    return plans
 
 
 @pytest.fixture
@@ -71,18 +83,13 @@ def announce(visibly):
 
 @pytest.fixture(scope="session")
 def lab(request, seeds, claims_tally, visibly, announce):
-    """Measures networks on every seed. All the selected claims' networks are trained first."""
-    from discover.experiments.lab import Lab
-    from discover.networks.cache import Cache
+    """Measures networks on every seed. What the selected claims plan is done first, all at once."""
+    from discover.execution.cache import Cache
+    from discover.networks.lab import Lab
     from discover.networks.supply import Supply
 
     options = {name: request.config.getoption(name) for name in ("jobs", "scheduler", "device")}
-    supply = Supply(Cache(notify=announce), notify=announce, **options)
-    supply.tally = claims_tally
-    wanted = [specs_of(item) for item in request.session.items]
-    specs = [spec for own in wanted for spec in (own if isinstance(own, list) else [own])]
-    if specs and any("gpt2" in item.fixturenames for item in request.session.items):
-        announce(f"If GPT-2 has to be measured, it adds about {1.3 * len(seeds):.0f} min.")
+    lab = Lab(Supply(Cache(notify=announce), notify=announce, tally=claims_tally, **options), seeds)
     with visibly():
-        supply.prepare([replace(spec, seed=seed) for spec in specs for seed in seeds])
-    return Lab(supply, seeds)
+        lab.prepare(plans_of(request.session.items))
+    return lab

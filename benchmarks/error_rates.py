@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from discover import weigh
-from discover.falsify.verdicts import VERDICTS, combined
+from discover.verdicts.kinds import VERDICTS, combined
 
 # Each has a median of 0. The tied one has half of its mass at 0 or below, and as much above.
 DISTRIBUTIONS = {

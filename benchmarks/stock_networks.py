@@ -5,9 +5,10 @@ from itertools import islice
 import torch
 from torch import nn
 
+from discover.networks.architectures import architecture
+from discover.networks.architectures.transformer import EXPANSION, HEADS, LAYERS
 from discover.networks.tasks import BOS, PAD, padded, splits, targets
-from discover.networks.training import architecture, batch_rows, optimiser_for
-from discover.networks.transformer import EXPANSION, HEADS, LAYERS
+from discover.networks.training import batch_rows, optimiser_for
 
 
 class StockGRU(nn.Module):

@@ -6,8 +6,8 @@ import torch
 
 import discover
 from benchmarks.adam_tpr import fit_by_adam, tensors
-from discover.experiments.controls import r2
-from discover.networks.devices import one_thread
+from discover.execution.devices import one_thread
+from discover.tpr.errors import Errors
 from tests.planted import sequences, tpr_table
 
 DIMS = (20, 20)  # The authors' own
@@ -81,7 +81,8 @@ def test_a_large_vocabulary(ours, say):
     (tpr, peak), seconds = ours(
         lambda: traced(lambda: discover.fit(rows[:cut], states[:cut], "bi", 8, 64))
     )
-    found, ceiling = tpr.r2(rows[cut:], states[cut:]), r2(signal, states[cut:].astype(float))
+    found = tpr.r2(rows[cut:], states[cut:])
+    ceiling = Errors.of(signal, states[cut:].astype(float)).r2
     say(
         f"Fit 200,000 × 768, 5,000 fillers: R² {found:.4f} of a ceiling of {ceiling:.4f}, "
         f"{peak / 1000:.2f} GB beyond the input, {seconds:.0f} s"

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from discover import Evidence
-from discover.falsify.results import new_claim, with_defaults
 from discover.report.folder import write_report
+from discover.verdicts.evidence import judge
+from discover.verdicts.results import Proposition, Run, build_results
 
 
 def results(claims, cells):
@@ -12,11 +13,11 @@ def results(claims, cells):
     def cell(number):
         evidence = Evidence(range(5))
         evidence.greater(rng.normal(1, 1, 5), 0, 0.1)
-        return {"params": {"case": number}, **evidence._conclude()}
+        return judge(evidence, {"case": number})
 
-    described = ({"id": f"claim-{i}", "statement": "A beats B"} for i in range(claims))
-    made = [new_claim(own, list(map(cell, range(cells)))) for own in described]
-    return with_defaults({"seeds": list(range(5)), "claims": made})
+    propositions = [Proposition(id=f"claim-{i}", statement="A beats B") for i in range(claims)]
+    made = [(proposition, list(map(cell, range(cells)))) for proposition in propositions]
+    return build_results(Run(seeds=list(range(5))), made)
 
 
 @pytest.mark.parametrize("claims", [1, 1000])

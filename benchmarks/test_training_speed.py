@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from benchmarks.stock_networks import train_stock
-from discover.networks.cache import Cache
+from discover.execution.cache import Cache
+from discover.execution.devices import one_thread
 from discover.networks.catalogue import converged
-from discover.networks.devices import one_thread
 from discover.networks.network import Network
 from discover.networks.supply import Supply
 

@@ -14,17 +14,17 @@ import pytest
 import safetensors.torch
 
 from benchmarks.stock_networks import train_stock
+from discover.execution.devices import one_thread
 from discover.networks import supply, training
-from discover.networks.devices import one_thread
 
 
-def train_alone(specs, device, trainer):
+def train_alone(specs, device, codes):
     (spec,) = specs
     # The white boxes have no stock module. Our code trains those, which favours the baseline.
     stock = spec.recipe.steps and not spec.architecture.startswith("planted")
     with one_thread():
         weights = train_stock(spec) if stock else training.train(specs)[0]
-    return [(spec, safetensors.torch.save(weights))]
+    return [safetensors.torch.save(weights)]
 
 
 def pytest_configure(config):

@@ -1,5 +1,10 @@
 """The cells and the controls that several claims share. Every bar was set on pilot seeds."""
 
+import numpy as np
+
+from discover.notebook.studies import task_accuracy
+from discover.probes.labels import labelled
+
 ARCHITECTURES = ["gru", "transformer"]
 TASKS = ["copy", "reverse", "interleave"]
 WIDTHS = [8, 16, 32, 48]
@@ -9,8 +14,14 @@ NOTEBOOK_NETWORKS = "The notebook's GRUs after its 60 steps, on its fixed data."
 CONVERGED_NETWORKS = "Networks that have learnt their task: 8 letters, lengths 1 to 6."
 
 
-def require_learnt(evidence, accuracy):
+def as_lines(values_by_x):
+    """For `evidence.curve`: a line for each seed."""
+    return np.transpose(list(values_by_x.values()))
+
+
+def require_learnt(evidence, lab, network):
     """The frozen recipes gave 0.98 or more on every pilot seed."""
+    accuracy = lab.measure(task_accuracy, network)
     why = "the network must get over 0.95 of whole outputs right"
     evidence.require(accuracy > 0.95, why, values=accuracy)
 
@@ -30,18 +41,19 @@ def weigh_damage(evidence, found, margin, why):
 
     So damage counts for the claim only if the edit also does what a swap of roles should.
     """
-    pull = found["pull towards the swapped answer"]
+    beats_noise = found.noise - found.tpr > margin
     evidence.require(
-        (found["noise"] - found["surgery"] <= margin) | (pull > margin),
+        ~beats_noise | (found.pull > margin),
         "where the swap beats noise, it must also pull the output towards the swapped input's "
         "answer, by the margin more than no edit, noise or a sham edit of the same norm does",
-        values=pull,
+        values=found.pull,
     )
-    if (found["noise"] - found["sham"] > margin).all():
+    what = "accuracy after noise − after the swap"
+    evidence.less(found.tpr, found.noise, margin, what=what, why=why)
+
+    evidence.values("Accuracy on the original input, by the edit", labelled(found))
+    if (found.noise - found.sham > margin).all():
         evidence.note(
             "In at least one cell a sham edit, from a TPR of shuffled symbols, beats noise too. "
             "Damage alone is no evidence of roles there: the pull towards the swapped answer is."
         )
-    evidence.values("Accuracy on the original input", found)
-    what = "accuracy after noise − after the swap"
-    evidence.less(found["surgery"], found["noise"], margin, what=what, why=why)

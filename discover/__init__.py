@@ -4,14 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from discover.adapters.hooks import patch, record
     from discover.auditing.audit import audit
-    from discover.falsify.evidence import Evidence
-    from discover.falsify.rule import weigh
+    from discover.subjects.hooks import patch, record
     from discover.tpr.fitter import ConvergenceWarning, Fitter
     from discover.tpr.fitting import fit
-    from discover.tpr.model import TPR
-    from discover.tpr.storage import load
+    from discover.tpr.model import TPR, load
+    from discover.verdicts.evidence import Evidence
+    from discover.verdicts.rule import weigh
 
 __all__ = [
     "TPR",
@@ -30,14 +29,14 @@ __all__ = [
 _HOMES = {
     "TPR": "tpr.model",
     "ConvergenceWarning": "tpr.fitter",
-    "Evidence": "falsify.evidence",
+    "Evidence": "verdicts.evidence",
     "Fitter": "tpr.fitter",
     "audit": "auditing.audit",
     "fit": "tpr.fitting",
-    "load": "tpr.storage",
-    "patch": "adapters.hooks",
-    "record": "adapters.hooks",
-    "weigh": "falsify.rule",
+    "load": "tpr.model",
+    "patch": "subjects.hooks",
+    "record": "subjects.hooks",
+    "weigh": "verdicts.rule",
 }
 
 

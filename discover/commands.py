@@ -6,40 +6,39 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from discover.adapters.sentences import read_sentences
-from discover.adapters.vectors import Vectors, joined, read_vectors
 from discover.auditing.audit import audit_networks
-from discover.auditing.overview import SCHEMES_TITLE
+from discover.auditing.judging import Audit
+from discover.auditing.overview import MAX_NOTES, SCHEMES_TITLE
 from discover.auditing.single_fit import fit_and_score
-from discover.auditing.study import GIVEN
-from discover.falsify.results import Results, read
-from discover.networks.cache import Cache
+from discover.execution.cache import Cache
+from discover.probes.descriptions import GIVEN, RoleFiller
+from discover.readers.sentences import read_sentences
+from discover.readers.vectors import joined, read_vectors
 from discover.report.folder import check_usable, write_comparison, write_report
-from discover.report.outline import exhibits
 from discover.report.wording import finding, number
+from discover.subjects.stored import Vectors
 from discover.tpr.roles import ALIASES, SCHEMES, canonical
+from discover.verdicts.storage import read
 
 
 def _read(path: Path, roles: Path | None, sequences: Path | None, key: str | None) -> Vectors:
     vectors = read_vectors(path, roles, sequences, key)
-    for note in vectors.notes[:10]:
+    for note in vectors.notes[:MAX_NOTES]:
         print(f"discover: note: {note}", file=sys.stderr)
     return vectors
 
 
+def _is_a_scheme(roles: object) -> bool:
+    return str(roles).lower() in (*SCHEMES, *ALIASES)
+
+
 def _scheme_or_file(roles: str) -> tuple[str, Path | None]:
-    path = Path(roles)
-    is_scheme = roles.lower() in (*SCHEMES, *ALIASES)
-    if not is_scheme and (
-        path.is_file() or any(path.parent.glob(f"{path.name}.data_from_*.roles"))
-    ):
-        return GIVEN, path
-    try:
+    if _is_a_scheme(roles):
         return str(canonical(roles)), None
-    except ValueError:
-        raise ValueError(
-            f"--roles {roles} is neither a file nor one of {', '.join(SCHEMES)}"
-        ) from None
+    path = Path(roles)
+    if path.is_file() or any(path.parent.glob(f"{path.name}.data_from_*.roles")):
+        return GIVEN, path
+    raise ValueError(f"--roles {roles} is neither a file nor one of {', '.join(SCHEMES)}")
 
 
 def fit(arguments: Namespace) -> None:
@@ -52,7 +51,8 @@ def fit(arguments: Namespace) -> None:
         if vectors.parts or test.parts:
             raise ValueError("--test goes with single files: a prefix names its own test file")
         vectors = joined(vectors.name, {"train": vectors, "test": test})
-    found = fit_and_score(vectors, scheme, arguments.role_dim, arguments.filler_dim, arguments.l21)
+    description = RoleFiller(scheme, arguments.role_dim, arguments.filler_dim, arguments.l21)
+    found = vars(fit_and_score(vectors, description))
     if arguments.json:
         print(json.dumps(found))
         return
@@ -65,21 +65,20 @@ def fit(arguments: Namespace) -> None:
     )
 
 
-def _finish_audit(results: Results, out: Path) -> None:
-    page = write_report(results, out)
-    for table in (own for own in exhibits(results["claims"]) if own["title"] == SCHEMES_TITLE):
-        print(f"{SCHEMES_TITLE}: R² on the rows to choose on, then on the test rows")
-        for row in table["parts"]:
-            scores = (number(row[name]) for name in ("R² when choosing", "R² on test rows"))
-            print("  {:<14} {:>7} {:>7}  {}".format(row["Scheme"], *scores, row["Network"]))
-    for claim in results["claims"]:
-        print(f"{claim['id']:<15} {claim['verdict']:<13} {finding(claim)}")
-    print(f"{results['scope']}\nReport: {page}")
+def _finish_audit(audit: Audit, out: Path) -> None:
+    page = write_report(audit.results, out)
+    print(f"{SCHEMES_TITLE}: R² on the rows to choose on, then on the test rows")
+    for score in audit.schemes:
+        scores = f"{number(score.when_choosing):>7} {number(score.on_test_rows):>7}"
+        print(f"  {score.scheme:<14} {scores}  {score.network}")
+    for claim in audit.results.claims:
+        print(f"{claim.id:<15} {claim.verdict:<13} {finding(claim)}")
+    print(f"{audit.results.scope}\nReport: {page}")
 
 
 def audit(arguments: Namespace) -> None:
     check_usable(arguments.out)
-    if str(arguments.roles).lower() in (*SCHEMES, *ALIASES) and not arguments.roles.is_file():
+    if _is_a_scheme(arguments.roles) and not arguments.roles.is_file():
         raise ValueError(
             f"an audit compares every scheme, so leave out --roles {arguments.roles}: "
             "here --roles takes a file of role labels"
@@ -92,16 +91,14 @@ def audit(arguments: Namespace) -> None:
 def audit_lm(arguments: Namespace) -> None:
     check_usable(arguments.out)
     sentences = read_sentences(arguments.sentences)
-    from discover.adapters.language_model import LanguageModel  # These load torch.
     from discover.auditing.layers import audit_layers
+    from discover.subjects.language_model import LanguageModel  # These load torch.
 
     model = LanguageModel.load(arguments.model, arguments.device)
-    name = (
-        Path(arguments.model).resolve().name if Path(arguments.model).is_dir() else arguments.model
-    )
-    _finish_audit(
-        audit_layers(model, name, sentences, arguments.token, arguments.seed), arguments.out
-    )
+    folder = Path(arguments.model)
+    name = folder.resolve().name if folder.is_dir() else arguments.model
+    audit = audit_layers(model, name, sentences, arguments.token, arguments.seed)
+    _finish_audit(audit, arguments.out)
 
 
 def _run_names(files: list[Path]) -> list[str]:

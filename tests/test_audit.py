@@ -5,9 +5,10 @@ import pytest
 import torch
 
 import discover
-from discover.adapters.vectors import Vectors
-from discover.auditing.splitting import deal, sequence_numbers, split
+from discover.auditing.case import split_rows
 from discover.cli import main
+from discover.subjects.splitting import deal
+from discover.subjects.stored import Vectors
 from tests import planted
 from tests.planted import sequences, states_of, write_vectors
 
@@ -99,11 +100,11 @@ def test_memorised_repeats_support_nothing(rng):
 @pytest.mark.parametrize("parts", [None, ["train"] * 300 + ["test"] * 300])
 def test_repeats_never_straddle_a_split_or_a_block(rng, parts):
     rows = list(map(tuple, sequences(rng, 600, letters=3)))
-    made = split(Vectors("v", rows, np.empty(0), parts=parts), rng)
-    distinct = [{rows[i] for i in own} for own in (made.fit, made.choose, made.test)]
+    made = split_rows(Vectors("v", rows, np.empty(0), parts=parts), rng)
+    distinct = [{row.symbols for row in part} for part in (made.fit, made.choose, made.test)]
     assert sum(map(len, distinct)) == len(set(rows))
     assert len(made.fit) + len(made.choose) + len(made.test) + made.repeats == 600
-    assert len(set(zip(rows, deal(sequence_numbers(rows), 10, rng), strict=True))) == len(set(rows))
+    assert len(set(zip(rows, deal(rows, 10, rng), strict=True))) == len(set(rows))
 
 
 @pytest.mark.parametrize("target", [lambda row: row[::-1], None])

@@ -9,10 +9,12 @@ import pytest
 import torch
 
 from discover import Evidence
+from discover.execution.devices import one_thread
+from discover.execution.gathering import gathered
 from discover.networks import tasks
-from discover.networks.devices import one_thread
 from discover.networks.network import Network
 from discover.networks.spec import VariedData
+from discover.verdicts.evidence import judge
 
 SEEDS = range(1000, 1005)
 LETTER = tasks.FIRST_LETTER
@@ -76,8 +78,8 @@ class Bag(Exact):
 class Stateless(Exact):
     """A decoder that does well without its state, as one might from the prefix alone."""
 
-    def token_accuracy(self, states, rows):
-        return 0.9
+    def scores(self, states, rows):
+        return np.full(len(rows), 0.9)
 
 
 class Untrained(Exact):
@@ -102,7 +104,7 @@ class PlantedLab:
             found = [
                 function(kind(replace(spec, seed=seed), embedding), **options) for seed in SEEDS
             ]
-        return {name: np.array([own[name] for own in found]) for name in found[0]}
+        return gathered(found)
 
 
 def white_boxes(tpr, other):
@@ -180,8 +182,8 @@ def test_on_a_planted_network(claim_tests, claim, params, build, verdict):
     cell, evidence = CELL | params, Evidence(SEEDS)
     network = call(marks["network"].kwargs["spec"], cell)
     call(function, cell | {"network": network, "lab": PlantedLab(build), "evidence": evidence})
-    found = evidence._conclude()
-    assert found["verdict"] == verdict, (found.get("reason"), found.get("per_seed"))
+    cell = judge(evidence)
+    assert cell.verdict == verdict, (cell.reason, cell.per_seed)
 
 
 def test_every_sound_claim_has_a_false_case(claim_tests):
@@ -210,12 +212,14 @@ class TableModel:
     ("test", "verdict"), [("readout", "supported"), ("withheld", "refuted"), ("patch", "refuted")]
 )
 def test_not_shown_3_on_a_pair_table_that_ignores_patches(claim_tests, test, verdict):
+    pytest.importorskip("sklearn", reason="needs the extra `lm`")
+
     class Lab:
         def measure_model(self, function, model, **options):
             found = [function(model, seed, sizes=(200, 200, 50), **options) for seed in SEEDS]
-            return {name: np.array([own[name] for own in found]) for name in found[0]}
+            return gathered(found)
 
     evidence = Evidence(SEEDS)
     with one_thread():
         claim_tests["not-shown-3"][0](test, "list", TableModel(), Lab(), evidence)
-    assert evidence._conclude()["verdict"] == verdict
+    assert judge(evidence).verdict == verdict

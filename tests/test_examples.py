@@ -11,7 +11,7 @@ from shutil import copy, copytree
 import pytest
 import torch
 
-from discover.networks.devices import one_thread
+from discover.execution.devices import one_thread
 
 ROOT = Path(__file__).parents[1]
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import discover
-from discover.adapters.vectors import read_vectors
+from discover.readers.vectors import read_vectors
 from discover.tpr import als, fitter, grams, problem
 from discover.tpr.roles import SCHEMES
 from tests.planted import TPDN, needs_tpdn, pair_table, sequences, states_of, tpr_table
@@ -237,8 +237,8 @@ def test_unseen_roles_and_fillers_are_named_or_skipped(data):
 @needs_tpdn
 def test_a_published_network_decodes_the_fit():
     dev, test = (read_vectors(TPDN / f"example.data_from_{part}") for part in ("dev", "test"))
-    tpr = discover.fit(dev.sequences, dev.states, "bi", 20, 20)
-    assert tpr.mse(test.sequences, test.states) <= 0.0091
+    tpr = discover.fit(dev.sequences, dev.array, "bi", 20, 20)
+    assert tpr.mse(test.sequences, test.array) <= 0.0091
 
     with torch.random.fork_rng():
         decoder = torch.nn.ModuleDict({"rnn": torch.nn.GRU(10, 60), "out": torch.nn.Linear(60, 10)})

@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 import torch
 
-from discover.adapters.language_model import LanguageModel
 from discover.cli import main
-from discover.experiments.language import language_model
-from discover.experiments.templates import NOUNS, VERBS, template
+from discover.notebook.templates import NOUNS, VERBS, template
+from discover.subjects.language_model import LanguageModel
 
 transformers = pytest.importorskip("transformers", reason="needs the extra `lm`")
 
@@ -88,10 +87,12 @@ def test_bad_sentences_are_named(decoder):
 
 
 def test_the_experiment_on_a_few_sentences(decoder, rng):
+    from discover.notebook.language import language_model
+
     found = language_model(decoder, 1000, "sentence", sizes=(100, 100, 12))
-    assert found["layers"] == [3, 4]
-    assert found["TPR, R²"] > found["shuffled symbols, R²"] + 0.5
-    assert found["patched"][0] > found["noise"][0]
+    assert list(found.patch_by_layer) == [3, 4]
+    assert found.fit.tpr > found.fit.shuffled_symbols + 0.5
+    assert found.patch_by_layer[3] > found.patch.noise
     long = template("long list", rng)
     assert len(decoder.tokenize(long.sentences(long.rows[:1]))[0][0]) >= 100
 

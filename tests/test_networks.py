@@ -5,13 +5,14 @@ import pytest
 import torch
 
 from benchmarks.stock_networks import StockGRU, stock_loss, stock_network, train_stock
+from discover.execution.devices import one_thread
 from discover.networks import tasks
+from discover.networks.architectures import architecture
 from discover.networks.catalogue import converged, notebook_gru
-from discover.networks.devices import one_thread
 from discover.networks.network import Network
 from discover.networks.spec import NotebookData, VariedData
-from discover.networks.training import architecture, losses, train
-from discover.notebook.measurements import fit_as_written, injection_as_written
+from discover.networks.training import losses, train
+from discover.notebook.as_written import fit_as_written, injection_as_written
 from discover.notebook.printed import PRINTED, TASKS, printed_networks
 
 
@@ -56,9 +57,9 @@ def test_seed_0_gives_the_notebooks_numbers(task):
     column = TASKS.index(task)
     for name, spec in printed_networks(task).items():
         network = Network(spec, train([spec])[0])
-        assert fit_as_written(network)["accuracy"] == pytest.approx(PRINTED[name][column], abs=0.01)
+        assert fit_as_written(network).accuracy == pytest.approx(PRINTED[name][column], abs=0.01)
         if spec == notebook_gru(task):
-            error = injection_as_written(network)["its MSE"]
+            error = injection_as_written(network).sum_mse
             assert error == pytest.approx(PRINTED["Atomic MSE"][column], abs=0.01)
 
 

@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 
 from discover import Evidence
 from discover.cli import main
-from discover.falsify.results import new_claim, with_defaults
 from discover.report.folder import NotWritten, write_report
-from discover.report.wording import finding, name_cells
+from discover.report.wording import finding, where
+from discover.verdicts.evidence import judge
+from discover.verdicts.results import Cell, Proposition, Run, build_results
 
 ODD = r"<eos> ⊗ $x_1$ \frac{ 漢 | <script>alert(1)</script>"
 
@@ -23,11 +24,19 @@ ODD = r"<eos> ⊗ $x_1$ \frac{ 漢 | <script>alert(1)</script>"
 def cell(effect, margin=0.1, **params):
     evidence = Evidence(range(5))
     evidence.greater([effect] * 5, 0, margin)
-    return {"params": params, **evidence._conclude()}
+    return judge(evidence, params)
 
 
 def run_of(*claims):
-    return with_defaults({"seeds": list(range(5)), "claims": list(claims)})
+    return build_results(Run(seeds=list(range(5))), claims)
+
+
+def new_claim(described, cells):
+    return Proposition(**{"id": "a", "statement": "A holds"} | described), cells
+
+
+def built(claim):
+    return run_of(claim).claims[0]
 
 
 def simple(name, effect, margin=0.1, **more):
@@ -46,8 +55,8 @@ def odd_run():
     evidence.heatmap(ODD, {ODD: {ODD: 0.5}})
     evidence.points(ODD, {ODD: (0, 1)})
     described = {"id": f"={ODD}", "statement": ODD + "x" * 200, "source": ODD, "group": ODD}
-    claim = new_claim(described, [{"params": {"p": ODD}, **evidence._conclude()}])
-    return run_of(claim, simple("no", -1, beside=claim["id"], label=ODD), simple("yes", 1))
+    claim = new_claim(described, [judge(evidence, {"p": ODD})])
+    return run_of(claim, simple("no", -1, beside=described["id"], label=ODD), simple("yes", 1))
 
 
 def text_of(html):
@@ -85,7 +94,7 @@ def test_claims_beside_each_other_are_not_lost(tmp_path):
 def test_equal_rows_stay_within_a_table_and_merge_across_cells(tmp_path):
     evidence = Evidence(range(5))
     evidence.table("Scores", [{"score": "same"}] * 3)
-    cells = [{"params": {"n": n}, **evidence._conclude()} for n in (1, 2)]
+    cells = [judge(evidence, {"n": n}) for n in (1, 2)]
     page = write_report(run_of(new_claim({"id": "a"}, cells)), tmp_path)
     assert page.read_text(encoding="utf-8").count("<td>same") == 3
 
@@ -93,16 +102,18 @@ def test_equal_rows_stay_within_a_table_and_merge_across_cells(tmp_path):
 def test_cells_are_named_briefly():
     cells = [cell(1 if t == "copy" else -1, task=t, d=d) for t in ("copy", "sort") for d in (8, 16)]
     cells[0] = cell(-1, task="copy", d=8)
-    assert finding(new_claim({}, cells)) == "fails on d 8, sort; holds on copy/d 16"
-    assert finding(new_claim({}, [cell(1, against="noise")])) == "holds against noise"
+    assert finding(built(new_claim({}, cells))) == "fails on d 8, sort; holds on copy/d 16"
+    assert finding(built(new_claim({}, [cell(1, against="noise")]))) == "holds against noise"
 
 
 @given(st.lists(st.booleans(), min_size=8, max_size=8).filter(any))
 def test_the_names_cover_the_chosen_cells_and_no_others(flags):
-    cells = [{"params": dict(enumerate(values))} for values in product("ab", "cd", "ef")]
-    names = name_cells(list(compress(cells, flags)), cells, most=8).split(", ")
+    cells = [
+        Cell(params=dict(enumerate(values)), verdict="void") for values in product("ab", "cd", "ef")
+    ]
+    names = where(list(compress(cells, flags)), cells, most=8).removeprefix("on ").split(", ")
     covered = [
-        any(set(name.split("/")) <= set(own["params"].values()) for name in names) for own in cells
+        any(set(name.split("/")) <= set(own.params.values()) for name in names) for own in cells
     ]
     assert covered == flags
 
@@ -110,7 +121,7 @@ def test_the_names_cover_the_chosen_cells_and_no_others(flags):
 def test_the_conclusion_says_what_a_refuted_claim_leaves_open(tmp_path):
     evidence = Evidence(range(5))
     evidence.greater([1, 1, 1, -1, -1], 0)
-    cells = [cell(-1, n=1), {"params": {"n": 2}, **evidence._conclude()}]
+    cells = [cell(-1, n=1), judge(evidence, {"n": 2})]
     write_report(run_of(new_claim({"id": "mixed"}, cells), simple("clear", -1)), tmp_path)
     assert conclusion(tmp_path).endswith("could decide some cells of mixed .")
     write_report(run_of(simple("clear", -1)), tmp_path)
@@ -181,17 +192,17 @@ def test_a_comparison_puts_disagreements_and_changes_first(tmp_path):
         "| moved | supported | supported | Changed: margins or comparisons |",
         "| same | supported | supported |  |",
     ]
-    assert simple("x", 1)["fingerprint"] == simple("x", 2)["fingerprint"]
-    assert simple("x", 1)["fingerprint"] != simple("x", 1, 0)["fingerprint"]
+    assert built(simple("x", 1)).fingerprint == built(simple("x", 2)).fingerprint
+    assert built(simple("x", 1)).fingerprint != built(simple("x", 1, 0)).fingerprint
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("{", "cannot read"),
-        ("[]", "not an object"),
+        ("[]", "Expected `object`"),
         ('{"format": 2}', "format 2"),
-        ('{"format": 1}', "complete"),
+        ('{"format": 1, "seeds": [], "claims": []}', "complete"),
     ],
 )
 def test_bad_verdict_files_are_refused(tmp_path, capsys, text, cause):

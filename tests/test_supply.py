@@ -1,5 +1,4 @@
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -7,18 +6,19 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
-import discover
 from discover.cli import main
-from discover.experiments.fit_quality import fit_at_full_rank
-from discover.experiments.lab import Lab
-from discover.networks import source, supply
-from discover.networks.cache import Cache
+from discover.execution.cache import Cache
+from discover.execution.libraries import release
+from discover.networks import supply
 from discover.networks.catalogue import notebook_gru
-from discover.networks.spec import NotebookData, Recipe
+from discover.networks.lab import Lab
+from discover.networks.spec import Recipe, VariedData
 from discover.networks.supply import Supply
+from discover.notebook.fits import fit_at_full_rank
 
 SPEC = replace(notebook_gru("copy", 8), recipe=Recipe(5, 0.01))
 SPECS = [replace(SPEC, width=width, seed=seed) for width in (4, 8) for seed in range(2)]
@@ -47,30 +47,28 @@ def test_a_network_is_trained_once(fresh):
 
 
 def test_the_key_covers_every_field(fresh):
-    changes = {"task": "reverse", "width": 4, "head_l21": 0.1, "seed": 1, "architecture": "x"}
-    changes |= {"data": NotebookData(length=4), "recipe": Recipe(5, 0.02)}
+    changes = {
+        "task": "reverse",
+        "width": 4,
+        "head_l21": 0.1,
+        "seed": 1,
+        "architecture": "transformer",
+    }
+    changes |= {"data": VariedData(letters=4), "recipe": Recipe(5, 0.02)}
     assert changes.keys() == vars(SPEC).keys()
-    keys = {fresh().key(replace(SPEC, **{name: value})).stem for name, value in changes.items()}
-    assert len(keys | {fresh().key(SPEC).stem}) == len(changes) + 1
+    spec = replace(SPEC, data=VariedData())
+    keys = {fresh().key(replace(spec, **{name: value})).stem for name, value in changes.items()}
+    assert len(keys | {fresh().key(spec).stem}) == len(changes) + 1
 
 
-@pytest.mark.parametrize("name", ["PYTHON", "np.__version__", "torch.__version__"])
-def test_the_key_covers_the_versions(fresh, monkeypatch, name):
+@pytest.mark.parametrize("package", ["sys", "numpy", "torch"])
+def test_the_key_covers_the_releases(fresh, monkeypatch, package):
     before = fresh().key(SPEC).stem
-    monkeypatch.setattr(f"discover.networks.supply.{name}", "0")
+    monkeypatch.setattr(
+        "discover.execution.fingerprint.release",
+        lambda name: "another" if name == package else release(name),
+    )
     assert fresh().key(SPEC).stem != before
-
-
-@pytest.mark.parametrize(("file", "counts"), [("networks/layers.py", True), ("cli.py", False)])
-def test_the_key_covers_the_training_code(tmp_path, monkeypatch, file, counts):
-    digests = []
-    for name in ("before", "after"):
-        package = shutil.copytree(Path(discover.__file__).parent, tmp_path / name / "discover")
-        with (package / file).open("a") as code:
-            code.write(f"\n{name} = 1\n")
-        monkeypatch.setattr(source, "PACKAGE", package)
-        digests.append(source.code_digest(package / "networks/training.py"))
-    assert (digests[0] != digests[1]) == counts
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[:50], lambda b: b"", lambda b: b[:-1] + b"?"])
@@ -83,15 +81,15 @@ def test_a_damaged_entry_is_trained_again_with_a_notice(fresh, notices, damage):
 
 
 def test_an_interrupted_run_resumes(fresh, monkeypatch):
-    train, calls = supply.training.train, []
+    train_stack, calls = supply._train_stack, []
 
-    def interrupted(specs, device):
-        calls.append(specs)
+    def interrupted(*arguments):
+        calls.append(arguments)
         if len(calls) == 2:
             raise KeyboardInterrupt
-        return train(specs, device)
+        return train_stack(*arguments)
 
-    monkeypatch.setattr(supply.training, "train", interrupted)
+    monkeypatch.setattr(supply, "_train_stack", interrupted)
     with pytest.raises(KeyboardInterrupt):
         fresh().prepare(SPECS)
     (resumed := fresh()).prepare(SPECS)
@@ -118,7 +116,7 @@ def test_a_cache_that_cannot_be_made_costs_only_the_cache(fresh, notices):
 def test_a_kill_during_a_write_leaves_no_entry_and_no_lock(fresh):
     script = """
 import os, pathlib
-from discover.networks.cache import Cache, Key
+from discover.execution.cache import Cache, Key
 pathlib.Path.replace = lambda *_: os._exit(9)
 with Cache().exclusive():
     Cache().put(Key("network", "one", "one"), b"weights")
@@ -139,14 +137,42 @@ def test_two_runs_at_once_train_each_network_once(fresh):
 
 
 def test_measurements_are_cached_by_seed_and_network(fresh):
-    first = Lab(fresh(), [0, 1]).measure(fit_at_full_rank, SPEC)["TPR"]
+    first = Lab(fresh(), [0, 1]).measure(fit_at_full_rank, SPEC).tpr
     lab = Lab(fresh(), [2, 1])
-    assert lab.measure(fit_at_full_rank, SPEC)["TPR"][1] == first[1] != first[0]
-    assert lab.measure(fit_at_full_rank, SPEC.untrained())["TPR"][1] != first[1]
+    assert lab.measure(fit_at_full_rank, SPEC).tpr[1] == first[1] != first[0]
+    assert lab.measure(fit_at_full_rank, SPEC.untrained()).tpr[1] != first[1]
     assert (
         lab.supply.tally["Measurements from the cache"],
         lab.supply.tally["Measurements made"],
     ) == (1, 3)
+
+
+def test_what_was_planned_is_not_measured_again_and_a_fault_waits_for_its_cell(fresh):
+    def broken(network):
+        raise ZeroDivisionError
+
+    lab = Lab(fresh(jobs=2), [0, 1])
+    lab.prepare({SPEC: [fit_at_full_rank, broken], SPEC.untrained(): [fit_at_full_rank]})
+    assert lab.supply.tally["Measurements made"] == 4
+    assert lab.measure(fit_at_full_rank, SPEC).tpr.shape == (2,)
+    assert lab.supply.tally["Measurements made"] == 4
+    with pytest.raises(ZeroDivisionError):
+        lab.measure(broken, SPEC)
+
+
+def test_two_closures_and_two_large_arrays_are_measured_apart(fresh):
+    def adding(amount):
+        return lambda network, array: {"sum": amount + array.sum()}
+
+    zeros = np.zeros(5000)
+    one_in_the_middle = np.eye(1, 5000, 2500)[0]
+    assert repr(zeros) == repr(one_in_the_middle)
+    sums = [
+        Lab(fresh(), [0]).measure(adding(amount), SPEC, array=array)["sum"].item()
+        for amount in (10, 20)
+        for array in (zeros, one_in_the_middle)
+    ]
+    assert sums == [10, 11, 20, 21]
 
 
 def test_listing_and_clearing_spare_other_files(fresh, capsys):
@@ -175,8 +201,8 @@ def test_bad_training_options_are_usage_errors(tmp_path, option, cause):
 
 
 def test_a_worker_with_other_code_is_refused():
-    with pytest.raises(RuntimeError, match="a worker has torch"):
-        supply._train_stack([SPEC], "cpu", "torch 1.0")
+    with pytest.raises(RuntimeError, match=r"a worker has other training code .* torch"):
+        supply._train_stack([SPEC], "cpu", ["another digest"])
 
 
 def test_a_cluster_survives_a_killed_worker(fresh, tmp_path):

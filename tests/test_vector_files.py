@@ -8,10 +8,10 @@ import pytest
 import safetensors.torch
 import torch
 
-from discover.adapters import arrays, text
-from discover.adapters.sentences import read_sentences
-from discover.adapters.vectors import read_vectors
 from discover.cli import main
+from discover.readers import arrays, text
+from discover.readers.sentences import read_sentences
+from discover.readers.vectors import read_vectors
 from tests.planted import sequences, states_of, tpr_table, write_vectors
 
 ROWS = [("NA", "007"), ("é",), ("1", "9", "8"), ("nan", "a")]
@@ -67,7 +67,7 @@ def saved(tmp_path, content, name="data"):
 def test_every_form_reads_alike(tmp_path, form):
     vectors = read_vectors(saved(tmp_path, FORMS[form]))
     assert vectors.sequences == ROWS
-    np.testing.assert_array_equal(vectors.states, STATES)
+    np.testing.assert_array_equal(vectors.array, STATES)
 
 
 @pytest.mark.parametrize("layout", ["{}\t0.5 1.5", "{},0.5,1.5", "{}\t0.5"])
@@ -78,7 +78,7 @@ def test_symbols_that_look_like_something_else(tmp_path, layout, rows):
     quoted = ['"{}"'.format(row.replace('"', '""')) if "," in layout else row for row in rows]
     vectors = read_vectors(saved(tmp_path, "\n".join(map(layout.format, quoted))))
     assert vectors.sequences == [tuple(row.split()) for row in rows]
-    assert vectors.states[0, 0] == 0.5
+    assert vectors.array[0, 0] == 0.5
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_arrays_beside_sequences(tmp_path, suffix):
     saved(tmp_path, "\r\n".join(map(" ".join, ROWS)).encode("utf-16"), "s.txt")
     vectors = read_vectors(tmp_path / f"s{suffix}")
     assert vectors.sequences == ROWS
-    np.testing.assert_allclose(vectors.states, STATES, rtol=0.01)
+    np.testing.assert_allclose(vectors.array, STATES, rtol=0.01)
     with pytest.raises(ValueError, match="2 sequences, but"):
         read_vectors(tmp_path / f"s{suffix}", sequences=saved(tmp_path, "a\nb", "short.txt"))
 

@@ -2,13 +2,14 @@ import pytest
 
 from claims import standards
 from claims.standards import CONVERGED_NETWORKS, TASKS
-from discover.experiments.fit_quality import fit_within_budget
-from discover.experiments.reinjection import reinjection
-from discover.experiments.surgery import damage
 from discover.networks.catalogue import converged
+from discover.notebook.fits import fit_within_budget
+from discover.notebook.injections import injection
+from discover.notebook.operations import swap_damage
+from discover.notebook.studies import task_accuracy
+from discover.probes.labels import labelled
 
 GROUP = "Its acceptance criteria"
-TESTS = ["fit", "reinjection", "surgery"]
 PARTS = (
     "a TPR with role dim × filler dim ≤ d has held-out R² above 0.6, injecting a TPR beats "
     "injecting a fitted sum of embeddings, and swapping two roles hurts more than noise does."
@@ -17,23 +18,28 @@ MARGIN = 0.1
 WHY = "one whole output in ten, far above the sampling error on 3,000 test rows."
 
 
-def weigh_part(test, network, lab, evidence):
-    standards.require_learnt(evidence, lab.measure(reinjection, network)["real states"])
-    if test == "fit":
-        found = lab.measure(fit_within_budget, network)
-        standards.require_shuffled_fit_fails(evidence, found["shuffled symbols"])
-        evidence.greater(found["TPR"], 0.6, what="R² − 0.6", why="0.6 is the notebook's own.")
-        evidence.values("Held-out R², the split chosen, and the network's accuracy", found)
-    elif test == "reinjection":
-        found = lab.measure(reinjection, network)
-        control = found["shuffled symbols"]
-        why = "a TPR fitted on shuffled symbols must get under 0.1 of outputs right"
-        evidence.require(control < MARGIN, why, values=control)
-        what = "accuracy with the TPR − with a fitted sum"
-        evidence.greater(found["TPR"], found["bag of words"], MARGIN, what=what, why=WHY)
-        evidence.values("Whole-output accuracy, by what is injected", found)
-    else:
-        standards.weigh_damage(evidence, lab.measure(damage, network), MARGIN, WHY)
+def weigh_fit(network, lab, evidence):
+    found = lab.measure(fit_within_budget, network)
+    standards.require_shuffled_fit_fails(evidence, found.shuffled_symbols)
+    evidence.greater(found.tpr, 0.6, what="R² − 0.6", why="0.6 is the notebook's own.")
+    evidence.values("Held-out R², and the dims chosen", labelled(found))
+
+
+def weigh_reinjection(network, lab, evidence):
+    found = lab.measure(injection, network)
+    why = "a TPR fitted on shuffled symbols must get under 0.1 of outputs right"
+    evidence.require(found.shuffled_symbols < MARGIN, why, values=found.shuffled_symbols)
+    what = "accuracy with the TPR − with a fitted sum"
+    evidence.greater(found.tpr, found.bag_of_words, MARGIN, what=what, why=WHY)
+    evidence.values("Whole-output accuracy, by what is injected", labelled(found))
+
+
+def weigh_surgery(network, lab, evidence):
+    standards.weigh_damage(evidence, lab.measure(swap_damage, network), MARGIN, WHY)
+
+
+TESTS = {"fit": weigh_fit, "reinjection": weigh_reinjection, "surgery": weigh_surgery}
+MEASUREMENTS = [fit_within_budget, injection, swap_damage, task_accuracy]
 
 
 @pytest.mark.claim(
@@ -47,9 +53,10 @@ def weigh_part(test, network, lab, evidence):
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("test", TESTS)
-@pytest.mark.network(spec=lambda task: converged("transformer", task))
+@pytest.mark.network(spec=lambda task: converged("transformer", task), measure=MEASUREMENTS)
 def test_transformer(test, task, network, lab, evidence):
-    weigh_part(test, network, lab, evidence)
+    standards.require_learnt(evidence, lab, network)
+    TESTS[test](network, lab, evidence)
 
 
 @pytest.mark.claim(
@@ -64,6 +71,7 @@ def test_transformer(test, task, network, lab, evidence):
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("test", TESTS)
-@pytest.mark.network(spec=lambda task: converged("gru", task))
+@pytest.mark.network(spec=lambda task: converged("gru", task), measure=MEASUREMENTS)
 def test_converged_gru(test, task, network, lab, evidence):
-    weigh_part(test, network, lab, evidence)
+    standards.require_learnt(evidence, lab, network)
+    TESTS[test](network, lab, evidence)

@@ -1,8 +1,9 @@
 import pytest
 
 from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, TASKS, require_learnt
-from discover.experiments.reinjection import substitution_by_scheme
 from discover.networks.catalogue import converged
+from discover.notebook.injections import injection_by_scheme
+from discover.notebook.studies import task_accuracy
 from discover.tpr.roles import SCHEMES
 
 MARGIN = 0.25
@@ -31,30 +32,28 @@ def with_sort(architecture, task):
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-@pytest.mark.network(spec=with_sort)
+@pytest.mark.network(spec=with_sort, measure=[injection_by_scheme, task_accuracy])
 def test_order_matters(architecture, task, network, lab, evidence):
-    found, sort = (lab.measure(substitution_by_scheme, spec) for spec in network)
-    require_learnt(evidence, found["real states"])
-    require_learnt(evidence, sort["real states"])
-    on_sort = sort["bidirectional"] - sort["bag-of-words"]
+    found, sort = (lab.measure(injection_by_scheme, spec) for spec in network)
+    for spec in network:
+        require_learnt(evidence, lab, spec)
+    on_sort = sort.accuracy["bidirectional"] - sort.accuracy["bag-of-words"]
     why = "on sort, which needs no order, the advantage must stay under the margin"
     evidence.require(on_sort < MARGIN, why, values=on_sort)
     evidence.greater(
-        found["bidirectional"],
-        found["bag-of-words"],
+        found.accuracy["bidirectional"],
+        found.accuracy["bag-of-words"],
         MARGIN,
         what="accuracy with bidirectional roles − with a bag of words",
         why="these roles have 21 times the parameters, so a small gain would say little.",
     )
 
-    rows = {task: found} | ({"sort": sort} if task == TASKS[-1] else {})
-    evidence.heatmap(
-        "Substitution accuracy here",
-        {f"{architecture}, {name}": {s: own[s] for s in SCHEMES} for name, own in rows.items()},
-    )
+    rows = {f"{architecture}, {task}": found.accuracy}
+    if task == TASKS[-1]:
+        rows[f"{architecture}, sort"] = sort.accuracy
+    evidence.heatmap("Substitution accuracy here", rows)
     evidence.heatmap(
         "Published for a GRU on digits (McCoy, Linzen, Dunbar and Smolensky, 2019)",
         {name: dict(zip(SCHEMES, row, strict=True)) for name, row in PUBLISHED.items()},
     )
-    own_output = {scheme: found[f"{scheme}, own output"] for scheme in SCHEMES}
-    evidence.values("Agreement with the network's own output", own_output)
+    evidence.values("Agreement with the network's own output", found.agreement)

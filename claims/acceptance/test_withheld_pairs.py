@@ -1,28 +1,29 @@
+from operator import attrgetter
+
 import pytest
 
-from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, TASKS, require_learnt
-from discover.experiments.withheld import withheld_pairs
+from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, TASKS, as_lines, require_learnt
 from discover.networks.catalogue import converged, white_box
-from discover.tpr.fitting import STRENGTHS
+from discover.notebook.studies import task_accuracy
+from discover.notebook.withholding import generalisation
+from discover.probes.labels import labelled
 
 GROUP = "Its acceptance criteria"
 MARGIN = 0.1
 WHY = "on 400 test rows, 0.1 is at least four standard errors."
 EFFECT = "accuracy − the better of 1/n! and the pair table"
+MEASUREMENTS = [generalisation, task_accuracy]
 
 
-def require_decodable(evidence, found, withheld):
-    require_learnt(evidence, found["real states"])
-    own = found[f"real states, {withheld}"]
+def require_decodable(evidence, lab, network, unseen):
+    require_learnt(evidence, lab, network)
     why = "the network must get over 0.9 of the rows with withheld pairs right"
-    evidence.require(own > 0.9, why, values=own)
+    evidence.require(unseen.real_states > 0.9, why, values=unseen.real_states)
 
 
-def show(evidence, found, withheld):
-    names = ("TPR", "full rank", "tuned rank", "pair table", "baseline")
-    fit = {name: found[name] for name in ("seen pairs", "λ", "role rank", "filler rank")}
-    accuracy = {name: found[f"{name}, {withheld}"] for name in names}
-    evidence.values("Accuracy with withheld pairs, and the fit chosen", accuracy | fit)
+def show(evidence, found, unseen):
+    evidence.values("Accuracy with withheld pairs", labelled(unseen))
+    evidence.values("The fit chosen", labelled(found))
 
 
 @pytest.mark.claim(
@@ -38,13 +39,13 @@ def show(evidence, found, withheld):
 @pytest.mark.parametrize("withheld", [2, 3])
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-@pytest.mark.network(spec=converged)
+@pytest.mark.network(spec=converged, measure=MEASUREMENTS)
 def test_withheld_pairs(architecture, task, withheld, network, lab, evidence):
-    found = lab.measure(withheld_pairs, network)
-    require_decodable(evidence, found, withheld)
-    accuracy, baseline = found[f"TPR, {withheld}"], found[f"baseline, {withheld}"]
-    evidence.greater(accuracy, baseline, MARGIN, what=EFFECT, why=WHY)
-    show(evidence, found, withheld)
+    found = lab.measure(generalisation, network)
+    unseen = found.unseen[withheld]
+    require_decodable(evidence, lab, network, unseen)
+    evidence.greater(unseen.tpr, unseen.baseline, MARGIN, what=EFFECT, why=WHY)
+    show(evidence, found, unseen)
 
 
 @pytest.mark.claim(
@@ -59,21 +60,24 @@ def test_withheld_pairs(architecture, task, withheld, network, lab, evidence):
 )
 @pytest.mark.parametrize("withheld", [2, 3])
 @pytest.mark.parametrize("encoder", ["tpr", "pair-table"])
-@pytest.mark.network(spec=white_box)
+@pytest.mark.network(spec=white_box, measure=MEASUREMENTS)
 def test_white_box(encoder, withheld, network, lab, evidence):
-    found = lab.measure(withheld_pairs, network)
-    require_decodable(evidence, found, withheld)
-    seen = found["seen pairs, R²"]
-    evidence.require(
-        seen > 0.99, "both encoders' seen pairs must fit with R² over 0.99", values=seen
-    )
-    accuracy, baseline = found[f"TPR, {withheld}"], found[f"baseline, {withheld}"]
+    found = lab.measure(generalisation, network)
+    unseen = found.unseen[withheld]
+    require_decodable(evidence, lab, network, unseen)
+    why = "both encoders' seen pairs must fit with R² over 0.99"
+    evidence.require(found.r2_on_seen_pairs > 0.99, why, values=found.r2_on_seen_pairs)
     if encoder == "tpr":
-        evidence.greater(accuracy, baseline, MARGIN, what=EFFECT, why=WHY)
+        evidence.greater(unseen.tpr, unseen.baseline, MARGIN, what=EFFECT, why=WHY)
     else:
         why = "failing the test is falling short of its pass mark."
-        evidence.less(accuracy, baseline + MARGIN, what="the pass mark − accuracy", why=why)
-    show(evidence, found, withheld)
+        evidence.less(
+            unseen.tpr, unseen.baseline + MARGIN, what="the pass mark − accuracy", why=why
+        )
+    show(evidence, found, unseen)
+
+
+UNPENALISED = {"full rank": attrgetter("full_rank"), "tuned rank": attrgetter("tuned_rank")}
 
 
 def with_pair_table(architecture, task):
@@ -93,22 +97,25 @@ def with_pair_table(architecture, task):
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-@pytest.mark.parametrize("against", ["full rank", "tuned rank"])
-@pytest.mark.network(spec=with_pair_table)
+@pytest.mark.parametrize("against", UNPENALISED)
+@pytest.mark.network(spec=with_pair_table, measure=MEASUREMENTS)
 def test_l21_on_factors(against, architecture, task, network, lab, evidence):
-    found, table = (lab.measure(withheld_pairs, spec) for spec in network)
-    require_decodable(evidence, found, 3)
-    on_table = table["TPR, 3"] - table[f"{against}, 3"]
+    found, table = (lab.measure(generalisation, spec) for spec in network)
+    unseen = found.unseen[3]
+    unpenalised = UNPENALISED[against]
+    require_decodable(evidence, lab, network[0], unseen)
+    on_table = table.unseen[3].tpr - unpenalised(table.unseen[3])
     why = "on a planted pair table, with no TPR to identify, the gain must stay under the margin"
     evidence.require(on_table < MARGIN, why, values=on_table)
     what = "accuracy with the penalty − without"
-    evidence.greater(found["TPR, 3"], found[f"{against}, 3"], MARGIN, what=what, why=WHY)
+    evidence.greater(unseen.tpr, unpenalised(unseen), MARGIN, what=what, why=WHY)
+
     evidence.curve(
         "Accuracy with three withheld pairs, by the penalty's strength",
-        STRENGTHS,
-        {f"{architecture}, {task}": found["by λ"]},
+        list(found.by_strength),
+        {f"{architecture}, {task}": as_lines(found.by_strength)},
         x_label="λ",
         y_label="whole-output accuracy",
         log_x=True,
     )
-    show(evidence, found, 3)
+    show(evidence, found, unseen)

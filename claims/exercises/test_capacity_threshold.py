@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from claims.standards import require_shuffled_fit_fails
-from discover.experiments.fit_quality import fit_at_full_rank
 from discover.networks.catalogue import notebook_gru
+from discover.notebook.fits import fit_at_full_rank
+from discover.notebook.studies import task_accuracy
 
 WIDTHS = range(4, 33, 4)
 
@@ -23,14 +24,12 @@ def at_every_width(half):
     recorded="refuted",
 )
 @pytest.mark.parametrize("half", [5, 8, 10])
-@pytest.mark.network(spec=at_every_width)
+@pytest.mark.network(spec=at_every_width, measure=[fit_at_full_rank, task_accuracy])
 def test_capacity_threshold(half, network, lab, evidence):
     by_width = [lab.measure(fit_at_full_rank, spec) for spec in network]
-    r2, shuffled, accuracy = (
-        np.stack([found[name] for found in by_width], axis=1)
-        for name in ("TPR", "shuffled symbols", "accuracy")
-    )
-    require_shuffled_fit_fails(evidence, shuffled.max(1))
+    r2 = np.transpose([found.tpr for found in by_width])  # (seeds, widths)
+    shuffled = np.max([found.shuffled_symbols for found in by_width], axis=0)
+    require_shuffled_fit_fails(evidence, shuffled)
     why = "R² must be over 0.5 at width 32, or there is nothing to fall from"
     evidence.require(r2[:, -1] > 0.5, why, values=r2[:, -1])
     evidence.less(
@@ -39,6 +38,8 @@ def test_capacity_threshold(half, network, lab, evidence):
         what="0.5 − the lowest R²",
         why="0.5 is the exercise's own. Taking each seed's lowest value favours the claim.",
     )
+
+    accuracy = np.transpose([lab.measure(task_accuracy, spec) for spec in network])
     for name, values in (("Held-out R²", r2), ("Token accuracy", accuracy)):
         series = {f"halves of {half}": values}
         evidence.curve(f"{name} by width", WIDTHS, series, x_label="width", y_label=name)

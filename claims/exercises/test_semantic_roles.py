@@ -1,11 +1,16 @@
 import pytest
 
 from claims.standards import ARCHITECTURES, require_learnt
-from discover.experiments.argument_roles import SCHEMES, argument_roles
 from discover.networks.catalogue import converged
+from discover.notebook.alternatives import argument_roles
+from discover.notebook.studies import task_accuracy
+from discover.probes.labels import labelled
 
 MARGIN = 0.05
-WITH_ARGUMENT = {"neither": "argument", "position": "both"}
+
+
+def with_and_without_the_argument(found, against):
+    return (found.argument, found.neither) if against == "neither" else (found.both, found.position)
 
 
 def trained_and_untrained(architecture):
@@ -24,28 +29,24 @@ def trained_and_untrained(architecture):
     "It is about fit alone, which an untrained network can have as well.",
     recorded="supported",
 )
-@pytest.mark.parametrize("against", WITH_ARGUMENT)
+@pytest.mark.parametrize("against", ["neither", "position"])
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-@pytest.mark.network(spec=trained_and_untrained)
+@pytest.mark.network(spec=trained_and_untrained, measure=[argument_roles, task_accuracy])
 def test_semantic_roles(architecture, against, network, lab, evidence):
     found, untrained = (lab.measure(argument_roles, spec) for spec in network)
-    require_learnt(evidence, found["real states"])
-    by_chance = found["arbitrary"] - found["neither"]
+    require_learnt(evidence, lab, network[0])
+    by_chance = found.arbitrary - found.neither
     why = "two roles dealt at random must gain less than the margin"
     evidence.require(by_chance < MARGIN, why, values=by_chance)
     evidence.greater(
-        found[WITH_ARGUMENT[against]],
-        found[against],
+        *with_and_without_the_argument(found, against),
         MARGIN,
         what="R² with the argument named − without",
         why="a twentieth of the variance, as in shown-4.",
     )
-    if (untrained[WITH_ARGUMENT[against]] - untrained[against] > MARGIN).all():
+
+    named, unnamed = with_and_without_the_argument(untrained, against)
+    if (named - unnamed > MARGIN).all():
         evidence.note(f"The untrained {architecture} clears this margin too: it shows no learning.")
-    evidence.heatmap(
-        "Held-out R², by what the roles name",
-        {
-            name: {scheme: own[scheme] for scheme in SCHEMES}
-            for name, own in {architecture: found, f"{architecture}, untrained": untrained}.items()
-        },
-    )
+    rows = {architecture: labelled(found), f"{architecture}, untrained": labelled(untrained)}
+    evidence.heatmap("Held-out R², by what the roles name", rows)

@@ -1,10 +1,10 @@
 import pytest
 
-from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, TASKS, require_learnt
-from discover.experiments.surgery import steering
+from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, TASKS, as_lines, require_learnt
 from discover.networks.catalogue import converged
-
-EXAMPLE = ("Input", "Edited into", "Right answer", "The network said")
+from discover.notebook.operations import edited_answers
+from discover.notebook.studies import task_accuracy
+from discover.probes.labels import labelled
 
 
 @pytest.mark.claim(
@@ -20,31 +20,29 @@ EXAMPLE = ("Input", "Edited into", "Right answer", "The network said")
 @pytest.mark.parametrize("edit", ["swap", "replace"])
 @pytest.mark.parametrize("task", [*TASKS, "argmax_pos"])
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-@pytest.mark.network(spec=converged)
+@pytest.mark.network(spec=converged, measure=[edited_answers, task_accuracy])
 def test_semantic_surgery(architecture, task, edit, network, lab, evidence):
-    found = lab.measure(steering, network)
-    require_learnt(evidence, found["real states"])
-    noise = found[f"{edit}, noise"]
+    found = lab.measure(edited_answers, network)
+    surgery = found.swap if edit == "swap" else found.replace
+    require_learnt(evidence, lab, network)
     why = "noise of the same norm must give that answer under one time in five"
-    evidence.require(noise < 0.2, why, values=noise)
+    evidence.require(surgery.noise < 0.2, why, values=surgery.noise)
     evidence.greater(
-        found[edit],
+        surgery.tpr,
         0.9,
         what="accuracy on the edited input − 0.9",
         why="the exercise sets none, and “outputs the right answer” has to mean nearly always.",
     )
 
-    name = f"{architecture}, {task}"
-    evidence.values("Accuracy on the edited input", {"surgery": found[edit], "noise": noise})
+    evidence.values("Accuracy on the edited input", labelled(surgery))
     evidence.curve(
         f"Accuracy by the number of fillers replaced: {architecture}",
-        range(1, found["by number of edits"].shape[1] + 1),
-        {task: found["by number of edits"]},
+        list(found.by_number_replaced),
+        {task: as_lines(found.by_number_replaced)},
         x_label="fillers replaced",
         y_label="whole-output accuracy",
     )
     if edit == "swap":
-        example = dict(zip(EXAMPLE, found["swap, example"][0], strict=True))
-        evidence.table(
-            "Worked examples: the first swap of the first seed", [{"Network": name, **example}]
-        )
+        example = {label: by_seed[0] for label, by_seed in labelled(found.example).items()}
+        row = {"network": f"{architecture}, {task}", **example}
+        evidence.table("Worked examples: the first swap of the first seed", [row])

@@ -1,10 +1,39 @@
 import pytest
 
 from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, TASKS, require_learnt
-from discover.experiments.residual import residual
 from discover.networks.catalogue import converged, white_box
+from discover.notebook.fits import what_is_left
+from discover.notebook.studies import task_accuracy
 
 TOLERANCE = 1e-6
+PREDICTABLE = 0.05
+
+
+def weigh_size(found, exact, evidence):
+    why = "the white-box TPR must pass the test of size"
+    evidence.require(exact.share < TOLERANCE, why, values=exact.share)
+    evidence.less(
+        found.share,
+        TOLERANCE,
+        what="10⁻⁶ − the residual's share of the variance",
+        why="float32 rounding leaves about 10⁻¹⁴, so this is generous.",
+    )
+
+
+def weigh_structure(found, exact, evidence):
+    why = "the predictor must find planted products of bindings, with R² over 0.2"
+    evidence.require(found.predictable_if_planted > 0.2, why, values=found.predictable_if_planted)
+    why = "the white-box TPR must pass the test of structure"
+    evidence.require(exact.predictable < PREDICTABLE, why, values=exact.predictable)
+    evidence.less(
+        found.predictable,
+        PREDICTABLE,
+        what="0.05 − R² of predicting the residual",
+        why="rounding error is not predictable at all.",
+    )
+
+
+TESTS = {"size": weigh_size, "structure": weigh_structure}
 
 
 def with_white_box(architecture, task):
@@ -23,20 +52,9 @@ def with_white_box(architecture, task):
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-@pytest.mark.parametrize("test", ["size", "structure"])
-@pytest.mark.network(spec=with_white_box)
+@pytest.mark.parametrize("test", TESTS)
+@pytest.mark.network(spec=with_white_box, measure=[what_is_left, task_accuracy])
 def test_exact_tensor_product(test, architecture, task, network, lab, evidence):
-    found, exact = (lab.measure(residual, spec) for spec in network)
-    require_learnt(evidence, found["real states"])
-    if test == "size":
-        name, bar, what = "residual share", TOLERANCE, "10⁻⁶ − the residual's share of the variance"
-        why = "float32 rounding leaves about 10⁻¹⁴, so this is generous."
-    else:
-        name, bar, what = "predictable", 0.05, "0.05 − R² of predicting the residual"
-        why = "rounding error is not predictable at all."
-        planted = found["predictable, planted"]
-        control = "the predictor must find planted products of bindings, with R² over 0.2"
-        evidence.require(planted > 0.2, control, values=planted)
-    control = f"the white-box TPR must pass the test of {test}"
-    evidence.require(exact[name] < bar, control, values=exact[name])
-    evidence.less(found[name], bar, what=what, why=why)
+    found, exact = (lab.measure(what_is_left, spec) for spec in network)
+    require_learnt(evidence, lab, network[0])
+    TESTS[test](found, exact, evidence)

@@ -2,8 +2,14 @@ import pytest
 
 from claims import standards
 from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, TASKS
-from discover.experiments.rivals import rivals
 from discover.networks.catalogue import converged
+from discover.notebook.alternatives import organisations
+from discover.notebook.studies import task_accuracy
+from discover.probes.labels import label
+
+
+def by_label(rivals):
+    return {label(name): contender for name, contender in vars(rivals).items()}
 
 
 @pytest.mark.claim(
@@ -20,24 +26,23 @@ from discover.networks.catalogue import converged
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.parametrize("rival", ["n-grams", "MLP", "pair table"])
-@pytest.mark.network(spec=converged)
+@pytest.mark.network(spec=converged, measure=[organisations, task_accuracy])
 def test_only_organisation(rival, architecture, task, network, lab, evidence):
-    found = lab.measure(rivals, network)
-    standards.require_learnt(evidence, found["real states"])
-    standards.require_shuffled_fit_fails(evidence, found["shuffled symbols"])
+    found = lab.measure(organisations, network)
+    seen = by_label(found.seen)
+    standards.require_learnt(evidence, lab, network)
+    standards.require_shuffled_fit_fails(evidence, found.shuffled_symbols)
     evidence.greater(
-        found["TPR"],
-        found[rival],
+        found.seen.tpr.r2,
+        seen[rival].r2,
         0.02,
         what="R² of the TPR − of the rival",
         why="on pilot seeds the TPR left 0.01 to 0.05 unexplained, so this is a clear loss.",
     )
-    for title, suffix in (
-        ("R² on unseen sequences", ""),
-        ("R² with three withheld pairs", ", withheld"),
-    ):
-        row = {name: found[name + suffix] for name in ("TPR", "n-grams", "MLP", "pair table")}
+
+    maps = {"R² on unseen sequences": found.seen, "R² with three withheld pairs": found.withheld}
+    for title, rivals in maps.items():
+        row = {name: contender.r2 for name, contender in by_label(rivals).items()}
         evidence.heatmap(title, {f"{architecture}, {task}": row})
-    evidence.values(
-        "Parameters", {"TPR": found["TPR, parameters"], "rival": found[f"{rival}, parameters"]}
-    )
+    parameters = {"TPR": found.seen.tpr.parameters, "rival": seen[rival].parameters}
+    evidence.values("Parameters", parameters)

@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from claims.standards import CONVERGED_NETWORKS, require_learnt
-from discover.experiments.penalty_site import penalty_effects
 from discover.networks.catalogue import converged
+from discover.notebook.penalties import with_a_penalty_on_the_tables, with_no_penalty_on_the_tables
+from discover.notebook.studies import task_accuracy
+from discover.probes.labels import labelled
 
 MARGIN = 0.25
 
@@ -26,30 +28,34 @@ def plain_and_penalised(head_l21):
 )
 @pytest.mark.parametrize("head_l21", [1e-4, 1e-3, 1e-2])
 @pytest.mark.parametrize("quantity", ["role rank", "withheld accuracy"])
-@pytest.mark.network(spec=plain_and_penalised)
+@pytest.mark.network(
+    spec=plain_and_penalised, measure=[with_no_penalty_on_the_tables, task_accuracy]
+)
 def test_head_penalty_is_a_proxy(quantity, head_l21, network, lab, evidence):
     plain, penalised = network
-    neither = lab.measure(penalty_effects, plain, on_tables=False)
-    tables = lab.measure(penalty_effects, plain, on_tables=True)
-    head = lab.measure(penalty_effects, penalised, on_tables=False)
-    require_learnt(evidence, head["real states"])
-    require_learnt(evidence, neither["real states"])
-    # Ranks are taken as a share of the unpenalised rank, to be on accuracy's scale.
-    unit = neither[quantity] if quantity == "role rank" else 1
-    change = abs(tables[quantity] - neither[quantity]) / unit
+    neither = lab.measure(with_no_penalty_on_the_tables, plain)
+    on_tables = lab.measure(with_a_penalty_on_the_tables, plain)
+    on_head = lab.measure(with_no_penalty_on_the_tables, penalised)
+    require_learnt(evidence, lab, penalised)
+    require_learnt(evidence, lab, plain)
+
+    def share(effects):
+        if quantity == "role rank":  # Of the unpenalised rank, to be on accuracy's scale
+            return effects.role_rank / neither.role_rank
+        return effects.withheld_accuracy
+
+    change = abs(share(on_tables) - share(neither))
     why = "L2,1 on the tables must itself move the quantity by more than the margin"
     evidence.require(change > MARGIN, why, values=change)
     evidence.equivalent(
-        head[quantity] / unit,
-        tables[quantity] / unit,
+        share(on_head),
+        share(on_tables),
         MARGIN,
         what="with the head's penalty − with the tables', as a share",
         why="a proxy that is off by a quarter of the whole range is not faithful.",
     )
-    for name, own in {
-        "no penalty": neither,
-        "tables": tables,
-        f"head, λ = {head_l21}": head,
-    }.items():
-        medians = {key: np.median(values) for key, values in own.items() if key != "real states"}
+
+    penalties = {"no penalty": neither, "tables": on_tables, f"head, λ = {head_l21}": on_head}
+    for name, effects in penalties.items():
+        medians = {label: np.median(values) for label, values in labelled(effects).items()}
         evidence.table("What each penalty does (medians)", [{"penalty": name, **medians}])

@@ -1,10 +1,11 @@
 import pytest
 
 from claims.standards import NOTEBOOK_NETWORKS, TASKS, WIDTHS, require_shuffled_fit_fails
-from discover.experiments.fit_quality import fit_within_budget
 from discover.networks.catalogue import notebook_gru
-from discover.notebook.measurements import fit_as_written
+from discover.notebook.as_written import fit_as_written
+from discover.notebook.fits import fit_within_budget
 from discover.notebook.printed import PRINTED_TITLE, beside_printed, printed_networks
+from discover.probes.labels import labelled
 
 GROUP = "Said to be shown"
 BAR = {"what": "R² − 0.6", "why": "0.6 is the notebook's own."}
@@ -23,13 +24,14 @@ BAR = {"what": "R² − 0.6", "why": "0.6 is the notebook's own."}
 )
 @pytest.mark.parametrize("width", WIDTHS)
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.network(spec=notebook_gru)
+@pytest.mark.network(spec=notebook_gru, measure=[fit_within_budget])
 def test_fit(task, width, network, lab, evidence):
     found = lab.measure(fit_within_budget, network)
-    require_shuffled_fit_fails(evidence, found["shuffled symbols"])
-    evidence.greater(found["TPR"], 0.6, **BAR)
-    evidence.values("Held-out R², the split chosen, and the network's accuracy", found)
-    if (found["bag of words"] > 0.6).all():
+    require_shuffled_fit_fails(evidence, found.shuffled_symbols)
+    evidence.greater(found.tpr, 0.6, **BAR)
+
+    evidence.values("Held-out R², and the dims chosen", labelled(found))
+    if (found.bag_of_words > 0.6).all():
         evidence.note(
             "In at least one cell a bag of words, which has no roles, clears 0.6 on every seed "
             "too. Clearing this bar is therefore no evidence of roles."
@@ -48,13 +50,13 @@ def test_fit(task, width, network, lab, evidence):
 )
 @pytest.mark.parametrize("width", WIDTHS)
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.network(spec=lambda task: list(printed_networks(task).values()))
+@pytest.mark.network(
+    spec=lambda task: list(printed_networks(task).values()), measure=[fit_as_written]
+)
 def test_fit_as_written(task, width, lab, evidence):
     found = lab.measure(fit_as_written, notebook_gru(task, width))
-    on_noise = found["R² on noise"]
-    evidence.require(
-        on_noise < 0.6, "the same fit on Gaussian noise must miss 0.6", values=on_noise
-    )
-    evidence.greater(found["R²"], 0.6, **BAR)
+    why = "the same fit on Gaussian noise must miss 0.6"
+    evidence.require(found.r2_on_noise < 0.6, why, values=found.r2_on_noise)
+    evidence.greater(found.r2, 0.6, **BAR)
     if width == 32:
         evidence.table(PRINTED_TITLE, beside_printed(lab, task), appendix=True)

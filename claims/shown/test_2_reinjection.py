@@ -2,25 +2,26 @@ import numpy as np
 import pytest
 
 from claims.standards import NOTEBOOK_NETWORKS, require_above_chance
-from discover.experiments.reinjection import reinjection
 from discover.networks.catalogue import notebook_gru
-from discover.notebook.measurements import injection_as_written
+from discover.notebook.as_written import injection_as_written
+from discover.notebook.injections import injection
+from discover.probes.labels import labelled
 
 GROUP = "Said to be shown"
 MARGIN = 0.05
 WHY = "five points is about three standard errors of a score on the validation tokens."
 
 
-def weigh_injection(evidence, found, baseline):
-    head_start = found["shuffled symbols"] - found[baseline]
+def weigh_injection(evidence, found, baseline, name):
+    head_start = found.shuffled_symbols - baseline
     evidence.require(
         np.median(head_start) <= MARGIN,  # The median: two scores at chance can differ by 0.04.
         "a TPR fitted on shuffled symbols must not clear the margin on the median seed",
         values=head_start,
     )
-    what = f"accuracy with the TPR − with the {baseline}"
-    evidence.greater(found["TPR"], found[baseline], MARGIN, what=what, why=WHY)
-    evidence.values("Token accuracy, by what is injected", found)
+    what = f"accuracy with the TPR − with the {name}"
+    evidence.greater(found.tpr, baseline, MARGIN, what=what, why=WHY)
+    evidence.values("Token accuracy, by what is injected", labelled(found))
 
 
 @pytest.mark.claim(
@@ -34,11 +35,11 @@ def weigh_injection(evidence, found, baseline):
     recorded="supported",
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
-@pytest.mark.network(spec=notebook_gru)
+@pytest.mark.network(spec=notebook_gru, measure=[injection])
 def test_reinjection(task, network, lab, evidence):
-    found = lab.measure(reinjection, network)
-    require_above_chance(evidence, found["real states"])
-    weigh_injection(evidence, found, "sum of embeddings")
+    found = lab.measure(injection, network)
+    require_above_chance(evidence, found.real_states)
+    weigh_injection(evidence, found, found.sum_of_embeddings, "sum of embeddings")
 
 
 @pytest.mark.claim(
@@ -53,10 +54,10 @@ def test_reinjection(task, network, lab, evidence):
     recorded="void",
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
-@pytest.mark.network(spec=notebook_gru)
+@pytest.mark.network(spec=notebook_gru, measure=[injection_as_written])
 def test_reinjection_as_written(task, network, lab, evidence):
     found = lab.measure(injection_as_written, network)
-    weigh_injection(evidence, found, "sum of embeddings")
+    weigh_injection(evidence, found, found.sum_of_embeddings, "sum of embeddings")
 
 
 @pytest.mark.claim(
@@ -70,8 +71,8 @@ def test_reinjection_as_written(task, network, lab, evidence):
     recorded="refuted",
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
-@pytest.mark.network(spec=notebook_gru)
+@pytest.mark.network(spec=notebook_gru, measure=[injection])
 def test_reinjection_against_a_fitted_baseline(task, network, lab, evidence):
-    found = lab.measure(reinjection, network)
-    require_above_chance(evidence, found["real states"])
-    weigh_injection(evidence, found, "bag of words")
+    found = lab.measure(injection, network)
+    require_above_chance(evidence, found.real_states)
+    weigh_injection(evidence, found, found.bag_of_words, "bag of words")

@@ -1,9 +1,10 @@
 import pytest
 
 from claims.standards import NOTEBOOK_NETWORKS, TASKS, require_above_chance, weigh_damage
-from discover.experiments.surgery import damage
 from discover.networks.catalogue import notebook_gru
-from discover.notebook.measurements import surgery_as_written
+from discover.notebook.as_written import surgery_as_written
+from discover.notebook.operations import swap_damage
+from discover.probes.labels import labelled
 
 GROUP = "Said to be shown"
 MARGIN = 0.02
@@ -21,10 +22,10 @@ WHY = "the difference is paired, and on pilot seeds two draws of noise differed 
     recorded="refuted",
 )
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.network(spec=notebook_gru)
+@pytest.mark.network(spec=notebook_gru, measure=[swap_damage])
 def test_surgery(task, network, lab, evidence):
-    found = lab.measure(damage, network)
-    require_above_chance(evidence, found["unedited"])
+    found = lab.measure(swap_damage, network)
+    require_above_chance(evidence, found.no_edit)
     weigh_damage(evidence, found, MARGIN, WHY)
 
 
@@ -39,10 +40,10 @@ def test_surgery(task, network, lab, evidence):
     recorded="void",
 )
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.network(spec=notebook_gru)
+@pytest.mark.network(spec=notebook_gru, measure=[surgery_as_written])
 def test_surgery_as_written(task, network, lab, evidence):
     found = lab.measure(surgery_as_written, network)
-    require_above_chance(evidence, found["shared TPR"])
+    require_above_chance(evidence, found.shared_tpr)
     what = "accuracy after noise − after the swap"
-    evidence.less(found["after surgery"], found["after noise"], MARGIN, what=what, why=WHY)
-    evidence.values("Token accuracy", found)
+    evidence.less(found.after_surgery, found.after_noise, MARGIN, what=what, why=WHY)
+    evidence.values("Token accuracy", labelled(found))

@@ -1,9 +1,10 @@
 import pytest
 
 from claims.standards import NOTEBOOK_NETWORKS
-from discover.experiments.fit_quality import square_against_flat
 from discover.networks.catalogue import four_letter_gru, notebook_gru
-from discover.notebook.measurements import splits_as_written
+from discover.notebook.as_written import splits_as_written
+from discover.notebook.fits import square_against_flat
+from discover.probes.labels import labelled
 
 GROUP = "Said to be shown"
 BAR = {
@@ -24,18 +25,20 @@ BAR = {
     recorded="void",
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
-@pytest.mark.network(spec=lambda task: notebook_gru(task, width=16))
+@pytest.mark.network(spec=lambda task: notebook_gru(task, width=16), measure=[square_against_flat])
 def test_square_split(task, network, lab, evidence):
     found = lab.measure(square_against_flat, network)
-    for table, kind in (
-        ("even table", "equally strong"),
-        ("matched table", "as strong as the network's"),
-    ):
-        excess = found["4×4"] - found["16×1"] - (found[f"4×4, {table}"] - found[f"16×1, {table}"])
+    gap = found.network.square - found.network.flat
+    tables = {"equally strong": found.even_table, "as strong as the network's": found.matched_table}
+    for kind, table in tables.items():
+        excess = gap - (table.square - table.flat)
         why = f"the gap must beat, by the margin, that on a planted pair table with pairs {kind}"
         evidence.require(excess > BAR["margin"], why, values=excess)
-    evidence.greater(found["4×4"], found["16×1"], **BAR)
-    evidence.values("Held-out R²", found)
+    evidence.greater(found.network.square, found.network.flat, **BAR)
+
+    evidence.values("Held-out R² on the network", labelled(found.network))
+    for kind, table in tables.items():
+        evidence.values(f"Held-out R² on a pair table with pairs {kind}", labelled(table))
 
 
 @pytest.mark.claim(
@@ -49,12 +52,11 @@ def test_square_split(task, network, lab, evidence):
     recorded="void",
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
-@pytest.mark.network(spec=four_letter_gru)
+@pytest.mark.network(spec=four_letter_gru, measure=[splits_as_written])
 def test_square_split_as_written(task, network, lab, evidence):
     found = lab.measure(splits_as_written, network)
-    for split in ("4×4", "16×1"):
-        on_noise = found[f"{split} on noise"]
+    for split, on_noise in {"4×4": found.square_on_noise, "16×1": found.flat_on_noise}.items():
         why = f"the split {split} must have R² under 0.6 on Gaussian noise"
         evidence.require(on_noise < 0.6, why, values=on_noise)
-    evidence.greater(found["4×4"], found["16×1"], **BAR)
-    evidence.values("The notebook's R², and the network's accuracy", found)
+    evidence.greater(found.square, found.flat, **BAR)
+    evidence.values("The notebook's R², and the network's accuracy", labelled(found))

@@ -1,8 +1,9 @@
 import pytest
 
 from claims.standards import NOTEBOOK_NETWORKS, TASKS, require_above_chance
-from discover.experiments.reinjection import reinjection
 from discover.networks.catalogue import notebook_gru
+from discover.notebook.injections import injection
+from discover.probes.labels import labelled
 
 MARGIN = 0.05
 
@@ -18,20 +19,20 @@ MARGIN = 0.05
     recorded=("void", "refuted"),  # Reverse lies at the margin, and a refuted cell outranks void.
 )
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.network(spec=notebook_gru)
+@pytest.mark.network(spec=notebook_gru, measure=[injection])
 def test_tpr_keeps_accuracy(task, network, lab, evidence):
-    found = lab.measure(reinjection, network)
-    real = found["real states"]
-    require_above_chance(evidence, real)
-    for control in ("shuffled symbols", "bag of words"):
-        loss = real - found[control]
-        why = f"the control “{control}” must lose more than the margin, or no roles are needed"
+    found = lab.measure(injection, network)
+    require_above_chance(evidence, found.real_states)
+    controls = {"shuffled symbols": found.shuffled_symbols, "bag of words": found.bag_of_words}
+    for name, accuracy in controls.items():
+        loss = found.real_states - accuracy
+        why = f"the control “{name}” must lose more than the margin, or no roles are needed"
         evidence.require(loss > MARGIN, why, values=loss)
     evidence.equivalent(
-        found["TPR"],
-        real,
+        found.tpr,
+        found.real_states,
         MARGIN,
         what="accuracy with the TPR − with the real states",
         why="five points is what counts as a loss in shown-2, so less counts as close.",
     )
-    evidence.values("Token accuracy, by what is injected", found)
+    evidence.values("Token accuracy, by what is injected", labelled(found))

@@ -1,8 +1,9 @@
 import pytest
 
 from claims.standards import CHANCE, NOTEBOOK_NETWORKS, TASKS, require_above_chance
-from discover.experiments.reinjection import reinjection
 from discover.networks.catalogue import notebook_gru
+from discover.notebook.injections import injection
+from discover.probes.labels import labelled
 
 
 @pytest.mark.claim(
@@ -16,20 +17,20 @@ from discover.networks.catalogue import notebook_gru
     recorded="supported",
 )
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.network(spec=notebook_gru)
+@pytest.mark.network(spec=notebook_gru, measure=[injection])
 def test_mean_tpr_collapses(task, network, lab, evidence):
-    found = lab.measure(reinjection, network)
-    require_above_chance(evidence, found["real states"])
-    collapsed = CHANCE + (found["real states"] - CHANCE) / 4
+    found = lab.measure(injection, network)
+    require_above_chance(evidence, found.real_states)
+    collapsed = CHANCE + (found.real_states - CHANCE) / 4
     evidence.require(
-        found["TPR"] > collapsed,
+        found.tpr > collapsed,
         "each input's own TPR must not collapse, or averaging is not the cause",
-        values=found["TPR"],
+        values=found.tpr,
     )
     evidence.less(
-        found["mean TPR"],
+        found.mean_tpr,
         collapsed,
         what="the level of collapse − accuracy with the mean TPR",
         why="a collapse leaves under a quarter of the accuracy above chance.",
     )
-    evidence.values("Token accuracy, by what is injected", found)
+    evidence.values("Token accuracy, by what is injected", labelled(found))

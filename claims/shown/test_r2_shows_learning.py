@@ -1,8 +1,13 @@
 import pytest
 
 from claims.standards import NOTEBOOK_NETWORKS, TASKS, require_shuffled_fit_fails
-from discover.experiments.fit_quality import fit_at_full_rank
 from discover.networks.catalogue import notebook_gru
+from discover.notebook.fits import fit_at_full_rank
+from discover.notebook.studies import task_accuracy
+
+
+def trained_and_untrained(task):
+    return [notebook_gru(task), notebook_gru(task).untrained()]
 
 
 @pytest.mark.claim(
@@ -16,17 +21,18 @@ from discover.networks.catalogue import notebook_gru
     recorded="refuted",
 )
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.network(spec=lambda task: [notebook_gru(task), notebook_gru(task).untrained()])
+@pytest.mark.network(spec=trained_and_untrained, measure=[fit_at_full_rank, task_accuracy])
 def test_r2_shows_learning(task, network, lab, evidence):
     trained, untrained = (lab.measure(fit_at_full_rank, spec) for spec in network)
-    require_shuffled_fit_fails(evidence, trained["shuffled symbols"])
-    gain = trained["accuracy"] - untrained["accuracy"]
+    require_shuffled_fit_fails(evidence, trained.shuffled_symbols)
+    after, before = (lab.measure(task_accuracy, spec) for spec in network)
+    gain = after - before
     evidence.require(gain > 0.05, "training must raise accuracy by over 0.05", values=gain)
     evidence.greater(
-        trained["TPR"],
-        untrained["TPR"],
+        trained.tpr,
+        untrained.tpr,
         0.02,
         what="R² trained − untrained",
         why="on pilot seeds, R² varied by about this much from one seed to another.",
     )
-    evidence.values("Held-out R²", {"trained": trained["TPR"], "untrained": untrained["TPR"]})
+    evidence.values("Held-out R²", {"trained": trained.tpr, "untrained": untrained.tpr})

@@ -1,1 +1,1 @@
-"""The audit of other people's states: split, measure, weigh."""
+"""The audit: a list of claims over probes, for somebody else's network."""

@@ -1,62 +1,83 @@
 """One fit of a vector file, scored on rows that it did not see. It draws no verdict."""
 
-from typing import Any, Literal
+from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
-from discover.adapters.vectors import Vectors
-from discover.auditing.splitting import sequence_numbers
-from discover.auditing.study import bound
-from discover.tpr.fitting import fit
+from discover.probes.descriptions import RoleFiller
+from discover.probes.study import sample_of
+from discover.subjects.splitting import deal, distinct
+from discover.subjects.stored import StoredRow, Vectors
+from discover.tpr.errors import Errors
 
 MIN_TO_HOLD_OUT = 50
 
 
-def fit_and_score(
-    vectors: Vectors,
-    scheme: str,
-    role_dim: int | None,
-    filler_dim: int | None,
-    l21: float | Literal["auto"],
-) -> dict[str, Any]:
-    numbers = sequence_numbers(vectors.sequences)
-    if vectors.parts:
-        parts = np.array(vectors.parts)
-        fitted, scored, how = parts == parts[0], parts == parts[-1], f"the {parts[-1]} file"
-    elif numbers.max() + 1 >= MIN_TO_HOLD_OUT:
-        scored = np.random.default_rng(0).permutation(numbers.max() + 1)[numbers] % 5 == 0
-        fitted, how = ~scored, "a held-out fifth of the sequences"
-    else:
-        fitted = scored = np.ones(len(numbers), dtype=bool)
-        how = "the fit's own rows, which flatters it: there are too few to hold any out"
-    tpr = fit(
-        bound(vectors, scheme, np.flatnonzero(fitted)),
-        vectors.states[fitted],
-        None,
-        role_dim,
-        filler_dim,
-        l21,
-    )
-    rows = bound(vectors, scheme, np.flatnonzero(scored))
-    known = tpr.knows(rows)
-    if known.sum() < 2:
+@dataclass(frozen=True)
+class SingleFit:
+    """Its fields are those of `discover fit --json`."""
+
+    rows: int
+    r2: float
+    mse: float
+    scored_on: str
+    fitted_rows: int
+    scored_rows: int
+    left_out: int
+    repeated: int
+    roles: str
+    role_dim: int
+    filler_dim: int
+    l21: float
+    converged: bool
+
+
+def fit_and_score(vectors: Vectors, description: RoleFiller) -> SingleFit:
+    rng = np.random.default_rng(0)
+    fit_rows, test_rows, scored_on = _fit_and_test_rows(vectors, rng)
+    fitted = description.fit(sample_of(vectors, fit_rows), rng)
+    known = list(compress(test_rows, fitted.knows(test_rows)))
+    left_out = len(test_rows) - len(known)
+    if len(known) < 2:
         raise ValueError(
-            f"{vectors.name} has too few rows to score: {len(rows)}, of which {(~known).sum()} "
+            f"{vectors.name} has too few rows to score: {len(test_rows)}, of which {left_out} "
             "have a role or filler that the fit never saw. Are the symbols separated by spaces?"
         )
-    rows, states = [rows[i] for i in np.flatnonzero(known)], vectors.states[scored][known]
-    return {
-        "rows": int(fitted.sum()) if vectors.parts else len(numbers),
-        "r2": tpr.r2(rows, states),
-        "mse": tpr.mse(rows, states),
-        "scored_on": how,
-        "fitted_rows": int(fitted.sum()),
-        "scored_rows": len(rows),
-        "left_out": int((~known).sum()),
-        "repeated": int(np.isin(numbers[scored][known], numbers[fitted]).sum()),
-        "roles": scheme,
-        "role_dim": tpr.role_dim,
-        "filler_dim": tpr.filler_dim,
-        "l21": tpr.l21,
-        "converged": tpr.converged,
-    }
+    errors = Errors.of(fitted.encode(known), vectors.states(known))
+    seen = set(distinct(fit_rows))
+    return SingleFit(
+        rows=len(fit_rows if vectors.parts else vectors.rows),
+        r2=errors.r2,
+        mse=errors.mse,
+        scored_on=scored_on,
+        fitted_rows=len(fit_rows),
+        scored_rows=len(known),
+        left_out=left_out,
+        repeated=sum(row.symbols in seen for row in known),
+        roles=str(description.scheme),
+        role_dim=fitted.tpr.role_dim,
+        filler_dim=fitted.tpr.filler_dim,
+        l21=fitted.tpr.l21,
+        converged=fitted.tpr.converged,
+    )
+
+
+def _fit_and_test_rows(
+    vectors: Vectors, rng: np.random.Generator
+) -> tuple[list[StoredRow], list[StoredRow], str]:
+    """And, in words, what the test rows are."""
+    rows = vectors.rows
+    if parts := vectors.parts:
+        first = [row for row in rows if parts[row.number] == parts[0]]
+        last = [row for row in rows if parts[row.number] == parts[-1]]
+        return first, last, f"the {parts[-1]} file"
+    if len(distinct(rows)) < MIN_TO_HOLD_OUT:
+        return (
+            rows,
+            rows,
+            "the fit's own rows, which flatters it: there are too few to hold any out",
+        )
+    held_out = deal(rows, 5, rng) == 0
+    fit_rows, test_rows = list(compress(rows, ~held_out)), list(compress(rows, held_out))
+    return fit_rows, test_rows, "a held-out fifth of the sequences"

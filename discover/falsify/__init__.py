@@ -1,1 +1,1 @@
-"""The verdict rule, the results format and the pytest plugin. No torch."""
+"""The pytest plugin."""

@@ -1,72 +1,73 @@
 """The plugin's half that keeps the books. Under xdist it exists on the controller alone."""
 
-import json
 import time
 from collections import Counter
 from collections.abc import Generator
 from typing import Any
 
 import pytest
+from msgspec.structs import replace
 
-from discover.falsify.manifest import Entry
-from discover.falsify.results import Cell, Results, new_claim, with_defaults
-from discover.falsify.runner import Runner
+from discover.falsify.manifest import Entry, Slot
+from discover.falsify.runner import Closing, Runner
 from discover.falsify.selection import mentions_claims, selection
-from discover.falsify.verdicts import VERDICTS, fails_run, recorded_verdicts
-
-COLOURS = {"supported": "green", "refuted": "red", "error": "red"}
+from discover.falsify.summary import summary_lines
+from discover.verdicts import storage
+from discover.verdicts.kinds import VERDICTS, fails_run
+from discover.verdicts.results import Cell, Results, Run, build_results
 
 
 class Ledger:
     def __init__(self, config: pytest.Config, runner: Runner) -> None:
-        self._config, self._runner = config, runner
+        self._config = config
+        self._runner = runner
         self._started = time.monotonic()
-        self._entries: dict[str, Entry] = {}
-        self._cells: dict[str, Cell] = {}
-        self._problems: list[str] = []
-        self._unloaded: list[str] = []
+        self._entries: list[Entry] = []
+        self._cells: dict[str, Cell] = {}  # By node id
+        self._problems: set[str] = set()
+        self._unloaded_files: list[str] = []
         self._skipped_files: list[str] = []
-        self._closings: list[dict[str, Any]] = []
-        self._failed_cells = 0
+        self._closings: list[Closing] = []
+        self._failed_by_verdict = 0  # Cells that failed for their verdict, and nothing else
         self._results: Results | None = None
-        self._lines: list[str] = []
+        self._last_lines: list[str] = []
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self._problems.append(f"{report.nodeid or 'A folder'} could not be collected.")
+            self._problems.add(f"{report.nodeid or 'A folder'} could not be collected.")
         if not report.passed and mentions_claims(self._config, report.nodeid):
-            (self._unloaded if report.failed else self._skipped_files).append(report.nodeid)
+            (self._unloaded_files if report.failed else self._skipped_files).append(report.nodeid)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not self._entries and hasattr(report, "claims_entries"):
-            self._entries = json.loads(report.claims_entries)
-        self._failed_cells += hasattr(report, "claims_verdict_only")
+            self._entries = storage.loads(report.claims_entries, list[Entry])
+        self._failed_by_verdict += hasattr(report, "claims_verdict_only")
         # A shared fixture's teardown is charged to whichever test ran last, claim or not.
         if report.failed and report.when == "teardown":
-            self._problems.append(f"The teardown of {report.nodeid} failed.")
+            self._problems.add(f"The teardown of {report.nodeid} failed.")
         if hasattr(report, "claims_cell"):
-            cell = json.loads(report.claims_cell)
-            if cell["verdict"] == "error" and report.when != "call":
-                self._problems.append(f"The {report.when} of {report.nodeid} failed.")
+            cell = storage.loads(report.claims_cell, Cell)
+            if cell.verdict == "error" and report.when != "call":
+                self._problems.add(f"The {report.when} of {report.nodeid} failed.")
             # A cell may report twice: in its teardown, or when it is rerun. The worse one stands.
             earlier = self._cells.setdefault(report.nodeid, cell)
-            if VERDICTS.index(cell["verdict"]) < VERDICTS.index(earlier["verdict"]):
+            if VERDICTS.index(cell.verdict) < VERDICTS.index(earlier.verdict):
                 self._cells[report.nodeid] = cell
         elif report.failed and report.when not in ("setup", "call", "teardown"):
-            self._cells[report.nodeid] = {"verdict": "error", "reason": "its worker crashed"}
+            self._cells[report.nodeid] = Cell(verdict="error", reason="its worker crashed")
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         if error:
-            self._problems.append("A worker was lost.")
-        if words := getattr(node, "workeroutput", {}).get("claims"):
-            self._closings.append(json.loads(words))
+            self._problems.add("A worker was lost.")
+        if closing := getattr(node, "workeroutput", {}).get("claims"):
+            self._closings.append(storage.loads(closing, Closing))
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        self._problems.append(f"The run was interrupted: {str(excinfo.value) or 'Ctrl-C'}.")
+        self._problems.add(f"The run was interrupted: {str(excinfo.value) or 'Ctrl-C'}.")
 
     def pytest_internalerror(self) -> None:
-        self._problems.append("pytest itself failed.")
+        self._problems.add("pytest itself failed.")
 
     # Innermost, so that fixtures have been torn down and no summary has been printed yet.
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -76,110 +77,100 @@ class Ledger:
         finally:
             self._close(session)
 
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if not self._results and not self._last_lines:
+            return
+        terminalreporter.section("claims")
+        for line, colour in summary_lines(self._results) if self._results else ():
+            terminalreporter.line(line, **{colour: True})
+        for line in self._last_lines:
+            terminalreporter.line(line)
+
     def _close(self, session: pytest.Session) -> None:
-        for closing in (self._runner.closing_words(), *self._closings):
-            self._entries = self._entries or closing["entries"]
-        if refusal := next((c["refusal"] for c in self._closings if c["refusal"]), None):
-            self._lines.append(f"ERROR: {refusal}")
+        refusals = [closing.refusal for closing in self._closings if closing.refusal]
+        if refusals:  # From xdist's workers, which cannot raise a usage error themselves.
+            self._last_lines.append(f"ERROR: {refusals[0]}")
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
         if session.exitstatus == pytest.ExitCode.USAGE_ERROR:
             return
-        slots = [slot for entry in self._entries.values() for slot in entry["slots"]]
-        asked = self._config.getoption("claims_report") or self._runner.strict
-        wanted = self._unloaded or self._skipped_files or (asked and (slots or self._problems))
-        if not wanted and not any(slot["selected"] for slot in slots):
+        self._closings.append(self._runner.closing())
+        for closing in self._closings:
+            self._entries = self._entries or closing.entries
+        slots = [slot for entry in self._entries for slot in entry.slots]
+        if not self._owes_a_report(slots):
             return
-        if unrun := sum(slot["selected"] and slot["node"] not in self._cells for slot in slots):
-            self._problems.append(f"The run stopped before {unrun} of the selected cells.")
+        if unrun := sum(slot.selected and slot.node not in self._cells for slot in slots):
+            self._problems.add(f"The run stopped before {unrun} of the selected cells.")
         elif session.shouldfail or session.shouldstop:
-            self._problems.append("The run stopped at a failure.")
-        self._results = self._gathered()
-        self._settle_exit_code(session, self._results, written=self._write(self._results))
+            self._problems.add("The run stopped at a failure.")
+        self._results = self._gather(slots)
+        written = self._write(self._results)
+        self._settle_exit_code(session, self._results, written)
 
-    def _gathered(self) -> Results:
-        from discover.falsify.provenance import provenance
+    def _owes_a_report(self, slots: list[Slot]) -> bool:
+        """A run that has nothing to do with claims is left as it was."""
+        if self._unloaded_files or self._skipped_files or any(slot.selected for slot in slots):
+            return True
+        asked = self._config.getoption("claims_report") or self._runner.strict
+        return bool(asked and (slots or self._problems))
 
-        claims = []
-        for entry in self._entries.values():
-            cells: list[Cell] = []
-            for slot in entry["slots"]:
-                reason = "the run stopped first" if slot["selected"] else "not selected"
-                found = self._cells.get(slot["node"], {"verdict": "not-run", "reason": reason})
-                cells.append({"params": slot["params"], **found})
-            claims.append(new_claim(entry["claim"], cells))
-        order = {group: i for i, group in enumerate(self._config.getini("claims_groups"))}
-        claims.sort(key=lambda claim: order.get(claim["group"], len(order)))
-        closings = [self._runner.closing_words(), *self._closings]
-        libraries = sorted({name for closing in closings for name in closing["libraries"]})
-        tally = sum((Counter(closing["tally"]) for closing in closings), Counter[str]())
+    def _cell(self, slot: Slot) -> Cell:
+        reason = "the run stopped first" if slot.selected else "not selected"
+        cell = self._cells.get(slot.node, Cell(verdict="not-run", reason=reason))
+        return replace(cell, params=slot.params)
+
+    def _gather(self, slots: list[Slot]) -> Results:
+        from discover.verdicts.provenance import provenance
+
+        libraries: set[str] = set()
+        tally: Counter[str] = Counter()
+        for closing in self._closings:
+            libraries.update(closing.libraries)
+            tally.update(closing.tally)
         seconds = time.monotonic() - self._started
-        made_with = provenance(self._config.rootpath, seconds, ["pytest", *libraries])
-        results: Results = {
-            "scope": self._config.getini("claims_scope"),
-            "complete": not self._problems,
-            "problems": sorted(set(self._problems)),
-            "selection": selection(
-                self._config, self._entries, self._skipped_files, self._unloaded
-            ),
-            "seeds": list(self._runner.seeds),
-            "provenance": made_with | dict(sorted(tally.items())),
-            "claims": claims,
-        }
+        made_with = provenance(self._config.rootpath, seconds, ["pytest", *sorted(libraries)])
+        run = Run(
+            scope=self._config.getini("claims_scope"),
+            problems=sorted(self._problems),
+            selection=selection(self._config, slots, self._skipped_files, self._unloaded_files),
+            seeds=list(self._runner.seeds),
+            provenance=made_with | dict(sorted((+tally).items())),
+        )
         if title := self._config.getini("claims_title"):
-            results["title"] = title
-        return with_defaults(results)
+            run = replace(run, title=title)
+
+        place = {group: i for i, group in enumerate(self._config.getini("claims_groups"))}
+        entries = sorted(
+            self._entries, key=lambda entry: place.get(entry.proposition.group, len(place))
+        )
+        claims = [(entry.proposition, list(map(self._cell, entry.slots))) for entry in entries]
+        return build_results(run, claims)
 
     def _write(self, results: Results) -> bool:
         from discover.report.folder import NotWritten, write_report
 
         try:
-            self._lines.append(
-                f"Report: {write_report(results, self._runner.folder, self._runner.templates)}"
-            )
+            page = write_report(results, self._runner.folder, self._runner.templates)
         except NotWritten as error:
-            self._lines.append(f"ERROR: {error}")
+            self._last_lines.append(f"ERROR: {error}")
             return False
+        self._last_lines.append(f"Report: {page}")
         return True
 
     def _settle_exit_code(self, session: pytest.Session, results: Results, written: bool) -> None:
-        strict, codes = self._runner.strict, pytest.ExitCode
+        strict = self._runner.strict
         failing = [
-            c["id"] for c in results["claims"] if fails_run(c["verdict"], c["recorded"], strict)
+            claim.id for claim in results.claims if fails_run(claim.verdict, claim.recorded, strict)
         ]
         if failing:
             demand = "--claims-strict demands support" if strict else "not as recorded"
-            self._lines.insert(0, f"These claims fail the run ({demand}): {', '.join(failing)}")
-        if failing or not written or not results["complete"] or (strict and self._skipped_files):
+            line = f"These claims fail the run ({demand}): {', '.join(failing)}"
+            self._last_lines.insert(0, line)
+
+        codes = pytest.ExitCode
+        only_verdicts_failed = 0 < self._failed_by_verdict == session.testsfailed
+        if failing or not written or not results.complete or (strict and self._skipped_files):
             if session.exitstatus in (codes.OK, codes.NO_TESTS_COLLECTED):
                 session.exitstatus = codes.TESTS_FAILED
-        elif (
-            session.exitstatus == codes.TESTS_FAILED
-            and 0 < self._failed_cells == session.testsfailed
-        ):
+        elif session.exitstatus == codes.TESTS_FAILED and only_verdicts_failed:
             session.exitstatus = codes.OK  # A skipped sibling has made the claim not-run.
-
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        if not self._results and not self._lines:
-            return
-        terminalreporter.section("claims")
-        if self._results:
-            from discover.falsify.rule import needed
-
-            for problem in self._results["problems"]:
-                terminalreporter.line(f"INCOMPLETE: {problem}", red=True)
-            width = max((len(claim["id"]) for claim in self._results["claims"]), default=0)
-            for claim in self._results["claims"]:
-                counts = Counter(cell["verdict"] for cell in claim["cells"])
-                line = f"{claim['id']:<{width}}  {claim['verdict']:<12}  cells: "
-                line += ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
-                records = recorded_verdicts(claim["recorded"])
-                if records and claim["verdict"] not in records:
-                    line += f"  (recorded as {' or '.join(records)})"
-                terminalreporter.line(line, **{COLOURS.get(claim["verdict"], "yellow"): True})
-            if needed(count := len(self._results["seeds"])) is None:
-                terminalreporter.line(
-                    f"A verdict takes five seeds, and this run had {count}. "
-                    "--claims-seeds lists them, as in 0-4."
-                )
-        for line in self._lines:
-            terminalreporter.line(line)

@@ -3,28 +3,52 @@
 import os
 import shlex
 from collections.abc import Iterable, Sequence
-from typing import Any, TypedDict, cast
 
+import msgspec
 import pytest
 
-from discover.falsify.plain import plain
-from discover.falsify.results import Claim
-from discover.falsify.verdicts import TOLERATED, recorded_verdicts
+from discover.plumbing.plain import plain
+from discover.verdicts.exhibits import Json
+from discover.verdicts.kinds import TOLERATED, recorded_verdicts
+from discover.verdicts.results import Proposition
 
 TEXT_OPTIONS = ("title", "group", "scope", "source", "beside", "label")
+OPTIONS = ("recorded", *TEXT_OPTIONS)
 
 
-class Slot(TypedDict):
+class Slot(msgspec.Struct):
     """A cell before it has run."""
 
     node: str
-    params: dict[str, Any]
+    params: dict[str, Json]
     selected: bool
 
 
-class Entry(TypedDict):
-    claim: Claim
+class Entry(msgspec.Struct):
+    proposition: Proposition
     slots: list[Slot]
+
+
+def manifest(
+    collected: Iterable[pytest.Item], selected: Sequence[pytest.Item], seeds: Sequence[int]
+) -> list[Entry]:
+    """In the order of collection."""
+    selected_nodes = {item.nodeid for item in selected}
+    # A node that was collected twice counts once, as the copy that will run.
+    items = {item.nodeid: item for item in (*collected, *selected)}
+    entries: dict[str, Entry] = {}
+    for item in filter(_is_claim, items.values()):
+        proposition = _proposition(item, seeds)
+        entry = entries.setdefault(proposition.id, Entry(proposition, []))
+        if entry.proposition != proposition:
+            raise pytest.UsageError(
+                f"the claim id {proposition.id!r} is used by both {entry.slots[0].node} and "
+                f"{item.nodeid}: a claim is one test function, with one marker"
+            )
+        entry.slots.append(Slot(item.nodeid, _params(item), item.nodeid in selected_nodes))
+    for entry in entries.values():
+        _tell_apart(entry.slots)
+    return list(entries.values())
 
 
 def _is_claim(item: pytest.Item) -> bool:
@@ -34,29 +58,38 @@ def _is_claim(item: pytest.Item) -> bool:
     return bool(mark and (mark.args or mark.kwargs or weighs))
 
 
-def _described(item: pytest.Item) -> Claim:
-    marks = list(item.iter_markers("claim"))
-    arguments = dict(zip(("id", "statement"), marks[0].args, strict=False)) | dict(marks[0].kwargs)
-    unknown = sorted(set(arguments) - {"id", "statement", "recorded", *TEXT_OPTIONS})
-    recorded = arguments.get("recorded")
-    texts = [arguments.get("id"), arguments.get("statement")]
+def _proposition(item: pytest.Item, seeds: Sequence[int]) -> Proposition:
+    try:
+        arguments = _marker_arguments(list(item.iter_markers("claim")))
+    except ValueError as error:
+        raise pytest.UsageError(f"{item.nodeid}: {error}") from None
+    seed_option = f"--claims-seeds={','.join(map(str, seeds))}"
+    return Proposition(**arguments, rerun=shlex.join(["pytest", _function(item), seed_option]))
+
+
+def _marker_arguments(marks: list[pytest.Mark]) -> dict[str, Json]:
     if len(marks) > 1:
-        problem = "a test is one claim, and this has several claim markers"
-    elif len(marks[0].args) > 2 or not all(isinstance(t, str) and t.strip() for t in texts):
-        problem = "the claim marker takes an id and a statement, both text, then only keywords"
-    elif unknown:
-        problem = (
-            f"the claim marker has no {unknown[0]!r}; it has recorded, {', '.join(TEXT_OPTIONS)}"
+        raise ValueError("a test is one claim, and this has several claim markers")
+    (mark,) = marks
+    arguments = dict(zip(("id", "statement"), mark.args, strict=False)) | dict(mark.kwargs)
+    texts = [arguments.get("id"), arguments.get("statement")]
+    if len(mark.args) > 2 or not all(isinstance(text, str) and text.strip() for text in texts):
+        raise ValueError(
+            "the claim marker takes an id and a statement, both text, then only keywords"
         )
-    elif wrong := [n for n in TEXT_OPTIONS if not isinstance(arguments.get(n), str | None)]:
-        problem = f"the claim marker's {wrong[0]} must be text"
-    elif not isinstance(recorded, str | tuple | list | None) or not all(
+    if unknown := sorted(arguments.keys() - {"id", "statement", *OPTIONS}):
+        raise ValueError(f"the claim marker has no {unknown[0]!r}; it has {', '.join(OPTIONS)}")
+    for name in TEXT_OPTIONS:
+        if not isinstance(arguments.get(name), str | None):
+            raise ValueError(f"the claim marker's {name} must be text")
+    recorded = arguments.get("recorded")
+    if not isinstance(recorded, str | tuple | list | None) or not all(
         verdict in tuple(TOLERATED) for verdict in recorded_verdicts(recorded)
     ):
-        problem = f"recorded must be one or more of {', '.join(TOLERATED)}; got {recorded!r}"
-    else:
-        return cast(Claim, plain({k: v for k, v in arguments.items() if v is not None}))
-    raise pytest.UsageError(f"{item.nodeid}: {problem}")
+        raise ValueError(
+            f"recorded must be one or more of {', '.join(TOLERATED)}; got {recorded!r}"
+        )
+    return {name: plain(value) for name, value in arguments.items() if value is not None}
 
 
 def _function(item: pytest.Item) -> str:
@@ -66,48 +99,17 @@ def _function(item: pytest.Item) -> str:
         path = os.path.relpath(item.path, item.config.invocation_params.dir)
     except ValueError:  # On another drive.
         path = str(item.path)
-    return "::".join(
-        [path.replace(os.sep, "/"), *classes, getattr(item, "originalname", item.name)]
-    )
+    function = getattr(item, "originalname", item.name)
+    return "::".join([path.replace(os.sep, "/"), *classes, function])
 
 
-def _params(item: pytest.Item) -> dict[str, Any]:
+def _params(item: pytest.Item) -> dict[str, Json]:
     callspec = getattr(item, "callspec", None)
     return dict(plain(callspec.params)) if callspec else {}
 
 
 def _tell_apart(slots: list[Slot]) -> None:
     """Lambdas and plain objects all print alike. pytest's own ids are unique."""
-    if len({repr(slot["params"]) for slot in slots}) < len(slots):
+    if len({repr(slot.params) for slot in slots}) < len(slots):
         for slot in slots:
-            slot["params"] = {"id": slot["node"].partition("[")[2].removesuffix("]")}
-
-
-def manifest(
-    collected: Iterable[pytest.Item], selected: Sequence[pytest.Item], seeds: Sequence[int]
-) -> dict[str, Entry]:
-    """By claim id, in the order of collection."""
-    chosen = {item.nodeid for item in selected}
-    entries: dict[str, Entry] = {}
-    # A node that was collected twice counts once, as the copy that will run.
-    for item in {item.nodeid: item for item in (*collected, *selected)}.values():
-        if not _is_claim(item):
-            continue
-        claim = _described(item)
-        seed_option = f"--claims-seeds={','.join(map(str, seeds))}"
-        claim["rerun"] = shlex.join(["pytest", _function(item), seed_option])
-        entry = entries.setdefault(claim["id"], {"claim": claim, "slots": []})
-        if entry["claim"] != claim:
-            raise pytest.UsageError(
-                f"the claim id {claim['id']!r} is used by both {entry['slots'][0]['node']} and "
-                f"{item.nodeid}: a claim is one test function, with one marker"
-            )
-        slot: Slot = {
-            "node": item.nodeid,
-            "params": _params(item),
-            "selected": item.nodeid in chosen,
-        }
-        entry["slots"].append(slot)
-    for entry in entries.values():
-        _tell_apart(entry["slots"])
-    return entries
+            slot.params = {"id": slot.node.partition("[")[2].removesuffix("]")}

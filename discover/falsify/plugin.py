@@ -1,16 +1,13 @@
 """The pytest entry point. It loads in every run of the environment, so it imports little."""
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
 import pytest
 
 from discover.falsify.ledger import Ledger
 from discover.falsify.runner import Runner
 from discover.falsify.seeds import DEFAULT_SEEDS, parse_seeds
-
-if TYPE_CHECKING:
-    from discover.falsify.evidence import Evidence
+from discover.verdicts.evidence import Evidence
 
 RUNNER = pytest.StashKey[Runner]()
 
@@ -58,7 +55,7 @@ def seeds(pytestconfig: pytest.Config) -> tuple[int, ...]:
 
 
 @pytest.fixture
-def evidence(request: pytest.FixtureRequest) -> "Evidence":
+def evidence(request: pytest.FixtureRequest) -> Evidence:
     """Records this cell's comparison, controls and exhibits."""
     return request.config.stash[RUNNER].evidence_for(request.node)
 

@@ -10,13 +10,13 @@ MAX_SEEDS = 10_000
 def parse_seeds(text: str) -> tuple[int, ...]:
     """Comma-separated seeds and inclusive ranges."""
     seeds: list[int] = []
-    for part in text.split(","):
-        match = re.fullmatch(r"\s*([0-9]{1,10})(?:-([0-9]{1,10}))?\s*", part)
+    for piece in text.split(","):
+        match = re.fullmatch(r"\s*([0-9]{1,10})(?:-([0-9]{1,10}))?\s*", piece)
         if not match:
-            raise ValueError(f"{part!r} is neither a seed such as 7 nor a range such as 100-119")
+            raise ValueError(f"{piece!r} is neither a seed such as 7 nor a range such as 100-119")
         first, last = int(match[1]), int(match[2] or match[1])
         if last < first:
-            raise ValueError(f"the range {part} runs backwards")
+            raise ValueError(f"the range {piece} runs backwards")
         # Generators that keep only the low 32 bits would take 2**32 for 0.
         if last >= 2**32:
             raise ValueError(f"the seed {last} is too large: seeds are below 2**32")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from discover.falsify.manifest import Entry
+from discover.falsify.manifest import Slot
 
 MAX_FOLDERS = 2000
 
@@ -47,18 +47,17 @@ def mentions_claims(config: pytest.Config, node: str) -> bool:
 
 
 def selection(
-    config: pytest.Config, entries: dict[str, Entry], skipped: list[str], unloaded: list[str]
+    config: pytest.Config, slots: list[Slot], skipped: list[str], unloaded: list[str]
 ) -> str | None:
     """What was asked for and what that left out, or None if it left out nothing."""
     gaps = []
-    slots = [slot for entry in entries.values() for slot in entry["slots"]]
-    if (chosen := sum(slot["selected"] for slot in slots)) < len(slots):
+    if (chosen := sum(slot.selected for slot in slots)) < len(slots):
         gaps.append(f"{chosen} of {len(slots)} collected cells were selected")
     elif any("::" in argument for argument in config.args):
         gaps.append("tests were chosen by node id")
     if skipped:
         gaps.append(f"skipped whole: {', '.join(sorted(set(skipped)))}")
-    nodes = [*(slot["node"] for slot in slots), *skipped, *unloaded]
+    nodes = [*(slot.node for slot in slots), *skipped, *unloaded]
     seen = {config.rootpath / node.split("::")[0] for node in nodes}
     others = set(_test_files(config, config.rootpath)) - seen
     if left_out := sum(map(_has_claims, others)):

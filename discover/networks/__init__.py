@@ -1,1 +1,1 @@
-"""Tasks, architectures, training, and the cache of trained weights."""
+"""Our own small networks: tasks, architectures, training, and measuring them over seeds."""

@@ -13,6 +13,14 @@ Weights = dict[str, Tensor]
 
 
 class Architecture(Protocol):
+    @property
+    def rows_per_stack(self) -> int:
+        """Rows a step, over all its networks. More would fall out of the processor's cache."""
+
+    @property
+    def seconds_per_token(self) -> float:
+        """A rough cost of training, to order the work and to tell people how long to wait."""
+
     def initial_weights(self, generator: torch.Generator) -> Weights:
         """One network's weights, without the axis N."""
 

@@ -1,24 +1,27 @@
-"""One trained network, as experiments see it: rows in, states out; states in, answers out."""
+"""One trained network, as measurements see it: rows in, states out; states in, answers out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from discover.networks import tasks
+from discover.networks.architectures import architecture
 from discover.networks.layers import Weights
 from discover.networks.spec import Spec, VariedData
 from discover.networks.tasks import BOS, EOS, PAD, Tokens
-from discover.networks.training import architecture
+from discover.tpr.inputs import Array
 
-Array = NDArray[Any]
 BATCH = 512
+
+
+def _whole_matches(right: Tensor, scored: Tensor) -> Array:
+    """Greedy decoding gives an output exactly when each of its prefixes predicts its next token."""
+    return (right | ~scored).all(1).double().numpy()
 
 
 @dataclass(frozen=True)
@@ -38,18 +41,24 @@ class Network:
         states = [encode(self._stack, batch.mT.contiguous()[None])[0].mT for batch in batches]
         return torch.cat(states).double().cpu().numpy()
 
-    def token_accuracy(self, states: Array, rows: Sequence[Tokens]) -> float:
-        """The notebook's score: next tokens predicted from the right prefix."""
+    def scores(self, states: Array, rows: Sequence[Tokens]) -> Array:
+        """How right each output is for its row.
+
+        The notebook scores its networks by the share of next tokens that they predict from the
+        right prefix. The others get 1 if the whole greedy output is right, EOS included, or else 0.
+        """
         right, scored = self._teacher_forced(states, tasks.targets(self.spec, rows))
-        return int((right & scored).sum()) / int(scored.sum())
+        if isinstance(self.spec.data, VariedData):
+            return _whole_matches(right, scored)
+        return ((right & scored).sum(1).double() / scored.sum(1)).numpy()
 
     def accuracy(self, states: Array, rows: Sequence[Tokens]) -> float:
-        """The share of greedy outputs that are the whole right answer for `rows`, EOS included."""
-        return self._whole_matches(states, tasks.targets(self.spec, rows))
+        return float(self.scores(states, rows).mean())
 
     def agreement(self, states: Array, outputs: Sequence[Tokens]) -> float:
         """The share of greedy outputs that equal `outputs`."""
-        return self._whole_matches(states, tasks.padded([(BOS, *row, EOS) for row in outputs]))
+        wanted = tasks.padded([(BOS, *output, EOS) for output in outputs])
+        return float(_whole_matches(*self._teacher_forced(states, wanted)).mean())
 
     def outputs(self, states: Array) -> list[Tokens]:
         """Greedy outputs, up to EOS."""
@@ -63,11 +72,6 @@ class Network:
     @cached_property
     def _stack(self) -> Weights:
         return {name: weight[None].to(self.device) for name, weight in self.weights.items()}
-
-    def _whole_matches(self, states: Array, wanted: Tensor) -> float:
-        # Greedy decoding gives `wanted` exactly when each of its prefixes predicts its next token.
-        right, scored = self._teacher_forced(states, wanted)
-        return int((right | ~scored).all(1).sum()) / len(states)
 
     def _teacher_forced(self, states: Array, wanted: Tensor) -> tuple[Tensor, Tensor]:
         return self._predict(states, wanted[:, :-1]) == wanted[:, 1:], wanted[:, 1:] != PAD

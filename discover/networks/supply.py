@@ -4,52 +4,59 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
-from pathlib import Path
+from dataclasses import replace
+from functools import partial
 
 import joblib
-import numpy as np
 import safetensors.torch
-import torch
-from tqdm import tqdm
 
+from discover.execution.cache import Cache, Key
+from discover.execution.cluster import cluster
+from discover.execution.devices import checked_device, one_thread
+from discover.execution.fingerprint import fingerprint
+from discover.execution.jobs import Job, report_progress, run_jobs
+from discover.execution.libraries import release
+from discover.execution.memo import Memo
 from discover.networks import training
-from discover.networks.cache import Cache, Key
-from discover.networks.cluster import cluster
-from discover.networks.devices import checked_device, one_thread
+from discover.networks.architectures import ARCHITECTURES, architecture
 from discover.networks.network import Network
-from discover.networks.source import PYTHON, code_digest
 from discover.networks.spec import Spec
 from discover.networks.tasks import TASKS, splits
 
-
-def _trainer() -> str:
-    """numpy draws the data. Python counts so that tox's environments share no results."""
-    code = code_digest(Path(training.__file__))[:16]
-    versions = f"torch {torch.__version__}, numpy {np.__version__}, {PYTHON}"
-    return f"{versions} with training code {code}"
+# A network depends on its own entries of these alone, so a new entry costs no network.
+REGISTRIES = (ARCHITECTURES, TASKS)
 
 
-def _train_stack(specs: list[Spec], device: str, trainer: str) -> list[tuple[Spec, bytes]]:
+def training_code(spec: Spec) -> str:
+    """Covers the spec's fields but for its seed, and all the code that trains it."""
+    used = training.train, architecture(spec), TASKS[spec.task]
+    return fingerprint(replace(spec, seed=0), *used, leave_out=REGISTRIES)
+
+
+def _train_stack(specs: list[Spec], device: str, codes: list[str]) -> list[bytes]:
     """Runs on a worker, which may share no disk with us: the weights travel back as bytes."""
-    if _trainer() != trainer:
-        raise RuntimeError(f"a worker has {_trainer()}, but this machine has {trainer}")
+    if list(map(training_code, specs)) != codes:
+        libraries = ", ".join(map(release, ("sys", "torch", "numpy")))
+        raise RuntimeError(
+            f"a worker has other training code or libraries than this machine: it has {libraries}"
+        )
     with one_thread():
-        trained = training.train(specs, checked_device(device))
-    return list(zip(specs, map(safetensors.torch.save, trained), strict=True))
+        trained = training.train(specs, checked_device(device), report_progress)
+    return list(map(safetensors.torch.save, trained))
 
 
 def _shape(spec: Spec) -> tuple[int, int, int]:
-    """Rows per step, input length and output length."""
-    rows = splits(spec).train
+    """Rows per step, input length and output length. Every seed has the same."""
+    rows = splits(replace(spec, seed=0)).train
     longest = max(rows, key=len)
     return spec.recipe.batch_size or len(rows), len(longest), len(TASKS[spec.task](longest))
 
 
-def _core_seconds(spec: Spec) -> float:
-    """A rough cost, to order the work and to tell people how long to wait."""
+def _core_seconds(stack: Sequence[Spec]) -> float:
+    spec = stack[0]
     rows, inputs, outputs = _shape(spec)
-    per_token = 5.5e-6 if spec.architecture == "transformer" else 2e-7 + 3.6e-8 * spec.width
-    return spec.recipe.steps * rows * (inputs + outputs) * per_token
+    tokens = len(stack) * spec.recipe.steps * rows * (inputs + outputs)
+    return tokens * architecture(spec).seconds_per_token
 
 
 def stacks(specs: Iterable[Spec], workers: int) -> list[list[Spec]]:
@@ -59,12 +66,12 @@ def stacks(specs: Iterable[Spec], workers: int) -> list[list[Spec]]:
         groups[spec.architecture, spec.width, spec.data, spec.recipe, _shape(spec)].append(spec)
     planned = []
     for group in groups.values():
-        # Larger stacks fall out of the processor's cache, and lose more when interrupted.
-        rows = 640 if group[0].architecture == "transformer" else 2560
-        needed = math.ceil(len(group) / max(1, rows // _shape(group[0])[0]))
+        rows, _, _ = _shape(group[0])
+        largest = max(1, architecture(group[0]).rows_per_stack // rows)
+        needed = math.ceil(len(group) / largest)
         count = min(len(group), math.ceil(needed / workers) * workers)
         planned += [group[start::count] for start in range(count)]
-    return sorted(planned, key=lambda stack: -len(stack) * _core_seconds(stack[0]))
+    return sorted(planned, key=_core_seconds, reverse=True)
 
 
 class Supply:
@@ -75,55 +82,54 @@ class Supply:
         scheduler: str | None = None,
         device: str = "cpu",
         notify: Callable[[str], None] = print,
+        tally: Counter[str] | None = None,
     ) -> None:
-        self.cache, self.device = cache, checked_device(device)
+        self.cache = cache
+        self.device = checked_device(device)
         self.jobs: int = jobs or (joblib.cpu_count() if device == "cpu" else 1)
-        self.tally: Counter[str] = Counter()
-        self._scheduler, self._notify = scheduler, notify
-        self._weights: dict[Spec, bytes] = {}
+        self.notify = notify
+        self.tally = Counter() if tally is None else tally
+        self._scheduler = scheduler
+        self._weights = Memo(cache, self.tally, "Networks", "trained")
+        self._codes: dict[Spec, str] = {}
 
     def key(self, spec: Spec) -> Key:
-        return Key("network", str(spec), f"{spec!r} by {_trainer()} on {self.device}")
+        return Key("network", str(spec), f"{self._code(spec)}, seed {spec.seed}, on {self.device}")
 
     def networks(self, specs: Sequence[Spec]) -> list[Network]:
         self.prepare(specs)
         load = safetensors.torch.load
-        return [Network(spec, load(self._weights[spec]), self.device) for spec in specs]
+        return [Network(spec, load(self._weights[self.key(spec)]), self.device) for spec in specs]
 
     def prepare(self, specs: Sequence[Spec]) -> None:
         """Train what is not cached. Asking for many at once makes for better stacks."""
-        if self._missing(specs):
+        by_key = {self.key(spec): spec for spec in specs}
+        if self._weights.missing(by_key):
             with self.cache.exclusive():
-                if missing := self._missing(specs):
-                    self._train(missing)
+                # Asked again, since another run may have held the lock to train these.
+                if missing := self._weights.missing(by_key):
+                    self._train([by_key[key] for key in missing])
 
-    def _missing(self, specs: Sequence[Spec]) -> list[Spec]:
-        for spec in specs:
-            if spec not in self._weights and (stored := self.cache.get(self.key(spec))):
-                self._weights[spec] = stored
-                self.tally["Networks from the cache"] += 1
-        return [spec for spec in dict.fromkeys(specs) if spec not in self._weights]
+    def _code(self, spec: Spec) -> str:
+        unseeded = replace(spec, seed=0)
+        if unseeded not in self._codes:
+            self._codes[unseeded] = training_code(unseeded)
+        return self._codes[unseeded]
 
     def _train(self, specs: list[Spec]) -> None:
         pool = cluster(self._scheduler) if self._scheduler else nullcontext(self.jobs)
         with pool as workers:
-            seconds = sum(map(_core_seconds, specs)) / workers
-            # Measuring the networks takes about half as long again.
-            self._notify(
-                f"Training {len(specs)} networks on {workers} worker{'s' * (workers > 1)}. "
-                f"Expect about {math.ceil(1.5 * seconds / 60)} min with their measurements."
+            planned = stacks(specs, workers)
+            jobs = list(map(self._job, planned))
+            minutes = math.ceil(sum(job.cost for job in jobs) / workers / 60)
+            self.notify(
+                f"Training {len(specs)} networks on {workers} worker{'s' * (workers > 1)}: "
+                f"about {minutes} min."
             )
-            run = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
-            job = joblib.delayed(_train_stack)
-            layout = "Training {percentage:3.0f}% |{bar}| {elapsed} so far{postfix}"
-            with tqdm(total=seconds, bar_format=layout, mininterval=1) as bar:
-                done = 0
-                for trained in run(job(s, self.device, _trainer()) for s in stacks(specs, workers)):
-                    for spec, weights in trained:
-                        self.cache.put(self.key(spec), weights)
-                        self._weights[spec] = weights
-                    self.tally["Networks trained"] += len(trained)
-                    done += len(trained)
-                    bar.set_postfix_str(f"{done} of {len(specs)} networks", refresh=False)
-                    cost = sum(_core_seconds(spec) for spec, _ in trained) / workers
-                    bar.update(min(cost, seconds - bar.n))
+            for number, trained in run_jobs(jobs, workers, "Training"):
+                for spec, weights in zip(planned[number], trained, strict=True):
+                    self._weights.keep(self.key(spec), weights)
+
+    def _job(self, stack: list[Spec]) -> Job[list[bytes]]:
+        codes = list(map(self._code, stack))
+        return Job(partial(_train_stack, stack, self.device, codes), _core_seconds(stack))

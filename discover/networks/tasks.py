@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from discover.networks.spec import NotebookData, Spec, VariedData
+from discover.subjects.splitting import shuffled, split
 
 BOS, EOS, PAD, FIRST_LETTER = 0, 1, 2, 3
 
@@ -45,6 +46,20 @@ class Splits:
     test: list[Tokens]
 
 
+def alphabet(spec: Spec) -> range:
+    return range(FIRST_LETTER, vocabulary_size(spec))
+
+
+def vocabulary_size(spec: Spec) -> int:
+    return FIRST_LETTER + spec.data.letters
+
+
+def max_length(spec: Spec) -> int:
+    if not isinstance(spec.data, VariedData):
+        raise ValueError(f"there is no architecture {spec.architecture!r} for {spec.data}")
+    return spec.data.max_length
+
+
 def spell(tokens: Sequence[int]) -> str:
     return "".join(
         chr(ord("a") + token - FIRST_LETTER) if token >= FIRST_LETTER else "·" for token in tokens
@@ -73,7 +88,7 @@ def _notebook_splits(data: NotebookData, task: str) -> Splits:
 @lru_cache(maxsize=16)
 def _varied_splits(data: VariedData, lengths: range, seed: int) -> Splits:
     rng = np.random.default_rng([seed, 0])
-    parts: tuple[list[Tokens], ...] = ([], [], [])
+    splits = Splits([], [], [])
     remaining = data.rows
     for done, length in enumerate(lengths):
         # Short lengths run out of sequences, and pass the rest of their share on.
@@ -81,10 +96,13 @@ def _varied_splits(data: VariedData, lengths: range, seed: int) -> Splits:
         remaining -= count
         codes = rng.choice(data.letters**length, size=count, replace=False)
         rows = FIRST_LETTER + codes[:, None] // data.letters ** np.arange(length) % data.letters
-        cuts = [round(0.6 * count), round(0.85 * count)]
-        for part, share in zip(parts, np.split(rows, cuts), strict=True):
-            part.extend(map(tuple, share.tolist()))
-    return Splits(*([part[i] for i in rng.permutation(len(part))] for part in parts))
+        for_training = round(0.6 * count)
+        for_fitting = round(0.85 * count) - for_training
+        train, fit, test = split(list(map(tuple, rows.tolist())), [for_training, for_fitting])
+        splits.train.extend(train)
+        splits.fit.extend(fit)
+        splits.test.extend(test)
+    return Splits(*(shuffled(rows, rng) for rows in (splits.train, splits.fit, splits.test)))
 
 
 def splits(spec: Spec) -> Splits:

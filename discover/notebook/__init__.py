@@ -1,1 +1,1 @@
-"""The notebook's own method, kept apart so that nobody uses it by mistake: it fits anything."""
+"""The notebook's own method, and the measurements that only its claims make."""

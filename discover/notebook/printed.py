@@ -3,14 +3,12 @@
 From "SL-13: DISCOVER léger", in the course jsboige/CoursIA.
 """
 
-from typing import Any
-
 import numpy as np
 
-from discover.experiments.lab import Lab
 from discover.networks.catalogue import four_letter_gru, notebook_gru
+from discover.networks.lab import Lab
 from discover.networks.spec import Spec
-from discover.notebook import measurements as own
+from discover.notebook.as_written import fit_as_written, injection_as_written, surgery_as_written
 
 PRINTED_TITLE = "The notebook's printed numbers beside this run's"
 TASKS = ("copy", "reverse", "interleave")
@@ -40,27 +38,29 @@ def printed_networks(task: str) -> dict[str, Spec]:
     return specs | {"Accuracy with four letters": four_letter_gru(task)}
 
 
-def beside_printed(lab: Lab, task: str) -> list[dict[str, Any]]:
+def beside_printed(lab: Lab, task: str) -> list[dict[str, object]]:
     """Rows for the report's appendix."""
-    specs, usual = printed_networks(task), notebook_gru(task)
-    ours = {name: lab.measure(own.fit_as_written, spec)["accuracy"] for name, spec in specs.items()}
-    injection = lab.measure(own.injection_as_written, usual)
-    surgery = lab.measure(own.surgery_as_written, usual)
+    ours = {
+        name: lab.measure(fit_as_written, spec).accuracy
+        for name, spec in printed_networks(task).items()
+    }
+    injection = lab.measure(injection_as_written, notebook_gru(task))
+    surgery = lab.measure(surgery_as_written, notebook_gru(task))
     ours |= {
-        "R²": lab.measure(own.fit_as_written, usual)["R²"],
-        "Accuracy with its TPR": injection["TPR"],
-        "Atomic MSE": injection["its MSE"],
-        "Atomic accuracy": injection["sum of embeddings"],
-        "Shared TPR": surgery["shared TPR"],
-        "Shared TPR after surgery": surgery["after surgery"],
-        "Shared TPR after noise": surgery["after noise"],
+        "R²": lab.measure(fit_as_written, notebook_gru(task)).r2,
+        "Accuracy with its TPR": injection.tpr,
+        "Atomic MSE": injection.sum_mse,
+        "Atomic accuracy": injection.sum_of_embeddings,
+        "Shared TPR": surgery.shared_tpr,
+        "Shared TPR after surgery": surgery.after_surgery,
+        "Shared TPR after noise": surgery.after_noise,
     }
     return [
         {
             "Task": task,
             "Quantity": name,
             "Notebook, seed 0": printed[TASKS.index(task)],
-            "This run, seed 0": ours[name][lab.seeds.index(0)] if 0 in lab.seeds else None,
+            "This run, seed 0": dict(zip(lab.seeds, np.ravel(ours[name]), strict=True)).get(0),
             "This run, median": np.median(ours[name]),
         }
         for name, printed in PRINTED.items()

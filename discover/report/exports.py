@@ -5,7 +5,8 @@ import io
 import re
 from typing import Any
 
-from discover.falsify.results import Results, cell_name
+from discover.report.wording import cell_name
+from discover.verdicts.results import Results
 
 
 def markdown_text(value: Any) -> str:
@@ -23,20 +24,20 @@ def _inert(text: Any) -> str:
 def per_seed_csv(results: Results) -> str:
     buffer = io.StringIO()
     writer = csv.writer(buffer)
-    header = ["claim", "claim_verdict", "cell", "cell_verdict", _inert(results["replicate"])]
+    header = ["claim", "claim_verdict", "cell", "cell_verdict", _inert(results.replicate)]
     writer.writerow([*header, "effect", "margin"])
-    for claim in results["claims"]:
-        for cell in claim["cells"]:
+    for claim in results.claims:
+        for cell in claim.cells:
             start = [
-                _inert(claim["id"]),
-                claim["verdict"],
+                _inert(claim.id),
+                claim.verdict,
                 _inert(cell_name(cell)),
-                cell["verdict"],
+                cell.verdict,
             ]
             # A cell with no values still gets a row, or it would vanish from the sheet.
-            pairs: list[Any] = list(zip(results["seeds"], cell["per_seed"], strict=False))
+            pairs: list[Any] = list(zip(results.seeds, cell.per_seed, strict=False))
             writer.writerows(
-                [*start, _inert(seed), effect, cell["margin"]]
+                [*start, _inert(seed), effect, cell.margin]
                 for seed, effect in pairs or [("", None)]
             )
     # Without the byte-order mark, Excel reads UTF-8 as the local code page.

@@ -1,17 +1,18 @@
 """Write a report's files, all of them or none."""
 
 import tempfile
-import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import jinja2
 
-from discover.falsify.results import Results, dumps
+from discover.plumbing.atomic import write_whole
 from discover.report.comparison import comparison_rows
 from discover.report.exports import per_seed_csv
-from discover.report.pages import context, environment
+from discover.report.pages import anchors, context, environment
+from discover.verdicts.results import Results
+from discover.verdicts.storage import dumps
 
 FILES = ("index.html", "verdicts.json", "summary.md", "per_seed.csv")
 # Added outside the templates, which users may replace.
@@ -55,27 +56,22 @@ def check_usable(folder: Path, templates: Path | None = None) -> None:
 
 
 def _publish(folder: Path, files: Mapping[str, str]) -> Path:
-    """Every file is written in full under another name before any takes its place."""
     check_usable(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    drafts = {name: folder / f".{name}.{uuid.uuid4().hex}" for name in files}
-    try:
-        for name, text in files.items():
-            signed = text + SIGNATURE if name.endswith(".html") else text
-            drafts[name].write_bytes(signed.encode("utf-8", errors="backslashreplace"))
-        for name, draft in drafts.items():
-            draft.replace(folder / name)
-    finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+    contents = {}
+    for name, text in files.items():
+        signed = text + SIGNATURE if name.endswith(".html") else text
+        contents[folder / name] = signed.encode("utf-8", errors="backslashreplace")
+    write_whole(contents)
     return folder / "index.html"
 
 
 def write_report(results: Results, folder: Path, templates: Path | None = None) -> Path:
     """Returns the page's path."""
-    stored = dumps(results)
+    stored = dumps(results, indent=1) + "\n"
     try:
-        pages, values = environment(templates), context(results)
+        pages = environment(templates)
+        values = context(results)
         files = {
             "index.html": pages.get_template("report.html.j2").render(values),
             "verdicts.json": stored,
@@ -98,18 +94,18 @@ def write_comparison(
     """A claims × runs table, which links to each run's own page."""
     try:
         pages = environment(templates)
-        contexts = [context(results) for results in runs.values()]
         values = {
             "runs": runs,
             "rows": comparison_rows(list(runs.values())),
-            "anchors": [own["anchor"] for own in contexts],
+            "anchors": list(map(anchors, runs.values())),
         }
         files = {
             "index.html": pages.get_template("comparison.html.j2").render(values),
             "summary.md": pages.get_template("comparison.md.j2").render(values),
         }
-        for number, own in enumerate(contexts, start=1):
-            files[f"run-{number}.html"] = pages.get_template("report.html.j2").render(own)
+        run_page = pages.get_template("report.html.j2")
+        for number, results in enumerate(runs.values(), start=1):
+            files[f"run-{number}.html"] = run_page.render(context(results))
         return _publish(folder, files)
     except Exception as error:
         message = f"the comparison was not written to {folder}: {type(error).__name__}: {error}"

@@ -1,11 +1,10 @@
-"""Arrange results for the templates: the conclusion, the overview, and each claim's parts."""
+"""Arrange results for the templates: the conclusion, the overview, and each claim's controls."""
 
-import statistics
-from collections import Counter
-from typing import Any
+from collections import defaultdict
+from dataclasses import dataclass
 
-from discover.falsify.results import Claim, cell_name
-from discover.report.wording import name_cells, number
+from discover.report.wording import number_range, where
+from discover.verdicts.results import Cell, Claim
 
 HEADINGS = {
     "error": "Broke while running",
@@ -17,41 +16,46 @@ HEADINGS = {
 }
 
 
-def median(values: Any) -> float | None:
-    """None if any value is missing: a median of the rest would look better than the run was."""
-    values = values if isinstance(values, list) else [values]
-    numeric = bool(values) and all(isinstance(value, int | float) for value in values)
-    return statistics.median(values) if numeric else None
-
-
 def companions(claims: list[Claim]) -> dict[str, list[Claim]]:
     """For each claim's id, the claims that ask to be shown beside it."""
-    beside: dict[str, list[Claim]] = {claim["id"]: [] for claim in claims}
+    beside: dict[str, list[Claim]] = {claim.id: [] for claim in claims}
     for claim in claims:
-        if claim["beside"] in beside and claim["beside"] != claim["id"]:
-            beside[claim["beside"]].append(claim)
+        if claim.beside in beside and claim.beside != claim.id:
+            beside[claim.beside].append(claim)
     return beside
+
+
+def _attached_ids(claims: list[Claim]) -> set[str]:
+    return {claim.id for attached in companions(claims).values() for claim in attached}
 
 
 def groups(claims: list[Claim]) -> dict[str, list[Claim]]:
     """Claims by group, each followed by its companions."""
     beside = companions(claims)
-    attached = {claim["id"] for own in beside.values() for claim in own}
+    attached = _attached_ids(claims)
     arranged: dict[str, list[Claim]] = {}
     placed: set[str] = set()
     # Companions come round again last, so that a chain or a ring of them loses none.
-    for claim in sorted(claims, key=lambda claim: claim["id"] in attached):
-        for member in (claim, *beside[claim["id"]]):
-            if member["id"] not in placed:
-                placed.add(member["id"])
-                arranged.setdefault(claim["group"], []).append(member)
+    for claim in sorted(claims, key=lambda claim: claim.id in attached):
+        for member in (claim, *beside[claim.id]):
+            if member.id not in placed:
+                placed.add(member.id)
+                arranged.setdefault(claim.group, []).append(member)
     return arranged
 
 
+def _in_page_order(claims: list[Claim]) -> list[Claim]:
+    return [claim for members in groups(claims).values() for claim in members]
+
+
 def conclusion(claims: list[Claim]) -> list[tuple[str, str, list[Claim]]]:
-    ordered = [claim for members in groups(claims).values() for claim in members]
-    sections = [(v, h, [c for c in ordered if c["verdict"] == v]) for v, h in HEADINGS.items()]
-    return [section for section in sections if section[2]]
+    """Each verdict that occurs, with its heading and its claims."""
+    ordered = _in_page_order(claims)
+    sections = []
+    for verdict, heading in HEADINGS.items():
+        if members := [claim for claim in ordered if claim.verdict == verdict]:
+            sections.append((verdict, heading, members))
+    return sections
 
 
 def partly_open(claims: list[Claim]) -> list[Claim]:
@@ -59,77 +63,51 @@ def partly_open(claims: list[Claim]) -> list[Claim]:
     return [
         claim
         for claim in claims
-        if claim["verdict"] != "inconclusive"
-        and any(cell["verdict"] == "inconclusive" for cell in claim["cells"])
+        if claim.verdict != "inconclusive"
+        and any(cell.verdict == "inconclusive" for cell in claim.cells)
     ]
 
 
-def overview(claims: list[Claim]) -> dict[str, Any] | None:
-    """What a source said of each claim, with a column for each label of its companions."""
+@dataclass(frozen=True)
+class Overview:
+    rows: list[Claim]
+    heading: str
+    labels: list[str]  # Of the rows' companions: a column each
+
+
+def overview(claims: list[Claim]) -> Overview | None:
+    """What a source said of each claim, where any has a source or a companion."""
     beside = companions(claims)
-    attached = {claim["id"] for own in beside.values() for claim in own}
-    rows = [c for members in groups(claims).values() for c in members if c["id"] not in attached]
-    if not attached and not any(claim["source"] for claim in rows):
+    attached = _attached_ids(claims)
+    rows = [claim for claim in _in_page_order(claims) if claim.id not in attached]
+    if not attached and not any(claim.source for claim in rows):
         return None
-    return {
-        "rows": rows,
-        "heading": next((claim["label"] for claim in rows if claim["label"]), "verdict"),
-        "labels": list(dict.fromkeys(c["label"] for row in rows for c in beside[row["id"]])),
-    }
+    heading = next((claim.label for claim in rows if claim.label), "verdict")
+    labels = dict.fromkeys(other.label for claim in rows for other in beside[claim.id])
+    return Overview(rows, heading, list(labels))
 
 
-def controls(claim: Claim) -> list[dict[str, Any]]:
+@dataclass(frozen=True)
+class ControlSummary:
+    why: str
+    held: bool
+    where: str  # It failed
+    range: str
+
+
+def controls(claim: Claim) -> list[ControlSummary]:
     """Each control once, with the cells where it failed and the range of its values."""
-    merged: dict[str, dict[str, list[Any]]] = {}
-    for cell in claim["cells"]:
-        for control in cell["controls"]:
-            own = merged.setdefault(control["why"], {"failed": [], "values": []})
-            values = control["values"]
-            own["values"] += values if isinstance(values, list) else [values]
-            own["failed"] += [] if control["held"] else [cell]
-    summaries = []
-    for why, own in merged.items():
-        values = [value for value in own["values"] if isinstance(value, int | float)]
-        ends = dict.fromkeys(map(number, (min(values), max(values)))) if values else {}
-        where = name_cells(own["failed"], claim["cells"], 6)
-        summaries.append(
-            {"why": why, "held": not own["failed"], "where": where, "range": " to ".join(ends)}
+    values: dict[str, list[float]] = defaultdict(list)
+    failed: dict[str, list[Cell]] = defaultdict(list)
+    for cell in claim.cells:
+        for control in cell.controls:
+            listed = control.values if isinstance(control.values, list) else [control.values]
+            values[control.why] += [value for value in listed if isinstance(value, int | float)]
+            if not control.held:
+                failed[control.why].append(cell)
+    return [
+        ControlSummary(
+            why, not failed[why], where(failed[why], claim.cells, 6), number_range(found)
         )
-    return summaries
-
-
-def exhibits(claims: list[Claim], appendix: bool = False) -> list[dict[str, Any]]:
-    """Exhibits of one kind and title, joined across cells. What cells repeat appears once."""
-    joined: dict[tuple[str, str], dict[str, Any]] = {}
-    for cell in (cell for claim in claims for cell in claim["cells"]):
-        for exhibit in cell["exhibits"]:
-            if exhibit.get("appendix", False) != appendix:
-                continue
-            kind = exhibit["kind"]
-            if kind == "values":
-                parts = [(cell_name(cell), exhibit["named"])]
-            elif kind == "heatmap":
-                parts = list(exhibit["rows"].items())
-            else:
-                parts = exhibit.get("rows") or exhibit.get("series") or exhibit.get("points") or []
-            own = joined.setdefault((kind, exhibit["title"]), {**exhibit, "parts": {}})
-            seen: Counter[str] = Counter()
-            for part in parts:  # Equal rows within one table are all meant.
-                seen[repr(part)] += 1
-                own["parts"][repr(part), seen[repr(part)]] = part
-    for exhibit in joined.values():
-        parts = exhibit["parts"] = list(exhibit["parts"].values())
-        if exhibit["kind"] in ("table", "values", "heatmap"):
-            rows = parts if exhibit["kind"] == "table" else [row for _, row in parts]
-            exhibit["columns"] = list(dict.fromkeys(column for row in rows for column in row))
-        if exhibit["kind"] == "heatmap":
-            # From 0 to 1 wherever the values allow, so that maps can be compared.
-            span = [0.0, 1.0, *(median(cell) or 0.0 for _, row in parts for cell in row.values())]
-            exhibit["span"] = min(span), max(span)
-    return list(joined.values())
-
-
-def shade(value: float | None, exhibit: dict[str, Any]) -> float:
-    """A heat map's opacity."""
-    low, high = exhibit["span"]
-    return 0.0 if value is None else round(0.55 * (value - low) / (high - low), 3)
+        for why, found in values.items()
+    ]

@@ -4,13 +4,13 @@ Presentation attributes take the place of styles, which a strict content policy 
 """
 
 import io
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from xml.etree import ElementTree
 
 import matplotlib.style
-from markupsafe import Markup, escape
+from markupsafe import Markup
 from matplotlib.figure import Figure
 
 INK = "#010203"  # Becomes currentColor, and so follows the light or dark theme.
@@ -38,31 +38,69 @@ def drawing(name: str) -> Iterator[None]:
         yield
 
 
-def printable(text: str) -> str:
-    """matplotlib cannot measure a lone surrogate."""
-    return text.encode(errors="backslashreplace").decode()
+def printable(text: object) -> str:
+    """With escapes for what XML cannot hold, such as control characters and lone surrogates."""
+    letters = "" if text is None else str(text)
+    return "".join(letter if _in_xml(letter) else ascii(letter)[1:-1] for letter in letters)
 
 
-def _attributes(match: re.Match[str]) -> str:
-    rules = dict(rule.strip().split(": ", 1) for rule in match[1].split(";") if ": " in rule)
-    if size := re.search(r"[\d.]+px", rules.pop("font", "")):
-        rules["font-size"] = size[0]
-    return "".join(f' {key}="{value}"' for key, value in rules.items() if key != "font-family")
-
-
-def _tag(match: re.Match[str]) -> str:
-    tag = re.sub(r' style="([^"]*)"', _attributes, match[0]).replace(INK, "currentColor")
-    tag = re.sub(r'^<g id="[^"]*"', "<g", tag).replace("xlink:href", "href")
-    return re.sub(r"\s+", " ", re.sub(r"(\d\.\d\d)\d+(?=[\s\")])", r"\1", tag))
+def _in_xml(letter: str) -> bool:
+    if letter < " ":
+        return letter in "\t\n"
+    return not "\ud800" <= letter <= "\udfff" and letter not in "\ufffe\uffff"
 
 
 def inline(figure: Figure, description: str) -> Markup:
-    buffer = io.StringIO()
-    figure.savefig(buffer, format="svg")
-    text = buffer.getvalue()
-    body = re.sub(r">\s+<", "><", re.sub(r"<[^>]*>", _tag, text[text.index('<g id="figure_1"') :]))
+    drawn = io.BytesIO()
+    figure.savefig(drawn, format="svg")
     width, height = (round(72 * inches) for inches in figure.get_size_inches())
-    return Markup(
-        f'<svg viewBox="0 0 {width} {height}" width="{round(1.33 * width)}" role="img" '
-        f'font-family="sans-serif" aria-label="{escape(description)}">{body}'
-    )
+    attributes = {
+        "viewBox": f"0 0 {width} {height}",
+        "width": str(round(1.33 * width)),
+        "role": "img",
+        "font-family": "sans-serif",
+        "aria-label": description,
+    }
+    svg = ElementTree.Element("svg", attributes)
+    for child in ElementTree.fromstring(drawn.getvalue()):
+        # matplotlib's notes on the file and its style sheet mean nothing inside a page.
+        if _local(child.tag) != "metadata" and child.find("{*}style") is None:
+            svg.append(child)
+            for element in child.iter():
+                _simplify(element)
+    return Markup(ElementTree.tostring(svg, encoding="unicode"))
+
+
+def _local(name: str) -> str:
+    """Without its namespace, which HTML supplies."""
+    return name.rpartition("}")[2]
+
+
+def _simplify(element: ElementTree.Element) -> None:
+    element.tag = _local(element.tag)
+    element.tail = None
+    if len(element):
+        element.text = None
+    attributes = {_local(name): value for name, value in element.attrib.items()}
+    attributes |= _presentation(attributes.pop("style", ""))
+    if element.tag == "g":  # Every figure numbers its groups alike, and a page's ids are unique.
+        attributes.pop("id", None)
+    element.attrib = {name: _shortened(value) for name, value in attributes.items()}
+
+
+def _presentation(style: str) -> dict[str, str]:
+    rules = dict(rule.strip().split(": ", 1) for rule in style.split(";") if ": " in rule)
+    rules.pop("font-family", None)
+    for word in rules.pop("font", "").split():  # The shorthand has no attribute of its own.
+        if word.endswith("px"):
+            rules["font-size"] = word
+    return rules
+
+
+def _shortened(value: str) -> str:
+    """Two decimals are finer than a screen, and keep the page small."""
+    words = []
+    for word in value.replace(INK, "currentColor").split():
+        whole, point, decimals = word.partition(".")
+        words.append(whole + point + decimals[:2] if decimals.isdecimal() else word)
+    return " ".join(words)

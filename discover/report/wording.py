@@ -1,23 +1,24 @@
 """Sentences generated from results."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import NamedTuple
 
-from discover.falsify.results import Cell, Claim, cell_name
-from discover.falsify.verdicts import recorded_verdicts
+from discover.verdicts.kinds import recorded_verdicts
+from discover.verdicts.results import Cell, Claim
 
-CELL_PHRASES = {
-    "error": "broke on",
-    "refuted": "fails on",
-    "void": "void on",
-    "not-run": "not run on",
-    "inconclusive": "undecided on",
-    "supported": "holds on",
+VERBS = {
+    "error": "broke",
+    "refuted": "fails",
+    "void": "void",
+    "not-run": "not run",
+    "inconclusive": "undecided",
+    "supported": "holds",
 }
 
 
-def number(value: Any) -> str:
+def number(value: object) -> str:
     """Three decimals where that shows the value, and text as it is."""
     if value is None:
         return "–"
@@ -30,70 +31,109 @@ def number(value: Any) -> str:
     return text.replace("-", "−")
 
 
+def number_range(values: Sequence[float]) -> str:
+    """As in "0.100 to 0.300", or one number where both ends print alike."""
+    ends = (min(values), max(values)) if values else ()
+    return " to ".join(dict.fromkeys(map(number, ends)))
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def _handles(cell: Cell) -> list[tuple[str, ...]]:
+class Label(NamedTuple):
+    """One parameter of a cell, in words."""
+
+    text: str
+    is_rival: bool  # It then begins with "against", and needs no "on" in front
+
+
+def _labels(cell: Cell) -> list[Label]:
+    """Words speak for themselves. A number needs its parameter's name, and so does a rival."""
+    labels = []
+    for name, value in cell.params.items():
+        is_rival = name == "against"
+        text = value if isinstance(value, str) and not is_rival else f"{name} {value}"
+        labels.append(Label(text, is_rival))
+    return labels
+
+
+def cell_name(cell: Cell) -> str:
+    return ", ".join(label.text for label in _labels(cell))
+
+
+def _handles(cell: Cell) -> list[tuple[Label, ...]]:
     """Ways to name a cell, shortest first: one of its values, two of them, or all."""
-    labels = [cell_name({"params": {name: value}}) for name, value in cell["params"].items()]
+    labels = _labels(cell)
     return [*combinations(labels, 1), *combinations(labels, 2), tuple(labels)]
 
 
-def name_cells(chosen: Sequence[Cell], cells: Sequence[Cell], most: int) -> str:
-    """Name cells briefly: a value or two stand for them, where that covers no other cell."""
+def _shortest_handles(chosen: Sequence[Cell], cells: Sequence[Cell]) -> list[tuple[Label, ...]]:
+    """A value or two stand for the chosen cells, where that covers no other cell."""
     chosen_ids = set(map(id, chosen))
-    others = (cell for cell in cells if id(cell) not in chosen_ids)
+    others = [cell for cell in cells if id(cell) not in chosen_ids]
     taken = {frozenset(handle) for cell in others for handle in _handles(cell)}
-    handles = (
-        next((handle for handle in own if frozenset(handle) not in taken), own[-1])
-        for own in map(_handles, chosen)
-    )
-    names = list(dict.fromkeys(map("/".join, handles)))
+    shortest = []
+    for cell in chosen:
+        *short, whole = _handles(cell)
+        shortest.append(next((way for way in short if frozenset(way) not in taken), whole))
+    return list(dict.fromkeys(shortest))
+
+
+def where(chosen: Sequence[Cell], cells: Sequence[Cell], most: int) -> str:
+    """As in "on copy, sort" or "against noise", with at most `most` names."""
+    handles = [handle for handle in _shortest_handles(chosen, cells) if handle]
+    names = ["/".join(label.text for label in handle) for handle in handles]
+    if not names:
+        return ""
     if len(names) > most:
-        return f"{len(chosen)} cells, such as {', '.join(names[: max(1, most - 1)])}"
-    return ", ".join(names)
+        return f"on {len(chosen)} cells, such as {', '.join(names[: max(1, most - 1)])}"
+    return ("" if handles[0][0].is_rival else "on ") + ", ".join(names)
 
 
 def finding(claim: Claim, most: int = 8) -> str:
     """As in "fails on interleave; holds on reverse"."""
-    cells, parts = claim["cells"], []
-    if len(cells) == 1 and not cells[0]["params"]:
+    cells = claim.cells
+    if len(cells) == 1 and not cells[0].params:
         return ""
-    for verdict, phrase in CELL_PHRASES.items():
-        chosen = [cell for cell in cells if cell["verdict"] == verdict]
-        if len(chosen) == len(cells) and any(len(cell["params"]) > 1 for cell in cells[1:]):
-            parts.append(f"{phrase} all {len(cells)} cells")
+    phrases = []
+    for verdict, verb in VERBS.items():
+        chosen = [cell for cell in cells if cell.verdict == verdict]
+        if len(chosen) == len(cells) and any(len(cell.params) > 1 for cell in cells[1:]):
+            phrases.append(f"{verb} on all {len(cells)} cells")
         elif chosen:
-            parts.append(f"{phrase} {name_cells(chosen, cells, most)}")
-    return "; ".join(parts).replace(" on against ", " against ")
+            phrases.append(f"{verb} {where(chosen, cells, most)}")
+    return "; ".join(phrases)
 
 
 def record_remark(claim: Claim) -> str:
     """What a reader should know about the recorded verdict, if anything."""
-    records = recorded_verdicts(claim["recorded"])
-    if claim["verdict"] == "not-run" or records in ((), (claim["verdict"],)):
+    records = recorded_verdicts(claim.recorded)
+    if claim.verdict == "not-run" or records in ((), (claim.verdict,)):
         return ""
     varies = ": it varies with the seeds" if "inconclusive" in records else ""
     return f"recorded as {' or '.join(records)}{varies}"
 
 
-def refutations(claim: Claim, replicate: str) -> list[dict[str, str]]:
+@dataclass(frozen=True)
+class Refutation:
+    where: str
+    text: str
+    why: str
+
+
+def refutations(claim: Claim, replicate: str) -> list[Refutation]:
     """What would refute the claim: one entry for each kind of comparison that its cells make."""
-    kinds: dict[tuple[Any, ...], list[Cell]] = {}
-    for cell in claim["cells"]:
-        if cell["margin"] is not None:
-            key = cell["what"], cell["comparison"], cell["margin"], cell["why"]
-            kinds.setdefault(key, []).append(cell)
+    kinds: dict[object, list[Cell]] = {}
+    for cell in claim.cells:
+        if cell.margin is not None:
+            kinds.setdefault((cell.what, cell.comparison, cell.margin, cell.why), []).append(cell)
     entries = []
-    for (what, comparison, margin, why), cells in kinds.items():
-        side = "or more in size" if comparison == "equivalent" else "or less"
-        effect = f"the effect ({what})" if what else "the effect"
-        entries.append(
-            {
-                "cells": name_cells(cells, claim["cells"], 4) if len(kinds) > 1 else "",
-                "text": f"{effect} is {margin:g} {side} on significantly many {replicate}s.",
-                "why": why,
-            }
-        )
+    for cells in kinds.values():
+        cell = cells[0]
+        side = "or more in size" if cell.comparison == "equivalent" else "or less"
+        effect = f"the effect ({cell.what})" if cell.what else "the effect"
+        text = f"{effect} is {cell.margin:g} {side} on significantly many {replicate}s."
+        place = where(cells, claim.cells, 4) if len(kinds) > 1 else ""
+        entries.append(Refutation(place, text, cell.why))
     return entries

@@ -6,6 +6,7 @@ j, l over the inner table's dimensions. The core is [i, j, state].
 
 import numpy as np
 
+from discover.plumbing.progress import progress
 from discover.tpr.grams import gram_for, solve_table
 from discover.tpr.inputs import Array
 from discover.tpr.problem import (
@@ -15,7 +16,6 @@ from discover.tpr.problem import (
     solve_full_rank,
     solve_symmetric,
 )
-from discover.tpr.progress import progress
 
 # Under L2,1 the core needs a ridge of its own, or the tables would shrink while it grew.
 CORE_RIDGE = 1e-3
@@ -41,8 +41,9 @@ def _start(problem: Problem, dims: tuple[int, int]) -> tuple[Array, Array]:
         for _ in range(3):
             basis, image = np.linalg.qr(inner)[0], np.zeros_like(inner)
             for group in groups:
-                own, entries = rows(group), problem.inner[group]
-                image[entries] += own @ (own.T @ basis[entries])
+                vectors = rows(group)
+                entries = problem.inner[group]
+                image[entries] += vectors @ (vectors.T @ basis[entries])
             inner = image
         inner = np.linalg.svd(inner, full_matrices=False)[0][:, : dims[1]]
     unfolded = np.stack([(inner[problem.inner[g]].T @ rows(g)).ravel() for g in groups])
@@ -100,9 +101,11 @@ def solve_low_rank(
     problem: Problem, dims: tuple[int, int], l21: float
 ) -> tuple[Array, Array, Array, bool]:
     """The outer table, the inner table, the core, and whether the loss had stopped falling."""
-    gram, groups = gram_for(problem, dims[1]), problem.groups()
+    gram = gram_for(problem, dims[1])
+    groups = problem.groups()
     outer, inner = _start(problem, dims)
-    rows, previous = problem.rows, np.inf
+    rows = problem.rows
+    previous = np.inf
     tolerance = 1e-5 if l21 else 1e-4
 
     def reweighted(table: Array) -> Array:
@@ -136,8 +139,8 @@ def solve_low_rank(
                 if l21 or dims[1] < len(inner):
                     slices = np.tensordot(outer, core, axes=1)  # [a, j, state]
                     right = np.zeros_like(inner)
-                    for group, own in zip(groups, slices, strict=True):
-                        right[problem.inner[group]] += problem.cross[group] @ own.T
+                    for group, core_slice in zip(groups, slices, strict=True):
+                        right[problem.inner[group]] += problem.cross[group] @ core_slice.T
                     inner = gram.solve_inner(
                         _gram_of_slices(slices), right, reweighted(inner), inner
                     )

@@ -21,9 +21,9 @@ class Factors:
             return swapped.vectors(filler_ids, role_ids)
         vectors = np.empty((len(role_ids), self.core.shape[2]))
         for role in np.unique(role_ids):
-            own = role_ids == role
+            with_role = role_ids == role
             through_role = np.tensordot(self.role_table[role], self.core, axes=1)
-            vectors[own] = self.filler_table[filler_ids[own]] @ through_role
+            vectors[with_role] = self.filler_table[filler_ids[with_role]] @ through_role
         return vectors
 
 

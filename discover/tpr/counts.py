@@ -22,6 +22,10 @@ class Counts:
     pair_roles: Array
     pair_fillers: Array
 
+    def pairs(self) -> list[tuple[Hashable, Hashable]]:
+        numbers = zip(self.pair_roles, self.pair_fillers, strict=True)
+        return [(self.roles[role], self.fillers[filler]) for role, filler in numbers]
+
 
 def _plain(value: Any) -> Any:
     """numpy and torch values as Python's own, so that they hash and save alike."""
@@ -65,7 +69,7 @@ def _numbered(
         raw = flat
     plain = list(map(_plain, raw))
     if not all(map(valid, plain)):
-        row, bad = next((i, v) for i, own in enumerate(rows) for v in own if not valid(_plain(v)))
+        row, bad = next((i, v) for i, row in enumerate(rows) for v in row if not valid(_plain(v)))
         wanted = "strings or ints" if kind == "symbol" else "hashable, and not NaN"
         raise ValueError(
             f"{name} row {first + row} has the {kind} {bad!r:.40}; {kind}s must be {wanted}"
@@ -101,11 +105,11 @@ def count_pairs(
         assigned = list(map(SCHEMES[roles] if isinstance(roles, str) else roles, rows))
     lengths = np.fromiter(map(len, rows), np.int64, len(rows))
     if callable(roles):
-        assigned = [list(own) if hasattr(own, "__iter__") else [] for own in assigned]
-        for i, (own, length) in enumerate(zip(assigned, lengths, strict=True)):
-            if len(own) != length:
+        assigned = [list(row) if hasattr(row, "__iter__") else [] for row in assigned]
+        for i, (labels, length) in enumerate(zip(assigned, lengths, strict=True)):
+            if len(labels) != length:
                 raise ValueError(
-                    f"roles gave {len(own)} roles for {length} symbols in {name} row {first + i}"
+                    f"roles gave {len(labels)} roles for {length} symbols in {name} row {first + i}"
                 )
     role_names, role_ids = _numbered(assigned, "role", name, first)
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from discover.plumbing.progress import progress
 from discover.tpr.als import MAX_UNKNOWNS, solve_low_rank
 from discover.tpr.bindings import Factors, FullRank, pair_codes
 from discover.tpr.counts import count_pairs
@@ -17,7 +18,6 @@ from discover.tpr.inputs import as_rows, as_states, batches, finite
 from discover.tpr.model import TPR
 from discover.tpr.moments import Moments
 from discover.tpr.problem import DENSE_PAIRS, Problem, solve_full_rank
-from discover.tpr.progress import progress
 from discover.tpr.roles import Roles, canonical
 
 _thread_pools = cache(ThreadpoolController)
@@ -60,10 +60,10 @@ class Fitter:
         states = as_states(states, len(rows))
         gathered = Fitter(self._scheme)
         with progress("Reading states", len(rows), "row") as bar:
-            for part in batches(*states.shape):
-                counts = count_pairs(rows[part], self._scheme, first=part.start)
-                gathered._add(Moments.of(counts, finite(states[part], part.start)))
-                bar.update(part.stop - part.start)
+            for batch in batches(*states.shape):
+                counts = count_pairs(rows[batch], self._scheme, first=batch.start)
+                gathered._add(Moments.of(counts, finite(states[batch], batch.start)))
+                bar.update(batch.stop - batch.start)
         if self._moments is None:
             self._moments = gathered._moments
             return self
@@ -128,8 +128,10 @@ class Fitter:
             bindings = Factors(roles, fillers, core.swapaxes(0, 1) * problem.scale)
 
         explained = np.zeros_like(moments.origin)
-        for part in batches(*problem.cross.shape):
-            explained += problem.counts[part] @ bindings.vectors(role_ids[part], filler_ids[part])
+        for batch in batches(*problem.cross.shape):
+            explained += problem.counts[batch] @ bindings.vectors(
+                role_ids[batch], filler_ids[batch]
+            )
         bias = moments.origin + (moments.state_sum - explained) / moments.rows
         names = tuple(moments.roles), tuple(moments.fillers)
         return TPR(self._scheme, *names, bias, l21, converged, bindings)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,14 @@ from discover.tpr.roles import Roles, canonical
 
 STRENGTHS = (1e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1, 3e-1)
 WITHHELD_SHARE = 0.4
+
+
+class Options(NamedTuple):
+    """The arguments of `Fitter.fit`."""
+
+    role_dim: int | None = None
+    filler_dim: int | None = None
+    l21: float = 0.0
 
 
 class CannotWithhold(ValueError):
@@ -45,10 +53,16 @@ def fit(
     states = as_states(states, len(rows))
     fitter = Fitter(roles).update(rows, states)
     if isinstance(l21, str):
-        dims = {"role_dim": role_dim, "filler_dim": filler_dim}
-        options = [{**dims, "l21": strength} for strength in STRENGTHS]
-        return fitter.fit(**best_on_withheld_pairs(rows, states, roles, options))
+        l21 = best_strength(rows, states, roles, role_dim, filler_dim)
     return fitter.fit(role_dim, filler_dim, l21)
+
+
+def best_strength(
+    rows: Sequence[Any], states: Any, roles: Roles, role_dim: int | None, filler_dim: int | None
+) -> float:
+    """What l21="auto" chooses."""
+    candidates = [Options(role_dim, filler_dim, strength) for strength in STRENGTHS]
+    return best_on_withheld_pairs(rows, states, roles, candidates).l21
 
 
 def withheld_rows(counts: Counts, share: float, rng: np.random.Generator) -> Array:
@@ -72,9 +86,9 @@ def withheld_rows(counts: Counts, share: float, rng: np.random.Generator) -> Arr
 
 
 def best_on_withheld_pairs(
-    rows: Sequence[Any], states: Any, roles: Roles, options: Sequence[dict[str, Any]]
-) -> dict[str, Any]:
-    """The arguments of `Fitter.fit` that best predict rows with pairs that the fit did not see.
+    rows: Sequence[Any], states: Any, roles: Roles, candidates: Sequence[Options]
+) -> Options:
+    """The options that best predict rows with pairs that the fit did not see.
 
     Rows of pairs that it has seen would always choose no penalty at all.
     """
@@ -83,17 +97,17 @@ def best_on_withheld_pairs(
 
     def chosen(mask: Array) -> Iterator[tuple[list[Any], Any]]:
         numbers = np.flatnonzero(mask)
-        for part in batches(len(numbers), states.shape[1]):
-            yield [rows[i] for i in numbers[part]], states[numbers[part]]
+        for batch in batches(len(numbers), states.shape[1]):
+            yield [rows[i] for i in numbers[batch]], states[numbers[batch]]
 
     fitter = Fitter(roles)
     for batch in chosen(~withheld):
         fitter.update(*batch)
 
-    def error(arguments: dict[str, Any]) -> float:
+    def error(options: Options) -> float:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # Only the final fit is returned.
-            tpr = fitter.fit(**arguments)
+            tpr = fitter.fit(*options)
         return sum(tpr.mse(*batch, unseen="skip") * len(batch[0]) for batch in chosen(withheld))
 
-    return min(options, key=error)
+    return min(candidates, key=error)

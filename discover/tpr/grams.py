@@ -67,10 +67,10 @@ class BlockGram:
             return np.asarray(image.reshape(-1, 1))
 
         # Each entry's own block of the normal matrix, which is nearly diagonal in this basis.
-        own = np.einsum("aajl->ajl", metric)
+        blocks = np.einsum("aajl->ajl", metric)
         weights = np.asarray(self._diagonal.mean(0)).ravel()
-        basis = np.linalg.eigh(np.tensordot(weights, own, axes=1) + np.diag(penalty))[1]
-        sizes = self._diagonal @ (own @ basis * basis).sum(1) + penalty @ basis**2
+        basis = np.linalg.eigh(np.tensordot(weights, blocks, axes=1) + np.diag(penalty))[1]
+        sizes = self._diagonal @ (blocks @ basis * basis).sum(1) + penalty @ basis**2
         sizes += 1e-9 * sizes.max(1, keepdims=True) + 1e-100
 
         def precondition(flat: Array) -> Array:

@@ -8,8 +8,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from discover.tpr.bindings import Factors, FullRank
+from discover.tpr import storage
+from discover.tpr.bindings import Factors
 from discover.tpr.counts import Counts, count_pairs
+from discover.tpr.errors import Errors
 from discover.tpr.inputs import Array, as_rows, as_states, batches, finite
 from discover.tpr.roles import Roles
 
@@ -17,49 +19,41 @@ Unseen = Literal["error", "skip"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TPR:
+class TPR(storage.Contents):
     """state ≈ W Σ (role ⊗ filler) + bias. Made by `discover.fit` or `discover.load`.
 
     A role or filler that the fit never saw raises a ValueError. With `unseen="skip"`
     its bindings are left out of the sum instead.
     """
 
-    scheme: Roles
-    roles: tuple[Hashable, ...]
-    fillers: tuple[Hashable, ...]
-    bias: Array
-    l21: float
-    converged: bool
-    _bindings: Factors | FullRank
-
     @property
     def role_dim(self) -> int:
         """The role rank: under L2,1, the number of dimensions that survived."""
-        own = self._bindings
-        return own.core.shape[0] if isinstance(own, Factors) else len(self.roles)
+        held = self._bindings
+        return held.core.shape[0] if isinstance(held, Factors) else len(self.roles)
 
     @property
     def filler_dim(self) -> int:
         """The filler rank: under L2,1, the number of dimensions that survived."""
-        own = self._bindings
-        return own.core.shape[1] if isinstance(own, Factors) else len(self.fillers)
+        held = self._bindings
+        return held.core.shape[1] if isinstance(held, Factors) else len(self.fillers)
 
     @property
     def role_embeddings(self) -> Array:
         """One row per entry of `roles`. At full rank they are one-hot."""
-        own = self._bindings
-        return own.role_table if isinstance(own, Factors) else np.eye(len(self.roles))
+        held = self._bindings
+        return held.role_table if isinstance(held, Factors) else np.eye(len(self.roles))
 
     @property
     def filler_embeddings(self) -> Array:
         """One row per entry of `fillers`. At full rank they are one-hot."""
-        own = self._bindings
-        return own.filler_table if isinstance(own, Factors) else np.eye(len(self.fillers))
+        held = self._bindings
+        return held.filler_table if isinstance(held, Factors) else np.eye(len(self.fillers))
 
     @property
     def n_parameters(self) -> int:
-        own = self._bindings
-        arrays = vars(own).values() if isinstance(own, Factors) else [own.table]
+        held = self._bindings
+        arrays = vars(held).values() if isinstance(held, Factors) else [held.table]
         return int(self.bias.size + sum(array.size for array in arrays))
 
     def encode(self, sequences: Any, *, unseen: Unseen = "error") -> Array:
@@ -68,14 +62,11 @@ class TPR:
 
     def mse(self, sequences: Any, states: Any, *, unseen: Unseen = "error") -> float:
         """The squared error, averaged over rows and dimensions."""
-        return self._errors(sequences, states, unseen)[0]
+        return self._errors(sequences, states, unseen).mse
 
     def r2(self, sequences: Any, states: Any, *, unseen: Unseen = "error") -> float:
         """The share of these states' variance, around their own mean, that the TPR explains."""
-        error, variance = self._errors(sequences, states, unseen)
-        if variance == 0:
-            raise ValueError("states do not vary from row to row, so R² is undefined")
-        return 1 - error / variance
+        return self._errors(sequences, states, unseen).r2
 
     def edit(self, states: Any, before: Any, after: Any, *, unseen: Unseen = "error") -> Array:
         """Surgery: take the bindings of `before` out of real states, and add those of `after`."""
@@ -93,9 +84,7 @@ class TPR:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file, which `discover.load` reads."""
-        from discover.tpr.storage import save
-
-        save(self, path)
+        storage.write(self, path)
 
     def __repr__(self) -> str:
         return (
@@ -126,8 +115,8 @@ class TPR:
         if unseen not in ("error", "skip"):
             raise ValueError(f"unseen must be 'error' or 'skip', not {unseen!r}")
         encoded = np.empty((len(rows), len(self.bias)))
-        for part in batches(*encoded.shape):
-            counts = count_pairs(rows[part], self.scheme, name, first + part.start)
+        for batch in batches(*encoded.shape):
+            counts = count_pairs(rows[batch], self.scheme, name, first + batch.start)
             role_ids, filler_ids = self._ids(counts)
             known = (role_ids >= 0) & (filler_ids >= 0)
             if unseen == "error" and not known.all():
@@ -139,25 +128,24 @@ class TPR:
                 else:
                     what = f"role {counts.roles[counts.pair_roles[pairs[~known[pairs]][0]]]!r}"
                 raise ValueError(
-                    f"{name} row {first + part.start + row} has the {what}, which the fit never "
+                    f"{name} row {first + batch.start + row} has the {what}, which the fit never "
                     "saw; pass unseen='skip' to leave such bindings out"
                 )
             vectors = self._bindings.vectors(role_ids[known], filler_ids[known])
-            encoded[part] = counts.matrix[:, known] @ vectors + self.bias
+            encoded[batch] = counts.matrix[:, known] @ vectors + self.bias
         return encoded
 
-    def _errors(self, sequences: Any, states: Any, unseen: Unseen) -> tuple[float, float]:
-        """The mean squared error and the states' mean variance."""
+    def _errors(self, sequences: Any, states: Any, unseen: Unseen) -> Errors:
         rows = as_rows(sequences)
         states = self._checked(states, len(rows), "sequences")
-        origin = finite(states[:1])
-        error, squares, sums = 0.0, 0.0, np.zeros(len(self.bias))
-        for part in batches(*states.shape):
-            real = finite(states[part], part.start)
-            error += np.square(
-                real - self._encode(rows[part], unseen, "sequences", part.start)
-            ).sum()
-            squares += np.square(real - origin).sum()
-            sums += (real - origin).sum(0)
-        size = len(rows) * len(self.bias)
-        return float(error / size), float((squares - sums @ sums / len(rows)) / size)
+
+        def predicted_and_real(batch: slice) -> tuple[Array, Array]:
+            real = finite(states[batch], batch.start)
+            return self._encode(rows[batch], unseen, "sequences", batch.start), real
+
+        return Errors.over(map(predicted_and_real, batches(*states.shape)))
+
+
+def load(path: str | os.PathLike[str], roles: Roles = None) -> TPR:
+    """Read a saved TPR. One that was fitted with a role function needs that function as `roles`."""
+    return TPR(**vars(storage.read(path, roles)))

@@ -68,8 +68,10 @@ class Moments:
             self.cross.resize((size, width), refcheck=False)
             self.pair_counts = np.pad(self.pair_counts, (0, size - len(self.pair_counts)))
             self.gram.resize((size, size))
-        for part in batches(len(place), width):
-            self.cross[place[part]] += other.cross[part] + np.outer(other.pair_counts[part], shift)
+        for batch in batches(len(place), width):
+            self.cross[place[batch]] += other.cross[batch] + np.outer(
+                other.pair_counts[batch], shift
+            )
         entries = other.gram.tocoo()
         moved = (entries.data, (place[entries.row], place[entries.col]))
         self.gram = self.gram + sparse.csr_matrix(moved, (size, size))
@@ -85,6 +87,6 @@ class Moments:
         role_ids: Array,
         filler_ids: Array,
     ) -> Array:
-        own_roles = _enrol(self.roles, roles)[role_ids].tolist()
-        own_fillers = _enrol(self.fillers, fillers)[filler_ids].tolist()
-        return _enrol(self.pairs, zip(own_roles, own_fillers, strict=True))
+        our_roles = _enrol(self.roles, roles)[role_ids].tolist()
+        our_fillers = _enrol(self.fillers, fillers)[filler_ids].tolist()
+        return _enrol(self.pairs, zip(our_roles, our_fillers, strict=True))

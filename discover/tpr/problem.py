@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 
+from discover.plumbing.progress import progress
 from discover.tpr.inputs import Array, batches
 from discover.tpr.moments import Moments
-from discover.tpr.progress import progress
 
 # Pair counts are always collinear. This picks the shortest of the equal solutions.
 RIDGE = 1e-6
@@ -44,8 +44,8 @@ class Problem:
         total = max(moments.square_sum - moments.rows * float(mean @ mean), 0.0)
         scale = float(np.sqrt(total / (moments.rows * len(mean)))) or 1.0
         counts, cross = moments.pair_counts[order], moments.cross[order]
-        for part in batches(*cross.shape):
-            cross[part] = (cross[part] - np.outer(counts[part], mean)) / scale
+        for batch in batches(*cross.shape):
+            cross[batch] = (cross[batch] - np.outer(counts[batch], mean)) / scale
         return cls(
             gram=moments.gram[order][:, order],
             cross=cross,

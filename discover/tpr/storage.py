@@ -2,95 +2,137 @@
 
 import json
 import os
-import uuid
+from collections.abc import Hashable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import safetensors
 import safetensors.numpy
 
+from discover.plumbing.atomic import write_whole
 from discover.tpr.bindings import Factors, FullRank
-from discover.tpr.model import TPR
+from discover.tpr.inputs import Array
 from discover.tpr.roles import Roles, canonical
 
 FORMAT = 1
 HEADER_KEY = "discover-tpr"
-FUNCTION = "function"
+FUNCTION = "function"  # Stands in the header for a role function, which cannot be saved
 
 
-def _tuples(value: Any) -> Any:
-    return tuple(map(_tuples, value)) if isinstance(value, list) else value
+@dataclass(frozen=True, eq=False, repr=False)
+class Contents:
+    """All that a TPR consists of."""
+
+    scheme: Roles
+    roles: tuple[Hashable, ...]
+    fillers: tuple[Hashable, ...]
+    bias: Array
+    l21: float
+    converged: bool
+    _bindings: Factors | FullRank
 
 
-def save(tpr: TPR, path: str | os.PathLike[str]) -> None:
-    header = {
-        "format": FORMAT,
-        "scheme": FUNCTION if callable(tpr.scheme) else tpr.scheme,
-        "roles": tpr.roles,
-        "fillers": tpr.fillers,
-        "l21": tpr.l21,
-        "converged": tpr.converged,
-    }
+class _Version(msgspec.Struct):
+    format: int
+
+
+class _Header(_Version):
+    scheme: str | None
+    roles: list[Any]
+    fillers: list[Any]
+    l21: float
+    converged: bool
+
+
+def write(tpr: Contents, path: str | os.PathLike[str]) -> None:
+    header = _Header(
+        format=FORMAT,
+        scheme=FUNCTION if callable(tpr.scheme) else tpr.scheme,
+        roles=list(tpr.roles),
+        fillers=list(tpr.fillers),
+        l21=tpr.l21,
+        converged=tpr.converged,
+    )
     try:
-        text = json.dumps(header)
+        text = json.dumps(msgspec.structs.asdict(header))
     except TypeError as error:
         raise ValueError(
             f"only roles made of strings, numbers and tuples can be saved: {error}"
         ) from None
-    arrays = {"bias": tpr.bias, **vars(tpr._bindings)}
-    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     path = Path(path)
     if not path.parent.is_dir():
         raise FileNotFoundError(f"cannot save to {path}: there is no folder {path.parent}")
-    # Written beside the target and then renamed, so that a failure leaves an older file whole.
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
-    try:
-        draft.write_bytes(safetensors.numpy.save(contiguous, {HEADER_KEY: text}))
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    arrays = {"bias": tpr.bias, **vars(tpr._bindings)}
+    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    write_whole({path: safetensors.numpy.save(contiguous, {HEADER_KEY: text})})
 
 
-def _assembled(header: dict[str, Any], arrays: dict[str, Any], scheme: Roles) -> TPR:
-    roles, fillers, bias = _tuples(header["roles"]), _tuples(header["fillers"]), arrays.pop("bias")
-    bindings = FullRank(**arrays) if "codes" in arrays else Factors(**arrays)
-    if isinstance(bindings, FullRank):
-        agree = bindings.table.shape == (len(bindings.codes), len(bias))
-    else:
-        role_dim, filler_dim, width = bindings.core.shape
-        shapes = bindings.role_table.shape, bindings.filler_table.shape, width
-        agree = shapes == ((len(roles), role_dim), (len(fillers), filler_dim), len(bias))
-    if not agree or not all(np.isfinite(array).all() for array in (bias, *arrays.values())):
-        raise TypeError("its arrays do not fit together")
-    return TPR(scheme, roles, fillers, bias, header["l21"], header["converged"], bindings)
-
-
-def load(path: str | os.PathLike[str], roles: Roles = None) -> TPR:
-    """Read a saved TPR. One that was fitted with a role function needs that function as `roles`."""
+def read(path: str | os.PathLike[str], roles: Roles) -> Contents:
     if not Path(path).is_file():
         raise FileNotFoundError(f"there is no file {path}")
-    damaged = f"{path} is not a saved TPR, or is damaged"
     try:
         with safetensors.safe_open(os.fspath(path), framework="numpy") as file:
-            header = json.loads((file.metadata() or {})[HEADER_KEY])
+            stored = json.loads((file.metadata() or {})[HEADER_KEY])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        version, scheme = header["format"], header.get("scheme")
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
-        raise ValueError(f"{damaged} ({error})") from None
+        version = msgspec.convert(stored, _Version).format
+        if version == FORMAT:
+            header = msgspec.convert(stored, _Header)
+            bias = arrays.pop("bias")
+            bindings = FullRank(**arrays) if "codes" in arrays else Factors(**arrays)
+            _check_arrays(header, bias, bindings)
+    except (
+        safetensors.SafetensorError,
+        msgspec.ValidationError,
+        KeyError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise ValueError(f"{path} is not a saved TPR, or is damaged ({error})") from None
     if version != FORMAT:
         raise ValueError(
             f"{path} has format {version}, and this release reads {FORMAT}: upgrade it"
         )
-    if scheme == FUNCTION:
-        if not callable(roles):
+    return Contents(
+        scheme=_scheme(path, header.scheme, roles),
+        roles=_tuples(header.roles),
+        fillers=_tuples(header.fillers),
+        bias=bias,
+        l21=header.l21,
+        converged=header.converged,
+        _bindings=bindings,
+    )
+
+
+def _tuples(value: Any) -> Any:
+    """JSON has turned tuples into lists, which cannot be looked up."""
+    return tuple(map(_tuples, value)) if isinstance(value, list) else value
+
+
+def _check_arrays(header: _Header, bias: Array, bindings: Factors | FullRank) -> None:
+    if isinstance(bindings, FullRank):
+        fit_together = bindings.table.shape == (len(bindings.codes), len(bias))
+    else:
+        role_dim, filler_dim, width = bindings.core.shape
+        fit_together = (
+            bindings.role_table.shape == (len(header.roles), role_dim)
+            and bindings.filler_table.shape == (len(header.fillers), filler_dim)
+            and width == len(bias)
+        )
+    arrays = [bias, *vars(bindings).values()]
+    if not fit_together or not all(np.isfinite(array).all() for array in arrays):
+        raise ValueError("its arrays do not fit together")
+
+
+def _scheme(path: str | os.PathLike[str], stored: str | None, given: Roles) -> Roles:
+    if stored == FUNCTION:
+        if not callable(given):
             raise ValueError(
                 f"{path} was fitted with a role function: call load(path, roles=function)"
             )
-        scheme = roles
-    elif roles is not None and canonical(roles) != scheme:
-        raise ValueError(f"{path} was fitted with roles={scheme!r}, so it cannot take others")
-    try:
-        return _assembled(header, arrays, canonical(scheme))
-    except (KeyError, TypeError, ValueError) as error:
-        raise ValueError(f"{damaged} ({error})") from None
+        return given
+    if given is not None and canonical(given) != stored:
+        raise ValueError(f"{path} was fitted with roles={stored!r}, so it cannot take others")
+    return canonical(stored)

@@ -3,8 +3,6 @@
 import shutil
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).parents[2]
 
 EVERYTHING = """

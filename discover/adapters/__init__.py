@@ -1,1 +1,0 @@
-"""Other people's models: vector files, torch hooks and Hugging Face."""

@@ -1,0 +1,1 @@
+"""The cache, its keys, and jobs on local cores or a Dask cluster."""

@@ -1,0 +1,109 @@
+"""A folder of results that can be made again. Nothing that goes wrong with it fails a run."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+
+from discover.plumbing.atomic import write_whole
+
+# Clearing removes only these, in case the folder holds somebody's own files too.
+OUR_FILES = re.compile(r"\.?(network|measurement)-[0-9a-f]{32}(\.entry)?(\.[0-9a-f]{32}\.draft)?")
+
+
+def default_folder() -> Path:
+    if chosen := os.environ.get("DISCOVER_CACHE"):
+        return Path(chosen).expanduser()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "discover-tpr"
+
+
+@dataclass(frozen=True)
+class Key:
+    kind: str
+    label: str
+    identity: str  # Everything that affects the result
+
+    @property
+    def stem(self) -> str:
+        return f"{self.kind}-{hashlib.sha256(self.identity.encode()).hexdigest()[:32]}"
+
+
+def _checksum(key: Key, body: bytes) -> bytes:
+    return hashlib.sha256(key.stem.encode() + body).hexdigest().encode()
+
+
+class Cache:
+    """An entry is a line with a checksum, a line with a label, then the payload."""
+
+    def __init__(self, folder: Path | None = None, notify: Callable[[str], None] = print) -> None:
+        self.folder = (folder or default_folder()).absolute()
+        self._notify = notify
+        self._complained = False
+
+    def get(self, key: Key) -> bytes | None:
+        try:
+            stored = self._path(key).read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError:
+            stored = b""
+        checksum, _, body = stored.partition(b"\n")
+        if checksum == _checksum(key, body):
+            return body.partition(b"\n")[2]
+        verb = "training" if key.kind == "network" else "measuring"
+        self._notify(f"The cache entry for {key.label} is damaged: {verb} it again.")
+        with suppress(OSError):
+            self._path(key).unlink()
+        return None
+
+    def put(self, key: Key, payload: bytes) -> None:
+        body = " ".join(key.label.split()).encode(errors="backslashreplace") + b"\n" + payload
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            write_whole({self._path(key): _checksum(key, body) + b"\n" + body})
+        except OSError as error:
+            if not self._complained:
+                self._notify(f"Cannot write to the cache, so results will not be kept: {error}")
+            self._complained = True
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """Keeps two runs from doing the same work. Entries are safe without it."""
+        with ExitStack() as stack:
+            with suppress(OSError, NotImplementedError):
+                self.folder.mkdir(parents=True, exist_ok=True)
+                lock = filelock.FileLock(self.folder / "training.lock")
+                try:
+                    stack.enter_context(lock.acquire(timeout=0))
+                except filelock.Timeout:
+                    self._notify(f"Waiting for another run that is working in {self.folder}.")
+                    stack.enter_context(lock.acquire())
+            yield
+
+    def entries(self) -> list[tuple[str, str, int]]:
+        """The kind, label and size in bytes of each entry."""
+        found = []
+        for path in self._files():
+            with suppress(OSError), path.open("rb") as file:
+                file.readline(100)
+                label = file.readline(200).decode(errors="replace").strip()
+                kind = path.name.split("-")[0] if path.suffix == ".entry" else "unfinished"
+                found.append((kind, label, path.stat().st_size))
+        return sorted(found)
+
+    def clear(self) -> int:
+        files = self._files()
+        for path in files:
+            path.unlink(missing_ok=True)
+        return len(files)
+
+    def _path(self, key: Key) -> Path:
+        return self.folder / f"{key.stem}.entry"
+
+    def _files(self) -> list[Path]:
+        return [path for path in self.folder.glob("*") if OUR_FILES.fullmatch(path.name)]

@@ -1,1 +1,0 @@
-"""One measurement per file: networks in, named numbers out. No verdicts."""

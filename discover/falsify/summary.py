@@ -1,0 +1,33 @@
+"""The lines that the terminal shows at the end of a run."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from discover.verdicts.kinds import recorded_verdicts
+from discover.verdicts.results import Claim, Results
+from discover.verdicts.rule import needed
+
+COLOURS = {"supported": "green", "refuted": "red", "error": "red"}
+
+
+def summary_lines(results: Results) -> Iterator[tuple[str, str]]:
+    """Each line, with its colour."""
+    for problem in results.problems:
+        yield f"INCOMPLETE: {problem}", "red"
+    width = max((len(claim.id) for claim in results.claims), default=0)
+    for claim in results.claims:
+        yield f"{claim.id:<{width}}  {_finding(claim)}", COLOURS.get(claim.verdict, "yellow")
+    count = len(results.seeds)
+    if needed(count) is None:
+        advice = "--claims-seeds lists them, as in 0-4."
+        yield f"A verdict takes five seeds, and this run had {count}. {advice}", "yellow"
+
+
+def _finding(claim: Claim) -> str:
+    counts = Counter(cell.verdict for cell in claim.cells)
+    cells = ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
+    line = f"{claim.verdict:<12}  cells: {cells}"
+    records = recorded_verdicts(claim.recorded)
+    if records and claim.verdict not in records:
+        line += f"  (recorded as {' or '.join(records)})"
+    return line

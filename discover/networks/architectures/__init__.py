@@ -1,0 +1,24 @@
+"""The architectures, by the name that a spec gives. A new one is a file here and a line below."""
+
+from collections.abc import Callable
+
+from discover.networks.architectures.gru import GRU
+from discover.networks.architectures.planted import Planted
+from discover.networks.architectures.transformer import Transformer
+from discover.networks.layers import Architecture
+from discover.networks.spec import Spec
+
+ARCHITECTURES: dict[str, Callable[[Spec], Architecture]] = {
+    "gru": GRU.of,
+    "transformer": Transformer.of,
+    "planted-tpr": Planted.tpr,
+    "planted-pair-table": Planted.pair_table,
+}
+
+
+def architecture(spec: Spec) -> Architecture:
+    if spec.architecture not in ARCHITECTURES:
+        raise ValueError(
+            f"there is no architecture {spec.architecture!r}; there are {', '.join(ARCHITECTURES)}"
+        )
+    return ARCHITECTURES[spec.architecture](spec)

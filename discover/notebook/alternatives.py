@@ -1,0 +1,61 @@
+"""The claims' measurements of other accounts of the states, and of other roles."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from discover.networks.network import Network
+from discover.networks.tasks import Tokens
+from discover.notebook.studies import study_of, usual_tpr
+from discover.notebook.withholding import COUNTS, Withholding
+from discover.probes.descriptions import RoleFiller, ShuffledSymbols
+from discover.probes.fit import r2
+from discover.probes.rivals import Rivals, rivals
+from discover.probes.study import Score
+
+
+@dataclass(frozen=True)
+class Organisations:
+    seen: Rivals  # On unseen sequences
+    withheld: Rivals  # On sequences with three pairs that a second fit never saw
+    shuffled_symbols: Score
+
+
+def organisations(network: Network) -> Organisations:
+    study = study_of(network)
+    with_withheld_pairs = Withholding.of(network).unseen[max(COUNTS)]
+    description = usual_tpr(network)
+    low_rank = description.with_l21("auto")
+    return Organisations(
+        seen=rivals(study, low_rank, network.spec.seed),
+        withheld=rivals(with_withheld_pairs, low_rank, network.spec.seed),
+        shuffled_symbols=r2(study, ShuffledSymbols(description)),
+    )
+
+
+@dataclass(frozen=True)
+class ArgumentRoles:
+    """Held-out R² on a task of two arguments, by what the roles name."""
+
+    neither: Score
+    argument: Score
+    position: Score  # Within the argument
+    both: Score
+    arbitrary: Score  # As many roles as `argument` has, dealt at random
+
+
+def argument_roles(network: Network) -> ArgumentRoles:
+    study = study_of(network)
+
+    def both(row: Tokens) -> list[tuple[int, int]]:
+        return [divmod(i, len(row) // 2) for i in range(len(row))]
+
+    def arbitrary(row: Tokens) -> list[Hashable]:
+        return list(study.rng.integers(2, size=len(row)).tolist())
+
+    return ArgumentRoles(
+        neither=r2(study, RoleFiller("bag-of-words")),
+        argument=r2(study, RoleFiller(lambda row: [argument for argument, _ in both(row)])),
+        position=r2(study, RoleFiller(lambda row: [position for _, position in both(row)])),
+        both=r2(study, RoleFiller(both)),
+        arbitrary=r2(study, RoleFiller(arbitrary)),
+    )

@@ -1,0 +1,75 @@
+"""The claims' measurements of fit: R² on unseen sequences."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from discover.networks.network import Network
+from discover.notebook.studies import study_of, usual_tpr
+from discover.probes.fit import Fit, fit, r2, within_budget
+from discover.probes.planted import even_pair_table, matched_pair_table
+from discover.probes.residual import Residual, residual
+from discover.probes.study import Score, Study
+from discover.subjects.subject import Subject
+from discover.tpr.inputs import Array
+
+# Shorter sequences are too few to determine their pairs, even for an exact TPR.
+SHORTEST_FOR_A_RESIDUAL = 3
+
+
+@dataclass(frozen=True)
+class FitWithinBudget(Fit):
+    role_dim: Score
+    filler_dim: Score
+
+
+def fit_at_full_rank(network: Network) -> Fit:
+    return fit(study_of(network), usual_tpr(network))
+
+
+def fit_within_budget(network: Network) -> FitWithinBudget:
+    """With role dim × filler dim at most the width, as the notebook has it."""
+    study = study_of(network)
+    description = within_budget(study, usual_tpr(network))
+    tpr = study.fitted(description).tpr
+    scores = vars(fit(study, description))
+    return FitWithinBudget(**scores, role_dim=tpr.role_dim, filler_dim=tpr.filler_dim)
+
+
+@dataclass(frozen=True)
+class TwoShapes:
+    square: Score  # R² with dims 4×4
+    flat: Score  # With 16×1
+
+
+@dataclass(frozen=True)
+class SquareAgainstFlat:
+    network: TwoShapes
+    even_table: TwoShapes  # A planted pair table whose pairs are equally strong
+    matched_table: TwoShapes  # One whose pairs are as strong as the network's
+
+
+def square_against_flat(network: Network) -> SquareAgainstFlat:
+    study = study_of(network)
+    description = usual_tpr(network)
+    rows = [*study.fit.rows, *study.test.rows]
+
+    def two_shapes(of: Study[Subject]) -> TwoShapes:
+        return TwoShapes(r2(of, description.with_dims(4, 4)), r2(of, description.with_dims(16, 1)))
+
+    def planted(states: Array) -> Study[Subject]:
+        return study.with_states(*np.split(states, [len(study.fit.rows)]))
+
+    even = even_pair_table(description, rows, network.spec.width, study.rng)
+    matched = matched_pair_table(study.fitted(description), rows, study.rng)
+    return SquareAgainstFlat(
+        network=two_shapes(study),
+        even_table=two_shapes(planted(even)),
+        matched_table=two_shapes(planted(matched)),
+    )
+
+
+def what_is_left(network: Network) -> Residual:
+    study = study_of(network)
+    long_rows = study.test.where(lambda row: len(row.symbols) >= SHORTEST_FOR_A_RESIDUAL)
+    return residual(study.scoring(long_rows), usual_tpr(network))

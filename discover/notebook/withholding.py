@@ -1,0 +1,125 @@
+"""The claims' measurements with withheld pairs: no fit sees letter i at position i."""
+
+import math
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+
+from discover.networks.network import Network
+from discover.networks.subject import NetworkSubject, as_rows
+from discover.networks.tasks import FIRST_LETTER
+from discover.notebook.studies import study_of, usual_tpr
+from discover.probes.descriptions import RoleFiller
+from discover.probes.fit import r2
+from discover.probes.study import Score, Study, sample_of
+from discover.probes.substitution import accuracy, real_accuracy
+from discover.probes.withheld_pairs import WithheldPairs, withheld_pairs, withhold
+from discover.subjects.subject import Row
+from discover.tpr.fitter import ConvergenceWarning
+from discover.tpr.fitting import STRENGTHS, Options, best_on_withheld_pairs
+
+COUNTS = (2, 3)  # Of withheld pairs in a test row. One could be placed by elimination.
+ROWS_PER_COUNT = 400
+ROLE_DIMS = (2, 3, 4, 5, 6, 8, 10)  # As many candidates as l21="auto" has
+
+
+def withheld_count(row: Row) -> int:
+    return sum(token == FIRST_LETTER + i for i, token in enumerate(row.symbols))
+
+
+@dataclass(frozen=True)
+class Withholding:
+    """Studies that share their fit rows, none of which has a withheld pair."""
+
+    seen: Study[NetworkSubject]  # Nor have its test rows
+    unseen: dict[int, Study[NetworkSubject]]  # By the number of withheld pairs in each test row
+
+    @classmethod
+    def of(cls, network: Network) -> "Withholding":
+        whole = study_of(network)
+        apart = withhold(whole, withheld_count)
+        fresh = _fresh_rows(whole)
+        unseen = {}
+        for count in COUNTS:
+            rows = [row for row in fresh if withheld_count(row) == count][:ROWS_PER_COUNT]
+            unseen[count] = apart.scoring(sample_of(whole.subject, rows))
+        return cls(apart.scoring(whole.test.where(lambda row: not withheld_count(row))), unseen)
+
+
+def _fresh_rows(study: Study[NetworkSubject]) -> list[Row]:
+    """The test rows have too few with three withheld pairs, so more are drawn like them."""
+    network = study.subject.network
+    lengths = study.rng.choice([len(row.symbols) for row in study.test.rows], 60_000)
+    letters = study.rng.integers(network.spec.data.letters, size=(len(lengths), lengths.max()))
+    tokens = letters + FIRST_LETTER
+    enough = (letters == np.arange(lengths.max())).sum(1) >= min(COUNTS)  # Only to save time
+    pairs = zip(tokens[enough].tolist(), lengths[enough], strict=True)
+    drawn = dict.fromkeys(tuple(row[:length]) for row, length in pairs)
+    used = {*network.splits.train, *network.splits.fit}
+    return as_rows([row for row in drawn if row not in used])
+
+
+def unpenalised_accuracy(study: Study[NetworkSubject], description: RoleFiller) -> Score:
+    # Nothing holds the withheld pairs in place, so such a fit may drift without end.
+    # That is the weakness which the penalty is said to mend, and it is scored as it stands.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return accuracy(study, description)
+
+
+def _with_tuned_rank(study: Study[NetworkSubject], description: RoleFiller) -> RoleFiller:
+    """No penalty, but a role rank chosen as "auto" chooses λ, on the same inner split."""
+    inputs = description.inputs(study.fit.rows)
+    candidates = [Options(role_dim=dim) for dim in ROLE_DIMS]
+    best = best_on_withheld_pairs(inputs, study.fit.states, description.roles, candidates)
+    return description.with_dims(best.role_dim)
+
+
+@dataclass(frozen=True)
+class OnUnseenPairs(WithheldPairs):
+    real_states: Score
+    tuned_rank: Score
+    # The better of the pair table and of guessing, for one who knows which letters are missing
+    # and where the gaps are, but not which goes where.
+    baseline: Score
+
+
+@dataclass(frozen=True)
+class Generalisation:
+    unseen: dict[int, OnUnseenPairs]  # Accuracy, by the number of withheld pairs
+    by_strength: dict[float, Score]  # Accuracy with three, for each λ
+    accuracy_on_seen_pairs: Score
+    r2_on_seen_pairs: Score  # At full rank
+    l21: Score
+    role_rank: Score
+    filler_rank: Score
+
+
+def generalisation(network: Network) -> Generalisation:
+    studies = Withholding.of(network)
+    plain = usual_tpr(network)
+    penalised = plain.with_l21("auto")
+    tuned = _with_tuned_rank(studies.seen, plain)
+
+    def on_unseen_pairs(count: int) -> OnUnseenPairs:
+        study = studies.unseen[count]
+        found = withheld_pairs(study, penalised, accuracy)
+        return OnUnseenPairs(
+            **vars(found),
+            real_states=real_accuracy(study),
+            tuned_rank=unpenalised_accuracy(study, tuned),
+            baseline=np.maximum(1 / math.factorial(count), found.pair_table),
+        )
+
+    hardest = studies.unseen[max(COUNTS)]
+    tpr = studies.seen.fitted(penalised).tpr
+    return Generalisation(
+        unseen={count: on_unseen_pairs(count) for count in COUNTS},
+        by_strength={l21: accuracy(hardest, plain.with_l21(l21)) for l21 in STRENGTHS},
+        accuracy_on_seen_pairs=accuracy(studies.seen, penalised),
+        r2_on_seen_pairs=r2(studies.seen, plain),
+        l21=tpr.l21,
+        role_rank=tpr.role_dim,
+        filler_rank=tpr.filler_dim,
+    )

@@ -1,0 +1,1 @@
+"""One test of structure per file, for any subject. Probes give scores, never verdicts."""

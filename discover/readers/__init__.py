@@ -1,0 +1,1 @@
+"""Users' files in, arrays and sentences out."""

@@ -1,0 +1,80 @@
+"""Sentences labelled with roles: a table with a column per role, or JSON lines."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from discover.readers.columns import INDEX_NAME
+from discover.readers.text import DELIMITERS, Line, read_lines, split_rows
+
+TEXT_NAMES = ("sentence", "text")
+
+
+@dataclass(frozen=True)
+class Labelled:
+    line: int
+    text: str
+    fillers: dict[str, str]  # By role
+
+
+def _from_json(path: Path, line: Line) -> Labelled:
+    try:
+        record = json.loads(line.text)
+        text = record.pop(next(name for name in TEXT_NAMES if name in record))
+        fillers = dict(record.get("roles", record))
+        if not all(isinstance(value, str) for value in (text, *fillers.values())):
+            raise TypeError
+    except (AttributeError, StopIteration, TypeError, ValueError):
+        raise ValueError(
+            f'{path}, line {line.number}: expected {{"sentence": "…", "roles": {{"subject": "…"}}}}'
+        ) from None
+    return Labelled(line.number, text, fillers)
+
+
+def _from_table(path: Path, lines: list[Line]) -> list[Labelled]:
+    headers = (
+        (delimiter, row)
+        for delimiter in DELIMITERS
+        for row in split_rows(lines[:20], delimiter)
+        if len(row.fields) > 1 and any(field.lower() in TEXT_NAMES for field in row.fields)
+    )
+    delimiter, header = min(headers, key=lambda found: found[1].number, default=("", None))
+    if header is None:
+        raise ValueError(
+            f"{path} needs a header with a column 'sentence' and a column for each role"
+        )
+    text = next(field for field in header.fields if field.lower() in TEXT_NAMES)
+    named = [name for name in header.fields if name]
+    if len(set(named)) < len(named):
+        raise ValueError(f"{path}, line {header.number}: two columns have the same name")
+    roles = [n for n in named if n != text and not INDEX_NAME.fullmatch(n.lower())]
+    sentences = []
+    for row in split_rows([line for line in lines if line.number > header.number], delimiter):
+        if len(row.fields) > len(header.fields):
+            raise ValueError(
+                f"{path}, line {row.number}: {len(row.fields)} fields, but the header has "
+                f"{len(header.fields)}. Quote a sentence that contains {delimiter!r}"
+            )
+        if any(field.startswith('"') and field.count('"') % 2 for field in row.fields):
+            raise ValueError(
+                f"{path}, line {row.number}: a quotation is left open. Keep a sentence on one line"
+            )
+        fields = dict(zip(header.fields, row.fields, strict=False))
+        fillers = {role: fields[role] for role in roles if fields.get(role)}
+        if row.fields != header.fields:
+            sentences.append(Labelled(row.number, fields.get(text, ""), fillers))
+    return sentences
+
+
+def read_sentences(path: Path) -> list[Labelled]:
+    lines = read_lines(path)
+    is_json = lines[0].text.lstrip().startswith("{")
+    sentences = [_from_json(path, line) for line in lines] if is_json else _from_table(path, lines)
+    if not sentences:
+        raise ValueError(f"{path} has a header, but no sentences")
+    for sentence in sentences:
+        if not sentence.text.strip() or not sentence.fillers:
+            raise ValueError(
+                f"{path}, line {sentence.line}: needs a sentence and at least one role"
+            )
+    return sentences

@@ -1,0 +1,1 @@
+"""What can be examined: the protocol, plain arrays, and Hugging Face models."""

@@ -1,0 +1,48 @@
+"""What a cell can show beside its comparison, as `verdicts.json` holds it."""
+
+from typing import Any
+
+import msgspec
+
+Json = Any  # Text, a number, null, or lists and objects of those: whatever a user attached
+
+
+class _Exhibit(msgspec.Struct, frozen=True, tag_field="kind"):
+    title: str
+
+
+class Note(_Exhibit, frozen=True, tag="note"):
+    """Its title is its text."""
+
+
+class Values(_Exhibit, frozen=True, tag="values"):
+    named: dict[str, Json]
+
+
+class Table(_Exhibit, frozen=True, tag="table"):
+    rows: list[dict[str, Json]]
+    appendix: Json = False
+
+
+class Series(msgspec.Struct, frozen=True):
+    name: str
+    x: list[float]
+    y: list[list[float | None]]  # A line for each replicate
+
+
+class Curve(_Exhibit, frozen=True, tag="curve"):
+    series: list[Series]
+    x_label: Json = ""
+    y_label: Json = ""
+    log_x: Json = False
+
+
+class Heatmap(_Exhibit, frozen=True, tag="heatmap"):
+    rows: dict[str, dict[str, Json]]
+
+
+class Points(_Exhibit, frozen=True, tag="points"):
+    points: list[tuple[str, float, float]]
+
+
+Exhibit = Note | Values | Table | Curve | Heatmap | Points

@@ -1,0 +1,33 @@
+"""The six verdicts, how cells combine into a claim, and which verdicts fail a run."""
+
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+# A claim takes the first of these that any of its cells has.
+Verdict = Literal["error", "refuted", "void", "not-run", "inconclusive", "supported"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+# For each verdict that can be recorded, those that then let a run pass.
+TOLERATED = {
+    "supported": {"supported"},
+    "refuted": {"refuted", "inconclusive"},
+    "void": {"void"},
+    "inconclusive": {"supported", "refuted", "inconclusive"},
+}
+
+
+def combined(verdicts: Iterable[Verdict]) -> Verdict:
+    return min(verdicts, key=VERDICTS.index)
+
+
+def recorded_verdicts(recorded: str | Iterable[str] | None) -> tuple[str, ...]:
+    if recorded is None:
+        return ()
+    return (recorded,) if isinstance(recorded, str) else tuple(recorded)
+
+
+def fails_run(verdict: Verdict, recorded: str | Iterable[str] | None, strict: bool) -> bool:
+    if strict:
+        return verdict != "supported"
+    records = recorded_verdicts(recorded) or ("supported",)
+    return verdict != "not-run" and not any(verdict in TOLERATED[record] for record in records)

@@ -1,0 +1,71 @@
+"""The claims' measurements on tiny trained networks. No verdict is drawn from them."""
+
+from dataclasses import asdict, replace
+
+import numpy as np
+import pytest
+
+from discover.execution.devices import one_thread
+from discover.networks.catalogue import converged, white_box
+from discover.networks.network import Network
+from discover.networks.spec import VariedData
+from discover.networks.training import train
+from discover.notebook import alternatives, fits, injections, operations, penalties, withholding
+from discover.notebook.method import best_split
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    with one_thread():
+        yield
+
+
+def tiny(spec):
+    spec = replace(
+        spec, width=16, data=VariedData(rows=2000), recipe=replace(spec.recipe, steps=30)
+    )
+    return Network(spec, train([spec])[0])
+
+
+def numbers_in(value):
+    if isinstance(value, dict):
+        return [number for inner in value.values() for number in numbers_in(inner)]
+    return [] if isinstance(value, str) else [value]
+
+
+@pytest.mark.parametrize(
+    ("measure", "kind", "task"),
+    [
+        (injections.injection_by_scheme, "transformer", "sort"),
+        (operations.swap_damage, "transformer", "copy"),
+        (operations.edited_answers, "gru", "interleave"),
+        (withholding.generalisation, "gru", "reverse"),
+        (alternatives.organisations, "gru", "copy"),
+        (alternatives.argument_roles, "transformer", "argmax_pos"),
+        (penalties.with_a_penalty_on_the_tables, "gru", "reverse"),
+    ],
+)
+def test_measurements_are_finite_and_repeatable(measure, kind, task):
+    network = tiny(converged(kind, task))
+    found = measure(network)
+    assert np.isfinite(numbers_in(asdict(found))).all()
+    assert found == measure(network)
+
+
+def test_only_the_white_box_has_no_residual():
+    assert fits.what_is_left(tiny(white_box("tpr"))).share < 1e-9
+    assert fits.what_is_left(tiny(converged("gru", "copy"))).share > 1e-3
+
+
+def test_withheld_pairs_never_reach_the_fit():
+    network = tiny(converged("gru", "copy"))
+    studies = withholding.Withholding.of(network)
+    for count, study in studies.unseen.items():
+        assert not any(map(withholding.withheld_count, study.fit.rows))
+        assert set(map(withholding.withheld_count, study.test.rows)) == {count}
+        tested = {row.symbols for row in study.test.rows}
+        assert len(tested - {*network.splits.train, *network.splits.fit}) == 400
+
+
+def test_the_notebooks_method_fits_noise(rng):
+    assert best_split(rng.normal(size=(50, 32))).r2() > 0.99999
