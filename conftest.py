@@ -2,9 +2,11 @@
 
 import inspect
 from collections import defaultdict
-from contextlib import nullcontext
+from functools import partial
 
 import pytest
+
+from discover.falsify.over_seeds import terminal
 
 pytest_plugins = ["pytester"]
 
@@ -66,30 +68,34 @@ def network(request):
 
 
 @pytest.fixture(scope="session")
-def visibly(pytestconfig):
-    """A context in which output reaches the terminal."""
-    capture = pytestconfig.pluginmanager.get_plugin("capturemanager")
-    return capture.global_and_fixture_disabled if capture else nullcontext
+def announce(pytestconfig):
+    """Prints a line that reaches the terminal."""
 
-
-@pytest.fixture(scope="session")
-def announce(visibly):
     def announce(message):
-        with visibly():
-            print(f"\n{message}", flush=True)
+        with terminal(pytestconfig) as stream:
+            print(f"\n{message}", file=stream, flush=True)
 
     return announce
 
 
 @pytest.fixture(scope="session")
-def lab(request, seeds, claims_tally, visibly, announce):
-    """Measures networks on every seed. What the selected claims plan is done first, all at once."""
+def lab(request, over_seeds, claims_tally, announce):
+    """Measures networks on every seed. What the selected claims plan is done first, all at once.
+
+    It takes its seeds from `over_seeds`, so `--claims-max-seeds` applies to its claims too.
+    """
     from discover.execution.cache import Cache
     from discover.networks.lab import Lab
     from discover.networks.supply import Supply
 
-    options = {name: request.config.getoption(name) for name in ("jobs", "scheduler", "device")}
-    lab = Lab(Supply(Cache(notify=announce), notify=announce, tally=claims_tally, **options), seeds)
-    with visibly():
-        lab.prepare(plans_of(request.session.items))
+    config = request.config
+    supply = Supply(
+        Cache(notify=announce),
+        **{name: config.getoption(name) for name in ("jobs", "scheduler", "device")},
+        notify=announce,
+        tally=claims_tally,
+        terminal=partial(terminal, config),
+    )
+    lab = Lab(supply, lambda: over_seeds.seeds)
+    lab.prepare(plans_of(request.session.items))
     return lab

@@ -72,7 +72,7 @@ def _finish_audit(audit: Audit, out: Path) -> None:
         scores = f"{number(score.when_choosing):>7} {number(score.on_test_rows):>7}"
         print(f"  {score.scheme:<14} {scores}  {score.network}")
     for claim in audit.results.claims:
-        print(f"{claim.id:<15} {claim.verdict:<13} {finding(claim)}")
+        print(f"{claim.id:<15} {claim.verdict:<13} {claim.standing:<11} {finding(claim)}")
     print(f"{audit.results.scope}\nReport: {page}")
 
 

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 TPDN = Path(__file__).parents[2] / "shared" / "tpdn"
+RUNS = TPDN.with_name("runs")
+needs_runs = pytest.mark.skipif(not RUNS.is_dir(), reason="needs the published runs")
 needs_tpdn = pytest.mark.skipif(not TPDN.is_dir(), reason="needs the tpdn authors' example files")
 
 

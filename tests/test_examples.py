@@ -30,12 +30,18 @@ def run(code):
 @pytest.mark.parametrize(
     "block",
     [*python_blocks("README.md"), *python_blocks("docs/writing-a-claim.md")],
-    ids=["readme", "first", "control"],
+    ids=["readme", "first", "control", "long"],
 )
 def test_the_claims_are_supported(project, block):
     project.write(block)
     assert project.run().ret == 0
     assert list(project.verdicts.values()) == ["supported"]
+
+
+def test_a_trackers_export_reaches_a_report(project):
+    copytree(ROOT / "examples/tracker", project.pytester.path, dirs_exist_ok=True)
+    assert project.run().ret == 0
+    assert "10 seeds, 1 missing" in project.page
 
 
 def test_the_tutorial_reaches_a_report(tmp_path, monkeypatch):

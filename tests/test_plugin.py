@@ -290,6 +290,6 @@ def test_the_plugin_may_be_listed_in_a_conftest_too(project):
 
 
 def test_the_plugin_imports_nothing_heavy():
-    heavy = {"torch", "numpy", "scipy", "matplotlib", "jinja2"}
+    heavy = {"torch", "numpy", "scipy", "matplotlib", "jinja2", "pandas", "joblib"}
     script = f"import sys, discover.falsify.plugin; print({heavy!r} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

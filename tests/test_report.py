@@ -15,8 +15,9 @@ from discover import Evidence
 from discover.cli import main
 from discover.report.folder import NotWritten, write_report
 from discover.report.wording import finding, where
+from discover.verdicts.cells import Cell
 from discover.verdicts.evidence import judge
-from discover.verdicts.results import Cell, Proposition, Run, build_results
+from discover.verdicts.results import Proposition, Run, build_results
 
 ODD = r"<eos> ⊗ $x_1$ \frac{ 漢 | <script>alert(1)</script>"
 
@@ -81,7 +82,7 @@ def test_a_follow_up_stands_beside_the_claim_that_it_qualifies(tmp_path):
     write_report(
         run_of(simple("a", 1), simple("b", -1, beside="a", label="our follow-up")), tmp_path
     )
-    assert "a holds a Our follow-up: b holds ✗ refuted" in conclusion(tmp_path)
+    assert "a holds a Our follow-up: b holds ✗ fails" in conclusion(tmp_path)
 
 
 def test_claims_beside_each_other_are_not_lost(tmp_path):
@@ -102,7 +103,7 @@ def test_equal_rows_stay_within_a_table_and_merge_across_cells(tmp_path):
 def test_cells_are_named_briefly():
     cells = [cell(1 if t == "copy" else -1, task=t, d=d) for t in ("copy", "sort") for d in (8, 16)]
     cells[0] = cell(-1, task="copy", d=8)
-    assert finding(built(new_claim({}, cells))) == "fails on d 8, sort; holds on copy/d 16"
+    assert finding(built(new_claim({}, cells))) == "holds in 1 of 4; fails on d 8, sort"
     assert finding(built(new_claim({}, [cell(1, against="noise")]))) == "holds against noise"
 
 
@@ -122,7 +123,9 @@ def test_the_conclusion_says_what_a_refuted_claim_leaves_open(tmp_path):
     evidence = Evidence(range(5))
     evidence.greater([1, 1, 1, -1, -1], 0)
     cells = [cell(-1, n=1), judge(evidence, {"n": 2})]
-    write_report(run_of(new_claim({"id": "mixed"}, cells), simple("clear", -1)), tmp_path)
+    write_report(
+        run_of(new_claim({"id": "mixed"}, [*cells, cell(1, n=3)]), simple("clear", -1)), tmp_path
+    )
     assert conclusion(tmp_path).endswith("could decide some cells of mixed .")
     write_report(run_of(simple("clear", -1)), tmp_path)
     assert "open" not in conclusion(tmp_path)
@@ -244,5 +247,5 @@ def test_verdicts_can_be_read_with_styles_blocked(browser, tmp_path):
     page = browser.new_page(java_script_enabled=False)
     page.set_content(html.replace("<head>", f"<head>{policy}"))
     headings = page.locator("article h3").all_inner_texts()
-    assert [heading.split()[1] for heading in headings] == ["supported", "refuted", "supported"]
+    assert [heading.split()[1] for heading in headings] == ["holds", "fails", "holds"]
     assert not re.search(r"<(path|use|text|g)\b[^>]* style=", html)

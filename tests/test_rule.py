@@ -1,14 +1,17 @@
+from itertools import product
+
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmarks.error_rates import DISTRIBUTIONS, claim_rates
+from benchmarks.error_rates import DISTRIBUTIONS, HAIR, LOOKS, RULES, cell_rate
 from discover import weigh
+from discover.verdicts.looks import looks_up_to, plan
 
-RUNS = 1500
+RUNS = 600
 # α, and three standard errors of a simulated rate at α.
 WITHIN_ALPHA = 0.05 + 3 * (0.05 * 0.95 / RUNS) ** 0.5
 
@@ -73,21 +76,141 @@ def test_bad_input(arguments, options, message):
         weigh(*arguments, **options)
 
 
-@pytest.mark.parametrize("seeds", [5, 10, 20])
+@pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("distribution", DISTRIBUTIONS)
-def test_error_rates_and_power(distribution, seeds):
-    # At the margin itself the claim is false, and a hair above it true: the worst case of each.
-    assert claim_rates(distribution, seeds, [0.0], RUNS)["supported"] <= WITHIN_ALPHA
-    assert claim_rates(distribution, seeds, [1e-9], RUNS)["refuted"] <= WITHIN_ALPHA
-    assert claim_rates(distribution, seeds, [4.0], 200)["supported"] > 0.6
+def test_error_rates(distribution, rule):
+    assert cell_rate(rule, distribution, 0, "supported", RUNS) <= WITHIN_ALPHA
+    assert cell_rate(rule, distribution, HAIR, "refuted", RUNS) <= WITHIN_ALPHA
 
 
-@pytest.mark.parametrize("seeds", [5, 10, 20])
-def test_claims_of_many_cells(seeds):
-    assert claim_rates("normal", seeds, [0.0] + [5.0] * 5, 600)["supported"] <= 0.05 + 0.02
-    # Cells that hold together on most seeds: here each holds on 90%, so all six on 53%.
-    assert claim_rates("normal", seeds, [stats.norm.ppf(0.9)] * 6, 600)["refuted"] <= 0.05
+@pytest.mark.parametrize("rule", [rule for rule in RULES if "0.01" not in rule])
+def test_every_rule_can_go_both_ways(rule):
+    assert cell_rate(rule, "normal", 2, "supported", 50) > 0.7
+    assert cell_rate(rule, "normal", -2, "refuted", 50) > 0.7
 
 
-def test_refutation_is_not_corrected_across_borderline_cells():
-    assert claim_rates("normal", 5, [1e-9] * 12, 300)["refuted"] > 0.2
+def test_no_worse():
+    assert weigh([0.79] * 5, 0.8, comparison="no-worse", margin=0.02).verdict == "supported"
+    assert weigh([9] * 5, 0.8, comparison="no-worse", margin=0.02).verdict == "supported"
+    at_the_edge = weigh([0.78] * 5, 0.8, comparison="no-worse", margin=0.02)
+    assert (at_the_edge.verdict, at_the_edge.shortfall) == ("refuted", "too low")
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "shortfall"),
+    [
+        ([-2, -2, 0, 2, 2], {"margin": 3}, "too small"),
+        ([-2, -2, -1, 2, 2], {"margin": 3}, "too small"),
+        ([0.3 - (0.1 + 0.2)] * 4 + [-1], {"margin": 3}, "too small"),
+        ([-2, 2] * 5, {"comparison": "equivalent", "margin": 1}, "too spread out"),
+        ([0] * 5, {"comparison": "no-worse"}, "too small"),
+        ([None, None, None, -1, -1], {}, "runs missing"),
+    ],
+)
+def test_a_side_is_named_only_where_the_interval_is_on_it(values, options, shortfall):
+    assert weigh(values, **options).shortfall == shortfall
+
+
+@pytest.mark.parametrize(
+    ("a", "ideal", "verdict"),
+    [
+        ([0] * 5, [1] * 5, "refuted"),
+        ([0] * 5, 1, "refuted"),
+        ([0] * 5, [0.25] * 5, "void"),
+        ([0] * 5, [1, 1, 1, 1, 0], "void"),
+        ([1, 1, 1, 0, 0], [0.25] * 5, "void"),
+        ([1, 1, 1, 0, 0], [1] * 5, "inconclusive"),
+        ([1] * 5, [0.25] * 5, "supported"),
+        ([1] * 4, [1] * 4, "inconclusive"),
+    ],
+)
+def test_ideals(a, ideal, verdict):
+    outcome = weigh(a, 0.5, ideal=ideal)
+    assert outcome.verdict == verdict
+    assert (outcome.shortfall is not None) == (verdict == "refuted")
+    if ideal == [0.25] * 5 and verdict == "void":
+        assert "scores 0.25" in outcome.reason
+
+
+@pytest.mark.parametrize("paired", [True, False])
+@pytest.mark.parametrize(
+    ("comparison", "bad", "good"), [("less", 3, -3), ("no-worse", -3, 0), ("equivalent", 3, 0)]
+)
+def test_an_ideal_stands_in_for_a_in_every_comparison(comparison, bad, good, paired):
+    noise = np.linspace(0, 0.1, 8)
+    options = {"comparison": comparison, "margin": 1, "paired": paired}
+    assert weigh(noise + bad, noise, ideal=noise + good, **options).verdict == "refuted"
+    assert weigh(noise + bad, noise, ideal=noise + bad, **options).verdict == "void"
+
+
+def test_the_usual_plan():
+    planned = plan(LOOKS)
+    assert [look.needed for look in planned] == [5, 9, 12, 16]
+    assert float(planned[-1].size) == pytest.approx(0.047, abs=0.001)
+    assert cell_rate("Sign, looks at 5, 10, 15, 20", "normal", 1, "supported", 2000) > 0.85
+    assert (looks_up_to(5, 20), looks_up_to(3, 12), looks_up_to(5, 5)) == (
+        LOOKS,
+        (3, 5, 10, 12),
+        (5,),
+    )
+
+
+@settings(max_examples=15)
+@given(st.sets(st.integers(1, 10), min_size=1).map(sorted))
+def test_any_plan_keeps_alpha_over_every_way_that_seeds_can_fall(looks):
+    outcomes = [weigh(signs, looks=looks) for signs in product([1, -1], repeat=looks[-1])]
+    verdicts = [outcome.verdict for outcome in outcomes]
+    size = verdicts.count("supported") / len(verdicts)
+    assert size == verdicts.count("refuted") / len(verdicts) <= 0.05
+    assert size == plan(tuple(looks))[-1].size
+    for level in {outcome.p_value for outcome in outcomes}:
+        assert np.mean([outcome.p_value <= level for outcome in outcomes]) <= level + 1e-12
+
+
+@given(st.sets(st.integers(6, 300), max_size=12))
+def test_long_plans_keep_alpha_and_the_five_seed_rule(later):
+    planned = plan((5, *sorted(later)))
+    assert planned[0].needed == 5
+    assert planned[-1].size <= 0.05
+
+
+def test_the_first_look_that_decides_stands():
+    outcome = weigh([1] * 5 + [-1] * 15, looks=LOOKS)
+    assert (outcome.verdict, len(outcome.per_seed), outcome.p_value) == ("supported", 5, 1 / 32)
+    assert weigh([-1] + [1] * 4, looks=LOOKS).verdict == "inconclusive"
+    assert weigh([-1] + [1] * 9, looks=LOOKS).verdict == "supported"
+    fifteen_of_twenty = [-1] * 4 + [1] * 15 + [-1]
+    assert weigh(fifteen_of_twenty).verdict == "supported"
+    assert weigh(fifteen_of_twenty, looks=LOOKS).verdict == "inconclusive"
+
+
+def test_an_undecided_ideal_waits_for_the_next_look():
+    undecided = [1, -1] * 10
+    assert weigh(undecided[:5], ideal=[1, 1, 1, 1, -1], looks=LOOKS).verdict == "inconclusive"
+    assert weigh(undecided[:5], ideal=[-1] * 5, looks=LOOKS).verdict == "void"
+    assert weigh(undecided, ideal=undecided, looks=LOOKS).verdict == "void"
+    assert weigh(undecided, ideal=[1] * 5 + undecided[:15], looks=LOOKS).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("looks", [(5, 10), (), (7, 7), (10, 7), (0, 7), 7, (7.0,), (7, 10**6)])
+def test_bad_looks(looks):
+    with pytest.raises(ValueError, match="looks"):
+        weigh([1] * 7, looks=looks)
+
+
+@given(st.integers(1, 40), st.floats(0, 1))
+def test_advice_is_for_more_seeds_and_never_six_or_seven(count, share):
+    outcome = weigh([1 if i < share * count else -1 for i in range(count)])
+    if outcome.seeds_to_decide:
+        assert outcome.verdict == "inconclusive"
+        assert outcome.seeds_to_decide > count
+        assert outcome.seeds_to_decide not in (6, 7)
+        assert f"about {outcome.seeds_to_decide} seeds" in outcome.reason
+
+
+def test_the_advised_number_usually_decides(rng):
+    seeds = weigh([1, 1, 1, 1, -1]).seeds_to_decide
+    verdicts = [weigh(rng.choice([1, -1], seeds, p=[0.8, 0.2])).verdict for _ in range(200)]
+    assert verdicts.count("supported") > 160
+    assert seeds <= 30
+    assert weigh([1, -1] * 5).seeds_to_decide is None

@@ -118,7 +118,7 @@ def test_a_kill_during_a_write_leaves_no_entry_and_no_lock(fresh):
 import os, pathlib
 from discover.execution.cache import Cache, Key
 pathlib.Path.replace = lambda *_: os._exit(9)
-with Cache().exclusive():
+with Cache().exclusive("training"):
     Cache().put(Key("network", "one", "one"), b"weights")
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 9

@@ -17,9 +17,10 @@ from discover.subjects.splitting import distinct
 from discover.subjects.stored import DecodedVectors
 from discover.subjects.subject import CannotTest
 from discover.tpr.fitter import TooLarge
+from discover.verdicts.cells import Cell
 from discover.verdicts.evidence import Evidence, judge
 from discover.verdicts.provenance import provenance
-from discover.verdicts.results import Cell, Proposition, Results, Run, build_results
+from discover.verdicts.results import Proposition, Results, Run, build_results
 
 MIN_NETWORKS = 5  # With so many, the networks are the replicates.
 

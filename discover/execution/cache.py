@@ -13,7 +13,9 @@ import filelock
 from discover.plumbing.atomic import write_whole
 
 # Clearing removes only these, in case the folder holds somebody's own files too.
-OUR_FILES = re.compile(r"\.?(network|measurement)-[0-9a-f]{32}(\.entry)?(\.[0-9a-f]{32}\.draft)?")
+OUR_FILES = re.compile(
+    r"\.?(network|measurement|run)-[0-9a-f]{32}(\.entry)?(\.[0-9a-f]{32}\.draft)?"
+)
 
 
 def default_folder() -> Path:
@@ -55,8 +57,7 @@ class Cache:
         checksum, _, body = stored.partition(b"\n")
         if checksum == _checksum(key, body):
             return body.partition(b"\n")[2]
-        verb = "training" if key.kind == "network" else "measuring"
-        self._notify(f"The cache entry for {key.label} is damaged: {verb} it again.")
+        self._notify(f"The cache entry for {key.label} is damaged: making it again.")
         with suppress(OSError):
             self._path(key).unlink()
         return None
@@ -72,16 +73,16 @@ class Cache:
             self._complained = True
 
     @contextmanager
-    def exclusive(self) -> Iterator[None]:
+    def exclusive(self, name: str) -> Iterator[None]:
         """Keeps two runs from doing the same work. Entries are safe without it."""
         with ExitStack() as stack:
             with suppress(OSError, NotImplementedError):
-                self.folder.mkdir(parents=True, exist_ok=True)
-                lock = filelock.FileLock(self.folder / "training.lock")
+                (self.folder / "locks").mkdir(parents=True, exist_ok=True)
+                lock = filelock.FileLock(self.folder / "locks" / name)
                 try:
                     stack.enter_context(lock.acquire(timeout=0))
                 except filelock.Timeout:
-                    self._notify(f"Waiting for another run that is working in {self.folder}.")
+                    self._notify(f"Waiting for another process that is working in {self.folder}.")
                     stack.enter_context(lock.acquire())
             yield
 

@@ -11,6 +11,7 @@ import hashlib
 import sys
 import uuid
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
@@ -31,9 +32,32 @@ _THIS_PROCESS = uuid.uuid4().hex
 _opaque: dict[int, object] = {}  # Held, so that no other object can take the id of one
 
 
-def fingerprint(*values: object, leave_out: Iterable[object] = ()) -> str:
+@dataclass(frozen=True)
+class Fingerprint:
+    digest: str
+    # Types of what it could not look into. With any, the digest is for this process alone.
+    opaque: frozenset[str]
+
+
+@dataclass(frozen=True)
+class _Opaque:
+    """Such as a lock or an open file. It equals itself, and nothing else."""
+
+    value: object
+
+
+def examine(*values: object, leave_out: Iterable[object] = ()) -> Fingerprint:
     """`leave_out` is for a registry of which the caller gives the one entry that is used."""
-    return _Walk(leave_out).digest((release("sys"), *values))
+    walk = _Walk(leave_out)
+    try:
+        digest = walk.digest((release("sys"), *values))
+    except RecursionError:
+        return Fingerprint(uuid.uuid4().hex, frozenset(["structure that is nested very deeply"]))
+    return Fingerprint(digest, frozenset(walk.opaque))
+
+
+def fingerprint(*values: object, leave_out: Iterable[object] = ()) -> str:
+    return examine(*values, leave_out=leave_out).digest
 
 
 class _Walk:
@@ -41,10 +65,15 @@ class _Walk:
         # By id. Each object is held too, or a later one could take its id.
         self._seen = {id(value): (value, "<left out>") for value in leave_out}
         self._depth = 0
+        self.opaque: set[str] = set()
 
     def digest(self, value: object) -> str:
         if type(value) in SIMPLE:
             return hex(value) if type(value) is int else repr(value)  # repr limits an int's size.
+        if type(value) is _Opaque:
+            _opaque[id(value.value)] = value.value
+            self.opaque.add(type(value.value).__name__)
+            return f"<{id(value.value)} in {_THIS_PROCESS}>"
         if id(value) not in self._seen:
             # Stands for the value wherever it is reached again from inside itself.
             self._seen[id(value)] = value, f"<cycle to depth {self._depth}>"
@@ -156,9 +185,8 @@ def _as_pickle_sees_it(value: Any) -> Iterator[object]:
     try:
         reducer = copyreg.dispatch_table.get(type(value))
         recipe = reducer(value) if reducer else value.__reduce_ex__(4)
-    except Exception:  # Such as a lock or an open file. It equals itself, and nothing else.
-        _opaque[id(value)] = value
-        yield from (_THIS_PROCESS, id(value))
+    except Exception:  # Pickling can raise anything.
+        yield _Opaque(value)
         return
     if isinstance(recipe, str):  # The name of a global, such as a function behind lru_cache
         home = getattr(value, "__module__", None) or type(value).__module__

@@ -1,20 +1,23 @@
 """Run jobs side by side, on local cores or a cluster, under one progress bar."""
 
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, TextIO, TypeVar
 
 import joblib
 from tqdm import tqdm
 
 T = TypeVar("T")
+Terminal = Callable[[], AbstractContextManager[TextIO | None]]  # None is stderr.
 
 LAYOUT = "{desc} {percentage:3.0f}% |{bar}| {elapsed} so far{postfix}"
+PAUSE_IN_A_LOG = 3  # Seconds
 QUIET_SECONDS = 2  # Work that ends sooner shows no bar
 
 # Where the job that this thread is running notes how far it has come.
@@ -34,7 +37,9 @@ def report_progress(share: float) -> None:
             note.write_text(str(share))
 
 
-def run_jobs(jobs: Sequence[Job[T]], workers: int, title: str) -> Iterator[tuple[int, T]]:
+def run_jobs(
+    jobs: Sequence[Job[T]], workers: int, title: str, terminal: Terminal = nullcontext
+) -> Iterator[tuple[int, T]]:
     """Each job's number and result, as soon as it ends. Jobs start in the order given."""
     if not jobs:
         return
@@ -45,7 +50,7 @@ def run_jobs(jobs: Sequence[Job[T]], workers: int, title: str) -> Iterator[tuple
             joblib.delayed(_run)(number, job.work, progress.note(number))
             for number, job in enumerate(jobs)
         )
-        with progress.shown(title):
+        with terminal() as stream, progress.shown(title, stream):
             for number, result in parallel(calls):
                 progress.finished.add(number)
                 yield number, result
@@ -69,17 +74,21 @@ class _Progress:
         return self._folder / str(number)
 
     @contextmanager
-    def shown(self, title: str) -> Iterator[None]:
-        """Redrawn every second by a thread, as this one is busy or waiting."""
+    def shown(self, title: str, stream: TextIO | None) -> Iterator[None]:
+        """Redrawn by a thread, as this one is busy or waiting."""
         ended = threading.Event()
-        bar = tqdm(desc=title, total=1.0, bar_format=LAYOUT, delay=QUIET_SECONDS, miniters=0)
+        # In a log, every redrawing stays.
+        pause = 1 if (stream or sys.stderr).isatty() else PAUSE_IN_A_LOG
+        bar = tqdm(
+            desc=title, file=stream, total=1.0, bar_format=LAYOUT, delay=QUIET_SECONDS, miniters=0
+        )
 
         def redraw() -> None:
             bar.set_postfix_str(f"{len(self.finished)} of {len(self._costs)} jobs", refresh=False)
             bar.update(max(0.0, self._share_done() - bar.n))
 
         def keep_drawing() -> None:
-            while not ended.wait(1):
+            while not ended.wait(pause):
                 redraw()
 
         drawer = threading.Thread(target=keep_drawing, daemon=True)

@@ -13,8 +13,9 @@ from discover.falsify.runner import Closing, Runner
 from discover.falsify.selection import mentions_claims, selection
 from discover.falsify.summary import summary_lines
 from discover.verdicts import storage
+from discover.verdicts.cells import Cell
 from discover.verdicts.kinds import VERDICTS, fails_run
-from discover.verdicts.results import Cell, Results, Run, build_results
+from discover.verdicts.results import Results, Run, build_results
 
 
 class Ledger:
@@ -132,6 +133,7 @@ class Ledger:
         run = Run(
             scope=self._config.getini("claims_scope"),
             problems=sorted(self._problems),
+            reused_runs=len({key for closing in self._closings for key in closing.reused}),
             selection=selection(self._config, slots, self._skipped_files, self._unloaded_files),
             seeds=list(self._runner.seeds),
             provenance=made_with | dict(sorted((+tally).items())),

@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterable, Sequence
+from numbers import Integral
 
 import msgspec
 import pytest
@@ -10,10 +11,12 @@ import pytest
 from discover.plumbing.plain import plain
 from discover.verdicts.exhibits import Json
 from discover.verdicts.kinds import TOLERATED, recorded_verdicts
+from discover.verdicts.looks import MAX_SEEDS_WITH_LOOKS
 from discover.verdicts.results import Proposition
 
 TEXT_OPTIONS = ("title", "group", "scope", "source", "beside", "label")
-OPTIONS = ("recorded", *TEXT_OPTIONS)
+COUNT_OPTIONS = ("at_least", "max_seeds")
+OPTIONS = ("recorded", *TEXT_OPTIONS, *COUNT_OPTIONS)
 
 
 class Slot(msgspec.Struct):
@@ -48,6 +51,11 @@ def manifest(
         entry.slots.append(Slot(item.nodeid, _params(item), item.nodeid in selected_nodes))
     for entry in entries.values():
         _tell_apart(entry.slots)
+        if (entry.proposition.at_least or 0) > len(entry.slots):
+            raise pytest.UsageError(
+                f"{entry.slots[0].node}: at_least is {entry.proposition.at_least}, "
+                f"but the claim has only {len(entry.slots)} cells"
+            )
     return list(entries.values())
 
 
@@ -63,8 +71,12 @@ def _proposition(item: pytest.Item, seeds: Sequence[int]) -> Proposition:
         arguments = _marker_arguments(list(item.iter_markers("claim")))
     except ValueError as error:
         raise pytest.UsageError(f"{item.nodeid}: {error}") from None
-    seed_option = f"--claims-seeds={','.join(map(str, seeds))}"
-    return Proposition(**arguments, rerun=shlex.join(["pytest", _function(item), seed_option]))
+    command = ["pytest", _function(item), f"--claims-seeds={','.join(map(str, seeds))}"]
+    most = item.config.getoption("claims_max_seeds")
+    if most and "over_seeds" in getattr(item, "fixturenames", ()):
+        arguments["max_seeds"] = most
+        command.append(f"--claims-max-seeds={most}")
+    return Proposition(**arguments, rerun=shlex.join(command))
 
 
 def _marker_arguments(marks: list[pytest.Mark]) -> dict[str, Json]:
@@ -82,6 +94,13 @@ def _marker_arguments(marks: list[pytest.Mark]) -> dict[str, Json]:
     for name in TEXT_OPTIONS:
         if not isinstance(arguments.get(name), str | None):
             raise ValueError(f"the claim marker's {name} must be text")
+    for name in COUNT_OPTIONS:
+        count = arguments.get(name)
+        is_whole = isinstance(count, Integral) and not isinstance(count, bool)
+        if count is not None and not (is_whole and count >= 1):
+            raise ValueError(f"{name} must be a whole number of at least 1, not {count!r}")
+    if (arguments.get("max_seeds") or 0) > MAX_SEEDS_WITH_LOOKS:
+        raise ValueError(f"max_seeds may be {MAX_SEEDS_WITH_LOOKS} at most")
     recorded = arguments.get("recorded")
     if not isinstance(recorded, str | tuple | list | None) or not all(
         verdict in tuple(TOLERATED) for verdict in recorded_verdicts(recorded)

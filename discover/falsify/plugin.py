@@ -5,11 +5,15 @@ from collections import Counter
 import pytest
 
 from discover.falsify.ledger import Ledger
+from discover.falsify.manifest import OPTIONS
+from discover.falsify.over_seeds import OverSeeds
 from discover.falsify.runner import Runner
 from discover.falsify.seeds import DEFAULT_SEEDS, parse_seeds
 from discover.verdicts.evidence import Evidence
+from discover.verdicts.looks import MAX_SEEDS_WITH_LOOKS
 
 RUNNER = pytest.StashKey[Runner]()
+MAX_JOBS = 1024
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -25,6 +29,20 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help="ignore recorded verdicts, and fail unless every claim is supported",
     )
+    group.addoption(
+        "--claims-max-seeds",
+        type=int,
+        metavar="N",
+        help="give an undecided cell that uses over_seeds more seeds, up to N in all",
+    )
+    group.addoption(
+        "--claims-jobs", type=int, metavar="N", help="processes for over_seeds (default: 1)"
+    )
+    group.addoption(
+        "--claims-cache",
+        action="store_true",
+        help="keep the results of over_seeds between runs, so that an interrupted run resumes",
+    )
     parser.addini("claims_title", "the report's title")
     parser.addini("claims_scope", "what the report's verdicts are about, and what they are not")
     parser.addini("claims_groups", "the order of the report's groups", type="linelist")
@@ -34,7 +52,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        "claim(id, statement, *, recorded, title, group, scope, source, beside, label): "
+        f"claim(id, statement, *, {', '.join(OPTIONS)}): "
         "a proposition that is weighed over seeds through the `evidence` fixture",
     )
     chosen = config.getoption("claims_seeds")
@@ -42,6 +60,10 @@ def pytest_configure(config: pytest.Config) -> None:
         seeds = parse_seeds(DEFAULT_SEEDS if chosen is None else chosen)
     except ValueError as error:
         raise pytest.UsageError(f"--claims-seeds: {error}") from None
+    for option, most in (("max-seeds", MAX_SEEDS_WITH_LOOKS), ("jobs", MAX_JOBS)):
+        count = config.getoption(f"--claims-{option}")
+        if count is not None and not 1 <= count <= most:
+            raise pytest.UsageError(f"--claims-{option} must be from 1 to {most}, not {count}")
     runner = config.stash[RUNNER] = Runner(config, seeds)
     config.pluginmanager.register(runner, "discover-claims-runner")
     if not runner.is_worker and not runner.is_dry_run:
@@ -52,6 +74,12 @@ def pytest_configure(config: pytest.Config) -> None:
 def seeds(pytestconfig: pytest.Config) -> tuple[int, ...]:
     """The seeds of this run. A claim gives one value for each, in this order."""
     return pytestconfig.stash[RUNNER].seeds
+
+
+@pytest.fixture(scope="session")
+def over_seeds(pytestconfig: pytest.Config) -> OverSeeds:
+    """`over_seeds(function, **arguments)` is a list of `function(seed, **arguments)` by seed."""
+    return pytestconfig.stash[RUNNER].over_seeds
 
 
 @pytest.fixture

@@ -3,7 +3,9 @@
 All that it learns travels as JSON text on test reports, so xdist needs no path of its own.
 """
 
+import shutil
 import sys
+import uuid
 from collections import Counter
 from collections.abc import Generator
 from pathlib import Path
@@ -11,14 +13,19 @@ from typing import Any
 
 import msgspec
 import pytest
+from _pytest.runner import runtestprotocol
 
 from discover.falsify.manifest import Entry, manifest
+from discover.falsify.over_seeds import OverSeeds, workers_folder
+from discover.falsify.seeds import continued
 from discover.verdicts import storage
-from discover.verdicts.evidence import Evidence, judge
+from discover.verdicts.cells import Cell
+from discover.verdicts.evidence import Evidence, evidence_at_a_look, judge
 from discover.verdicts.kinds import VERDICTS, Verdict, fails_run
-from discover.verdicts.results import Cell
+from discover.verdicts.looks import looks_up_to
 
 EVIDENCE = pytest.StashKey[Evidence]()
+CELL = pytest.StashKey[Cell]()
 # The provenance gives the versions of these, if the run loaded them: module → distribution.
 LIBRARIES = {name: name for name in ("numpy", "scipy", "torch", "transformers", "jax", "pandas")}
 LIBRARIES["sklearn"] = "scikit-learn"
@@ -32,6 +39,7 @@ class Closing(msgspec.Struct):
     tally: dict[str, int | float]
     libraries: list[str]
     refusal: str
+    reused: list[str]  # The keys of results that an earlier run left in the cache
 
 
 def _summary(cell: Cell) -> str:
@@ -57,6 +65,9 @@ class Runner:
         self.templates = config.rootpath / templates if templates else None
         self.entries: list[Entry] = []
         self.tally: Counter[str] = Counter()
+        self._run_id: str = getattr(config, "workerinput", {}).get("claims_run") or uuid.uuid4().hex
+        self._seeds_now = seeds  # More, while a cell is at a later look
+        self.over_seeds = OverSeeds(config, self._run_id, lambda: self._seeds_now)
         self._collected: list[pytest.Item] = []
         self._entry_of: dict[str, Entry] = {}
         self._running: list[pytest.Item] = []
@@ -69,12 +80,19 @@ class Runner:
                 "`evidence` needs @pytest.mark.claim(id, statement), or nothing would weigh it",
                 pytrace=False,
             )
-        item.stash[EVIDENCE] = Evidence(self.seeds)
+        item.stash[EVIDENCE] = evidence_at_a_look(self._seeds_now, self._looks(item))
         return item.stash[EVIDENCE]
+
+    def _looks(self, item: pytest.Item) -> tuple[int, ...]:
+        entry = self._entry_of.get(item.nodeid)
+        most = entry.proposition.max_seeds if entry and not self.is_dry_run else None
+        return looks_up_to(len(self.seeds), most or 0)
 
     def closing(self) -> Closing:
         libraries = [name for module, name in LIBRARIES.items() if module in sys.modules]
-        return Closing(self.entries, dict(self.tally), libraries, self._refusal)
+        return Closing(
+            self.entries, dict(self.tally), libraries, self._refusal, self.over_seeds._reused()
+        )
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pycollect_makeitem(self) -> Generator[None, Any, Any]:
@@ -110,8 +128,36 @@ class Runner:
             except ValueError as error:
                 raise pytest.UsageError(str(error)) from None
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(
+        self, item: pytest.Item, nextitem: pytest.Item | None
+    ) -> bool | None:
+        """Run an undecided cell again at each look, fixtures and all. The last is reported."""
+        looks = self._looks(item)
+        if len(looks) == 1:
+            return None
+        item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        announced = self._announced
+        try:
+            for count in looks:
+                self._seeds_now = continued(self.seeds, count)
+                self._announced = announced  # An earlier look's reports are never sent.
+                reports = runtestprotocol(item, log=False, nextitem=nextitem)
+                cell = item.stash.get(CELL, None)
+                if not cell or cell.verdict != "inconclusive" or not cell.looks:
+                    break
+        finally:
+            self._seeds_now = self.seeds
+        for report in reports:
+            item.ihook.pytest_runtest_logreport(report=report)
+        item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        return True
+
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        arguments = getattr(item, "funcargs", {})
+        if arguments.get("seeds") is self.seeds:  # A session's fixture cannot grow by itself.
+            arguments["seeds"] = self._seeds_now
         # Subtests report while the body is still running, when it is too early for a verdict.
         self._running.append(item)
         try:
@@ -143,6 +189,7 @@ class Runner:
             self._set_outcome(report, cell, self._entry_of[item.nodeid])
         else:
             return report
+        item.stash[CELL] = cell
         report.claims_cell = storage.dumps(cell)  # type: ignore[attr-defined]
         return report
 
@@ -163,6 +210,14 @@ class Runner:
             vars(report).pop("wasxfail", None)
         else:
             report.outcome, report.wasxfail = "skipped", _summary(cell)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["claims_run"] = self._run_id
+
+    def pytest_unconfigure(self) -> None:
+        if not self.is_worker:
+            shutil.rmtree(workers_folder(self._run_id), ignore_errors=True)
 
     def pytest_sessionfinish(self) -> None:
         if self.is_worker:

@@ -1,4 +1,4 @@
-"""Read a list of seeds."""
+"""Read a list of seeds, and continue one."""
 
 import re
 from collections import Counter
@@ -27,3 +27,9 @@ def parse_seeds(text: str) -> tuple[int, ...]:
     if count > 1:
         raise ValueError(f"the seed {seed} is repeated, and would count twice as evidence")
     return tuple(seeds)
+
+
+def continued(seeds: tuple[int, ...], count: int) -> tuple[int, ...]:
+    """These, and then the numbers after the largest, up to `count` in all."""
+    after = ((max(seeds) + step) % 2**32 for step in range(1, count + 1))
+    return (*seeds, *(seed for seed in after if seed not in seeds))[:count]

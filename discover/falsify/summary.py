@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from discover.report.wording import advice, counted, standing_with_counts
 from discover.verdicts.kinds import recorded_verdicts
+from discover.verdicts.looks import needed
 from discover.verdicts.results import Claim, Results
-from discover.verdicts.rule import needed
 
-COLOURS = {"supported": "green", "refuted": "red", "error": "red"}
+COLOURS = {"holds": "green", "fails": "red", "broken": "red"}
 
 
 def summary_lines(results: Results) -> Iterator[tuple[str, str]]:
@@ -16,17 +17,22 @@ def summary_lines(results: Results) -> Iterator[tuple[str, str]]:
         yield f"INCOMPLETE: {problem}", "red"
     width = max((len(claim.id) for claim in results.claims), default=0)
     for claim in results.claims:
-        yield f"{claim.id:<{width}}  {_finding(claim)}", COLOURS.get(claim.verdict, "yellow")
+        yield f"{claim.id:<{width}}  {_finding(claim)}", COLOURS.get(claim.standing or "", "yellow")
+        if more_seeds := advice(claim):
+            yield f"{'':<{width}}  {more_seeds}", "yellow"
     count = len(results.seeds)
     if needed(count) is None:
-        advice = "--claims-seeds lists them, as in 0-4."
-        yield f"A verdict takes five seeds, and this run had {count}. {advice}", "yellow"
+        how = "--claims-seeds lists them, as in 0-4."
+        yield f"A verdict takes five seeds, and this run had {count}. {how}", "yellow"
+    if results.reused_runs:
+        reused = counted(results.reused_runs, "result")
+        yield f"{reused} of over_seeds came from an earlier run (--claims-cache).", "yellow"
 
 
 def _finding(claim: Claim) -> str:
     counts = Counter(cell.verdict for cell in claim.cells)
     cells = ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
-    line = f"{claim.verdict:<12}  cells: {cells}"
+    line = f"{claim.verdict:<12}  {standing_with_counts(claim):<26}  cells: {cells}"
     records = recorded_verdicts(claim.recorded)
     if records and claim.verdict not in records:
         line += f"  (recorded as {' or '.join(records)})"

@@ -41,10 +41,15 @@ def _name(function: object) -> str:
 class Lab:
     """A measurement returns a record or a dict. So does the lab, with an array over the seeds."""
 
-    def __init__(self, supply: Supply, seeds: Sequence[int]) -> None:
+    def __init__(self, supply: Supply, seeds: Sequence[int] | Callable[[], Sequence[int]]) -> None:
+        """`seeds` is a function where a cell may be given more."""
         self.supply = supply
-        self.seeds = seeds
+        self._seeds = seeds
         self._found = Memo(supply.cache, supply.tally, "Measurements")
+
+    @property
+    def seeds(self) -> Sequence[int]:
+        return self._seeds() if callable(self._seeds) else self._seeds
 
     def prepare(self, plans: Mapping[Spec, Iterable[Measurement]]) -> None:
         """Train and measure all of these now. One cell's five seeds would leave cores idle."""
@@ -58,7 +63,7 @@ class Lab:
                 for seeded in self._seeded(spec):
                     wanted[self._key(measurement, codes[measurement], seeded)] = measurement, seeded
         if self._found.missing(wanted):
-            with self.supply.cache.exclusive():
+            with self._found.exclusive("measuring"):
                 self._make(wanted, _try_to_measure)
 
     def measure(self, function: Callable[..., T], spec: Spec, **options: object) -> T:
@@ -85,7 +90,8 @@ class Lab:
             )
             for seed in self.seeds
         }
-        self._found.make({key: jobs[key] for key in self._found.missing(jobs)}, 1, "Measuring")
+        missing = {key: jobs[key] for key in self._found.missing(jobs)}
+        self._found.make(missing, 1, "Measuring", self.supply.terminal)
         return gathered([pickle.loads(self._found[key]) for key in jobs])  # type: ignore[no-any-return]
 
     def _seeded(self, spec: Spec) -> list[Spec]:
@@ -116,4 +122,5 @@ class Lab:
             key: Job(partial(run, measurement, networks[spec]))
             for key, (measurement, spec) in missing.items()
         }
-        self._found.make(jobs, self.supply.jobs if len(jobs) > 1 else 1, "Measuring")
+        workers = self.supply.jobs if len(jobs) > 1 else 1
+        self._found.make(jobs, workers, "Measuring", self.supply.terminal)

@@ -14,7 +14,7 @@ from discover.execution.cache import Cache, Key
 from discover.execution.cluster import cluster
 from discover.execution.devices import checked_device, one_thread
 from discover.execution.fingerprint import fingerprint
-from discover.execution.jobs import Job, report_progress, run_jobs
+from discover.execution.jobs import Job, Terminal, report_progress, run_jobs
 from discover.execution.libraries import release
 from discover.execution.memo import Memo
 from discover.networks import training
@@ -83,11 +83,13 @@ class Supply:
         device: str = "cpu",
         notify: Callable[[str], None] = print,
         tally: Counter[str] | None = None,
+        terminal: Terminal = nullcontext,
     ) -> None:
         self.cache = cache
         self.device = checked_device(device)
         self.jobs: int = jobs or (joblib.cpu_count() if device == "cpu" else 1)
         self.notify = notify
+        self.terminal = terminal
         self.tally = Counter() if tally is None else tally
         self._scheduler = scheduler
         self._weights = Memo(cache, self.tally, "Networks", "trained")
@@ -105,7 +107,7 @@ class Supply:
         """Train what is not cached. Asking for many at once makes for better stacks."""
         by_key = {self.key(spec): spec for spec in specs}
         if self._weights.missing(by_key):
-            with self.cache.exclusive():
+            with self._weights.exclusive("training"):
                 # Asked again, since another run may have held the lock to train these.
                 if missing := self._weights.missing(by_key):
                     self._train([by_key[key] for key in missing])
@@ -126,7 +128,7 @@ class Supply:
                 f"Training {len(specs)} networks on {workers} worker{'s' * (workers > 1)}: "
                 f"about {minutes} min."
             )
-            for number, trained in run_jobs(jobs, workers, "Training"):
+            for number, trained in run_jobs(jobs, workers, "Training", self.terminal):
                 for spec, weights in zip(planned[number], trained, strict=True):
                     self._weights.keep(self.key(spec), weights)
 

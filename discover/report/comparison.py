@@ -4,7 +4,8 @@ import json
 from collections import defaultdict
 from dataclasses import dataclass
 
-from discover.verdicts.results import Cell, Claim, Results
+from discover.verdicts.cells import Cell
+from discover.verdicts.results import Claim, Results
 
 
 @dataclass(frozen=True)
@@ -22,14 +23,19 @@ def _key(cell: Cell) -> str:
 
 def _changes(versions: list[Claim]) -> list[str]:
     tests: dict[str, set[object]] = defaultdict(set)
+    bars: dict[str, set[float | None]] = defaultdict(set)
     for version in versions:
         for cell in version.cells:
             if cell.margin is not None:  # A cell that did not run has no margin to compare.
-                tests[_key(cell)].add((cell.comparison, cell.margin))
+                tests[_key(cell)].add((cell.comparison, cell.margin, cell.is_unpaired))
+            if cell.rule:  # The first release stored no bar.
+                bars[_key(cell)].add(cell.bar)
     differs = {
         "statement": len({version.statement for version in versions}) > 1,
         "cells": len({frozenset(map(_key, version.cells)) for version in versions}) > 1,
         "margins or comparisons": any(len(terms) > 1 for terms in tests.values()),
+        "bars": any(len(values) > 1 for values in bars.values()),
+        "at_least": len({version.at_least for version in versions}) > 1,
     }
     return [term for term, changed in differs.items() if changed]
 

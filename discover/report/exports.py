@@ -5,6 +5,7 @@ import io
 import re
 from typing import Any
 
+from discover.report.replicates import Replicate, replicates
 from discover.report.wording import cell_name
 from discover.verdicts.results import Results
 
@@ -25,20 +26,14 @@ def per_seed_csv(results: Results) -> str:
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     header = ["claim", "claim_verdict", "cell", "cell_verdict", _inert(results.replicate)]
-    writer.writerow([*header, "effect", "margin"])
+    writer.writerow([*header, "effect", "margin", "a", "b", "ideal", "claim_standing"])
     for claim in results.claims:
         for cell in claim.cells:
-            start = [
-                _inert(claim.id),
-                claim.verdict,
-                _inert(cell_name(cell)),
-                cell.verdict,
-            ]
+            start = [_inert(claim.id), claim.verdict, _inert(cell_name(cell)), cell.verdict]
             # A cell with no values still gets a row, or it would vanish from the sheet.
-            pairs: list[Any] = list(zip(results.seeds, cell.per_seed, strict=False))
-            writer.writerows(
-                [*start, _inert(seed), effect, cell.margin]
-                for seed, effect in pairs or [("", None)]
-            )
+            for row in replicates(cell, results) or [Replicate(None)]:
+                name = _inert("" if row.name is None else row.name)
+                values = [row.effect, cell.margin, row.a, row.b, row.ideal]
+                writer.writerow([*start, name, *values, claim.standing])
     # Without the byte-order mark, Excel reads UTF-8 as the local code page.
     return "\ufeff" + buffer.getvalue()

@@ -11,9 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from discover.report.svg import INK, drawing, inline, printable
-from discover.report.wording import cell_name, number_range
+from discover.report.wording import cell_name, number_range, threshold
+from discover.verdicts.cells import Cell
 from discover.verdicts.exhibits import Curve, Points
-from discover.verdicts.results import Cell, Claim
+from discover.verdicts.results import Claim
 
 WIDTH = 5.0  # Inches
 ROW = 0.42
@@ -23,17 +24,21 @@ COLOURS = ("#2f81c6", "#d9730d", "#1f9d73", "#c2569b", "#8a7be0", "#9a8c1f", "#7
 VERDICT_COLOURS = {"supported": COLOURS[2], "refuted": "#dd5145", "inconclusive": COLOURS[1]}
 
 
+def _known(values: Sequence[float | None]) -> list[float]:
+    return [value for value in values if value is not None]
+
+
 def _draw_effects(axes: Axes, cells: Sequence[Cell]) -> None:
     reach = [0.0]
     for cell in cells:
-        margin = cell.margin or 0.0
-        reach += [*cell.per_seed, margin, -margin if cell.comparison == "equivalent" else 0.0]
+        reach += [*_known((*cell.per_seed, *cell.interval, cell.effect)), threshold(cell)]
+        reach += [-threshold(cell)] if cell.comparison == "equivalent" else []
     pad = 0.05 * (max(reach) - min(reach)) or 1.0
     left, right = min(reach) - pad, max(reach) + pad
     axes.set(xlim=(left, right), ylim=(len(cells) - 0.6, -0.75))
     for row, cell in enumerate(cells):
         colour = VERDICT_COLOURS.get(cell.verdict, COLOURS[-1])
-        margin = cell.margin or 0.0
+        margin = threshold(cell)
         bounds = [-margin, margin] if cell.comparison == "equivalent" else [margin, right]
         top, bottom = row - 0.25, row + 0.25
         axes.fill(
@@ -45,17 +50,22 @@ def _draw_effects(axes: Axes, cells: Sequence[Cell]) -> None:
         if low is not None and high is not None:
             axes.plot([low, high], [row, row], color=colour, lw=2.5, alpha=0.55)
         # Spread vertically, so that equal values can still be counted.
-        heights = row + np.linspace(-0.2, 0.2, len(cell.per_seed) + 2)[1:-1]
-        axes.plot(cell.per_seed, heights, "o", color=colour, ms=3.8, mew=0)
-        axes.plot([cell.effect or 0.0] * 2, [row - 0.2, row + 0.2], color=INK, lw=1.6)
+        effects = _known(cell.per_seed)
+        heights = row + np.linspace(-0.2, 0.2, len(effects) + 2)[1:-1]
+        axes.plot(effects, heights, "o", color=colour, ms=3.8, mew=0)
+        if cell.effect is not None:
+            axes.plot([cell.effect] * 2, [row - 0.2, row + 0.2], color=INK, lw=1.6)
         name = cell_name(cell)
         label = f"{name if len(name) <= 56 else name[:55] + '…'}: " if name else ""
-        axes.text(left, row - 0.36, printable(label.replace("\n", " ") + cell.verdict), size=8.5)
+        label = label.replace("\n", " ") + cell.verdict
+        if missing := (*cell.a, *cell.b).count(None):
+            label += f" ({missing} missing)"
+        axes.text(left, row - 0.36, printable(label), size=8.5)
 
 
 def effect_figures(claim: Claim, name: str) -> Iterator[Markup]:
     """One row per cell: every seed's effect, the median, the interval and the margin."""
-    weighed = [cell for cell in claim.cells if cell.per_seed]
+    weighed = [cell for cell in claim.cells if cell.is_weighed]
     for start in range(0, len(weighed), ROWS_PER_FIGURE):
         cells = weighed[start : start + ROWS_PER_FIGURE]
         height = 0.5 + ROW * len(cells)
@@ -68,7 +78,7 @@ def effect_figures(claim: Claim, name: str) -> Iterator[Markup]:
             axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:.6g}".replace("-", "−")))
             figure.text(0.5, 0.05 / height, "effect", ha="center")
             _draw_effects(axes, cells)
-            ends = number_range([cell.effect or 0.0 for cell in cells])
+            ends = number_range(_known([cell.effect for cell in cells]))
             svg = inline(figure, f"Effects of {claim.id} by cell. Median effect: {ends}.")
         yield svg
 

@@ -12,7 +12,7 @@ from discover.report.comparison import comparison_rows
 from discover.report.exports import per_seed_csv
 from discover.report.pages import anchors, context, environment
 from discover.verdicts.results import Results
-from discover.verdicts.storage import dumps
+from discover.verdicts.storage import as_data, dumps
 
 FILES = ("index.html", "verdicts.json", "summary.md", "per_seed.csv")
 # Added outside the templates, which users may replace.
@@ -68,7 +68,7 @@ def _publish(folder: Path, files: Mapping[str, str]) -> Path:
 
 def write_report(results: Results, folder: Path, templates: Path | None = None) -> Path:
     """Returns the page's path."""
-    stored = dumps(results, indent=1) + "\n"
+    stored = dumps(as_data(results), indent=1) + "\n"
     try:
         pages = environment(templates)
         values = context(results)

@@ -9,8 +9,9 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from discover.report.wording import cell_name
+from discover.verdicts.cells import Cell
 from discover.verdicts.exhibits import Curve, Exhibit, Heatmap, Json, Note, Points, Table, Values
-from discover.verdicts.results import Cell, Claim
+from discover.verdicts.results import Claim
 
 T = TypeVar("T")
 

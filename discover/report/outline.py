@@ -3,15 +3,17 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from discover.report.wording import number_range, where
-from discover.verdicts.results import Cell, Claim
+from discover.report.wording import number_range, status, where
+from discover.verdicts.cells import Cell
+from discover.verdicts.results import Claim
 
 HEADINGS = {
-    "error": "Broke while running",
-    "supported": "Shown",
-    "refuted": "Refuted",
-    "inconclusive": "Still open",
-    "void": "Could not be tested this way",
+    **dict.fromkeys(("broken", "error"), "Broke while running"),
+    **dict.fromkeys(("holds", "supported"), "Shown"),
+    "mixed": "Holds in part",
+    **dict.fromkeys(("fails", "refuted"), "Refuted"),
+    **dict.fromkeys(("open", "inconclusive"), "Still open"),
+    **dict.fromkeys(("untestable", "void"), "Could not be tested this way"),
     "not-run": "Not run",
 }
 
@@ -49,21 +51,21 @@ def _in_page_order(claims: list[Claim]) -> list[Claim]:
 
 
 def conclusion(claims: list[Claim]) -> list[tuple[str, str, list[Claim]]]:
-    """Each verdict that occurs, with its heading and its claims."""
+    """Each standing that occurs, with its heading and its claims."""
     ordered = _in_page_order(claims)
     sections = []
-    for verdict, heading in HEADINGS.items():
-        if members := [claim for claim in ordered if claim.verdict == verdict]:
-            sections.append((verdict, heading, members))
+    for name, heading in HEADINGS.items():
+        if members := [claim for claim in ordered if status(claim) == name]:
+            sections.append((name, heading, members))
     return sections
 
 
 def partly_open(claims: list[Claim]) -> list[Claim]:
-    """Claims whose own verdict hides a cell that the seeds left undecided."""
+    """Claims whose own standing hides a cell that the seeds left undecided."""
     return [
         claim
         for claim in claims
-        if claim.verdict != "inconclusive"
+        if status(claim) not in ("open", "inconclusive")
         and any(cell.verdict == "inconclusive" for cell in claim.cells)
     ]
 

@@ -1,13 +1,12 @@
 """Render the templates."""
 
-from math import exp, lgamma, log
 from pathlib import Path
 
 import jinja2
 
-from discover.report import exports, joining, outline, wording
+from discover.report import exports, joining, outline, replicates, wording
+from discover.verdicts.looks import chance_of_at_least, needed
 from discover.verdicts.results import Results
-from discover.verdicts.rule import needed
 from discover.verdicts.storage import as_data
 
 _PACKAGE = Path(__file__).parent.parent
@@ -33,7 +32,12 @@ def environment(overrides: Path | None) -> jinja2.Environment:
         "cell_name": wording.cell_name,
         "md": exports.markdown_text,
     }
-    pages.globals |= {"outline": outline, "joining": joining, "wording": wording}
+    pages.globals |= {
+        "outline": outline,
+        "joining": joining,
+        "wording": wording,
+        "replicates": replicates,
+    }
     return pages
 
 
@@ -48,6 +52,7 @@ def context(results: Results) -> dict[str, object]:
 
     count = len(results.seeds)
     enough = needed(count)
+    cells = [cell for claim in results.claims for cell in claim.cells]
     return {
         "results": results,
         "run": as_data(results),  # The same as plain data, which users' templates rely on
@@ -55,14 +60,10 @@ def context(results: Results) -> dict[str, object]:
         "beside": outline.companions(results.claims),
         "anchor": anchors(results),
         "needed": enough,
-        "missed": enough and _chance_of_support(count, enough, 0.8),
+        "missed": enough and chance_of_at_least(enough, count, 0.8),
+        "rules": {cell.rule for cell in cells if cell.rule},
+        "looks": sorted({cell.looks for cell in cells if cell.looks}),
+        "other_replicates": any(replicates.has_its_own(cell, results) for cell in cells),
+        "has_ideals": any(cell.ideal for cell in cells),
+        "has_missing_runs": any(None in cell.a or None in cell.b for cell in cells),
     }
-
-
-def _chance_of_support(count: int, enough: int, rate: float) -> float:
-    """That a claim which holds on this share of seeds is supported."""
-    log_ways = [lgamma(count + 1) - lgamma(k + 1) - lgamma(count - k + 1) for k in range(count + 1)]
-    return sum(
-        exp(log_ways[k] + k * log(rate) + (count - k) * log(1 - rate))
-        for k in range(enough, count + 1)
-    )

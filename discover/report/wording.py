@@ -1,12 +1,14 @@
 """Sentences generated from results."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
 
+from discover.verdicts.cells import Cell
 from discover.verdicts.kinds import recorded_verdicts
-from discover.verdicts.results import Cell, Claim
+from discover.verdicts.results import Claim
 
 VERBS = {
     "error": "broke",
@@ -96,14 +98,59 @@ def finding(claim: Claim, most: int = 8) -> str:
     cells = claim.cells
     if len(cells) == 1 and not cells[0].params:
         return ""
-    phrases = []
+    phrases = [tally(claim)] if tally(claim) else []
     for verdict, verb in VERBS.items():
         chosen = [cell for cell in cells if cell.verdict == verdict]
+        if verdict == "supported" and tally(claim):
+            continue
         if len(chosen) == len(cells) and any(len(cell.params) > 1 for cell in cells[1:]):
             phrases.append(f"{verb} on all {len(cells)} cells")
         elif chosen:
             phrases.append(f"{verb} {where(chosen, cells, most)}")
     return "; ".join(phrases)
+
+
+def status(claim: Claim) -> str:
+    """What its badge says: its standing, or in a file from the first release its verdict."""
+    ran = any(cell.verdict != "not-run" for cell in claim.cells)
+    return (ran and claim.standing) or claim.verdict
+
+
+def tally(claim: Claim) -> str:
+    """As in "holds in 10 of 12", where the standing alone would hide that."""
+    supported = sum(cell.verdict == "supported" for cell in claim.cells)
+    if not claim.standing or not 0 < supported < len(claim.cells):
+        return ""
+    claimed = f", and {claim.at_least} were claimed" if claim.at_least else ""
+    return f"holds in {supported} of {len(claim.cells)}{claimed}"
+
+
+def standing_with_counts(claim: Claim) -> str:
+    if not tally(claim):
+        return str(claim.standing)
+    return tally(claim) if claim.standing == "holds" else f"{claim.standing}: {tally(claim)}"
+
+
+def advice(claim: Claim) -> str:
+    """How many seeds would decide its undecided cells."""
+    undecided = [cell for cell in claim.cells if cell.verdict == "inconclusive" and cell.rule]
+    if not undecided:
+        return ""
+    hardest = max(undecided, key=lambda cell: cell.seeds_to_decide or math.inf)
+    if len(claim.cells) == 1:
+        return f"Undecided: {hardest.reason}."
+    which = "The one undecided cell" if len(undecided) == 1 else "The hardest undecided cell"
+    return f"{which} ({cell_name(hardest)}): {hardest.reason}."
+
+
+def runs_of(cell: Cell, replicate: str) -> str:
+    """As in "15 seeds, 1 missing"."""
+    if cell.is_unpaired and cell.bar is None:
+        runs = f"{len(cell.a)} and {len(cell.b)} independent runs"
+    else:
+        runs = counted(len(cell.per_seed), replicate if cell.seeds or not cell.a else "run")
+    missing = (*cell.a, *cell.b).count(None)
+    return runs + (f", {missing} missing" if missing else "")
 
 
 def record_remark(claim: Claim) -> str:
@@ -127,13 +174,25 @@ def refutations(claim: Claim, replicate: str) -> list[Refutation]:
     kinds: dict[object, list[Cell]] = {}
     for cell in claim.cells:
         if cell.margin is not None:
-            kinds.setdefault((cell.what, cell.comparison, cell.margin, cell.why), []).append(cell)
+            terms = cell.what, cell.comparison, cell.margin, cell.why, cell.is_unpaired
+            kinds.setdefault(terms, []).append(cell)
     entries = []
     for cells in kinds.values():
-        cell = cells[0]
-        side = "or more in size" if cell.comparison == "equivalent" else "or less"
-        effect = f"the effect ({cell.what})" if cell.what else "the effect"
-        text = f"{effect} is {cell.margin:g} {side} on significantly many {replicate}s."
         place = where(cells, claim.cells, 4) if len(kinds) > 1 else ""
-        entries.append(Refutation(place, text, cell.why))
+        entries.append(Refutation(place, _refuted_if(cells[0], replicate), cells[0].why))
     return entries
+
+
+def _refuted_if(cell: Cell, replicate: str) -> str:
+    effect = f"the effect ({cell.what})" if cell.what else "the effect"
+    side = "or more in size" if cell.comparison == "equivalent" else "or less"
+    bound = f"{threshold(cell):g}".replace("-", "−")
+    if cell.is_unpaired:
+        return f"the runs show, significantly, that {effect} is {bound} {side}."
+    return f"{effect} is {bound} {side} on significantly many {replicate}s."
+
+
+def threshold(cell: Cell) -> float:
+    """What the effect must be above, or for an equivalence what its size must be under."""
+    margin = cell.margin or 0.0
+    return 0.0 - margin if cell.comparison == "no-worse" else margin

@@ -1,5 +1,6 @@
 """What one cell of a claim has to say. Calls only record: the verdict comes afterwards."""
 
+import dataclasses
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,13 +11,21 @@ from msgspec.structs import replace
 
 from discover.plumbing.plain import plain
 from discover.verdicts import exhibits
-from discover.verdicts.results import Cell, Control
-from discover.verdicts.rule import Comparison, weigh
+from discover.verdicts.arms import is_series, read_arms
+from discover.verdicts.cells import Cell, Control
+from discover.verdicts.measured import Comparison
+from discover.verdicts.rule import decide, question_of
+
+STALE_FIXTURE = (
+    ". This cell was given more seeds: get its values from over_seeds or seeds in the test itself, "
+    "since a fixture that is shared, or that takes seeds, has only the first"
+)
 
 
 def _drawable(values: Any) -> Any:
     """Nested lists of numbers, with None where there is nothing to draw."""
     values = values.tolist() if hasattr(values, "tolist") else values
+    values = list(values.values()) if isinstance(values, Mapping) else values
     if isinstance(values, list | tuple | range):
         return list(map(_drawable, values))
     return float(values) if values is not None and math.isfinite(float(values)) else None
@@ -26,6 +35,32 @@ def _drawable_by_name(named: Mapping[str, Any]) -> dict[str, exhibits.Json]:
     return {str(name): _drawable(values) for name, values in named.items()}
 
 
+@dataclasses.dataclass(frozen=True)
+class _Requirement:
+    """A control as it was given. Which seeds the cell has is known only after its comparison."""
+
+    why: str
+    holds: exhibits.Json
+    seeds: list[exhibits.Json] | None  # If `holds` carries them
+    values: exhibits.Json
+
+    def control(self, cell: Cell, run_seeds: Sequence[Any]) -> Control:
+        count = len(cell.a or run_seeds)
+        flags = self.holds if isinstance(self.holds, list) else [self.holds] * count
+        # A NaN or a non-empty list would count as true, so truthiness is not enough.
+        if len(flags) not in (count, len(cell.b or run_seeds)) or not all(
+            isinstance(flag, bool) for flag in flags
+        ):
+            raise ValueError(
+                f"require({self.why!r}) takes one bool, or one for each of {count} seeds; "
+                f"got {self.holds!r:.80}"
+            )
+        if self.seeds and set(self.seeds) == set(cell.seeds):
+            by_seed = dict(zip(self.seeds, flags, strict=True))
+            flags = [by_seed[seed] for seed in cell.seeds]
+        return Control(self.why, all(flags), flags, self.values)
+
+
 class Evidence:
     """The `evidence` fixture. A cell makes exactly one comparison, and may attach any exhibits.
 
@@ -33,39 +68,86 @@ class Evidence:
     """
 
     def __init__(self, seeds: Sequence[Any]) -> None:
-        self._count = len(seeds)
+        self._seeds = tuple(seeds)
+        self._looks: tuple[int, ...] = ()
         self._comparisons: list[Cell] = []
-        self._controls: list[Control] = []
+        self._requirements: list[_Requirement] = []
         self._exhibits: list[exhibits.Exhibit] = []
         self._problems: list[str] = []
 
-    def greater(self, a: Any, b: Any, margin: float = 0, *, why: str = "", what: str = "") -> None:
-        """Claim that a − b is above `margin`. `why` explains the margin; `what` names a − b."""
-        self._compare("greater", a, b, margin, why, what)
+    def greater(
+        self,
+        a: Any,
+        b: Any,
+        margin: float = 0,
+        *,
+        why: str = "",
+        what: str = "",
+        ideal: Any = None,
+        paired: bool = True,
+    ) -> None:
+        """Claim that a − b is above `margin`. `why` explains the margin; `what` names a − b.
 
-    def less(self, a: Any, b: Any, margin: float = 0, *, why: str = "", what: str = "") -> None:
+        `discover.weigh` describes the other arguments.
+        """
+        self._compare("greater", a, b, margin, why, what, ideal, paired)
+
+    def less(
+        self,
+        a: Any,
+        b: Any,
+        margin: float = 0,
+        *,
+        why: str = "",
+        what: str = "",
+        ideal: Any = None,
+        paired: bool = True,
+    ) -> None:
         """Claim that b − a is above `margin`."""
-        self._compare("less", a, b, margin, why, what)
+        self._compare("less", a, b, margin, why, what, ideal, paired)
 
-    def equivalent(self, a: Any, b: Any, margin: float, *, why: str = "", what: str = "") -> None:
-        """Claim that the size of a − b is under `margin`."""
-        self._compare("equivalent", a, b, margin, why, what)
+    def no_worse(
+        self,
+        a: Any,
+        b: Any,
+        tolerance: float,
+        *,
+        why: str = "",
+        what: str = "",
+        ideal: Any = None,
+        paired: bool = True,
+    ) -> None:
+        """Claim that a − b is above −`tolerance`."""
+        self._compare("no-worse", a, b, tolerance, why, what, ideal, paired)
+
+    def equivalent(
+        self,
+        a: Any,
+        b: Any,
+        margin: float,
+        *,
+        why: str = "",
+        what: str = "",
+        ideal: Any = None,
+        paired: bool = True,
+    ) -> None:
+        """Claim that the size of a − b is under `margin`: on the typical seed, if they are paired.
+
+        With `paired=False`, claim it of the shift between two methods, however their runs scatter.
+        """
+        self._compare("equivalent", a, b, margin, why, what, ideal, paired)
 
     def require(self, holds: Any, why: str = "a precondition", *, values: Any = None) -> None:
         """A control or precondition: one bool, or one per seed. Unless all hold, the cell is void.
 
         `values` are the numbers that it was judged on, for the report.
         """
+        seeds = None
+        if is_series(holds) or isinstance(holds, Mapping):
+            seeds = [str(key) if isinstance(key, tuple) else plain(key) for key in dict(holds)]
+            holds = holds if is_series(holds) else list(holds.values())
         flags = plain(list(holds) if hasattr(holds, "__next__") else holds)
-        per_seed = flags if isinstance(flags, list) else [flags] * self._count
-        # A NaN or a non-empty list would count as true, so truthiness is not enough.
-        if len(per_seed) != self._count or not all(isinstance(flag, bool) for flag in per_seed):
-            self._problems.append(
-                f"require({why!r}) takes one bool, or one for each of {self._count} seeds; "
-                f"got {flags!r:.80}"
-            )
-            return
-        self._controls.append(Control(str(why), all(per_seed), per_seed, plain(values)))
+        self._requirements.append(_Requirement(str(why), flags, seeds, plain(values)))
 
     def note(self, text: str) -> None:
         self._exhibits.append(exhibits.Note(str(text)))
@@ -132,20 +214,38 @@ class Evidence:
             self._problems.append(f"{kind}({title!r}): {error}")
 
     def _compare(
-        self, comparison: Comparison, a: Any, b: Any, margin: float, why: str, what: str
+        self,
+        comparison: Comparison,
+        a: Any,
+        b: Any,
+        margin: float,
+        why: str,
+        what: str,
+        ideal: Any,
+        paired: bool,
     ) -> None:
         cell = Cell(verdict="error", comparison=comparison, why=str(why), what=str(what))
         try:
-            outcome = weigh(a, b, comparison=comparison, margin=margin)
-            if len(outcome.per_seed) != self._count:
-                raise ValueError(
-                    f"a has {len(outcome.per_seed)} values for {self._count} seeds: "
-                    "give one per seed"
-                )
-            cell = replace(cell, **vars(outcome))
+            question = question_of(comparison, margin, paired)
+            arms = read_arms(a, b, ideal, paired, self._seeds)
+            look = self._looks.index(len(self._seeds)) if self._looks else 0
+            # Values that come from elsewhere, such as a file, would not grow with more seeds.
+            grows = arms.a.seeds in (None, self._seeds) and len(arms.a) == len(self._seeds)
+            if look and not grows:
+                raise ValueError(f"a did not grow to the {len(self._seeds)} seeds of this look")
+            question = dataclasses.replace(question, looks=self._looks if grows else ())
+            cell = replace(cell, **vars(decide(arms, question, look)))
         except (ValueError, OverflowError) as error:
-            self._problems.append(str(error))
+            later = bool(self._looks) and len(self._seeds) > self._looks[0]
+            self._problems.append(f"{error}{STALE_FIXTURE if later else ''}")
         self._comparisons.append(cell)
+
+
+def evidence_at_a_look(seeds: Sequence[int], looks: tuple[int, ...]) -> Evidence:
+    """For a cell that may get more seeds. The number of `seeds` is one of the looks."""
+    evidence = Evidence(seeds)
+    evidence._looks = looks if len(looks) > 1 else ()
+    return evidence
 
 
 def judge(evidence: Evidence, params: Mapping[str, exhibits.Json] | None = None) -> Cell:
@@ -153,17 +253,24 @@ def judge(evidence: Evidence, params: Mapping[str, exhibits.Json] | None = None)
     problems = list(evidence._problems)
     comparisons = evidence._comparisons
     if not comparisons:
-        problems.append("the test weighed no evidence: call greater, less or equivalent")
+        problems.append("the test weighed no evidence: call greater, less, no_worse or equivalent")
     elif len(comparisons) > 1:
         problems.append(f"a cell makes one comparison, and this made {len(comparisons)}")
-    cell = replace(
-        comparisons[0] if len(comparisons) == 1 else Cell(verdict="error"),
-        params=dict(params or {}),
-        controls=evidence._controls,
-        exhibits=evidence._exhibits,
+    cell = comparisons[0] if len(comparisons) == 1 else Cell(verdict="error")
+    controls = []
+    for requirement in evidence._requirements:
+        try:
+            controls.append(requirement.control(cell, evidence._seeds))
+        except ValueError as error:
+            problems.append(str(error))
+    cell = replace(cell, params=dict(params or {}), controls=controls, exhibits=evidence._exhibits)
+    failed = [control.why for control in controls if not control.held]
+    if not problems and not failed:
+        return cell
+    return replace(
+        cell,
+        verdict="error" if problems else "void",
+        reason="; ".join(problems or failed),
+        shortfall=None,
+        seeds_to_decide=None,
     )
-    if problems:
-        return replace(cell, verdict="error", reason="; ".join(problems), shortfall=None)
-    if failed := [control.why for control in cell.controls if not control.held]:
-        return replace(cell, verdict="void", reason="; ".join(failed), shortfall=None)
-    return cell

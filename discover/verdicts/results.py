@@ -7,41 +7,12 @@ from collections.abc import Iterable, Sequence
 import msgspec
 from msgspec.structs import asdict
 
-from discover.verdicts.exhibits import Exhibit, Json
+from discover.verdicts.cells import Cell
+from discover.verdicts.exhibits import Json
 from discover.verdicts.kinds import Verdict, combined
-from discover.verdicts.rule import Comparison
+from discover.verdicts.standing import Standing, standing
 
 FORMAT = 1
-
-
-class Control(msgspec.Struct, frozen=True):
-    why: str
-    held: bool
-    per_seed: list[bool] = []
-    values: Json = None
-
-
-class Cell(msgspec.Struct, frozen=True, kw_only=True):
-    """One case of a claim, with its comparison."""
-
-    params: dict[str, Json] = {}
-    verdict: Verdict
-    reason: str = ""
-    comparison: Comparison | None = None
-    what: str = ""
-    why: str = ""
-    effect: float | None = None
-    interval: tuple[float | None, float | None] = (None, None)
-    margin: float | None = None
-    p_value: float | None = None
-    p_refute: float | None = None
-    per_seed: tuple[float, ...] = ()
-    agreeing: int | None = None
-    shortfall: str | None = None
-    mean: float | None = None
-    standardised: float | None = None
-    controls: list[Control] = []
-    exhibits: list[Exhibit] = []
 
 
 class Proposition(msgspec.Struct, frozen=True, kw_only=True):
@@ -56,11 +27,14 @@ class Proposition(msgspec.Struct, frozen=True, kw_only=True):
     source: str = ""
     beside: str = ""
     label: str = ""
+    at_least: int | None = None
+    max_seeds: int | None = None
     rerun: str = ""
 
 
 class Claim(Proposition, frozen=True, kw_only=True):
     verdict: Verdict
+    standing: Standing | None = None  # A file from the first release has none.
     fingerprint: str = ""
     cells: list[Cell]
 
@@ -71,6 +45,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     title: str = "Claims report"
     scope: str = ""
     problems: list[str] = []
+    reused_runs: int = 0  # Results of `over_seeds` that were kept from an earlier run
     selection: str | None = None
     replicate: str = "seed"
     seeds: list[int | str]
@@ -82,12 +57,29 @@ class Results(Run, frozen=True, kw_only=True):
     complete: bool
     claims: list[Claim]
 
+    @property
+    def is_from_the_first_release(self) -> bool:
+        """Its cells all had the sign test, and nothing was corrected for their number."""
+        return any(claim.standing is None for claim in self.claims)
 
-def fingerprint(statement: str, cells: Sequence[Cell]) -> str:
-    """Changes when the statement, a margin, a comparison or the set of cells does."""
-    terms = [[cell.params, cell.comparison, cell.margin] for cell in cells]
-    ordered = sorted(json.dumps(term, sort_keys=True) for term in terms)
-    return hashlib.sha256(json.dumps([statement, ordered]).encode()).hexdigest()[:12]
+
+def fingerprint(proposition: Proposition, cells: Sequence[Cell]) -> str:
+    """Changes with the statement, `at_least`, the set of cells, or a cell's terms."""
+    ordered = sorted(json.dumps(_terms(cell), sort_keys=True) for cell in cells)
+    terms: list[Json] = [proposition.statement, ordered]
+    if proposition.at_least:
+        terms.append(proposition.at_least)
+    return hashlib.sha256(json.dumps(terms).encode()).hexdigest()[:12]
+
+
+def _terms(cell: Cell) -> list[Json]:
+    """What the first release had no word for is added only where it is used."""
+    terms: list[Json] = [cell.params, cell.comparison, cell.margin]
+    if cell.bar is not None:
+        terms.append(cell.bar)
+    if cell.is_unpaired:
+        terms.append(cell.rule)
+    return terms
 
 
 def build_results(run: Run, claims: Iterable[tuple[Proposition, list[Cell]]]) -> Results:
@@ -96,7 +88,8 @@ def build_results(run: Run, claims: Iterable[tuple[Proposition, list[Cell]]]) ->
         Claim(
             **asdict(proposition),
             verdict=combined(cell.verdict for cell in cells),
-            fingerprint=fingerprint(proposition.statement, cells),
+            standing=standing(cells, proposition.at_least),
+            fingerprint=fingerprint(proposition, cells),
             cells=cells,
         )
         for proposition, cells in claims

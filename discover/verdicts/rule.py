@@ -1,127 +1,224 @@
-"""The verdict rule: an exact sign test on one paired effect per seed."""
+"""The verdict rule: from the values of two arms to a cell's verdict."""
 
 import math
 import statistics
-import sys
-from dataclasses import dataclass
-from fractions import Fraction
-from functools import lru_cache
-from itertools import accumulate
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, get_args
 
+from discover.plumbing.plain import plain
+from discover.verdicts.arms import Arm, Arms, epsilon_of, read_arms, unboxed
+from discover.verdicts.cells import Values
 from discover.verdicts.kinds import Verdict
-
-ALPHA = Fraction(1, 20)
-EPSILONS = {"float32": 2.0**-24, "float16": 2.0**-11, "bfloat16": 2.0**-8}
-Comparison = Literal["greater", "less", "equivalent"]
+from discover.verdicts.looks import ALPHA, checked_looks
+from discover.verdicts.measured import Comparison, Measured, Question, Rule
+from discover.verdicts.sign_test import sign_test, two_one_sided_sign_tests
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """Its fields are those of a cell of `verdicts.json`: see docs/reference.md."""
+
     verdict: Verdict
-    per_seed: tuple[float, ...]
-    effect: float  # The median of `per_seed`
-    interval: tuple[float | None, float | None]  # Each end is a one-sided 95% bound, or None
+    per_seed: Values
+    effect: float | None
+    interval: tuple[float | None, float | None]
     margin: float
-    agreeing: int  # Seeds whose effect meets the claim
-    p_value: float  # Small when the claim holds
-    p_refute: float  # Small when it does not
-    shortfall: str | None  # How a refuted effect fails
-    mean: float
-    standardised: float | None  # Mean over standard deviation, where there is any
-
-
-@lru_cache(maxsize=32)
-def _tails(n: int) -> list[Fraction]:
-    """P(at least k heads in n fair tosses), for k from 0 to n."""
-    ways = accumulate(math.comb(n, k) for k in range(n, -1, -1))
-    return [Fraction(count, 2**n) for count in ways][::-1]
-
-
-def needed(n: int) -> int | None:
-    """How many of n seeds must agree for a verdict. None if even all of them are too few."""
-    return next((k for k, tail in enumerate(_tails(n)) if tail <= ALPHA), None)
-
-
-def numbers(values: Any, name: str, count: int | None = None) -> list[float]:
-    """One finite float per seed. Given a `count`, one number stands for every seed."""
-    values = values.tolist() if hasattr(values, "tolist") else values
-    if isinstance(values, Real) and count is not None:
-        values = [values] * count
-    if isinstance(values, str | bytes | dict | set) or not hasattr(values, "__iter__"):
-        raise ValueError(f"{name} must be a list with one number per seed, not {values!r:.60}")
-    plain = [value.tolist() if hasattr(value, "tolist") else value for value in values]
-    for i, value in enumerate(plain):
-        if not isinstance(value, Real) or not math.isfinite(value):
-            raise ValueError(f"{name}[{i}] is {value!r:.60}, not a finite number")
-    return [float(value) for value in plain]
-
-
-def _epsilon(values: Any) -> float:
-    """The relative rounding of the coarsest float type among these values."""
-    parts = values if isinstance(values, list | tuple) else [values]
-    types = {str(getattr(part, "dtype", "")).removeprefix("torch.") for part in parts}
-    return max((EPSILONS.get(name, sys.float_info.epsilon) for name in types), default=0.0)
-
-
-def _checked_margin(margin: Any, comparison: str) -> float:
-    if comparison not in ("greater", "less", "equivalent"):
-        raise ValueError(f"comparison must be greater, less or equivalent, not {comparison!r}")
-    margin = margin.tolist() if hasattr(margin, "tolist") else margin
-    if not isinstance(margin, Real) or not 0 <= float(margin) < math.inf:
-        raise ValueError(f"margin must be a finite number of at least 0, not {margin!r}")
-    if comparison == "equivalent" and not margin:
-        raise ValueError("margin must be above 0 for an equivalence, or nothing could meet it")
-    return float(margin)
-
-
-def _shortfall(comparison: str, median: float) -> str:
-    if comparison == "equivalent":
-        return "too high" if median > 0 else "too low"
-    return "wrong sign" if median < 0 else "too small"
+    agreeing: int | None
+    p_value: float
+    p_refute: float
+    shortfall: str | None
+    mean: float | None
+    standardised: float | None
+    reason: str
+    rule: Rule
+    alpha: float
+    looks: tuple[int, ...]
+    a: Values
+    b: Values
+    bar: float | None
+    ideal: Values
+    seeds: tuple[int | str, ...]
+    b_seeds: tuple[int | str, ...]
+    seeds_to_decide: int | None
 
 
 def weigh(
-    a: Any, b: Any = 0.0, *, comparison: Comparison = "greater", margin: float = 0.0
+    a: Any,
+    b: Any = 0.0,
+    *,
+    comparison: Comparison = "greater",
+    margin: float = 0.0,
+    ideal: Any = None,
+    paired: bool = True,
+    looks: Any = None,
 ) -> Outcome:
-    """Decide whether `a` is greater than, less than or equivalent to `b` on the typical seed.
+    """Decide whether `a` is greater than, less than, no worse than or equivalent to `b`.
 
-    `a` has one value per seed. So has `b`, or it is one number. The effect is a − b, or b − a for
-    "less". It must be above `margin`, or for "equivalent" its size must be under it.
+    Args:
+        a: one value per seed, as a list, a mapping or a Series. None is a run that diverged.
+        b: the same, or one number.
+        margin: the effect, a − b or for "less" b − a, must be above it. For "no-worse" the effect
+            must be above its negative, and for "equivalent" the effect's size must be under it.
+        ideal: what `a` would be if the claim were true by construction. If even that is not
+            supported, a result that falls short is void.
+        paired: False for independent runs, of any two numbers.
+        looks: the numbers of seeds at which a verdict may be drawn, fixed in advance. The values
+            come in seed order, and their number is one of these. The first look to decide stands.
     """
-    epsilons = [_epsilon(a), _epsilon(b), _epsilon(margin)]
-    margin = _checked_margin(margin, comparison)
-    left = numbers(a, "a")
-    right = numbers(b, "b", len(left))
-    if not left or len(left) != len(right):
-        raise ValueError(f"a has {len(left)} values and b has {len(right)}: give one each per seed")
-    pairs = list(zip(left, right, strict=True))
-    effects = numbers([y - x if comparison == "less" else x - y for x, y in pairs], "effect")
+    arms = read_arms(a, b, ideal, paired)
+    question = question_of(comparison, margin, paired)
+    if looks is None:
+        return decide(arms, question)
 
-    def meets(effect: float, x: float, y: float) -> bool:
-        # 0.55 − 0.5 is above 0.05 in floating point. Rounding must not be what clears a margin.
-        rounding = sum(e * abs(value) for e, value in zip(epsilons, (x, y, margin), strict=True))
-        return (margin - abs(effect) if comparison == "equivalent" else effect - margin) > rounding
+    looks = checked_looks(looks)
+    for arm in (arms.a, arms.b, arms.ideal or arms.a):
+        if len(arm) not in looks or len(arm) != len(arms.a):
+            raise ValueError(
+                f"{arm.name} has {len(arm)} values. Every arm needs as many, "
+                f"and that must be one of the looks {looks}"
+            )
+    arms = _in_seed_order(arms)
+    question = replace(question, looks=looks if len(looks) > 1 else ())
+    for look, count in enumerate(looks[: looks.index(len(arms.a)) + 1]):
+        outcome = decide(arms.first(count), question, look)
+        if outcome.verdict != "inconclusive":
+            break
+    return outcome
 
-    n, ordered = len(effects), sorted(effects)
-    agreeing = sum(meets(effect, *pair) for effect, pair in zip(effects, pairs, strict=True))
-    p_value, p_refute = _tails(n)[agreeing], _tails(n)[n - agreeing]
-    verdict: Verdict = (
-        "supported" if p_value <= ALPHA else "refuted" if p_refute <= ALPHA else "inconclusive"
-    )
-    enough, median = needed(n), statistics.median(effects)
-    mean, spread = statistics.mean(effects), statistics.stdev(effects) if n > 1 else 0.0
+
+def question_of(comparison: Any, margin: Any, paired: bool) -> Question:
+    if comparison not in get_args(Comparison):
+        known = ", ".join(get_args(Comparison))
+        raise ValueError(f"comparison must be one of {known}, not {comparison!r}")
+    name = "tolerance" if comparison == "no-worse" else "margin"
+    size = unboxed(margin)
+    if not isinstance(size, Real) or not 0 <= float(size) < math.inf:
+        raise ValueError(f"{name} must be a finite number of at least 0, not {size!r}")
+    if comparison == "equivalent" and not size:
+        raise ValueError("margin must be above 0 for an equivalence, or nothing could meet it")
+    return Question(comparison, float(size), epsilon_of(margin), bool(paired))
+
+
+def _in_seed_order(arms: Arms) -> Arms:
+    """A Series that was sorted by its values would put its best seeds into the first look."""
+
+    def ordered(arm: Arm) -> Arm:
+        if not arm.seeds:
+            return arm
+        seeds: list[Any] = list(arm.seeds)
+        return arm.in_order(sorted(seeds, key=lambda seed: (isinstance(seed, str), seed)))
+
+    return Arms(ordered(arms.a), ordered(arms.b), arms.ideal and ordered(arms.ideal), arms.paired)
+
+
+def decide(arms: Arms, question: Question, look: int = 0) -> Outcome:
+    """At one look, where no earlier one has decided."""
+    test = _test_for(arms, question)
+    found = test(arms.a, arms.b, question, look)
+    verdict = _verdict(found)
+    is_last = look >= len(question.looks) - 1
+    reason = ""
+    if arms.ideal and verdict != "supported" and found.can_decide:
+        best_case = test(arms.ideal, arms.b, question, look)
+        may_yet_hold = not is_last and verdict == _verdict(best_case) == "inconclusive"
+        if not may_yet_hold and not _ever_supported(test, arms, question, look):
+            verdict = "void"
+            reason = _ideal_falls_short(arms.ideal, best_case, question)
+    if verdict == "inconclusive":
+        reason = _advice(found)
     return Outcome(
         verdict=verdict,
-        per_seed=tuple(effects),
-        effect=median,
-        interval=(ordered[n - enough], ordered[enough - 1]) if enough else (None, None),
-        margin=margin,
-        agreeing=agreeing,
-        p_value=float(p_value),
-        p_refute=float(p_refute),
-        shortfall=_shortfall(comparison, median) if verdict == "refuted" else None,
-        mean=mean,
-        standardised=mean / spread if spread > 1e-12 * abs(mean) else None,
+        per_seed=found.per_seed,
+        effect=_bounded(found.effect),
+        interval=(_bounded(found.low), _bounded(found.high)),
+        margin=question.margin,
+        agreeing=found.agreeing,
+        p_value=found.p_value,
+        p_refute=found.p_refute,
+        shortfall=_shortfall(found, arms, question) if verdict == "refuted" else None,
+        mean=found.mean,
+        standardised=found.standardised,
+        reason=reason,
+        rule=found.rule,
+        alpha=float(ALPHA),
+        looks=question.looks,
+        a=arms.a.values,
+        b=arms.b.values,
+        bar=arms.b.values[0] if arms.b.is_one_number else None,
+        ideal=arms.ideal.values if arms.ideal else (),
+        seeds=_names(arms.a),
+        b_seeds=() if arms.paired else _names(arms.b),
+        seeds_to_decide=found.seeds_to_decide if verdict == "inconclusive" else None,
     )
+
+
+Test = Callable[[Arm, Arm, Question, int], Measured]
+
+
+def _test_for(arms: Arms, question: Question) -> Test:
+    if not arms.paired:
+        from discover.verdicts.rank_sum import rank_sum_test  # It loads numpy.
+
+        return rank_sum_test
+    if question.comparison == "equivalent" and not question.paired:
+        return two_one_sided_sign_tests
+    return sign_test
+
+
+def _verdict(found: Measured) -> Verdict:
+    if found.p_value <= float(ALPHA):
+        return "supported"
+    return "refuted" if found.p_refute <= float(ALPHA) else "inconclusive"
+
+
+def _ever_supported(test: Test, arms: Arms, question: Question, look: int) -> bool:
+    """Whether the ideal is, by the first look that decides it."""
+    for number in range(look + 1):
+        seen = arms.first(question.looks[number]) if number < look else arms
+        assert seen.ideal
+        verdict = _verdict(test(seen.ideal, seen.b, question, number))
+        if verdict != "inconclusive":
+            return verdict == "supported"
+    return False
+
+
+def _ideal_falls_short(ideal: Arm, found: Measured, question: Question) -> str:
+    score = statistics.median(value for value in ideal.values if value is not None)
+    effect = f"an effect of {found.effect:.3g}" if math.isfinite(found.effect) else "missing runs"
+    return (
+        f"even the ideal is not supported: it scores {score:.3g}, with {effect} against a margin "
+        f"of {question.margin:g}, so this test could not have passed"
+    )
+
+
+def _advice(found: Measured) -> str:
+    unit = "runs of each" if "rank-sum" in found.rule else "seeds"
+    if found.seeds_to_decide is None:
+        return f"the effect looks so near the margin that 500 {unit} might not decide it"
+    return f"about {found.seeds_to_decide} {unit} would decide it, if the effect is as it looks"
+
+
+def _shortfall(found: Measured, arms: Arms, question: Question) -> str:
+    """A side is named only where the whole interval lies on it, by more than rounding."""
+    if not math.isfinite(found.effect):
+        return "runs missing"
+    rounding = sum(
+        arm.epsilon * max(abs(value or 0.0) for value in arm.values) for arm in (arms.a, arms.b)
+    )
+    below_zero = found.high < -rounding
+    if question.comparison == "equivalent":
+        return "too high" if found.low > rounding else "too low" if below_zero else "too spread out"
+    if below_zero:
+        return "too low" if question.comparison == "no-worse" else "wrong sign"
+    return "too small"
+
+
+def _bounded(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+def _names(arm: Arm) -> tuple[int | str, ...]:
+    names = map(plain, arm.seeds or ())
+    return tuple(name if type(name) is int else str(name) for name in names)

@@ -14,6 +14,12 @@ from msgspec.structs import replace
 from discover.verdicts.results import FORMAT, Results, fingerprint
 
 T = TypeVar("T")
+# What the first release did not write: for a run or a claim, and for a cell.
+LATER_FIELDS = ("reused_runs", "standing", "at_least", "max_seeds")
+LATER_CELL_FIELDS = (
+    *("rule", "alpha", "looks", "seeds", "b_seeds"),
+    *("a", "b", "bar", "ideal", "seeds_to_decide"),
+)
 
 
 class _Version(msgspec.Struct):
@@ -31,6 +37,11 @@ def loads(text: str, kind: type[T]) -> T:
 def as_data(results: Results) -> dict[str, Any]:
     """What a program gets from reading `verdicts.json`."""
     data: dict[str, Any] = json.loads(dumps(results))
+    if results.is_from_the_first_release:  # It is written back as it was, with no blank fields.
+        cells = [cell for claim in data["claims"] for cell in claim["cells"]]
+        for record in (data, *data["claims"], *cells):
+            for name in LATER_CELL_FIELDS if "params" in record else LATER_FIELDS:
+                record.pop(name, None)
     return data
 
 
@@ -46,8 +57,7 @@ def read(path: Path) -> Results:
     except (ValueError, msgspec.ValidationError) as error:
         raise ValueError(f"cannot read {path} as verdicts: {error}") from None
     claims = [
-        replace(claim, fingerprint=fingerprint(claim.statement, claim.cells))
-        for claim in results.claims
+        replace(claim, fingerprint=fingerprint(claim, claim.cells)) for claim in results.claims
     ]
     return replace(results, claims=claims)
 

@@ -1,0 +1,43 @@
+"""Every value that a cell compared, a row for each replicate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import starmap, zip_longest
+
+from discover.verdicts.cells import Cell, Values
+from discover.verdicts.results import Results
+
+MISSING = "missing"  # A run that diverged, or was not made
+Entry = float | str | None  # None where the cell has no such value
+
+
+@dataclass(frozen=True)
+class Replicate:
+    name: int | str | None
+    a: Entry = None
+    b: Entry = None
+    ideal: Entry = None
+    effect: Entry = None
+
+
+def replicates(cell: Cell, results: Results) -> list[Replicate]:
+    if cell.per_seed:
+        names: Sequence[int | str] = cell.seeds if cell.rule else results.seeds
+        columns = map(_shown, (cell.a, cell.b, cell.ideal, cell.per_seed))
+        rows = zip_longest(names[: len(cell.per_seed)], *columns)
+        return list(starmap(Replicate, rows))
+    # Independent runs are not paired, so no row has two of them.
+    return [
+        *(Replicate(name, a=a) for name, a in zip_longest(cell.seeds, _shown(cell.a))),
+        *(Replicate(name, b=b) for name, b in zip_longest(cell.b_seeds, _shown(cell.b))),
+        *(Replicate(None, ideal=ideal) for ideal in _shown(cell.ideal)),
+    ]
+
+
+def _shown(values: Values) -> list[float | str]:
+    return [MISSING if value is None else value for value in values]
+
+
+def has_its_own(cell: Cell, results: Results) -> bool:
+    """Whether it was weighed on other replicates than the run's."""
+    return bool(cell.rule) and (not cell.per_seed or list(cell.seeds) != results.seeds)

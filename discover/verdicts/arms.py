@@ -1,0 +1,185 @@
+"""The two arms of a comparison, from lists, arrays, mappings or pandas Series.
+
+Values that carry their seeds are paired by them, and never by position. No run is ever dropped.
+"""
+
+import math
+import sys
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+EPSILONS = {"float32": 2.0**-24, "float16": 2.0**-11, "bfloat16": 2.0**-8}
+
+
+@dataclass(frozen=True)
+class Arm:
+    name: str
+    values: tuple[float | None, ...]  # None for a run that diverged or is missing
+    seeds: tuple[Hashable, ...] | None  # If the values carry them
+    epsilon: float  # The relative rounding of the values' float type
+    is_one_number: bool = False
+    has_row_numbers: bool = False  # A Series whose index may be no more than 0, 1, 2 …
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def first(self, count: int) -> "Arm":
+        return replace(self, values=self.values[:count], seeds=self.seeds and self.seeds[:count])
+
+    def in_order(self, seeds: Sequence[Hashable]) -> "Arm":
+        by_seed = dict(zip(self.seeds or (), self.values, strict=True))
+        return replace(self, values=tuple(by_seed[seed] for seed in seeds), seeds=tuple(seeds))
+
+    def repeated(self, count: int) -> "Arm":
+        return replace(self, values=self.values[:1] * count) if self.is_one_number else self
+
+
+@dataclass(frozen=True)
+class Arms:
+    a: Arm
+    b: Arm
+    ideal: Arm | None  # It stands in for a.
+    paired: bool  # Also where b is one number
+
+    def first(self, count: int) -> "Arms":
+        ideal = self.ideal and self.ideal.first(count)
+        return Arms(self.a.first(count), self.b.first(count), ideal, self.paired)
+
+
+def is_series(values: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(values, pandas.Series)
+
+
+def epsilon_of(values: Any) -> float:
+    """The relative rounding of the coarsest float type among these values."""
+    items = values if isinstance(values, list | tuple) else [values]
+    types = {str(getattr(item, "dtype", "")).lower().removeprefix("torch.") for item in items}
+    return max((EPSILONS.get(name, sys.float_info.epsilon) for name in types), default=0.0)
+
+
+def unboxed(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def read_arm(given: Any, name: str) -> Arm:
+    seeds = None
+    has_row_numbers = False
+    if is_series(given):
+        seeds = tuple(given.index.tolist())
+        has_row_numbers = given.index.name is None and set(seeds) == set(range(len(seeds)))
+        # In a Series, NaN is how pandas says that a value is missing.
+        items = [None if absent else x for x, absent in zip(given, given.isna(), strict=True)]
+        epsilon = epsilon_of(given)
+    elif isinstance(given, Mapping):
+        seeds = tuple(map(unboxed, given))
+        items = list(given.values())
+        epsilon = epsilon_of(items)
+    elif isinstance(unboxed(given), Real):
+        return Arm(name, (_number(given, name),), None, epsilon_of(given), is_one_number=True)
+    elif hasattr(given, "columns"):
+        raise ValueError(f"{name} is a table: give one of its columns or rows")
+    elif isinstance(given, str | bytes | set | frozenset) or not hasattr(given, "__iter__"):
+        raise ValueError(f"{name} must be a list with one number per seed, not {given!r:.60}")
+    else:
+        items = list(unboxed(given))
+        epsilon = epsilon_of(given if hasattr(given, "dtype") else items)
+
+    if seeds and len(set(seeds)) < len(seeds):
+        seed, _ = Counter(seeds).most_common(1)[0]
+        raise ValueError(f"{name} has the seed {seed!r} twice, which would count twice as evidence")
+    places = seeds or range(len(items))
+    values = tuple(
+        None if item is None else _number(item, f"{name}[{place!r}]")
+        for place, item in zip(places, items, strict=True)
+    )
+    if values and all(value is None for value in values):
+        raise ValueError(f"every run of {name} is missing, so there is nothing to weigh")
+    return Arm(name, values, seeds, epsilon, has_row_numbers=has_row_numbers)
+
+
+def _number(value: Any, where: str) -> float:
+    value = unboxed(value)
+    if not isinstance(value, Real):
+        raise ValueError(f"{where} is {value!r:.60}, not a finite number")
+    if not math.isfinite(value):
+        advice = ": give None for a run that diverged" if where.endswith("]") else ""
+        raise ValueError(f"{where} is {value!r}, not a finite number{advice}")
+    return float(value)
+
+
+def read_arms(
+    a: Any, b: Any, ideal: Any, paired: bool, run_seeds: Sequence[Hashable] | None = None
+) -> Arms:
+    """`run_seeds` are those of a pytest run, in whose order plain lists are."""
+    if not isinstance(unboxed(paired), bool):
+        raise ValueError(f"paired must be True or False, not {paired!r:.60}")
+    arms = [read_arm(a, "a"), read_arm(b, "b")]
+    if ideal is not None:
+        arms.append(read_arm(ideal, "ideal"))
+    if arms[0].is_one_number:
+        raise ValueError(f"a must be a list with one number per seed, not {a!r:.60}")
+    for arm in arms:
+        _refuse_dropped_seeds(arm, run_seeds or ())
+    if paired:
+        arms = _paired(arms, run_seeds)
+    first, second, *rest = (arm.repeated(len(arms[0])) for arm in arms)
+    for other in (second, *rest):
+        if not first.values or not other.values or (paired and len(other) != len(first)):
+            advice = "one each per seed, or paired=False" if paired else "each at least one"
+            raise ValueError(
+                f"a has {len(first)} values and {other.name} has {len(other)}: give {advice}"
+            )
+    if not paired and second.is_one_number and rest and len(rest[0]) != len(first):
+        raise ValueError("against one number, ideal needs as many values as a has")
+    return Arms(first, second, rest[0] if rest else None, bool(paired) or second.is_one_number)
+
+
+def _refuse_dropped_seeds(arm: Arm, run_seeds: Sequence[Hashable]) -> None:
+    if arm.seeds and not arm.has_row_numbers and set(arm.seeds) < set(run_seeds):
+        absent = [seed for seed in run_seeds if seed not in arm.seeds]
+        raise ValueError(
+            f"{arm.name} lacks the seeds {absent[:5]} of this run. Give None for a run that is "
+            "missing, or name the seeds that were run with --claims-seeds"
+        )
+
+
+def _paired(arms: list[Arm], run_seeds: Sequence[Hashable] | None) -> list[Arm]:
+    """All in one order, and with their seeds if those are known."""
+    keyed = [arm for arm in arms if arm.seeds is not None]
+    lists = [arm for arm in arms if arm.seeds is None and not arm.is_one_number]
+    order: Sequence[Hashable] = ()
+    named = run_seeds
+    if keyed:
+        order = keyed[0].seeds or ()
+        for arm in keyed[1:]:
+            _refuse_other_seeds(keyed[0], arm)
+        if run_seeds is not None and set(order) == set(run_seeds):
+            order = run_seeds
+        elif all(arm.has_row_numbers for arm in keyed):
+            order = range(len(order))
+        elif lists:
+            raise ValueError(
+                f"{keyed[0].name} has seeds, {list(order[:5])}, but nothing says that "
+                f"{lists[0].name} is in their order: give both by seed, or both as lists"
+            )
+        else:
+            named = order
+    ordered = [arm if arm.seeds is None else arm.in_order(order) for arm in arms]
+    if named is not None and len(ordered[0]) != len(named):
+        raise ValueError(
+            f"a has {len(ordered[0])} values for {len(named)} seeds: give one per seed"
+        )
+    return [replace(arm, seeds=None if named is None else tuple(named)) for arm in ordered]
+
+
+def _refuse_other_seeds(first: Arm, second: Arm) -> None:
+    for has, lacks in ((first, second), (second, first)):
+        if extra := set(has.seeds or ()) - set(lacks.seeds or ()):
+            raise ValueError(
+                f"{has.name} has the seeds {sorted(extra, key=repr)[:5]} and {lacks.name} does "
+                "not. Index both by seed and give None for a missing run, or say paired=False"
+            )

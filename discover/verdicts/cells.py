@@ -1,0 +1,55 @@
+"""One case of a claim, as a type. docs/reference.md describes each field."""
+
+import msgspec
+
+from discover.verdicts.exhibits import Exhibit, Json
+from discover.verdicts.kinds import Verdict
+from discover.verdicts.measured import Comparison, Rule
+
+Values = tuple[float | None, ...]  # None for a run that diverged or is missing
+
+
+class Control(msgspec.Struct, frozen=True):
+    why: str
+    held: bool
+    per_seed: list[bool] = []
+    values: Json = None
+
+
+class Cell(msgspec.Struct, frozen=True, kw_only=True):
+    params: dict[str, Json] = {}
+    verdict: Verdict
+    reason: str = ""
+    comparison: Comparison | None = None
+    what: str = ""
+    why: str = ""
+    effect: float | None = None
+    interval: tuple[float | None, float | None] = (None, None)
+    margin: float | None = None
+    p_value: float | None = None
+    p_refute: float | None = None
+    per_seed: Values = ()
+    agreeing: int | None = None
+    shortfall: str | None = None
+    mean: float | None = None
+    standardised: float | None = None
+    rule: Rule | None = None
+    alpha: float | None = None
+    looks: tuple[int, ...] = ()
+    seeds: tuple[int | str, ...] = ()
+    b_seeds: tuple[int | str, ...] = ()
+    a: Values = ()
+    b: Values = ()
+    bar: float | None = None
+    ideal: Values = ()
+    seeds_to_decide: int | None = None
+    controls: list[Control] = []
+    exhibits: list[Exhibit] = []
+
+    @property
+    def is_weighed(self) -> bool:
+        return bool(self.per_seed or self.a)
+
+    @property
+    def is_unpaired(self) -> bool:
+        return self.rule not in (None, "sign")

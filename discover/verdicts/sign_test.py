@@ -1,0 +1,92 @@
+"""The sign test: count the seeds whose paired effect meets the margin."""
+
+import math
+import statistics
+from dataclasses import dataclass, replace
+
+from discover.verdicts.advice import seeds_for_a_share
+from discover.verdicts.arms import Arm
+from discover.verdicts.looks import p_value, plan
+from discover.verdicts.measured import Measured, Question
+
+
+@dataclass(frozen=True)
+class _Seed:
+    effect: float | None
+    meets: bool
+    fails: bool
+    # What the effect counts as in a lower and in an upper bound. They differ if a run is missing.
+    low: float
+    high: float
+
+
+def _seed(x: float | None, y: float | None, a: Arm, b: Arm, question: Question) -> _Seed:
+    two_sided = question.comparison == "equivalent"
+    if x is None:
+        return _Seed(None, False, True, -math.inf, math.inf if two_sided else -math.inf)
+    if y is None:  # The rival's failure supports nothing, and it is no reason to refute either.
+        return _Seed(None, False, False, -math.inf, math.inf)
+    effect = y - x if question.comparison == "less" else x - y
+    if not math.isfinite(effect):
+        raise ValueError(f"the effect of {x} and {y} is not a finite number")
+    # 0.55 − 0.5 is above 0.05 in floating point. Rounding must not be what clears a margin.
+    rounding = a.epsilon * abs(x) + b.epsilon * abs(y) + question.margin_epsilon * question.margin
+    room = question.margin - abs(effect) if two_sided else effect - question.threshold
+    return _Seed(effect, room > rounding, room <= rounding, effect, effect)
+
+
+def sign_test(a: Arm, b: Arm, question: Question, look: int) -> Measured:
+    """`look` numbers the one that these values are for."""
+    seeds = [_seed(x, y, a, b, question) for x, y in zip(a.values, b.values, strict=True)]
+    count = len(seeds)
+    looks = question.looks or (count,)
+    agreeing = sum(seed.meets for seed in seeds)
+    failing = sum(seed.fails for seed in seeds)
+    lows = sorted(seed.low for seed in seeds)
+    highs = sorted(seed.high for seed in seeds)
+    enough = plan(looks)[look].needed
+
+    effect = statistics.median(lows)
+    if question.comparison == "equivalent":  # A missing run counts as far out, on the worse side.
+        effect = max(effect, statistics.median(highs), key=abs)
+    mean = standardised = None
+    if all(seed.effect is not None for seed in seeds):
+        mean = statistics.mean(lows)
+        spread = statistics.stdev(lows) if count > 1 else 0.0
+        standardised = mean / spread if spread > 1e-12 * abs(mean) else None
+    return Measured(
+        rule="sign",
+        effect=effect,
+        low=lows[count - enough] if enough else -math.inf,
+        high=highs[enough - 1] if enough else math.inf,
+        p_value=p_value(looks, look, agreeing),
+        p_refute=p_value(looks, look, failing),
+        per_seed=tuple(seed.effect for seed in seeds),
+        agreeing=agreeing,
+        mean=mean,
+        standardised=standardised,
+        can_decide=enough is not None,
+        seeds_to_decide=seeds_for_a_share(max(agreeing, failing), count),
+    )
+
+
+def two_one_sided_sign_tests(a: Arm, b: Arm, question: Question, look: int) -> Measured:
+    """That the median of `a` is within the margin of a bar, however far single runs stray."""
+    within = sign_test(a, b, question, look)
+    one_side = replace(question, comparison="no-worse")
+    above_the_bottom = sign_test(a, b, one_side, look)
+    below_the_top = sign_test(_negated(a), _negated(b), one_side, look)
+    weaker = max(above_the_bottom, below_the_top, key=lambda side: side.p_value)
+    return replace(
+        within,
+        rule="two one-sided sign",
+        p_value=weaker.p_value,
+        # Either side could refute, so each has half of α.
+        p_refute=min(1.0, 2 * min(above_the_bottom.p_refute, below_the_top.p_refute)),
+        agreeing=None,
+        seeds_to_decide=weaker.seeds_to_decide and max(weaker.seeds_to_decide, 10),
+    )
+
+
+def _negated(arm: Arm) -> Arm:
+    return replace(arm, values=tuple(None if value is None else -value for value in arm.values))

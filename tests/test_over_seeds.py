@@ -1,0 +1,173 @@
+"""Expensive seeds: shared, kept, resumed and extended, with none run twice."""
+
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from discover.execution.cache import Cache
+
+FIRST = [0, 1, 2, 7, 42]
+TRAIN = """
+def train(seed, task):
+    if seed == int(os.environ.get("STOP_AT", -1)):
+        raise KeyboardInterrupt
+    with open("calls.txt", "a") as log:
+        print(task, seed, os.getpid(), file=log)
+    return {"easy": 1, "hard": -1 if seed == 0 else 1, "even": seed % 2 - 0.5, "lost": -1}[task]
+
+@pytest.mark.claim("wins", "It wins", recorded="inconclusive", MORE)
+@pytest.mark.parametrize("task", TASKS)
+def test_wins(task, over_seeds, evidence):
+    evidence.greater(over_seeds(train, task=task), 0)
+
+@pytest.mark.claim("again", "The same runs", recorded="inconclusive", MORE)
+@pytest.mark.parametrize("task", TASKS)
+def test_again(task, over_seeds, seeds, evidence):
+    scores = over_seeds(train, task=task)
+    evidence.require([seed >= 0 for seed in seeds], "one flag a seed")
+    evidence.greater(dict(zip(seeds, scores, strict=True)), 0)
+"""
+
+
+def claims(*tasks, more=""):
+    return TRAIN.replace("TASKS", repr(tasks)).replace("MORE", more)
+
+
+def calls():
+    return [line.split() for line in Path("calls.txt").read_text().splitlines()]
+
+
+def runs_by_task():
+    """Fails if any seed was run twice."""
+    assert max(Counter((task, seed) for task, seed, _ in calls()).values()) == 1
+    return Counter(task for task, _, _ in calls())
+
+
+@pytest.mark.parametrize("how", [[], ["-n2"], ["--claims-jobs=2", "--import-mode=importlib"]])
+def test_only_undecided_cells_get_more_seeds_and_claims_share_them(project, how):
+    project.write(claims("easy", "hard", "even", "lost", more="max_seeds=20"))
+    before = set(Path(tempfile.gettempdir()).glob("discover-" + "?" * 32))
+    result = project.run(*how, isolated=bool(how))
+    result.assert_outcomes(passed=4, xfailed=4)
+    assert runs_by_task() == {"easy": 5, "hard": 10, "even": 20, "lost": 5}
+    for claim in project.results["claims"]:
+        verdicts = [cell["verdict"] for cell in claim["cells"]]
+        assert verdicts == ["supported", "supported", "inconclusive", "refuted"]
+        assert claim["cells"][1]["seeds"] == [*FIRST, 43, 44, 45, 46, 47]
+    assert (project.results["seeds"], project.results["complete"]) == (FIRST, True)
+    assert (Cache().entries(), project.results["reused_runs"]) == ([], 0)
+    assert set(Path(tempfile.gettempdir()).glob("discover-" + "?" * 32)) <= before
+    if "--claims-jobs=2" in how:
+        assert len({process for *_, process in calls()}) > 1
+
+
+def test_nothing_is_kept_unless_asked(project):
+    project.write(claims("easy"))
+    project.run()
+    project.run()
+    assert len(calls()) == 10
+
+
+@pytest.mark.parametrize("workers", [[], ["-n2"]])
+def test_interrupted_resumed_and_extended(project, monkeypatch, workers):
+    project.write(claims("hard"))
+    monkeypatch.setenv("STOP_AT", "7")
+    assert project.run("--claims-cache", isolated=True).ret == pytest.ExitCode.INTERRUPTED
+    assert runs_by_task() == {"hard": 3}
+
+    monkeypatch.delenv("STOP_AT")
+    result = project.run("--claims-cache", *workers, isolated=True)
+    result.stdout.fnmatch_lines(["*Undecided: about * seeds would decide it*"])
+    assert (runs_by_task(), project.verdicts["wins"]) == ({"hard": 5}, "inconclusive")
+    assert "reused 3 results from an earlier run" in project.page
+
+    project.run("--claims-cache", "--claims-max-seeds=20", *workers, isolated=True)
+    assert (runs_by_task(), project.verdicts["wins"]) == ({"hard": 10}, "supported")
+    assert project.results["claims"][0]["rerun"].endswith("--claims-max-seeds=20")
+
+
+def test_an_edit_of_the_function_is_not_answered_from_the_cache(project):
+    project.write(claims("easy"))
+    project.run("--claims-cache")
+    project.write(claims("easy").replace('"easy": 1', '"easy": -10'))
+    project.run("--claims-cache")
+    assert project.verdicts["wins"] == "refuted"
+
+
+def test_what_shares_a_run_and_what_does_not(project):
+    project.write("""
+import threading
+import numpy as np
+CALLS, SETTINGS, LOCK = [], {"rate": 1}, threading.Lock()
+
+def logged(seed, function=None, data=None):
+    CALLS.append(seed)
+    return [SETTINGS["rate"]]
+
+def test_a_function_that_logs_is_still_itself_and_results_are_copies(over_seeds):
+    over_seeds(logged, function=1)[0].clear()
+    over_seeds(logged, function=2)
+    assert (over_seeds(logged, function=1), len(CALLS)) == ([[1]] * 5, 10)
+
+def test_a_changed_global(over_seeds, monkeypatch):
+    monkeypatch.setitem(SETTINGS, "rate", 2)
+    assert over_seeds(logged, function=1) == [[2]] * 5
+
+def test_closures_and_large_arrays(over_seeds):
+    assert [over_seeds(lambda seed: k)[0] for k in (1, 2)] == [1, 2]
+    arrays = np.eye(2, 5000, 2500)
+    assert [over_seeds(lambda seed, x: x.argmax(), x=x)[0] for x in arrays] == [2500, 2501]
+
+def test_what_cannot_be_looked_into(over_seeds):
+    assert over_seeds(lambda seed: LOCK.locked()) == [False] * 5
+    with pytest.raises(ValueError, match="result of seed 0 cannot be kept"):
+        over_seeds(lambda seed: threading.Lock())
+""")
+    result = project.run("--claims-cache", isolated=True)
+    result.assert_outcomes(passed=4)
+    result.stderr.fnmatch_lines(["*neither kept nor shared*uses a lock*"])
+
+
+GROWING = """
+@pytest.fixture(scope="SCOPE")
+def scores(over_seeds):
+    return over_seeds(lambda seed: seed - 0.5)
+
+@pytest.mark.claim("c", "s", max_seeds=10)
+def test_c(scores, evidence):
+    evidence.greater(scores, 0)
+
+@pytest.mark.claim("plain", "It does not use over_seeds", recorded="inconclusive")
+def test_plain(seeds, evidence):
+    evidence.greater([seed - 0.5 for seed in seeds], 0)
+"""
+
+
+@pytest.mark.parametrize(("scope", "verdict"), [("function", "supported"), ("module", "error")])
+def test_fixtures_at_a_later_look(project, scope, verdict):
+    project.write(GROWING.replace("SCOPE", scope))
+    project.run("--claims-max-seeds=15")
+    assert project.verdicts == {"c": verdict, "plain": "inconclusive"}
+    assert ("a fixture that is shared" in project.page) == (verdict == "error")
+
+
+def test_a_diverged_run_and_a_crash(project):
+    project.write("""
+@pytest.mark.claim("c", "s")
+@pytest.mark.parametrize("f", [lambda seed: seed or None, lambda seed: 1 / seed], ids="ab")
+def test_c(f, over_seeds, evidence):
+    evidence.greater(over_seeds(f), 0)
+""")
+    project.run()
+    diverged, crashed = project.results["claims"][0]["cells"]
+    assert (diverged["verdict"], diverged["a"][0]) == ("inconclusive", None)
+    assert (crashed["verdict"], crashed["reason"][:17]) == ("error", "ZeroDivisionError")
+
+
+@pytest.mark.parametrize("option", ["max-seeds=0", "max-seeds=5000", "max-seeds=x", "jobs=0"])
+def test_bad_options(project, option):
+    project.write(claims("easy"))
+    assert project.run(f"--claims-{option}").ret == pytest.ExitCode.USAGE_ERROR
+    assert not Path("calls.txt").exists()

@@ -1,0 +1,110 @@
+"""Comparisons of independent runs."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from discover import weigh
+from discover.verdicts import rank_sum
+from tests.planted import RUNS, needs_runs
+
+TIED_RUNS = st.lists(st.integers(0, 4), min_size=2, max_size=7)
+
+
+def by_every_permutation(x, y, alternative):
+    def rank_sum_of_x(x, y, axis):
+        ranks = stats.rankdata(np.concatenate([x, y], axis=axis), axis=axis)
+        return ranks[..., : x.shape[-1]].sum(axis)
+
+    options = {"n_resamples": np.inf, "alternative": alternative, "vectorized": True}
+    return stats.permutation_test((x, y), rank_sum_of_x, **options).pvalue
+
+
+@given(st.integers(1, 15), st.integers(1, 25), st.integers(0, 99), st.sampled_from([0, 0.5]))
+def test_without_ties_it_is_scipys_exact_test_and_agrees_with_its_interval(m, n, seed, margin):
+    rng = np.random.default_rng(seed)
+    a, b = rng.normal(rng.normal(), size=m), rng.normal(size=n)
+    outcome = weigh(a, b, margin=margin, paired=False)
+    for ours, side in ((outcome.p_value, "greater"), (outcome.p_refute, "less")):
+        exact = stats.mannwhitneyu(a - margin, b, alternative=side, method="exact")
+        assert ours == pytest.approx(exact.pvalue)
+    assert outcome.effect == pytest.approx(np.median(a[:, None] - b))
+    low, high = outcome.interval
+    assert (outcome.verdict == "supported") == (low is not None and low > margin)
+    assert (outcome.verdict == "refuted") == (high is not None and high < margin)
+    mirrored = weigh(b, a, comparison="less", margin=margin, paired=False)
+    assert (mirrored.p_value, mirrored.effect) == pytest.approx((outcome.p_value, outcome.effect))
+
+
+@given(TIED_RUNS, TIED_RUNS, st.integers(0, 2))
+def test_with_ties_it_is_scipys_exact_permutation_test(a, b, margin):
+    # In tenths, where 0.3 − 0.1 is not 0.2 in floating point, and must tie with it all the same.
+    outcome = weigh(np.array(a) / 10, np.array(b) / 10, margin=margin / 10, paired=False)
+    shifted = np.array(a) - margin
+    assert outcome.p_value == pytest.approx(by_every_permutation(shifted, b, "greater"))
+    assert outcome.p_refute == pytest.approx(by_every_permutation(shifted, b, "less"))
+
+
+@given(TIED_RUNS, TIED_RUNS, st.integers(1, 3))
+def test_an_equivalence_is_the_weaker_of_two_one_sided_tests(a, b, margin):
+    outcome = weigh(a, b, comparison="equivalent", margin=margin, paired=False)
+    above = by_every_permutation(np.array(a) + margin, b, "greater")
+    below = by_every_permutation(np.array(a) - margin, b, "less")
+    assert outcome.p_value == pytest.approx(max(above, below))
+
+
+def test_runs_that_scatter_can_be_equivalent_as_methods_and_not_seed_by_seed(rng):
+    a, b = rng.normal(size=(2, 140))
+    options = {"comparison": "equivalent", "margin": 0.5}
+    assert weigh(a, b, **options).verdict == "refuted"
+    assert weigh(a, b, **options, paired=False).verdict == "supported"
+    assert weigh(a, 0, **options, paired=False).verdict == "supported"
+    assert weigh(a + 2, b, **options, paired=False).shortfall == "too high"
+
+
+def test_past_the_exact_limit_the_answer_is_nearly_the_same(rng, monkeypatch):
+    a, b = rng.normal(0.3, size=60).round(1), rng.normal(size=70).round(1)
+    exact = weigh(a, b, paired=False)
+    monkeypatch.setattr(rank_sum, "MAX_EXACT_PAIRS", 0)
+    approximate = weigh(a, b, paired=False)
+    assert approximate.p_value == pytest.approx(exact.p_value, abs=0.002)
+    assert approximate.interval == pytest.approx(exact.interval)
+    with pytest.raises(ValueError, match="2,000 runs at most"):
+        weigh(range(2001), b, paired=False)
+
+
+@pytest.mark.parametrize("comparison", ["greater", "less", "no-worse", "equivalent"])
+@pytest.mark.parametrize("paired", [True, False])
+@given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 6)), min_size=2, max_size=10))
+def test_a_missing_run_never_helps_the_claim(comparison, paired, pairs):
+    a, b = map(list, zip(*pairs, strict=True))
+    options = {"comparison": comparison, "margin": 1.5, "paired": paired}
+    whole = weigh(a, b, **options)
+    assert weigh([None, *a[1:]], b, **options).p_value >= whole.p_value - 0.03 * (not paired)
+    without_a_rival = weigh(a, [None, *b[1:]], **options)
+    assert without_a_rival.p_value >= whole.p_value - 0.03 * (not paired)
+    assert without_a_rival.p_refute >= whole.p_refute - 0.06 * (not paired)
+
+
+@needs_runs
+def test_the_walker_agents_are_ranked_as_adastop_ranks_them():
+    runs = pd.concat(pd.read_csv(file) for file in sorted(RUNS.glob("walker*.csv")))
+    for better, worse in combinations(["SAC", "PPO", "TRPO", "DDPG"], 2):
+        a, b = runs[better].dropna().to_list(), runs[worse].dropna().to_list()
+        assert weigh(a, b, paired=False).verdict == "supported"
+        assert weigh(b, a, paired=False).verdict == "refuted"
+
+
+@needs_runs
+def test_halves_of_berts_runs_are_equivalent_and_seldom_differ(rng):
+    runs = pd.read_csv(RUNS / "berts_of_a_feather_accuracies_by_run.csv", nrows=100)
+    accuracy = runs["Overall accuracy"].to_numpy()
+    halves = [np.split(rng.permutation(accuracy), 2) for _ in range(60)]
+    options = {"comparison": "equivalent", "margin": accuracy.std(), "paired": False}
+    assert [weigh(*pair, **options).verdict for pair in halves].count("supported") >= 57
+    assert [weigh(*pair, paired=False).verdict for pair in halves].count("supported") <= 8
