@@ -53,9 +53,17 @@ def test_a_seed_cannot_be_left_out():
         assert (cell.verdict, "lacks the seeds [5, 6, 7]" in cell.reason) == ("error", True)
 
 
-def test_with_looks_a_sorted_series_is_put_back_in_seed_order():
-    values = pd.Series([1, -1] * 10, index=range(100, 120)).sort_values(ascending=False)
+def test_with_looks_the_order_of_the_seeds_must_be_clear():
+    values = pd.Series([1, -1] * 10, index=range(100, 120))
     assert weigh(values, looks=(5, 10, 20)).verdict == "inconclusive"
+    for unclear in (values.sort_values(ascending=False), values.rename(str)):
+        with pytest.raises(ValueError, match="order that its seeds were run"):
+            weigh(unclear, looks=(5, 10, 20))
+
+
+def test_row_numbers_are_not_taken_for_seeds_that_run_backwards():
+    cell = cell_of(pd.Series([41, 31, 21, 11, 1]), [40, 30, 20, 10, 0], seeds=(4, 3, 2, 1, 0))
+    assert cell.per_seed == (1,) * 5
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import logging
 import os
 import shutil
 import subprocess
@@ -11,11 +12,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
+from scipy import stats
 
 import discover
-from discover.execution.fingerprint import fingerprint
+from discover.execution.fingerprint import examine, fingerprint
 
 HELPERS = """
 import functools
@@ -43,6 +46,15 @@ WAYS_TO_REACH_A_HELPER = {
     "in a table": "import helpers\nTABLE = {'a': helpers.scaled}\ndef f(): return TABLE['a'](1)",
 }
 WAYS_TO_REACH_A_WHOLE_MODULE = {
+    "by a metaclass": "import helpers\nclass M(type): rate = helpers.RATE\n"
+    "class C(metaclass=M): pass\ndef f(): return C.rate",
+    "by a subclass": "import helpers\nclass B: pass\nclass C(B): rate = helpers.RATE\n"
+    "def f(): return B.__subclasses__()",
+    "by a docstring": "import helpers\nclass C: __doc__ = str(helpers.RATE)\n"
+    "def f(): return C.__doc__",
+    "by a made class": "import dataclasses as d, helpers\n"
+    "C = d.make_dataclass('C', [('x', int, d.field(metadata={1: helpers.RATE}))])\n"
+    "def f(): return d.fields(C)",
     "by getattr": "import helpers\ndef f(): return getattr(helpers, 'scaled')(1)",
     "by globals": "from helpers import scaled\ndef f(): return globals()['scaled'](1)",
     "module imported inside": "def f():\n import helpers\n return helpers.scaled(1)",
@@ -90,6 +102,23 @@ def test_values_that_print_alike_differ():
     assert fingerprint(middle[::2], np.random.default_rng(1)) == fingerprint(
         middle[::2].copy(), np.random.default_rng(1)
     )
+
+
+def test_what_researchers_hold_can_be_looked_into():
+    held = [pd.DataFrame({"a": [1.0], "b": ["x"]}), np.random.default_rng(1), stats.norm]
+    assert not examine(*held, torch.ones(1, 3)[:, 0], logging.getLogger("x")).opaque
+
+
+def test_what_cannot_be_looked_into_says_so():
+    def imports_late():
+        sys.path.insert(0, "third_party")
+        import not_there_yet  # noqa: F401
+
+    def imports_by_name():
+        return importlib.import_module("helpers")
+
+    for value in (imports_late, imports_by_name, torch.empty(1, device="meta"), threading.Lock()):
+        assert examine(value).opaque
 
 
 def test_a_models_weights_count():

@@ -127,7 +127,27 @@ def test_what_cannot_be_looked_into(over_seeds):
 """)
     result = project.run("--claims-cache", isolated=True)
     result.assert_outcomes(passed=4)
-    result.stderr.fnmatch_lines(["*neither kept nor shared*uses a lock*"])
+    result.stderr.fnmatch_lines(["*neither kept nor shared*reaches a lock*"])
+
+
+def test_workers_never_run_other_code_than_the_test_sees(project):
+    project.pytester.makepyfile(settings="GAIN = {'by': 1}")
+    project.write("""
+import settings
+OWN = {"gain": 1}
+
+def test_its_own_module(over_seeds, monkeypatch):
+    monkeypatch.setitem(OWN, "gain", -1)
+    runs = over_seeds(lambda seed: (OWN["gain"], os.getpid()))
+    assert all(gain == -1 and process != os.getpid() for gain, process in runs)
+
+def test_another_module(over_seeds, monkeypatch):
+    monkeypatch.setitem(settings.GAIN, "by", -1)
+    assert over_seeds(lambda seed: settings.GAIN["by"]) == [-1] * 5
+""")
+    result = project.run("--claims-jobs=2", isolated=True)
+    result.assert_outcomes(passed=2)
+    result.stderr.fnmatch_lines(["*in this process alone*"])
 
 
 GROWING = """
@@ -151,6 +171,17 @@ def test_fixtures_at_a_later_look(project, scope, verdict):
     project.run("--claims-max-seeds=15")
     assert project.verdicts == {"c": verdict, "plain": "inconclusive"}
     assert ("a fixture that is shared" in project.page) == (verdict == "error")
+
+
+def test_a_later_look_cannot_change_the_earlier_values(project):
+    project.write("""
+@pytest.mark.claim("c", "s", max_seeds=10)
+def test_c(seeds, evidence):
+    evidence.greater([1, -1, -1, -1, -1] if len(seeds) == 5 else [1] * 10, 0)
+""")
+    project.run()
+    (cell,) = project.results["claims"][0]["cells"]
+    assert (cell["verdict"], cell["a"]) == ("inconclusive", [1, -1, -1, -1, -1, 1, 1, 1, 1, 1])
 
 
 def test_a_diverged_run_and_a_crash(project):

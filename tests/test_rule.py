@@ -89,6 +89,19 @@ def test_every_rule_can_go_both_ways(rule):
     assert cell_rate(rule, "normal", -2, "refuted", 50) > 0.7
 
 
+@pytest.mark.parametrize("paired", [True, False])
+@pytest.mark.parametrize("comparison", ["equivalent", "no-worse"])
+def test_equal_values_are_within_a_margin_finer_than_their_type(comparison, paired):
+    same = np.float32([10.1] * 5)
+    outcome = weigh(same, same, comparison=comparison, margin=1e-6, paired=paired)
+    assert outcome.verdict == "supported"
+
+
+def test_an_equivalence_to_a_bar_can_be_refuted_with_looks():
+    options = {"comparison": "equivalent", "margin": 1, "paired": False, "looks": LOOKS}
+    assert weigh([100] * 20, 0, **options).verdict == "refuted"
+
+
 def test_no_worse():
     assert weigh([0.79] * 5, 0.8, comparison="no-worse", margin=0.02).verdict == "supported"
     assert weigh([9] * 5, 0.8, comparison="no-worse", margin=0.02).verdict == "supported"
@@ -187,6 +200,7 @@ def test_the_first_look_that_decides_stands():
 def test_an_undecided_ideal_waits_for_the_next_look():
     undecided = [1, -1] * 10
     assert weigh(undecided[:5], ideal=[1, 1, 1, 1, -1], looks=LOOKS).verdict == "inconclusive"
+    assert weigh([-9] * 20, ideal=[-1] + [9] * 19, looks=LOOKS).verdict == "refuted"
     assert weigh(undecided[:5], ideal=[-1] * 5, looks=LOOKS).verdict == "void"
     assert weigh(undecided, ideal=undecided, looks=LOOKS).verdict == "void"
     assert weigh(undecided, ideal=[1] * 5 + undecided[:15], looks=LOOKS).verdict == "inconclusive"

@@ -19,6 +19,7 @@ CELLS = {
     "e": Cell(verdict="error"),
     "O": Cell(**vars(weigh([-1] * 20))),  # Overwhelmingly refuted
     "b": Cell(**vars(weigh([-1] * 15 + [1] * 5))),  # Barely
+    "s": Cell(**vars(weigh([1] * 7 + [-1]))),  # Barely supported
 }
 
 
@@ -38,6 +39,7 @@ CELLS = {
         ("O" + "?" * 11, None, "fails"),
         ("b" + "?" * 11, None, "open"),
         ("b" * 12, None, "fails"),
+        ("s" * 12, 7, "holds"),
         ("+" * 10 + "--", 7, "holds"),
         ("+" * 9 + "---", 7, "mixed"),  # Three of six borderline cells may pass by chance.
         ("+" * 11 + "-", 12, "mixed"),

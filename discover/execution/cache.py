@@ -82,7 +82,9 @@ class Cache:
                 try:
                     stack.enter_context(lock.acquire(timeout=0))
                 except filelock.Timeout:
-                    self._notify(f"Waiting for another process that is working in {self.folder}.")
+                    self._notify(
+                        f"Waiting for another worker or run, which is making the same results."
+                    )
                     stack.enter_context(lock.acquire())
             yield
 

@@ -2,8 +2,8 @@
 
 It follows a function's bytecode, defaults, closure, globals and imports as they are in memory.
 So an edited helper changes it, and a comment or an unrelated function does not. It stops at
-installed libraries, which count by their release. It cannot see files, the environment, or a
-module that is imported by a computed name.
+installed libraries, which count by their release. It cannot see files, the environment, or what
+has been changed inside a library.
 """
 
 import copyreg
@@ -11,14 +11,14 @@ import hashlib
 import sys
 import uuid
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from enum import Enum
 from functools import cached_property
 from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 from discover.execution.libraries import is_library, release
-from discover.execution.references import Library, constants_used, members, references
+from discover.execution.references import Library, Opaque, constants_used, members, references
 
 SIMPLE = {type(None), bool, int, float, complex, str, bytes, range, type(Ellipsis)}
 # What Python keeps in a class for its own use. Some of it fills in as the program runs.
@@ -27,6 +27,8 @@ BOOKKEEPING = {
     *("__annotations__", "__annotate_func__", "__annotations_cache__", "__dataclass_fields__"),
     *("__dataclass_params__", "__orig_bases__", "__parameters__", "__protocol_attrs__"),
     *("__non_callable_proto_members__", "_abc_impl", "_value2member_map_"),
+    *("__pydantic_core_schema__", "__pydantic_validator__", "__pydantic_serializer__"),
+    *("__pydantic_parent_namespace__", "pytestmark"),
 }
 _THIS_PROCESS = uuid.uuid4().hex
 _opaque: dict[int, object] = {}  # Held, so that no other object can take the id of one
@@ -35,22 +37,15 @@ _opaque: dict[int, object] = {}  # Held, so that no other object can take the id
 @dataclass(frozen=True)
 class Fingerprint:
     digest: str
-    # Types of what it could not look into. With any, the digest is for this process alone.
+    # The kinds of what it could not look into. With any, the digest is for this process alone.
     opaque: frozenset[str]
-
-
-@dataclass(frozen=True)
-class _Opaque:
-    """Such as a lock or an open file. It equals itself, and nothing else."""
-
-    value: object
 
 
 def examine(*values: object, leave_out: Iterable[object] = ()) -> Fingerprint:
     """`leave_out` is for a registry of which the caller gives the one entry that is used."""
-    walk = _Walk(leave_out)
+    walk = _Walk([*leave_out, *_global_generators()])
     try:
-        digest = walk.digest((release("sys"), *values))
+        digest = walk.digest((release("sys"), _default_float_type(), *values))
     except RecursionError:
         return Fingerprint(uuid.uuid4().hex, frozenset(["structure that is nested very deeply"]))
     return Fingerprint(digest, frozenset(walk.opaque))
@@ -58,6 +53,17 @@ def examine(*values: object, leave_out: Iterable[object] = ()) -> Fingerprint:
 
 def fingerprint(*values: object, leave_out: Iterable[object] = ()) -> str:
     return examine(*values, leave_out=leave_out).digest
+
+
+def _global_generators() -> list[object]:
+    """Libraries' functions hold them, and their state is new in every process."""
+    homes = {"random": "_inst", "numpy.random.mtrand": "_rand"}
+    return [getattr(sys.modules.get(module), name, None) for module, name in homes.items()]
+
+
+def _default_float_type() -> str:
+    torch = sys.modules.get("torch")
+    return str(torch.get_default_dtype()) if torch else "torch.float32"
 
 
 class _Walk:
@@ -70,32 +76,39 @@ class _Walk:
     def digest(self, value: object) -> str:
         if type(value) in SIMPLE:
             return hex(value) if type(value) is int else repr(value)  # repr limits an int's size.
-        if type(value) is _Opaque:
+        if type(value) is Opaque:
             _opaque[id(value.value)] = value.value
-            self.opaque.add(type(value.value).__name__)
+            self.opaque.add(value.what)
             return f"<{id(value.value)} in {_THIS_PROCESS}>"
         if id(value) not in self._seen:
             # Stands for the value wherever it is reached again from inside itself.
             self._seen[id(value)] = value, f"<cycle to depth {self._depth}>"
             self._depth += 1
-            hasher = hashlib.sha256()
-            for piece in _pieces(value):
-                hasher.update(f"{self.digest(piece)}\0".encode())
+            digests = list(map(self.digest, _pieces_or_opaque(value)))
             self._depth -= 1
-            self._seen[id(value)] = value, hasher.hexdigest()
+            if type(value) in (set, frozenset):  # Their order differs from one process to the next.
+                digests.sort()
+            self._seen[id(value)] = value, hashlib.sha256("\0".join(digests).encode()).hexdigest()
         return self._seen[id(value)][1]
+
+
+def _pieces_or_opaque(value: object) -> list[object]:
+    try:
+        return list(_pieces(value))
+    except RecursionError:
+        raise
+    except Exception:  # Pickling, or reading a tensor that has no data, can raise anything.
+        return [Opaque(value, type(value).__name__)]
 
 
 def _pieces(value: Any) -> Iterator[object]:
     """The values that make this one what it is."""
     kind = type(value)
     yield kind.__name__
-    if kind in (list, tuple):
+    if kind in (list, tuple, set, frozenset):
         yield from value
     elif kind in (dict, MappingProxyType):
         yield from (piece for item in list(value.items()) for piece in item)
-    elif kind in (set, frozenset):  # Their order differs from one process to the next.
-        yield from sorted(_Walk().digest(member) for member in value)
     elif kind is CodeType:
         yield from _code(value)
     elif kind is FunctionType:
@@ -152,18 +165,25 @@ def _module(module: ModuleType) -> Iterator[object]:
 
 def _class(kind: type) -> Iterator[object]:
     yield kind.__qualname__
-    if is_library(kind.__module__):
+    was_made_by_a_call = is_dataclass(kind) and kind.__module__ == "types"
+    if is_library(kind.__module__) and not was_made_by_a_call:
         yield _library(kind.__module__)
-    else:
-        yield kind.__bases__
-        yield {name: member for name, member in vars(kind).items() if name not in BOOKKEEPING}
+        return
+    yield from (type(kind), kind.__bases__)
+    for name, member in sorted(vars(kind).items()):
+        is_a_test = kind.__name__.startswith("Test") and name.startswith("test")
+        if name not in BOOKKEEPING and not is_a_test:
+            yield from (name, member)
+    for field in fields(kind) if is_dataclass(kind) else ():
+        yield from (field.name, repr(field.type), field.metadata)
 
 
 def _instance(value: Any) -> Iterator[object]:
     numpy, torch = sys.modules.get("numpy"), sys.modules.get("torch")
     if torch and isinstance(value, torch.Tensor) and value.layout == torch.strided:
         yield from (str(value.dtype), tuple(value.shape), str(value.device), value.requires_grad)
-        flat = value.detach().cpu().resolve_conj().contiguous().view(-1)
+        flat = value.detach().cpu().resolve_conj().flatten()
+        flat = flat.clone(memory_format=torch.contiguous_format)
         yield hashlib.sha256(flat.view(torch.uint8).numpy()).hexdigest()
     elif numpy and type(value) in (numpy.ndarray, numpy.memmap) and not value.dtype.hasobject:
         yield from (str(value.dtype), value.shape)
@@ -182,12 +202,8 @@ def _instance(value: Any) -> Iterator[object]:
 
 
 def _as_pickle_sees_it(value: Any) -> Iterator[object]:
-    try:
-        reducer = copyreg.dispatch_table.get(type(value))
-        recipe = reducer(value) if reducer else value.__reduce_ex__(4)
-    except Exception:  # Pickling can raise anything.
-        yield _Opaque(value)
-        return
+    reducer = copyreg.dispatch_table.get(type(value))
+    recipe = reducer(value) if reducer else value.__reduce_ex__(4)
     if isinstance(recipe, str):  # The name of a global, such as a function behind lru_cache
         home = getattr(value, "__module__", None) or type(value).__module__
         yield from (recipe, _library(home) if is_library(home) else None)

@@ -22,6 +22,8 @@ def is_library(module: str) -> bool:
     package = module.partition(".")[0]
     if package == OUR_PACKAGE:
         return False
+    if package.startswith(("_cython_", "pybind11_")):  # The types of libraries' compiled functions
+        return True
     if loaded := sys.modules.get(package):
         places = [getattr(loaded, "__file__", None), *vars(loaded).get("__path__", ())]
     else:

@@ -3,7 +3,6 @@
 import dis
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module, util
@@ -14,6 +13,7 @@ from discover.execution.libraries import is_library
 
 # Code that calls one of these can reach any global of its module.
 DYNAMIC = {"globals", "eval", "exec"}
+IMPORTERS = {"import_module", "__import__"}
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,14 @@ class Library:
     """Stands for an installed module that a function imports, which may be slow to load."""
 
     module: str
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """What cannot be looked into, such as a lock. It equals itself, and nothing else."""
+
+    value: object
+    what: str
 
 
 @dataclass(frozen=True)
@@ -40,8 +48,13 @@ def references(function: FunctionType) -> dict[str, object]:
         elif name in DYNAMIC:
             found |= members(scope)
     for statement in imports:
-        with suppress(ImportError):  # Then the function cannot use it either.
+        try:
             found |= _imported(statement, scope.get("__package__"))
+        except Exception:  # Importing can raise anything, and then the function cannot use it.
+            if any("path" in path for path in paths):  # Unless it changes sys.path first
+                found[statement.module] = Opaque(function, f"late import of {statement.module}")
+    if any(IMPORTERS.intersection(path) for path in paths):
+        found["import"] = Opaque(function, "call of import_module")
     return found
 
 
@@ -63,6 +76,10 @@ def constants_used(code: CodeType) -> list[int]:
 
 def _follow(value: object, attributes: list[str]) -> object:
     for attribute in attributes:
+        if attribute == "__doc__":
+            return value, value.__doc__
+        if attribute == "__subclasses__" and isinstance(value, type):
+            return value, type.__subclasses__(value)
         is_ours = isinstance(value, ModuleType) and not is_library(value.__name__)
         if not is_ours or not hasattr(value, attribute):
             break

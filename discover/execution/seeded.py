@@ -5,18 +5,59 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass
 from functools import partial
-from importlib.machinery import PathFinder
 from typing import Any
 
 import cloudpickle
 
 from discover.execution.cache import Cache, Key
-from discover.execution.fingerprint import Fingerprint, examine
+from discover.execution.fingerprint import examine, fingerprint
 from discover.execution.jobs import Job, Terminal
+from discover.execution.libraries import is_library
 from discover.execution.memo import Memo
 
 Function = Callable[..., object]
+
+
+@dataclass(frozen=True)
+class _Call:
+    function: Function
+    arguments: Mapping[str, object]
+
+    @property
+    def name(self) -> str:
+        return getattr(self.function, "__name__", type(self.function).__name__)
+
+    @property
+    def label(self) -> str:
+        """With the arguments that are short enough to show."""
+        values = [
+            value for value in self.arguments.values() if isinstance(value, str | int | float)
+        ]
+        return f"{self.name}({', '.join(map(str, values)):.40})"
+
+    def run(self, run_id: bytes, seed: int) -> bytes:
+        result = self.function(seed, **self.arguments)
+        try:
+            return run_id + b"\n" + bytes(cloudpickle.dumps(result))
+        except (TypeError, pickle.PicklingError) as error:
+            raise ValueError(f"the result of seed {seed} cannot be kept: {error}") from None
+
+    def pickled(self) -> bytes:
+        """With its own module by value: pytest rewrites test files, and tests set their globals."""
+        inner = getattr(self.function, "func", self.function)  # Of a partial
+        home = sys.modules.get(getattr(inner, "__module__", None) or "")
+        by_value = home and not is_library(home.__name__)
+        if by_value:
+            cloudpickle.register_pickle_by_value(home)
+        try:
+            return bytes(cloudpickle.dumps(self))
+        except (TypeError, pickle.PicklingError) as error:
+            raise ValueError(f"{self.name} cannot be sent to other processes: {error}") from None
+        finally:
+            if by_value:
+                cloudpickle.unregister_pickle_by_value(home)
 
 
 class SeededRuns:
@@ -44,59 +85,82 @@ class SeededRuns:
         self._terminal = terminal
         self._shared = Memo(cache, Counter(), "Runs")
         self._private = Memo(None, Counter(), "Runs")
-        self._before_it_ran: dict[str, str] = {}
-        self._warned: set[str] = set()
+        # A function that logs into a list, or fills a cache, has another digest after it has run.
+        # Within this run it is still the same function.
+        self._first_digest: dict[str, str] = {}
+        self._keys: dict[tuple[str, str, int], Key] = {}
+        self._said: set[str] = set()
 
     def results(
         self, function: Function, seeds: Sequence[int], arguments: Mapping[str, object]
     ) -> list[Any]:
         if not callable(function):
             raise ValueError(f"over_seeds takes a function of the seed, not {function!r:.60}")
-        name = getattr(function, "__name__", type(function).__name__)
+        call = _Call(function, arguments)
         code = examine(function)
         inputs = examine(sorted(arguments.items()))
-        digest = self._before_it_ran.get(code.digest, code.digest)
-        call = Key("run", name, f"{digest} with {inputs.digest}")
-        keys = [Key("run", f"{name}, seed {seed}", f"{call.identity}, {seed}") for seed in seeds]
+        first_digest = self._first_digest.get(code.digest, code.digest)
+        identity = f"{code.digest} with {inputs.digest}"
+        keys = [
+            self._keys.setdefault(
+                (first_digest, inputs.digest, seed),
+                Key("run", f"{call.label}, seed {seed}", f"{identity}, seed {seed}"),
+            )
+            for seed in seeds
+        ]
 
-        memo = self._memo_for(name, code, inputs)
+        memo = self._shared
+        if opaque := sorted(code.opaque | inputs.opaque):
+            memo = self._private
+            self._say_if_shared(
+                f"The results of {call.name} are neither kept nor shared between workers: it "
+                f"reaches a {opaque[0]}, and nothing could tell later whether that is the same."
+            )
         if memo.missing(keys):
-            with memo.exclusive(call.stem):
-                missing = memo.missing(keys)  # Whoever held the lock may have made some.
-                seed_of = dict(zip(keys, seeds, strict=True))
+            with memo.exclusive(Key("run", call.name, identity).stem):
                 try:
-                    self._make(memo, name, function, arguments, {k: seed_of[k] for k in missing})
+                    self._make(memo, call, dict(zip(keys, seeds, strict=True)))
                 finally:
-                    # A function that logs into a list, or fills a cache, is still the same one.
-                    self._before_it_ran[examine(function).digest] = digest
+                    self._note_any_change(call, code.digest, first_digest)
         return [self._unpacked(memo, key) for key in keys]
 
-    def _memo_for(self, name: str, *fingerprints: Fingerprint) -> Memo:
-        opaque = sorted({kind for found in fingerprints for kind in found.opaque})
-        if not opaque:
-            return self._shared
-        if self._cache and name not in self._warned:
-            self._warned.add(name)
-            self._notify(
-                f"The results of {name} are neither kept nor shared between workers: it uses "
-                f"a {opaque[0]}, and nothing could tell later whether that is the same."
-            )
-        return self._private
+    def _make(self, memo: Memo, call: _Call, seeds: Mapping[Key, int]) -> None:
+        """What is missing now: whoever held the lock may have made some."""
 
-    def _make(
-        self,
-        memo: Memo,
-        name: str,
-        function: Function,
-        arguments: Mapping[str, object],
-        seeds: Mapping[Key, int],
-    ) -> None:
-        work: Callable[[int], object] = partial(function, **arguments)
-        workers = self._workers if len(seeds) > 1 else 1
-        if workers != 1:
-            work = partial(_unpickle_and_call, _for_a_worker(name, function, work))
-        jobs = {key: Job(partial(_run, work, seed, self._run_id)) for key, seed in seeds.items()}
-        memo.make(jobs, workers, f"Seeds of {name}", self._terminal)
+        def run(work: Callable[[int], bytes], workers: int) -> None:
+            jobs = {key: Job(partial(work, seeds[key])) for key in memo.missing(seeds)}
+            memo.make(jobs, workers, f"{call.label} on {len(seeds)} seeds", self._terminal)
+
+        here = partial(call.run, self._run_id)
+        if self._workers > 1 and len(memo.missing(seeds)) > 1:
+            run(
+                partial(_in_a_worker, call.pickled(), fingerprint(call), self._run_id),
+                self._workers,
+            )
+            if memo.missing(seeds):
+                self._say(
+                    f"Running {call.name} in this process alone: other processes would not see the "
+                    "same code or globals. Give what the test sets as arguments instead."
+                )
+        run(here, 1)
+
+    def _note_any_change(self, call: _Call, before: str, first_digest: str) -> None:
+        after = fingerprint(call.function)
+        if after != before:
+            self._first_digest[after] = first_digest
+            self._say_if_shared(
+                f"{call.name} changes a global as it runs, so other workers and later runs may have "
+                "to run it again. To load data once, use functools.cache."
+            )
+
+    def _say_if_shared(self, message: str) -> None:
+        if self._cache:
+            self._say(message)
+
+    def _say(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self._notify(message)
 
     def _unpacked(self, memo: Memo, key: Key) -> Any:
         made_by, _, result = memo[key].partition(b"\n")
@@ -105,29 +169,16 @@ class SeededRuns:
         return pickle.loads(result)
 
 
-def _run(work: Callable[[int], object], seed: int, run_id: bytes) -> bytes:
-    result = work(seed)
+_checked_in_this_worker: set[str] = set()
+
+
+def _in_a_worker(pickled: bytes, digest: str, run_id: bytes, seed: int) -> bytes:
+    """Nothing, if the call is another here: a worker imports modules afresh, from the disk."""
     try:
-        return run_id + b"\n" + bytes(cloudpickle.dumps(result))
-    except (TypeError, pickle.PicklingError) as error:
-        raise ValueError(f"the result of seed {seed} cannot be kept: {error}") from None
-
-
-def _for_a_worker(name: str, function: Function, work: object) -> bytes:
-    """pytest can load a test file from where no other process could import it."""
-    inner = getattr(function, "func", function)  # Of a partial
-    home = sys.modules.get(getattr(inner, "__module__", None) or "")
-    by_value = home and home.__spec__ and not PathFinder.find_spec(home.__name__.partition(".")[0])
-    if by_value:
-        cloudpickle.register_pickle_by_value(home)
-    try:
-        return bytes(cloudpickle.dumps(work))
-    except (TypeError, pickle.PicklingError) as error:
-        raise ValueError(f"{name} cannot be sent to other processes: {error}") from None
-    finally:
-        if by_value:
-            cloudpickle.unregister_pickle_by_value(home)
-
-
-def _unpickle_and_call(work: bytes, seed: int) -> object:
-    return pickle.loads(work)(seed)
+        call: _Call = pickle.loads(pickled)
+    except (ImportError, AttributeError):
+        return b""
+    if digest not in _checked_in_this_worker and fingerprint(call) != digest:
+        return b""
+    _checked_in_this_worker.add(digest)
+    return call.run(run_id, seed)

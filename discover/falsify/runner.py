@@ -80,7 +80,8 @@ class Runner:
                 "`evidence` needs @pytest.mark.claim(id, statement), or nothing would weigh it",
                 pytrace=False,
             )
-        item.stash[EVIDENCE] = evidence_at_a_look(self._seeds_now, self._looks(item))
+        earlier = item.stash.get(CELL, None) if self._seeds_now != self.seeds else None
+        item.stash[EVIDENCE] = evidence_at_a_look(self._seeds_now, self._looks(item), earlier)
         return item.stash[EVIDENCE]
 
     def _looks(self, item: pytest.Item) -> tuple[int, ...]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from discover.report.wording import advice, counted, standing_with_counts
+from discover.report.wording import advice, counted, replicates_used, standing_with_counts
 from discover.verdicts.kinds import recorded_verdicts
 from discover.verdicts.looks import needed
 from discover.verdicts.results import Claim, Results
@@ -17,7 +17,8 @@ def summary_lines(results: Results) -> Iterator[tuple[str, str]]:
         yield f"INCOMPLETE: {problem}", "red"
     width = max((len(claim.id) for claim in results.claims), default=0)
     for claim in results.claims:
-        yield f"{claim.id:<{width}}  {_finding(claim)}", COLOURS.get(claim.standing or "", "yellow")
+        line = f"{claim.id:<{width}}  {_finding(claim)}  {replicates_used(claim, results)}"
+        yield line.rstrip(), COLOURS.get(claim.standing or "", "yellow")
         if more_seeds := advice(claim):
             yield f"{'':<{width}}  {more_seeds}", "yellow"
     count = len(results.seeds)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
 
+from discover.report.replicates import has_its_own
 from discover.verdicts.cells import Cell
 from discover.verdicts.kinds import recorded_verdicts
-from discover.verdicts.results import Claim
+from discover.verdicts.results import Claim, Results
 
 VERBS = {
     "error": "broke",
@@ -141,6 +142,16 @@ def advice(claim: Claim) -> str:
         return f"Undecided: {hardest.reason}."
     which = "The one undecided cell" if len(undecided) == 1 else "The hardest undecided cell"
     return f"{which} ({cell_name(hardest)}): {hardest.reason}."
+
+
+def replicates_used(claim: Claim, results: Results) -> str:
+    """As in "on 5 to 20 seeds", where its cells did not all have the run's own."""
+    cells = [cell for cell in claim.cells if cell.rule]
+    if not any(has_its_own(cell, results) for cell in cells):
+        return ""
+    if len(cells) == 1:
+        return f"on {runs_of(cells[0], results.replicate)}"
+    return f"on {number_range([len(cell.a) for cell in cells])} {results.replicate}s a cell"
 
 
 def runs_of(cell: Cell, replicate: str) -> str:

@@ -33,6 +33,13 @@ class Arm:
         by_seed = dict(zip(self.seeds or (), self.values, strict=True))
         return replace(self, values=tuple(by_seed[seed] for seed in seeds), seeds=tuple(seeds))
 
+    def beginning_with(self, earlier: Sequence[float | None]) -> "Arm":
+        if self.is_one_number and earlier and earlier[0] != self.values[0]:
+            raise ValueError(f"{self.name} was {earlier[0]} at an earlier look, and must not move")
+        if len(earlier) > len(self):
+            raise ValueError(f"{self.name} has fewer values than at an earlier look")
+        return replace(self, values=(*earlier, *self.values[len(earlier) :]))
+
     def repeated(self, count: int) -> "Arm":
         return replace(self, values=self.values[:1] * count) if self.is_one_number else self
 
@@ -157,9 +164,11 @@ def _paired(arms: list[Arm], run_seeds: Sequence[Hashable] | None) -> list[Arm]:
         order = keyed[0].seeds or ()
         for arm in keyed[1:]:
             _refuse_other_seeds(keyed[0], arm)
-        if run_seeds is not None and set(order) == set(run_seeds):
+        row_numbers = all(arm.has_row_numbers for arm in keyed)
+        counts_up = row_numbers and any(arm.seeds == tuple(range(len(arm))) for arm in keyed)
+        if run_seeds is not None and set(order) == set(run_seeds) and not counts_up:
             order = run_seeds
-        elif all(arm.has_row_numbers for arm in keyed):
+        elif row_numbers:
             order = range(len(order))
         elif lists:
             raise ValueError(
@@ -171,7 +180,8 @@ def _paired(arms: list[Arm], run_seeds: Sequence[Hashable] | None) -> list[Arm]:
     ordered = [arm if arm.seeds is None else arm.in_order(order) for arm in arms]
     if named is not None and len(ordered[0]) != len(named):
         raise ValueError(
-            f"a has {len(ordered[0])} values for {len(named)} seeds: give one per seed"
+            f"a has {len(ordered[0])} values for {len(named)} seeds: give one per seed, "
+            "or a Series or mapping that names its own"
         )
     return [replace(arm, seeds=None if named is None else tuple(named)) for arm in ordered]
 
@@ -181,5 +191,5 @@ def _refuse_other_seeds(first: Arm, second: Arm) -> None:
         if extra := set(has.seeds or ()) - set(lacks.seeds or ()):
             raise ValueError(
                 f"{has.name} has the seeds {sorted(extra, key=repr)[:5]} and {lacks.name} does "
-                "not. Index both by seed and give None for a missing run, or say paired=False"
+                "not. Index both by seed, as pandas' pivot does, and give None for a missing run, or say paired=False"
             )

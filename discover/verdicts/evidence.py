@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from discover.plumbing.plain import plain
 from discover.verdicts import exhibits
-from discover.verdicts.arms import is_series, read_arms
+from discover.verdicts.arms import Arms, is_series, read_arms
 from discover.verdicts.cells import Cell, Control
 from discover.verdicts.measured import Comparison
 from discover.verdicts.rule import decide, question_of
@@ -70,6 +70,7 @@ class Evidence:
     def __init__(self, seeds: Sequence[Any]) -> None:
         self._seeds = tuple(seeds)
         self._looks: tuple[int, ...] = ()
+        self._earlier: Cell | None = None  # At the look before this one
         self._comparisons: list[Cell] = []
         self._requirements: list[_Requirement] = []
         self._exhibits: list[exhibits.Exhibit] = []
@@ -233,18 +234,29 @@ class Evidence:
             grows = arms.a.seeds in (None, self._seeds) and len(arms.a) == len(self._seeds)
             if look and not grows:
                 raise ValueError(f"a did not grow to the {len(self._seeds)} seeds of this look")
+            if self._earlier:  # Or a test that its seeds do not fix would get a fresh try.
+                arms = _beginning_with(arms, self._earlier)
             question = dataclasses.replace(question, looks=self._looks if grows else ())
             cell = replace(cell, **vars(decide(arms, question, look)))
         except (ValueError, OverflowError) as error:
-            later = bool(self._looks) and len(self._seeds) > self._looks[0]
-            self._problems.append(f"{error}{STALE_FIXTURE if later else ''}")
+            self._problems.append(f"{error}{STALE_FIXTURE if self._earlier else ''}")
         self._comparisons.append(cell)
 
 
-def evidence_at_a_look(seeds: Sequence[int], looks: tuple[int, ...]) -> Evidence:
+def _beginning_with(arms: Arms, earlier: Cell) -> Arms:
+    ideal = arms.ideal and arms.ideal.beginning_with(earlier.ideal)
+    return Arms(
+        arms.a.beginning_with(earlier.a), arms.b.beginning_with(earlier.b), ideal, arms.paired
+    )
+
+
+def evidence_at_a_look(
+    seeds: Sequence[int], looks: tuple[int, ...], earlier: Cell | None
+) -> Evidence:
     """For a cell that may get more seeds. The number of `seeds` is one of the looks."""
     evidence = Evidence(seeds)
     evidence._looks = looks if len(looks) > 1 else ()
+    evidence._earlier = earlier
     return evidence
 
 

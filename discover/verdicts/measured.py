@@ -1,5 +1,6 @@
 """What a rule is asked, and what it finds."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,6 +20,20 @@ class Question:
     def direction(self) -> int:
         """The effect is this times a − b."""
         return -1 if self.comparison == "less" else 1
+
+    @property
+    def most_rounding(self) -> float:
+        """The most that is put down to rounding. Equal values are within any tolerance."""
+        forgives = self.comparison in ("equivalent", "no-worse") and self.margin
+        return self.margin / 2 if forgives else math.inf
+
+    def is_met_by(self, effect: float, rounding: float = 0.0) -> bool:
+        room = (
+            self.margin - abs(effect)
+            if self.comparison == "equivalent"
+            else effect - self.threshold
+        )
+        return room > min(rounding, self.most_rounding)
 
     @property
     def threshold(self) -> float:
@@ -42,3 +57,4 @@ class Measured:
     standardised: float | None
     can_decide: bool  # With so many runs, whatever their values
     seeds_to_decide: int | None
+    doubt: str = ""  # Why these values break the test's assumptions, if they plainly do

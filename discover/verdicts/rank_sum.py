@@ -5,6 +5,7 @@ the exact distribution is counted here, and scipy takes over where that would be
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from statistics import NormalDist
@@ -21,6 +22,7 @@ from discover.verdicts.measured import Measured, Question
 Array = NDArray[Any]
 MAX_RUNS = 2000  # In each arm
 MAX_EXACT_PAIRS = 150 * 150
+PERMUTATIONS = 9999  # Past that
 
 
 @lru_cache(maxsize=256)
@@ -48,25 +50,45 @@ def _tails(tie_sizes: tuple[int, ...], firsts: int) -> Array:
     return np.asarray(at_least / at_least[0])
 
 
-def _p_higher(x: Array, y: Array, rounding: float, floor: float) -> float:
-    """One-sided. Neighbours within `rounding` × their size + `floor` are tied."""
+def _levels(x: Array, y: Array, tolerance: Callable[[float], float]) -> Array:
+    """For each pooled run, the number of its group of tied values, from the lowest up."""
     pooled = np.concatenate([x, y])
-    order = np.argsort(pooled, kind="stable")
-    ranked = pooled[order]
-    with np.errstate(invalid="ignore"):  # Missing runs are infinite, and tie with each other.
-        gaps = np.nan_to_num(np.diff(ranked), nan=0.0)
-    sizes = np.abs(np.nan_to_num(ranked[1:], posinf=0.0, neginf=0.0))
-    level = np.empty(len(pooled), dtype=int)
-    level[order] = np.concatenate([[0], np.cumsum(gaps > rounding * sizes + floor)])
-    first, second = level[: len(x)], level[len(x) :]
-    if not level.any():
-        return 1.0
-    if len(x) * len(y) > MAX_EXACT_PAIRS:
-        from scipy.stats import mannwhitneyu
+    levels = np.empty(len(pooled), dtype=int)
+    level = -1
+    top = None  # The highest value that still ties with the group's lowest
+    for place in np.argsort(pooled, kind="stable"):
+        value = float(pooled[place])
+        if top is None or value > top:
+            level += 1
+            top = value + tolerance(value) if math.isfinite(value) else value
+        levels[place] = level
+    return levels
 
-        return float(mannwhitneyu(first, second, alternative="greater", method="asymptotic").pvalue)
+
+def _p_higher(x: Array, y: Array, tolerance: Callable[[float], float]) -> float:
+    """One-sided."""
+    levels = _levels(x, y, tolerance)
+    first, second = levels[: len(x)], levels[len(x) :]
+    if len(x) * len(y) > MAX_EXACT_PAIRS:
+        return _p_by_random_permutations(levels, len(x))
     twice_u = int((np.sign(first[:, None] - second) + 1).sum())
-    return float(_tails(tuple(np.bincount(level).tolist()), len(x))[twice_u])
+    return float(_tails(tuple(np.bincount(levels).tolist()), len(x))[twice_u])
+
+
+def _p_by_random_permutations(levels: Array, firsts: int) -> float:
+    """Unlike the normal approximation, this keeps α where nearly all the runs are tied."""
+    from scipy import stats
+
+    found = stats.permutation_test(
+        np.split(stats.rankdata(levels), [firsts]),
+        lambda first, _, axis: first.sum(axis),
+        vectorized=True,
+        n_resamples=PERMUTATIONS,
+        batch=1000,
+        alternative="greater",
+        random_state=np.random.default_rng(0),
+    )
+    return float(found.pvalue)
 
 
 def _pairs_needed(firsts: int, seconds: int, level: float) -> int | None:
@@ -98,16 +120,22 @@ def _side(a: Arm, b: Arm, direction: int, threshold: float, question: Question) 
     x = values(a, missing=-math.inf)
     y_for_support = values(b, missing=math.inf)
     y_for_refutation = values(b, missing=-math.inf)
-    rounding = a.epsilon + b.epsilon
-    floor = (question.margin_epsilon + rounding) * abs(threshold)
+
+    def tolerance(value: float) -> float:
+        """0.3 − 0.1 ties with 0.2. With no margin, neighbouring floats of one type do not tie."""
+        if not threshold:
+            return 0.0 if a.epsilon == b.epsilon else max(a.epsilon, b.epsilon) * abs(value)
+        rounding = (a.epsilon + b.epsilon) * (abs(value) + abs(threshold))
+        return min(rounding + question.margin_epsilon * abs(threshold), question.most_rounding)
+
     with np.errstate(invalid="ignore"):
         lows = np.sort((x[:, None] - y_for_support).ravel())
         highs = (x[:, None] - y_for_refutation).ravel()
     highs = np.sort(np.where(np.isnan(highs), math.inf, highs))
     enough = _pairs_needed(len(a), len(b), float(ALPHA) / max(1, len(question.looks)))
     return _Side(
-        p_value=_p_higher(x - threshold, y_for_support, rounding, floor),
-        p_refute=_p_higher(y_for_refutation, x - threshold, rounding, floor),
+        p_value=_p_higher(x - threshold, y_for_support, tolerance),
+        p_refute=_p_higher(y_for_refutation, x - threshold, tolerance),
         median=float(np.median(lows)),
         low=float(lows[len(lows) - enough]) if enough else -math.inf,
         high=float(highs[enough - 1]) if enough else math.inf,
@@ -146,7 +174,19 @@ def rank_sum_test(a: Arm, b: Arm, question: Question, look: int) -> Measured:
         standardised=standardised,
         can_decide=math.comb(len(a) + len(b), len(a)) * ALPHA >= looks,
         seeds_to_decide=runs_for_a_p_value(min(found.p_value, found.p_refute), typical_runs),
+        doubt=_doubt(found, mean, question),
     )
+
+
+def _doubt(found: _Side, mean: float | None, question: Question) -> str:
+    """Pass-or-fail scores are no shift of each other, and their median difference is always 0."""
+    if question.margin and found.median == 0 and mean is not None:
+        if question.is_met_by(mean) != question.is_met_by(0.0):
+            return (
+                f"the typical pair of runs is tied, while the means differ by {abs(mean):.3g}: "
+                "these scores are too coarse for a rank-sum test with a margin"
+            )
+    return ""
 
 
 def _difference_of_means(a: Arm, b: Arm, direction: int) -> tuple[float | None, float | None]:

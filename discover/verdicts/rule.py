@@ -79,7 +79,7 @@ def weigh(
                 f"{arm.name} has {len(arm)} values. Every arm needs as many, "
                 f"and that must be one of the looks {looks}"
             )
-    arms = _in_seed_order(arms)
+        _refuse_other_orders(arm)
     question = replace(question, looks=looks if len(looks) > 1 else ())
     for look, count in enumerate(looks[: looks.index(len(arms.a)) + 1]):
         outcome = decide(arms.first(count), question, look)
@@ -101,16 +101,14 @@ def question_of(comparison: Any, margin: Any, paired: bool) -> Question:
     return Question(comparison, float(size), epsilon_of(margin), bool(paired))
 
 
-def _in_seed_order(arms: Arms) -> Arms:
+def _refuse_other_orders(arm: Arm) -> None:
     """A Series that was sorted by its values would put its best seeds into the first look."""
-
-    def ordered(arm: Arm) -> Arm:
-        if not arm.seeds:
-            return arm
-        seeds: list[Any] = list(arm.seeds)
-        return arm.in_order(sorted(seeds, key=lambda seed: (isinstance(seed, str), seed)))
-
-    return Arms(ordered(arms.a), ordered(arms.b), arms.ideal and ordered(arms.ideal), arms.paired)
+    seeds: list[Any] = list(arm.seeds or ())
+    if not all(isinstance(seed, int) for seed in seeds) or seeds != sorted(seeds):
+        raise ValueError(
+            f"with looks, {arm.name} must come in the order that its seeds were run: "
+            "give a list, or key it by rising numbers"
+        )
 
 
 def decide(arms: Arms, question: Question, look: int = 0) -> Outcome:
@@ -120,14 +118,17 @@ def decide(arms: Arms, question: Question, look: int = 0) -> Outcome:
     verdict = _verdict(found)
     is_last = look >= len(question.looks) - 1
     reason = ""
-    if arms.ideal and verdict != "supported" and found.can_decide:
-        best_case = test(arms.ideal, arms.b, question, look)
-        may_yet_hold = not is_last and verdict == _verdict(best_case) == "inconclusive"
-        if not may_yet_hold and not _ever_supported(test, arms, question, look):
-            verdict = "void"
-            reason = _ideal_falls_short(arms.ideal, best_case, question)
+    if found.doubt and verdict != "inconclusive":
+        verdict, reason = "void", found.doubt
+    elif arms.ideal and verdict != "supported" and found.can_decide:
+        of_the_ideal = _verdict_of_the_ideal(test, arms, question, look)
+        if of_the_ideal == "inconclusive" and not is_last:
+            verdict, reason = "inconclusive", "even the ideal is undecided so far"
+        elif of_the_ideal != "supported":
+            best_case = test(arms.ideal, arms.b, question, look)
+            verdict, reason = "void", _ideal_falls_short(arms.ideal, best_case)
     if verdict == "inconclusive":
-        reason = _advice(found)
+        reason = reason or _advice(found, arms)
     return Outcome(
         verdict=verdict,
         per_seed=found.per_seed,
@@ -173,27 +174,31 @@ def _verdict(found: Measured) -> Verdict:
     return "refuted" if found.p_refute <= float(ALPHA) else "inconclusive"
 
 
-def _ever_supported(test: Test, arms: Arms, question: Question, look: int) -> bool:
-    """Whether the ideal is, by the first look that decides it."""
+def _verdict_of_the_ideal(test: Test, arms: Arms, question: Question, look: int) -> Verdict:
+    """That of the first look that decides it."""
     for number in range(look + 1):
         seen = arms.first(question.looks[number]) if number < look else arms
         assert seen.ideal
         verdict = _verdict(test(seen.ideal, seen.b, question, number))
         if verdict != "inconclusive":
-            return verdict == "supported"
-    return False
+            break
+    return verdict
 
 
-def _ideal_falls_short(ideal: Arm, found: Measured, question: Question) -> str:
+def _ideal_falls_short(ideal: Arm, found: Measured) -> str:
     score = statistics.median(value for value in ideal.values if value is not None)
-    effect = f"an effect of {found.effect:.3g}" if math.isfinite(found.effect) else "missing runs"
+    how = f"has p = {found.p_value:.2g}"
+    if found.agreeing is not None:
+        how = f"meets the margin on {found.agreeing} of {len(ideal)}"
     return (
-        f"even the ideal is not supported: it scores {score:.3g}, with {effect} against a margin "
-        f"of {question.margin:g}, so this test could not have passed"
+        f"even the ideal is not supported, so falling short says nothing: it scores {score:.3g}, "
+        f"and {how}"
     )
 
 
-def _advice(found: Measured) -> str:
+def _advice(found: Measured, arms: Arms) -> str:
+    if 2 * arms.b.values.count(None) >= len(arms.b):
+        return "half of the runs of b or more are missing, and no number of seeds mends that"
     unit = "runs of each" if "rank-sum" in found.rule else "seeds"
     if found.seeds_to_decide is None:
         return f"the effect looks so near the margin that 500 {unit} might not decide it"

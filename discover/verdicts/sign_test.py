@@ -31,8 +31,8 @@ def _seed(x: float | None, y: float | None, a: Arm, b: Arm, question: Question) 
         raise ValueError(f"the effect of {x} and {y} is not a finite number")
     # 0.55 − 0.5 is above 0.05 in floating point. Rounding must not be what clears a margin.
     rounding = a.epsilon * abs(x) + b.epsilon * abs(y) + question.margin_epsilon * question.margin
-    room = question.margin - abs(effect) if two_sided else effect - question.threshold
-    return _Seed(effect, room > rounding, room <= rounding, effect, effect)
+    meets = question.is_met_by(effect, rounding)
+    return _Seed(effect, meets, not meets, effect, effect)
 
 
 def sign_test(a: Arm, b: Arm, question: Question, look: int) -> Measured:
@@ -77,12 +77,15 @@ def two_one_sided_sign_tests(a: Arm, b: Arm, question: Question, look: int) -> M
     above_the_bottom = sign_test(a, b, one_side, look)
     below_the_top = sign_test(_negated(a), _negated(b), one_side, look)
     weaker = max(above_the_bottom, below_the_top, key=lambda side: side.p_value)
+    # Either side could refute, at any look, so each of those has an equal share of α.
+    once = replace(one_side, looks=())
+    beyond = [sign_test(a, b, once, 0), sign_test(_negated(a), _negated(b), once, 0)]
+    chances = 2 * max(1, len(question.looks))
     return replace(
         within,
         rule="two one-sided sign",
         p_value=weaker.p_value,
-        # Either side could refute, so each has half of α.
-        p_refute=min(1.0, 2 * min(above_the_bottom.p_refute, below_the_top.p_refute)),
+        p_refute=min(1.0, chances * min(side.p_refute for side in beyond)),
         agreeing=None,
         seeds_to_decide=weaker.seeds_to_decide and max(weaker.seeds_to_decide, 10),
     )

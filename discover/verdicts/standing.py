@@ -24,9 +24,9 @@ def standing(cells: Sequence[Cell], at_least: int | None = None) -> Standing:
     # The claim is false if this many cells are, and true if `claimed` cells are.
     if _rules_out(cells, "supported", len(cells) - claimed + 1):
         return "holds"
-    if "supported" in verdicts:
+    if "supported" in verdicts and len(verdicts) > 1:
         return "mixed"
-    if _rules_out(cells, "refuted", claimed):
+    if "supported" not in verdicts and _rules_out(cells, "refuted", claimed):
         return "fails"
     return "untestable" if "void" in verdicts and "refuted" not in verdicts else "open"
 
@@ -42,23 +42,24 @@ def _weight(cell: Cell, count: int) -> float:
         return 1.0
     alpha = float(ALPHA)
     size, smallest_p = _limits_of_the_rule(cell)
-    # Half of α or more is kept for a p-value so small that one cell settles it, as by Bonferroni.
-    ordinary = min(size, alpha / 2)
+    # What the count leaves of α goes to a p-value so small that one cell settles it, as by
+    # Bonferroni. A rank-sum test would leave nothing, so there the two have half each.
+    ordinary = alpha / 2 if "rank-sum" in (cell.rule or "") else size
     settles_it = (alpha - ordinary) / count
     if smallest_p > settles_it:  # With few seeds there is no such p-value, so cells are counted.
         return alpha / size
     p = (cell.p_value if cell.verdict == "supported" else cell.p_refute) or 0.0
-    return count if p <= settles_it else float(p <= ordinary)
+    return count if p <= settles_it else float(p <= ordinary * (1 + 1e-12))
 
 
 def _limits_of_the_rule(cell: Cell) -> tuple[float, float]:
-    """A bound on the chance of a wrong verdict either way, and the least p-value there can be.
+    """A bound on the chance of a wrong verdict either way, and its first look's least p-value.
 
     Neither depends on the values, nor on the look at which the cell stopped.
     """
     if cell.rule in ("rank-sum", "two one-sided rank-sum"):
-        if cell.looks:
-            return float(ALPHA), 0.0
+        if cell.looks:  # A cell that is clear stops at the first.
+            return float(ALPHA), len(cell.looks) / math.comb(2 * cell.looks[0], cell.looks[0])
         return float(ALPHA), 1 / math.comb(len(cell.a) + len(cell.b), len(cell.a))
     planned = plan(cell.looks or (len(cell.per_seed),))
     first = next(look for look in planned if look.needed)
