@@ -71,7 +71,10 @@ def _parser() -> argparse.ArgumentParser:
     lm = command("audit-lm", "Audit a Hugging Face model on sentences labelled with roles.")
     lm.add_argument("model", metavar="MODEL", help="a model's name or folder")
     lm.add_argument(
-        "sentences", type=Path, metavar="SENTENCES", help="a column 'sentence', and one per role"
+        "sentences",
+        type=Path,
+        metavar="SENTENCES",
+        help="a column 'sentence', one per role, and perhaps 'answer'",
     )
     lm.add_argument(
         "--token", type=_token, default=-1, help="an index (default: -1, the last token) or a role"

@@ -12,7 +12,7 @@ from discover.auditing.overview import MAX_NOTES, SCHEMES_TITLE
 from discover.auditing.single_fit import fit_and_score
 from discover.execution.cache import Cache
 from discover.probes.descriptions import GIVEN, RoleFiller
-from discover.readers.sentences import read_sentences
+from discover.readers.sentences import ANSWER, read_sentences
 from discover.readers.vectors import joined, read_vectors
 from discover.report.folder import check_usable, write_comparison, write_report
 from discover.report.wording import finding, number
@@ -73,6 +73,9 @@ def _finish_audit(audit: Audit, out: Path) -> None:
         print(f"  {score.scheme:<14} {scores}  {score.network}")
     for claim in audit.results.claims:
         print(f"{claim.id:<15} {claim.verdict:<13} {claim.standing:<11} {finding(claim)}")
+        unweighed = (cell for cell in claim.cells if cell.verdict in ("void", "not-run"))
+        for reason in dict.fromkeys(cell.reason for cell in unweighed):
+            print(f"{'':<15} Because: {reason}")
     print(f"{audit.results.scope}\nReport: {page}")
 
 
@@ -91,10 +94,16 @@ def audit(arguments: Namespace) -> None:
 def audit_lm(arguments: Namespace) -> None:
     check_usable(arguments.out)
     sentences = read_sentences(arguments.sentences)
+    has_answers = any(sentence.answer is not None for sentence in sentences)
+    if any(ANSWER in sentence.fillers for sentence in sentences) and not has_answers:
+        note = (
+            'answer is read as a role. For the text to go on with, give it beside "roles" in JSON'
+        )
+        print(f"discover: note: {note}", file=sys.stderr)
     from discover.auditing.layers import audit_layers
     from discover.subjects.language_model import LanguageModel  # These load torch.
 
-    model = LanguageModel.load(arguments.model, arguments.device)
+    model = LanguageModel.load(arguments.model, arguments.device, to_answer=has_answers)
     folder = Path(arguments.model)
     name = folder.resolve().name if folder.is_dir() else arguments.model
     audit = audit_layers(model, name, sentences, arguments.token, arguments.seed)

@@ -1,14 +1,20 @@
 """Data whose structure is known."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-TPDN = Path(__file__).parents[2] / "shared" / "tpdn"
+ROOT = Path(__file__).parents[1]
+TPDN = ROOT.parent / "shared" / "tpdn"
 RUNS = TPDN.with_name("runs")
 needs_runs = pytest.mark.skipif(not RUNS.is_dir(), reason="needs the published runs")
 needs_tpdn = pytest.mark.skipif(not TPDN.is_dir(), reason="needs the tpdn authors' example files")
+
+
+def python_blocks(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
 def sequences(rng, count, letters=8, lengths=(1, 6)):

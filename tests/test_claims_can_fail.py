@@ -14,7 +14,9 @@ from discover.execution.gathering import gathered
 from discover.networks import tasks
 from discover.networks.network import Network
 from discover.networks.spec import VariedData
+from discover.subjects.continuation import Continuation
 from discover.verdicts.evidence import judge
+from tests.planted_models import Binder, Memoriser, OwnWordReader
 
 SEEDS = range(1000, 1005)
 LETTER = tasks.FIRST_LETTER
@@ -191,35 +193,23 @@ def test_every_sound_claim_has_a_false_case(claim_tests):
     assert covered == {claim for claim in claim_tests if not claim.endswith("as-written")}
 
 
-class TableModel:
-    """A language model with a free vector per place and word, whose later layers ignore patches."""
-
-    blocks = range(4)
-
-    def tokenize(self, sentences):
-        return [sentence.split() for sentence in sentences], None
-
-    def states(self, sentences, depth, edit=None):
-        def vector(*parts):
-            return np.random.default_rng(list(repr(parts).encode())).normal(size=64)
-
-        slots = {pair: vector(pair) for own in sentences for pair in enumerate(own.split())}
-        sums = np.array([sum(map(slots.get, enumerate(own.split()))) for own in sentences])
-        return np.stack([sums] * (depth + 1))
-
-
 @pytest.mark.parametrize(
-    ("test", "verdict"), [("readout", "supported"), ("withheld", "refuted"), ("patch", "refuted")]
+    ("model", "test", "against", "verdict"),
+    [
+        *((Binder, test, "own word", "supported") for test in ("substitution", "swap", "replace")),
+        *((Memoriser, test, "own word", "refuted") for test in ("substitution", "swap", "replace")),
+        (Binder, "swap", "bag of words", "supported"),
+        (OwnWordReader, "substitution", "own word", "void"),
+    ],
 )
-def test_not_shown_3_on_a_pair_table_that_ignores_patches(claim_tests, test, verdict):
-    pytest.importorskip("sklearn", reason="needs the extra `lm`")
-
+def test_not_shown_3_on_a_planted_model(claim_tests, monkeypatch, model, test, against, verdict):
     class Lab:
-        def measure_model(self, function, model, **options):
-            found = [function(model, seed, sizes=(200, 200, 50), **options) for seed in SEEDS]
-            return gathered(found)
+        def measure_model(self, function, model, case):
+            small = replace(case, fit_rows=200, test_rows=20, is_mapped=False)
+            return gathered([function(model, seed, small) for seed in SEEDS])
 
+    monkeypatch.setattr(Continuation, "checked", lambda model, prefix, ids: model)
     evidence = Evidence(SEEDS)
     with one_thread():
-        claim_tests["not-shown-3"][0](test, "list", TableModel(), Lab(), evidence)
+        claim_tests["not-shown-3"][0]("list", test, against, model(), Lab(), evidence)
     assert judge(evidence).verdict == verdict

@@ -5,19 +5,13 @@ import re
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 from shutil import copy, copytree
 
 import pytest
 import torch
 
 from discover.execution.devices import one_thread
-
-ROOT = Path(__file__).parents[1]
-
-
-def python_blocks(page):
-    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+from tests.planted import ROOT, python_blocks
 
 
 def run(code):
@@ -46,7 +40,7 @@ def test_a_trackers_export_reaches_a_report(project):
 
 def test_the_tutorial_reaches_a_report(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    run(*python_blocks("docs/auditing.md"))
+    run(python_blocks("docs/auditing.md")[0])
     claims = json.loads((tmp_path / "audit/verdicts.json").read_bytes())["claims"]
     supported = {claim["id"] for claim in claims if claim["verdict"] == "supported"}
     assert {"roles-matter", "substitution", "surgery"} <= supported

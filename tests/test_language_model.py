@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -6,12 +7,18 @@ import pytest
 import torch
 
 from discover.cli import main
-from discover.notebook.templates import NOUNS, VERBS, template
+from discover.notebook.language import at_every_site, filler_table
+from discover.notebook.language_cases import CASES, THINGS, some_of
+from discover.notebook.one_site import Site
 from discover.subjects.language_model import LanguageModel
+from discover.subjects.token_sites import TokenSites
+from tests.planted import python_blocks
 
 transformers = pytest.importorskip("transformers", reason="needs the extra `lm`")
 
 DECODER, ENCODER = "distilbert/distilgpt2", "distilbert/distilbert-base-uncased"
+NOUNS = ["doctor", "lawyer", "teacher", "farmer", "pilot", "nurse", "judge"]
+VERBS = ["helped", "called", "followed", "thanked"]
 SENTENCES = ["The ophthalmologist thanked the very tired lawyer.", "Dogs bark.", "A nurse ran off."]
 
 
@@ -49,7 +56,6 @@ def test_a_batch_gives_the_states_of_each_sentence_alone(model, side, monkeypatc
         hidden = model.model(**inputs, output_hidden_states=True).hidden_states
         alone = torch.stack(hidden[:-1])[:, 0, stop].detach()
         np.testing.assert_allclose(states[:-1, row], alone, atol=2e-3)
-    np.testing.assert_allclose(model.states(SENTENCES, depth=2), states[:3], atol=1e-5)
 
 
 def test_a_word_of_several_tokens_is_read_at_its_last(model):
@@ -68,17 +74,6 @@ def test_a_bos_is_not_counted(decoder):
         )
 
 
-@pytest.mark.parametrize("layer", [1, 6])
-def test_patching_a_layer_with_its_own_states_changes_nothing(model, layer):
-    inputs = model.tokenizer(SENTENCES[0], return_tensors="pt")
-    own, positions = model.states(SENTENCES[:1])[layer], model.tokenize(SENTENCES[:1])[1]
-    logits = model.model(**inputs).logits
-    with model.patched(layer, positions, own):
-        torch.testing.assert_close(model.model(**inputs).logits, logits)
-    with model.patched(layer, positions, -own):
-        assert not torch.allclose(model.model(**inputs).logits, logits, atol=0.1)
-
-
 def test_bad_sentences_are_named(decoder):
     with pytest.raises(ValueError, match=r"sentence 2 .* takes 1024"):
         decoder.states(["Fine.", "word " * 2000])
@@ -86,23 +81,45 @@ def test_bad_sentences_are_named(decoder):
         decoder.states(["A catalogue."], ["cat"])
 
 
-def test_the_experiment_on_a_few_sentences(decoder, rng):
-    from discover.notebook.language import language_model
+def test_the_claims_measurement_on_a_few_rows(decoder):
+    few = replace(CASES["list"], words=some_of(THINGS, 6), fit_rows=80, test_rows=6)
+    found = at_every_site(decoder, 1000, few)
+    assert (found.tokens.replaced, found.tokens.varying) == (7, 4)
+    assert found.substitution.tpr > 0.5 > found.substitution.bag_of_words
+    assert found.swap.ideal > 0.5 > found.swap_at_one_site.ideal
+    # A word enters at its own token, so an edit there at layer 0 flows all the way up.
+    assert found.replace_at_one_site[Site(token=1, layer=0)].tpr > 0.5
+    assert found.replace_at_one_site[Site(token=2, layer=0)].ideal == 0
 
-    found = language_model(decoder, 1000, "sentence", sizes=(100, 100, 12))
-    assert list(found.patch_by_layer) == [3, 4]
-    assert found.fit.tpr > found.fit.shuffled_symbols + 0.5
-    assert found.patch_by_layer[3] > found.patch.noise
-    long = template("long list", rng)
-    assert len(decoder.tokenize(long.sentences(long.rows[:1]))[0][0]) >= 100
+
+def test_the_long_list_is_long_and_new_words_are_new(decoder, rng):
+    rows = CASES["long list"].draw(decoder, rng)
+    assert len(TokenSites(decoder.tokenizer, rows.test, 1024).numbers) >= 100
+    rows = replace(CASES["new words"], fit_rows=60).draw(decoder, rng)
+    words = [{word for row in part for word in row.symbols} for part in (rows.fit, rows.test)]
+    assert not words[0] & words[1]
+    assert set(filler_table(decoder, rows, dim=8).fillers) == words[0] | words[1]
+
+
+def test_the_manuals_example_reaches_a_report(decoder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(python_blocks("docs/auditing.md")[1], {})
+    assert main(["audit-lm", DECODER, "lists.jsonl", "--out", "audit"]) == 0
+    results = json.loads((tmp_path / "audit/verdicts.json").read_bytes())
+    claims = {claim["id"]: claim for claim in results["claims"]}
+    for name in ("substitution", "surgery"):
+        assert claims[name]["verdict"] == "supported"
+        assert np.median(claims[name]["cells"][0]["a"]) > 0.7
+    assert "nothing causal" not in results["scope"]
 
 
 def test_audit_lm(decoder, tmp_path):
-    rows = [(a, verb, b) for a, b in permutations(NOUNS[:7], 2) for verb in VERBS[:4]]
+    rows = [(a, verb, b) for a, b in permutations(NOUNS, 2) for verb in VERBS]
     lines = [f"The {a} {verb} the {b}.,{a},{verb},{b}" for a, verb, b in rows]
     (tmp_path / "s.csv").write_text("\n".join(["sentence,subject,verb,object", *lines]))
     assert main(["audit-lm", DECODER, str(tmp_path / "s.csv"), "--out", str(tmp_path)]) == 0
     claim = json.loads((tmp_path / "verdicts.json").read_bytes())["claims"][1]
     assert (claim["id"], claim["verdict"]) == ("roles-matter", "supported")
+    assert "nothing causal was tested" in (tmp_path / "index.html").read_text(encoding="utf-8")
     assert "R² against layer" in (tmp_path / "index.html").read_text(encoding="utf-8")
     assert main(["audit-lm", str(tmp_path), str(tmp_path / "s.csv"), "--out", str(tmp_path)]) == 2

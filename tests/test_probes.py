@@ -15,7 +15,7 @@ from discover.probes.planted import matched_noise
 from discover.probes.residual import residual
 from discover.probes.study import Study, sample_of
 from discover.probes.substitution import accuracy, substitution
-from discover.probes.surgery import damage, steering
+from discover.probes.surgery import damage, steering, without_an_edit
 from discover.probes.withheld_pairs import withheld_pairs, withhold
 from discover.subjects.splitting import distinct, split
 from discover.subjects.subject import CannotTest, Row
@@ -69,7 +69,7 @@ def test_surgery(study, rng):
     rows = study.test.rows
     for drawn in (edits.every_swap(rows), edits.replacements(rows, range(8), 2, rng)):
         found = steering(study, LEFT_TO_RIGHT, drawn)
-        assert (found.tpr, found.no_edit) == (1, 0)
+        assert (found.tpr, found.ideal, without_an_edit(study, drawn)) == (1, 1, 0)
         assert found.noise < 0.05
     found = damage(study, LEFT_TO_RIGHT, edits.one_swap(rows, rng))
     assert (found.no_edit, found.tpr) == (1, 0)

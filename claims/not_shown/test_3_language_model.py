@@ -1,92 +1,88 @@
 import numpy as np
 import pytest
 
-from claims.standards import as_lines
+from discover.notebook.language import at_every_site
+from discover.notebook.language_cases import CASES
+from discover.probes.labels import labelled
 from discover.subjects.language_model import LanguageModel
 
 MODEL = "openai-community/gpt2"
 MARGIN = 0.2
-WHY = "on the 50 test rows of the long list, 0.2 is about three standard errors."
+WHY = "on the long list's 16 test rows a seed, 0.2 is three whole answers."
+# A replaced word changes a bag of words too, so there a bag is no rival. It is shown all the same.
+TESTS = [
+    ("substitution", "bag of words"),
+    ("substitution", "own word"),
+    ("swap", "bag of words"),
+    ("swap", "own word"),
+    ("replace", "own word"),
+]
+TOKENS = {1: "that word", 2: "third word", 3: "fourth word", -1: "last token", None: "every token"}
 
 
 @pytest.fixture(scope="module")
 def gpt2(pytestconfig, announce):
     how = "needs the extra `lm`: run pip install '.[lm]', then the command below"
     pytest.importorskip("transformers", reason=how)
-    pytest.importorskip("sklearn", reason=how)
     try:
-        model = LanguageModel.load(MODEL, pytestconfig.getoption("device"))
+        model = LanguageModel.load(MODEL, pytestconfig.getoption("device"), to_answer=True)
     except ValueError as error:
         pytest.skip(f"{error}. Connect to huggingface.co once, then run the command below")
-    announce("Measuring GPT-2: about 80 s a seed on two cores, unless it is in the cache.")
+    announce("Measuring GPT-2: about 100 s a seed on two cores, unless it is in the cache.")
     return model
-
-
-def require_readable(evidence, real_states, control):
-    why = "the readout must read over 0.8 of real states"
-    evidence.require(real_states > 0.8, why, values=real_states)
-    why = "shuffled symbols, or a patch of noise, must be read right under 0.1 of the time"
-    evidence.require(control < 0.1, why, values=control)
-
-
-def weigh_readout(structure, found, evidence):
-    readout = found.readout
-    require_readable(evidence, readout.real_states, readout.shuffled_symbols)
-    what = "accuracy from the TPR − from a bag of words"
-    evidence.greater(readout.tpr, readout.bag_of_words, MARGIN, what=what, why=WHY)
-    row = {"TPR": readout.tpr, "bag of words": readout.bag_of_words}
-    row |= {"TPR, R²": found.fit.tpr, "bag of words, R²": found.fit.bag_of_words}
-    evidence.heatmap("Readout accuracy and R²", {structure: row})
-
-
-def weigh_withheld(structure, found, evidence):
-    require_readable(evidence, found.real_states_withheld, found.readout.shuffled_symbols)
-    rivals = np.maximum(found.withheld.bag_of_words, found.withheld.pair_table)
-    what = "accuracy with two withheld pairs − the best of 1/2!, the bag and the pair table"
-    evidence.greater(found.withheld.tpr, rivals.clip(min=0.5), MARGIN, what=what, why=WHY)
-
-
-def weigh_patch(structure, found, evidence):
-    require_readable(evidence, found.real_states_later, found.patch.noise)
-    evidence.greater(
-        found.patch.tpr,
-        0.5,
-        what="accuracy on the edited sentence at layer 9 − 0.5",
-        why="the earlier tokens still hold the old words, so more often than not would be much.",
-    )
-    evidence.curve(
-        "The edited sentence, read out after a patch at layer 6",
-        list(found.patch_by_layer),
-        {structure: as_lines(found.patch_by_layer)},
-        x_label="layer",
-        y_label="accuracy",
-    )
-
-
-TESTS = {"readout": weigh_readout, "withheld": weigh_withheld, "patch": weigh_patch}
 
 
 @pytest.mark.claim(
     "not-shown-3",
-    "The findings carry over to a production model. At GPT-2's full stop, a readout recovers the "
-    "words from the TPR better than from a bag of words, it does so for withheld pairs too, and "
-    "after an edit is patched in, later layers mostly read out the edited sentence.",
+    "The findings carry over to a production model. With every layer of every token after a prefix "
+    "replaced by a TPR's states, or edited by the TPR, GPT-2 gives the right whole answer over 0.2 "
+    "more often than with a bag of words, or with each token's own word alone.",
     title="The findings carry over to GPT-2",
     group="Said not to be shown",
     source="Not shown: the findings carry over to 12 layers, 50,000 tokens and sequences of 100.",
-    scope="One model, GPT-2 (12 layers, 50,257 tokens): seeds redraw the words and the splits, not "
-    "the weights. Larger models are untested. The TPR is fitted at layer 6, and a patch is judged "
-    "at layer 9. The long list has over 100 tokens, of which four words vary. With so few words, "
-    "an exact TPR of independent roles would fail on withheld pairs too.",
-    recorded="refuted",
+    scope="One model, GPT-2 (12 layers, 50,257 tokens), on tasks that it can do: repeating a list, "
+    "and naming an indirect object. Seeds redraw the words and the rows, not the weights. The long "
+    "list has 157 tokens, of which 105 are replaced and 4 vary. Only the case of new words, which "
+    "the fit never saw, tests binding: the others show that states add up over role-word pairs.",
+    recorded="supported",
 )
-@pytest.mark.parametrize("structure", ["sentence", "list", "long list"])
-@pytest.mark.parametrize("test", TESTS)
-def test_language_model(test, structure, gpt2, lab, evidence):
-    from discover.notebook.language import language_model  # It needs the extra `lm`.
+@pytest.mark.parametrize(("test", "against"), TESTS)
+@pytest.mark.parametrize("case", CASES)
+def test_language_model(case, test, against, gpt2, lab, evidence):
+    found = lab.measure_model(at_every_site, gpt2, case=CASES[case])
+    own_accuracy = found.substitution.real_states
+    evidence.require(own_accuracy > 0.7, "the model must get over 0.7 right", values=own_accuracy)
+    if case == "long list":
+        why = "the long list must have 100 tokens after its prefix"
+        evidence.require(found.tokens.replaced >= 100, why, values=found.tokens.replaced)
 
-    found = lab.measure_model(language_model, gpt2, structure=structure)
-    if structure == "long list":
-        why = "the long list must have 100 tokens"
-        evidence.require(found.tokens >= 100, why, values=found.tokens)
-    TESTS[test](structure, found, evidence)
+    if test == "substitution":
+        scores = found.substitution
+        control, ideal = scores.shuffled_symbols, scores.real_states
+    else:
+        scores = found.swap if test == "swap" else found.replace
+        control, ideal = scores.noise, scores.ideal
+    why = "a TPR of shuffled symbols, or noise of the edit's norm, must get under the margin right"
+    evidence.require(control < MARGIN, why, values=control)
+    rival = scores.bag_of_words if against == "bag of words" else scores.own_word
+    what = "accuracy from the TPR − from the rival"
+    evidence.greater(scores.tpr, rival, MARGIN, what=what, why=WHY, ideal=ideal)
+
+    evidence.heatmap(f"Whole answers right: {test}", {case: labelled(scores)})
+    show_one_site(evidence, case, found)
+
+
+def show_one_site(evidence, case, found):
+    """Shown, and not judged: at one site even the ideal fails, as the rest hold the old words."""
+    tokens = {label: values[0] for label, values in labelled(found.tokens).items()}
+    evidence.table("Tokens", [{"case": case, **tokens}])
+    if not found.replace_at_one_site:
+        return
+    swap = {"at the last token of layer 6": labelled(found.swap_at_one_site)}
+    swap["at every site"] = {"TPR": found.swap.tpr, "ideal": found.swap.ideal}
+    evidence.heatmap("A swap in the list, by where it is made", swap)
+    for arm, name in (("tpr", "the TPR's edit"), ("ideal", "the edited prompt's own states")):
+        rows = {token: {} for token in TOKENS.values()}
+        for site, patched in found.replace_at_one_site.items():
+            rows[TOKENS[site.token]][f"layer {site.layer}"] = np.mean(getattr(patched, arm))
+        evidence.heatmap(f"Replacing the second word at one layer, with {name} (mean)", rows)

@@ -45,8 +45,12 @@ def _something_is_explained(evidence: Evidence, found: Findings) -> None:
     r2 = np.median(found.full_rank.tpr)
     why = f"the TPR's held-out R² at full rank must be over {R2_FLOOR} on the median replicate"
     evidence.require(r2 > R2_FLOOR, why, values=r2)
+
+
+def enough_rows(evidence: Evidence, found: Findings) -> None:
+    count = found.contest.held_out or found.held_out
     why = f"there must be at least {MIN_HELD_OUT} distinct held-out sequences"
-    evidence.require(found.held_out >= MIN_HELD_OUT, why, values=found.held_out)
+    evidence.require(count >= MIN_HELD_OUT, why, values=count)
 
 
 def _roles_matter(evidence: Evidence, found: Findings) -> None:
@@ -81,10 +85,11 @@ class AuditClaim:
     contest: Callable[[Case], Contest]
     scale: Scale
     rivals: dict[str, tuple[Control, ...]]  # A cell for each, with the controls that it needs
+    controls: tuple[Control, ...] = (_something_is_explained, enough_rows)  # Of every cell
     show: Callable[[Evidence, Sequence[Case]], None] | None = None
 
     def weigh(self, evidence: Evidence, rival: str, found: Findings) -> None:
-        for control in (_something_is_explained, *self.rivals[rival]):
+        for control in (*self.controls, *self.rivals[rival]):
             control(evidence, found)
         evidence.greater(
             found.contest.tpr,
@@ -92,6 +97,7 @@ class AuditClaim:
             self.scale.margin,
             what=f"{self.scale.name} of the TPR − of the rival",
             why=self.scale.why,
+            ideal=found.contest.ideal,
         )
 
 

@@ -13,7 +13,7 @@ from discover.probes.fit import fit, r2
 from discover.probes.low_rank import low_rank
 from discover.probes.study import Score
 from discover.probes.substitution import accuracy, real_accuracy, substitution
-from discover.probes.surgery import steering
+from discover.probes.surgery import steering, without_an_edit
 from discover.probes.withheld_pairs import NOTHING_TO_WITHHOLD, withheld_pairs, withhold_at_random
 from discover.subjects.subject import CannotTest
 from discover.tpr.als import MAX_UNKNOWNS
@@ -30,6 +30,8 @@ class Contest:
     tpr: Score
     rivals: dict[str, Score]
     real_states: Score | None = None  # The decoder's own accuracy
+    ideal: Score | None = None
+    held_out: Score | None = None  # Rows that were scored, where they are not the case's
     cost_to_a_table: Score | None = None  # Of a cut in rank
     dims: dict[str, Score] = field(default_factory=dict)  # Where the TPR is below full rank
 
@@ -95,8 +97,9 @@ def by_surgery(case: Case) -> Contest:
     draw = edits.one_swap if study.subject.target else edits.exchanges
     drawn = draw(study.test.rows, study.rng)
     known = study.fitted(case.best).knows([edit.after for edit in drawn])
-    found = steering(study, case.best, list(compress(drawn, known)))
-    rivals = {"noise": found.noise, "no edit": found.no_edit}
+    drawn = list(compress(drawn, known))
+    found = steering(study, case.best, drawn)
+    rivals = {"noise": found.noise, "no edit": without_an_edit(study, drawn)}
     return Contest(found.tpr, rivals, real_states=real_accuracy(study))
 
 

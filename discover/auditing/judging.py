@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -33,14 +33,20 @@ class Audit:
     schemes: list[SchemeScore]
 
 
+@dataclass(frozen=True)
+class Plan:
+    """What an audit of a language model does beyond the usual one."""
+
+    claims: Sequence[AuditClaim] | None = None
+    scope: str = ""  # It comes before the usual one.
+    causal_scope: str = ""  # It replaces what is said of the decoder.
+    exhibits: Mapping[str, Show] = field(default_factory=dict)  # By claim id
+
+
 def judge_cases(
-    cases: Sequence[Case],
-    seed: int,
-    started: float,
-    scope: str = "",
-    extras: Mapping[str, Show] | None = None,
+    cases: Sequence[Case], seed: int, started: float, plan: Plan | None = None
 ) -> Audit:
-    """`scope` comes before the usual one. `extras` adds exhibits to claims, by id."""
+    plan = plan or Plan()
     across = len(cases) >= MIN_NETWORKS
     names = [case.vectors.name for case in cases]
     replicates: list[int | str] = [*names] if across else [*range(1, BLOCKS + 1)]
@@ -48,10 +54,9 @@ def judge_cases(
     has_decoder = isinstance(cases[0].study.subject, DecodedVectors)
 
     claims: list[tuple[Proposition, list[Cell]]] = []
-    for claim in CLAIMS:
-        if claim.scale.needs_a_decoder and not has_decoder:
-            continue
-        extra = (extras or {}).get(claim.proposition.id)
+    usual = [claim for claim in CLAIMS if has_decoder or not claim.scale.needs_a_decoder]
+    for claim in plan.claims or usual:
+        extra = plan.exhibits.get(claim.proposition.id)
         cells = []
         for group in groups:
             file = {"file": group.cases[0].vectors.name} if len(groups) > 1 else {}
@@ -62,7 +67,7 @@ def judge_cases(
     made_with = provenance(Path.cwd(), time.monotonic() - started, libraries)
     run = Run(
         title=f"Audit of {names[0] if len(cases) == 1 else f'{len(cases)} networks'}",
-        scope=" ".join(filter(None, [scope, *_scope(cases, across)])),
+        scope=" ".join(filter(None, [plan.scope, *_scope(cases, across, plan.causal_scope)])),
         replicate="network" if across else "block",
         seeds=replicates,
         provenance=made_with | {"Split seed": seed},
@@ -102,7 +107,7 @@ class _Group:
         return by_case[0] if len(by_case) == 1 else gathered(by_case)
 
 
-def _scope(cases: Sequence[Case], across: bool) -> list[str]:
+def _scope(cases: Sequence[Case], across: bool, causal: str) -> list[str]:
     schemes = ", ".join(dict.fromkeys(str(case.best.scheme) for case in cases))
     sentences = [f"Best roles, chosen apart from the test rows: {schemes}."]
     if across:
@@ -116,7 +121,9 @@ def _scope(cases: Sequence[Case], across: bool) -> list[str]:
             f"so the verdicts are about {which} alone."
         )
     subject = cases[0].study.subject
-    if not isinstance(subject, DecodedVectors):
+    if causal:
+        sentences.append(causal)
+    elif not isinstance(subject, DecodedVectors):
         sentences.append(
             "There was no decoder, so nothing causal was tested: "
             "the network may not use this structure."

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from discover.auditing.answering import Answering
 from discover.auditing.case import BAG, BLOCKS, Case, Split, split_rows
-from discover.auditing.judging import Audit, judge_cases
+from discover.auditing.judging import Audit, Plan, judge_cases
+from discover.plumbing.progress import progress
 from discover.probes.descriptions import GIVEN
 from discover.readers.sentences import Labelled
 from discover.subjects.language_model import LanguageModel
@@ -15,6 +17,13 @@ from discover.tpr.inputs import Array
 from discover.verdicts.evidence import Evidence
 
 SCHEMES = (GIVEN, BAG)
+NO_ANSWERS = (
+    "No row had an answer, so nothing causal was tested: the model may not use this structure."
+)
+WITH_ANSWERS = (
+    "Substitution and surgery are not at that one site, but at every layer of every token after "
+    "the sentences' common prefix."
+)
 
 
 def audit_layers(
@@ -54,7 +63,12 @@ def audit_layers(
         f"Standardised states at {place}, in layer {best} of {len(states) - 1}: there the roles "
         "gained most over a bag of words, apart from the test rows."
     )
-    return judge_cases([case_at(best, BLOCKS)], seed, started, scope, {"roles-matter": show_layers})
+    plan = Plan(scope=scope, causal_scope=NO_ANSWERS, exhibits={"roles-matter": show_layers})
+    with progress("Running the model", unit="row") as bar:
+        if any(sentence.answer is not None for sentence in sentences):
+            claims = Answering(model, sentences, rows, rng, bar.update).claims()
+            plan = replace(plan, claims=claims, causal_scope=WITH_ANSWERS)
+        return judge_cases([case_at(best, BLOCKS)], seed, started, plan)
 
 
 def _as_vectors(name: str, sentences: list[Labelled]) -> Vectors:

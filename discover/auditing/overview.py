@@ -8,7 +8,7 @@ import numpy as np
 from discover.auditing.case import Case
 from discover.auditing.contests import Contest, cut_in_rank
 from discover.probes.descriptions import RoleFiller
-from discover.probes.labels import labelled
+from discover.probes.labels import label, labelled
 from discover.tpr.inputs import Array
 from discover.verdicts.evidence import Evidence
 
@@ -43,7 +43,8 @@ def scheme_scores(case: Case) -> list[SchemeScore]:
 
 def show_scores(evidence: Evidence, cases: Sequence[Case], contest: Contest) -> None:
     name = cases[0].vectors.name
-    scores = {label: value for label, value in labelled(contest).items() if value is not None}
+    scores = {words: value for words, value in labelled(contest).items() if value is not None}
+    scores.pop(label("held_out"), None)
     row = name if len(cases) == 1 else "all networks"
     evidence.heatmap("Median scores", {row: scores | contest.rivals})
     if contest.dims:

@@ -83,7 +83,7 @@ class Cache:
                     stack.enter_context(lock.acquire(timeout=0))
                 except filelock.Timeout:
                     self._notify(
-                        f"Waiting for another worker or run, which is making the same results."
+                        "Waiting for another worker or run, which is making the same results."
                     )
                     stack.enter_context(lock.acquire())
             yield

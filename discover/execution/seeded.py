@@ -149,8 +149,8 @@ class SeededRuns:
         if after != before:
             self._first_digest[after] = first_digest
             self._say_if_shared(
-                f"{call.name} changes a global as it runs, so other workers and later runs may have "
-                "to run it again. To load data once, use functools.cache."
+                f"{call.name} changes a global as it runs, so other workers and later runs may "
+                "have to run it again. To load data once, use functools.cache."
             )
 
     def _say_if_shared(self, message: str) -> None:

@@ -1,73 +1,142 @@
-"""Substitution, withheld pairs and surgery at the full stop of a language model's sentences."""
+"""Substitution and surgery at every token and layer of a language model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from discover.notebook.readout import FullStop
-from discover.notebook.templates import template
-from discover.probes.descriptions import RoleFiller
-from discover.probes.edits import Edit
-from discover.probes.fit import Fit, fit
-from discover.probes.study import Sample, Score, Study, sample_of
-from discover.probes.substitution import Substitution, accuracy, real_accuracy, substitution
-from discover.probes.surgery import Operation, Steering, steering
-from discover.probes.withheld_pairs import WithheldPairs, withheld_pairs, withhold
+from discover.notebook.language_cases import LanguageCase, Rows
+from discover.notebook.one_site import Patched, Site, patched_at
+from discover.probes.edits import Edit, one_swap, replacement_in_role
+from discover.probes.study import Score, Study, sample_of
+from discover.probes.substitution import Substitution, accuracy, substitution
+from discover.probes.surgery import Steering, steered_by, steering
+from discover.probes.token_descriptions import EveryToken
+from discover.subjects.every_site import EverySite
 from discover.subjects.language_model import LanguageModel
-from discover.subjects.splitting import split
+from discover.subjects.prompts import Prompt
+from discover.subjects.splitting import shuffled
+from discover.subjects.subject import Row
+from discover.subjects.token_sites import InWord
+from discover.tpr.fixed_fillers import FillerTable
 
-# Rows for the readout, for the fit and for each test. A long list costs ten times a sentence.
-SIZES = {"sentence": (400, 500, 100), "list": (400, 500, 100), "long list": (160, 200, 50)}
+# On 100 rows of pilot seed 1000, substitution with new words was 0.57 from the input embeddings,
+# 0.87 from layer 2, and 0.89 from layers 4 and 6. Fewer dimensions, or a ridge of 0.1, did worse.
+TABLE_LAYER = 4
+TABLE_DIM = 256
+TABLE_RIDGE = 1e-2
+ROWS_FOR_THE_MAP = 4  # For each seed
 
 
 @dataclass(frozen=True)
-class AtTheFullStop:
-    tokens: Score
-    fit: Fit
-    readout: Substitution
-    withheld: WithheldPairs
-    real_states_withheld: Score
-    patch: Steering  # Read out three quarters up
-    real_states_later: Score
-    patch_by_layer: dict[int, Score]
+class SubstitutionEverywhere(Substitution):
+    own_word: Score
 
 
-def language_model(
-    model: LanguageModel, seed: int, structure: str, sizes: tuple[int, int, int] | None = None
-) -> AtTheFullStop:
+@dataclass(frozen=True)
+class SteeringEverywhere(Steering):
+    bag_of_words: Score
+    own_word: Score
+
+
+@dataclass(frozen=True)
+class Tokens:
+    in_all: Score
+    replaced: Score  # From the first word on
+    varying: Score
+
+
+@dataclass(frozen=True)
+class AtEverySite:
+    tokens: Tokens
+    substitution: SubstitutionEverywhere
+    swap: SteeringEverywhere
+    replace: SteeringEverywhere
+    # For a case that is mapped: a swap at the last token of the middle layer, and a replacement
+    # of the second word at each of many sites.
+    swap_at_one_site: Patched | None
+    replace_at_one_site: dict[Site, Patched]
+
+
+def prepared(
+    model: LanguageModel, seed: int, case: LanguageCase
+) -> tuple[Study[EverySite], EveryToken]:
     rng = np.random.default_rng([seed, 2])
-    form = template(structure, rng)
-    sizes = sizes or SIZES[structure]
-    with_two_pairs = [row for row in form.rows if form.withheld_count(row) == 2][: sizes[2]]
-    others = [row for row in form.rows if row not in with_two_pairs]
-    readout_rows, fit_rows, test_rows, _ = split(others, sizes)
-    subject = FullStop.of(model, form, readout_rows)
-    test = Sample(test_rows, subject.states_to_patch(test_rows))
-    study = Study(subject, sample_of(subject, fit_rows), test, rng)
-    description = RoleFiller("left-to-right")
-    readout = substitution(study, description)
+    rows = case.draw(model, rng)
+    subject = EverySite(model, [*rows.fit, *rows.test])
+    description = EveryToken(subject.sites)
+    if rows.has_new_words:
+        description = replace(description, fillers=filler_table(model, rows), ridge=TABLE_RIDGE)
+    return Study(
+        subject, sample_of(subject, rows.fit), sample_of(subject, rows.test), rng
+    ), description
 
-    unseen = withhold(study.scoring(sample_of(subject, with_two_pairs)), form.withheld_count)
-    swaps = [
-        Edit(number, row.swapped(*rng.choice(form.swappable, 2, replace=False)))
-        for number, row in enumerate(test_rows)
-    ]
-    read_at = {
-        layer: replace(study, subject=replace(subject, read_at=layer)) for layer in subject.readouts
-    }
-    later = read_at[max(read_at)]
 
-    def patched(layer: int) -> Score:
-        operation = Operation.of(read_at[layer], swaps)
-        return operation.accuracy(operation.change(description), operation.after)
+def at_every_site(model: LanguageModel, seed: int, case: LanguageCase) -> AtEverySite:
+    study, description = prepared(model, seed, case)
+    rows = study.test.rows
 
-    return AtTheFullStop(
-        tokens=min(map(len, model.tokenize(form.sentences(test_rows))[0])),
-        fit=fit(study, description),
-        readout=readout,
-        withheld=withheld_pairs(unseen, description.with_l21("auto"), accuracy),
-        real_states_withheld=real_accuracy(unseen),
-        patch=steering(later, description, swaps),
-        real_states_later=real_accuracy(later),
-        patch_by_layer={layer: patched(layer) for layer in read_at},
+    def steered(edits: Sequence[Edit]) -> SteeringEverywhere:
+        return SteeringEverywhere(
+            **vars(steering(study, description, edits)),
+            bag_of_words=steered_by(study, description.without_roles(), edits),
+            own_word=steered_by(study, description.own_word_alone(), edits),
+        )
+
+    swaps = one_swap(rows, study.rng)
+    sites = study.subject.sites
+    places = sites.layout(rows[0]).places
+    return AtEverySite(
+        tokens=Tokens(
+            in_all=len(sites.prefix) + len(places),
+            replaced=len(places),
+            varying=sum(isinstance(place, InWord) for place in places),
+        ),
+        substitution=SubstitutionEverywhere(
+            **vars(substitution(study, description)),
+            own_word=accuracy(study, description.own_word_alone()),
+        ),
+        swap=steered(swaps),
+        # From the test rows' words, so that where those are new the replacement is too.
+        replace=steered(replacement_in_role(rows, rows, study.rng)),
+        swap_at_one_site=_swap_at_one_site(study, description, swaps) if case.is_mapped else None,
+        replace_at_one_site=_map_of_sites(study, description) if case.is_mapped else {},
     )
+
+
+def _swap_at_one_site(
+    study: Study[EverySite], description: EveryToken, swaps: list[Edit]
+) -> Patched:
+    site = Site(token=-1, layer=study.test.states.shape[2] // 2)
+    return patched_at(study, description, swaps[: 3 * ROWS_FOR_THE_MAP], [site])[site]
+
+
+def _map_of_sites(study: Study[EverySite], description: EveryToken) -> dict[Site, Patched]:
+    words = list(_words(study.fit.rows))
+    edits = []
+    for number, row in enumerate(study.test.rows[:ROWS_FOR_THE_MAP]):
+        new = shuffled([word for word in words if word not in row.symbols], study.rng)[0]
+        edits.append(Edit(number, row.with_symbols([row.symbols[0], new, *row.symbols[2:]])))
+    layers = range(0, study.test.states.shape[2], 2)
+    sites = [Site(token, layer) for token in (1, 2, 3, -1, None) for layer in layers]
+    return patched_at(study, description, edits, sites)
+
+
+def _words(rows: Sequence[Row]) -> dict[str, None]:
+    return dict.fromkeys(word for row in rows for word in row.symbols)
+
+
+def filler_table(
+    model: LanguageModel, rows: Rows, layer: int = TABLE_LAYER, dim: int = TABLE_DIM
+) -> FillerTable:
+    """Each word's own state, alone behind the prefix, on the principal axes of the fit's words."""
+    fit_words = list(_words(rows.fit))
+    words = list(_words([*rows.fit, *rows.test]))
+    wording = rows.fit[0].wording
+    alone = replace(wording, texts=(wording.texts[0], ""), slots=wording.slots[:1])
+    role = alone.slots[0].role
+    prompts = [Prompt((word,), (role,), alone, replace(alone, texts=(" ", ""))) for word in words]
+    vectors = EverySite(model, prompts).states(prompts, depth=layer + 1)[:, 0, layer].astype(float)
+    centred = vectors - vectors[: len(fit_words)].mean(0)
+    axes = np.linalg.svd(centred[: len(fit_words)], full_matrices=False)[2][:dim]
+    return FillerTable(tuple(words), centred @ axes.T)

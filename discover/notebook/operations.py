@@ -8,7 +8,7 @@ from discover.networks.tasks import TASKS, alphabet, spell
 from discover.notebook.studies import study_of, usual_tpr
 from discover.probes.edits import Edit, every_swap, replacements
 from discover.probes.study import Score, Study
-from discover.probes.surgery import Damage, Operation, Steering, changing, damage, steering
+from discover.probes.surgery import Damage, Steering, changing, damage, steered_by, steering
 
 ROWS_TO_SWAP = 600  # Every pair of positions makes up to 15 edits of each.
 
@@ -46,8 +46,7 @@ def edited_answers(network: Network) -> EditedAnswers:
 
     def with_several(count: int) -> Score:
         edits = replacements(long_rows.test.rows, letters, count, study.rng)
-        operation = Operation.of(long_rows, changing(long_rows, edits))
-        return operation.accuracy(operation.change(description), operation.after)
+        return steered_by(long_rows, description, edits)
 
     return EditedAnswers(
         swap=steering(study, description, swaps),

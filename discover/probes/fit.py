@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from discover.probes.descriptions import Binding, RoleFiller, ShuffledSymbols
 from discover.probes.study import Description, Encoder, Score, Study
 from discover.subjects.splitting import distinct, split
 from discover.subjects.subject import CannotTest, Subject
 from discover.tpr.errors import Errors
+from discover.tpr.inputs import Array
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,15 @@ class Fit:
 
 def r2(study: Study[Subject], description: Description[Encoder]) -> Score:
     study.check_rows()
-    errors = Errors.of(study.predicted(description), study.test.states)
+    encoder = study.fitted(description)
+
+    def predicted_and_real(batch: slice) -> tuple[Array, Array]:
+        """With all of a row's sites side by side."""
+        rows = study.test.rows[batch]
+        real = np.asarray(study.test.states[batch], dtype=float)
+        return encoder.encode(rows).reshape(len(rows), -1), real.reshape(len(rows), -1)
+
+    errors = Errors.over(map(predicted_and_real, study.test.batches()))
     if errors.variance <= 0:
         raise CannotTest("the held-out states do not vary")
     return study.average(errors.r2_by_row)

@@ -13,13 +13,13 @@ from discover.tpr.roles import canonical
 
 def rescaled(directions: Array, like: Array) -> Array:
     """Each vector of `directions`, as long as that vector of `like`."""
-    lengths = np.maximum(np.linalg.norm(directions, axis=-1, keepdims=True), 1e-100)
+    lengths = np.maximum(np.linalg.norm(directions, axis=-1, keepdims=True), 1e-30)
     return np.asarray(directions * (np.linalg.norm(like, axis=-1, keepdims=True) / lengths))
 
 
 def matched_noise(changes: Array, rng: np.random.Generator) -> Array:
     """A random direction for each row and site, as long as the change there."""
-    return rescaled(rng.normal(size=changes.shape), like=changes)
+    return rescaled(rng.standard_normal(changes.shape, dtype=changes.dtype), like=changes)
 
 
 def even_pair_table(

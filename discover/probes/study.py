@@ -1,18 +1,21 @@
 """A subject with its rows: some to fit descriptions on, and others to score them on."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Generic, Protocol, TypeVar, cast
 
 import numpy as np
 
+from discover.plumbing import spill
 from discover.subjects.splitting import deal, distinct
 from discover.subjects.subject import CannotTest, Row, Subject
 from discover.tpr.inputs import Array
 
 # One number for a study as a whole. Otherwise one for each block of its rows, or for each seed.
 Score = float | Array
+NUMBERS_PER_BATCH = 2**25  # Of states. A subject with one site seldom needs a second batch.
 
 
 class Encoder(Protocol):
@@ -44,7 +47,12 @@ class Sample:
     def take(self, which: Array | Sequence[int]) -> "Sample":
         """By a mask, or by row numbers."""
         numbers = np.arange(len(self.rows))[which]
-        return Sample([self.rows[number] for number in numbers], self.states[numbers])
+        return Sample([self.rows[number] for number in numbers], spill.taken(self.states, numbers))
+
+    def batches(self) -> Iterator[slice]:
+        """The states of many sites may be on disk, and fit in memory only a few rows at a time."""
+        size = max(1, NUMBERS_PER_BATCH // max(1, math.prod(self.states.shape[1:])))
+        return (slice(start, start + size) for start in range(0, len(self.rows), size))
 
     def once(self, key: object, make: Callable[[], T]) -> T:
         """What several probes derive from these rows, such as a fit, is made only once."""
@@ -74,17 +82,18 @@ class Study(Generic[S]):
 
     def with_states(self, fit_states: Array, test_states: Array) -> "Study[S]":
         """The same rows and blocks, with planted states in place of the subject's."""
-        planted = replace(
-            self, fit=Sample(self.fit.rows, fit_states), test=Sample(self.test.rows, test_states)
-        )
-        vars(planted)["_block_of_row"] = self._block_of_row
-        return planted
+        fit = Sample(self.fit.rows, fit_states)
+        return replace(self, fit=fit, test=Sample(self.test.rows, test_states))
 
     def average(self, by_row: Array) -> Score:
         """The mean of a value for each test row."""
         if self._block_of_row is None:
             return float(by_row.mean())
         return np.asarray(np.bincount(self._block_of_row, by_row) / np.bincount(self._block_of_row))
+
+    def average_by_batch(self, by_row: Callable[[slice], Array]) -> Score:
+        self.check_rows()
+        return self.average(np.concatenate(list(map(by_row, self.test.batches()))))
 
     def check_rows(self) -> None:
         count = len(distinct(self.test.rows))
@@ -94,7 +103,9 @@ class Study(Generic[S]):
     @cached_property
     def _block_of_row(self) -> Array | None:
         self.check_rows()
-        return deal(self.test.rows, self.blocks, self.rng) if self.blocks > 1 else None
+        # The same rows are always dealt alike, so that any two scores on them are paired by block.
+        rng = np.random.default_rng(0)
+        return deal(self.test.rows, self.blocks, rng) if self.blocks > 1 else None
 
 
 def sample_of(subject: Subject, rows: Sequence[Row]) -> Sample:

@@ -1,5 +1,6 @@
 """Substitution: what the subject puts out when a description's states replace its own."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from discover.probes.descriptions import Binding, ShuffledSymbols
@@ -12,15 +13,21 @@ from discover.tpr.inputs import Array
 class Substitution:
     """Accuracy, by what is put in."""
 
-    real_states: Score
+    real_states: Score  # The ideal
     tpr: Score
     bag_of_words: Score
     shuffled_symbols: Score
 
 
-def accuracy_from(study: Study[Runnable], states: Array) -> Score:
+def _accuracy(study: Study[Runnable], states_of: Callable[[slice], Array]) -> Score:
     rows = study.test.rows
-    return study.average(study.subject.run(states, inputs=rows, wanted=rows))
+    return study.average_by_batch(
+        lambda batch: study.subject.run(states_of(batch), inputs=rows[batch], wanted=rows[batch])
+    )
+
+
+def accuracy_from(study: Study[Runnable], states: Array) -> Score:
+    return _accuracy(study, states.__getitem__)
 
 
 def real_accuracy(study: Study[Runnable]) -> Score:
@@ -28,8 +35,7 @@ def real_accuracy(study: Study[Runnable]) -> Score:
 
 
 def accuracy(study: Study[Runnable], description: Description[Encoder]) -> Score:
-    study.check_rows()
-    return accuracy_from(study, study.predicted(description))
+    return _accuracy(study, lambda batch: study.fitted(description).encode(study.test.rows[batch]))
 
 
 def substitution(study: Study[Runnable], description: Binding) -> Substitution:

@@ -1,6 +1,6 @@
 """Surgery: take the old bindings out of a real state, put new ones in, and run on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from discover.probes.descriptions import ShuffledSymbols
 from discover.probes.edits import Edit
 from discover.probes.planted import matched_noise, rescaled
 from discover.probes.study import Description, Encoder, Score, Study
-from discover.subjects.subject import Row, Runnable
+from discover.subjects.subject import CannotTest, Row, Runnable
 from discover.tpr.inputs import Array
 
 
@@ -19,7 +19,7 @@ class Steering:
 
     tpr: Score
     noise: Score  # Of the edit's norm, row by row
-    no_edit: Score
+    ideal: Score | None  # From the edited input's real states, if the subject can give them
 
 
 @dataclass(frozen=True)
@@ -34,28 +34,44 @@ class Damage:
 
 
 @dataclass(frozen=True)
-class Operation:
-    """Edits, with the study whose test rows are the rows before them."""
+class _Batch:
+    """Some rows with their real states, and what each is edited into."""
 
     study: Study[Runnable]
-    after: list[Row]
-
-    @classmethod
-    def of(cls, study: Study[Runnable], edits: Sequence[Edit]) -> "Operation":
-        edited = study.scoring(study.test.take([edit.number for edit in edits]))
-        edited.check_rows()
-        return cls(edited, [edit.after for edit in edits])
+    before: Sequence[Row]
+    after: Sequence[Row]
+    real: Array
 
     def change(self, description: Description[Encoder]) -> Array:
         """The new bindings less the old."""
         encoder = self.study.fitted(description)
-        return np.asarray(encoder.encode(self.after) - encoder.encode(self.study.test.rows))
+        return np.asarray(encoder.encode(self.after) - encoder.encode(self.before))
 
-    def accuracy(self, change: Array | float, wanted: Sequence[Row]) -> Score:
-        before = self.study.test
-        return self.study.average(
-            self.study.subject.run(before.states + change, before.rows, wanted)
-        )
+    def edited(self, change: Array, wanted: Sequence[Row]) -> Array:
+        return self.study.subject.run(self.real + change, self.after, wanted)
+
+    def disturbed(self, change: Array | float, wanted: Sequence[Row]) -> Array:
+        """After a change that stands for no other input, so that the sites stay as they were."""
+        return self.study.subject.run(self.real + change, self.before, wanted)
+
+    def ideal(self) -> Array:
+        subject = self.study.subject
+        return subject.run(subject.states(self.after), self.after, self.after)
+
+
+def _scores(
+    study: Study[Runnable], edits: Sequence[Edit], arms: Callable[[_Batch], list[Array]]
+) -> list[Score]:
+    """The mean over the edits, for each of the arms that a batch gives."""
+    edited = study.scoring(study.test.take([edit.number for edit in edits]))
+    edited.check_rows()
+    before = edited.test
+    after = [edit.after for edit in edits]
+    by_batch = [
+        arms(_Batch(study, before.rows[batch], after[batch], before.states[batch]))
+        for batch in before.batches()
+    ]
+    return [edited.average(np.concatenate(arm)) for arm in zip(*by_batch, strict=True)]
 
 
 def changing(study: Study[Runnable], edits: Sequence[Edit]) -> list[Edit]:
@@ -70,30 +86,60 @@ def changing(study: Study[Runnable], edits: Sequence[Edit]) -> list[Edit]:
 def steering(
     study: Study[Runnable], description: Description[Encoder], edits: Sequence[Edit]
 ) -> Steering:
-    operation = Operation.of(study, changing(study, edits))
-    change = operation.change(description)
-    return Steering(
-        tpr=operation.accuracy(change, operation.after),
-        noise=operation.accuracy(matched_noise(change, study.rng), operation.after),
-        no_edit=operation.accuracy(0.0, operation.after),
+    def arms(batch: _Batch) -> list[Array]:
+        change = batch.change(description)
+        try:
+            ideal = batch.ideal()
+        except CannotTest:  # A file of vectors has no state for a row that is not in it.
+            ideal = np.full(len(change), np.nan)
+        return [
+            batch.edited(change, batch.after),
+            batch.disturbed(matched_noise(change, study.rng), batch.after),
+            ideal,
+        ]
+
+    tpr, noise, ideal = _scores(study, changing(study, edits), arms)
+    return Steering(tpr, noise, None if np.isnan(ideal).any() else ideal)
+
+
+def steered_by(
+    study: Study[Runnable], description: Description[Encoder], edits: Sequence[Edit]
+) -> Score:
+    """The first arm of `steering` alone, as for a rival description."""
+    (score,) = _scores(
+        study,
+        changing(study, edits),
+        lambda batch: [batch.edited(batch.change(description), batch.after)],
     )
+    return score
+
+
+def without_an_edit(study: Study[Runnable], edits: Sequence[Edit]) -> Score:
+    """How often the real state gives the edited input's answer all the same."""
+    edits = changing(study, edits)
+    (score,) = _scores(study, edits, lambda batch: [batch.disturbed(0.0, batch.after)])
+    return score
 
 
 def damage(
     study: Study[Runnable], description: Description[Encoder], edits: Sequence[Edit]
 ) -> Damage:
-    operation = Operation.of(study, edits)
-    before = operation.study.test.rows
-    change = operation.change(description)
-    noise = matched_noise(change, study.rng)
-    # It knows the states' covariance, but nothing of the symbols.
-    sham = rescaled(operation.change(ShuffledSymbols(description)), like=change)
-    by_chance = [operation.accuracy(other, operation.after) for other in (noise, sham)]
-    by_chance.append(operation.accuracy(0.0, operation.after))
-    return Damage(
-        no_edit=operation.accuracy(0.0, before),
-        tpr=operation.accuracy(change, before),
-        noise=operation.accuracy(noise, before),
-        sham=operation.accuracy(sham, before),
-        pull=operation.accuracy(change, operation.after) - np.max(np.array(by_chance), axis=0),
-    )
+    def arms(batch: _Batch) -> list[Array]:
+        change = batch.change(description)
+        noise = matched_noise(change, study.rng)
+        # It knows the states' covariance, but nothing of the symbols.
+        sham = rescaled(batch.change(ShuffledSymbols(description)), like=change)
+        return [
+            arm
+            for wanted in (batch.before, batch.after)
+            for arm in (
+                batch.edited(change, wanted),
+                batch.disturbed(noise, wanted),
+                batch.disturbed(sham, wanted),
+                batch.disturbed(0.0, wanted),
+            )
+        ]
+
+    tpr, noise, sham, no_edit, steered, *by_chance = _scores(study, edits, arms)
+    pull = steered - np.max(np.array(by_chance), axis=0)
+    return Damage(no_edit=no_edit, tpr=tpr, noise=noise, sham=sham, pull=pull)

@@ -1,13 +1,14 @@
 """Sentences labelled with roles: a table with a column per role, or JSON lines."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from discover.readers.columns import INDEX_NAME
 from discover.readers.text import DELIMITERS, Line, read_lines, split_rows
 
 TEXT_NAMES = ("sentence", "text")
+ANSWER = "answer"
 
 
 @dataclass(frozen=True)
@@ -15,12 +16,14 @@ class Labelled:
     line: int
     text: str
     fillers: dict[str, str]  # By role
+    answer: str | None = None  # The text that the model should go on with
 
 
 def _from_json(path: Path, line: Line) -> Labelled:
     try:
         record = json.loads(line.text)
         text = record.pop(next(name for name in TEXT_NAMES if name in record))
+        answer = record.get(ANSWER) if "roles" in record else None
         fillers = dict(record.get("roles", record))
         if not all(isinstance(value, str) for value in (text, *fillers.values())):
             raise TypeError
@@ -28,7 +31,36 @@ def _from_json(path: Path, line: Line) -> Labelled:
         raise ValueError(
             f'{path}, line {line.number}: expected {{"sentence": "…", "roles": {{"subject": "…"}}}}'
         ) from None
-    return Labelled(line.number, text, fillers)
+    if answer is not None and not (isinstance(answer, str) and answer):
+        raise ValueError(
+            f'{path}, line {line.number}: the answer must be text, such as " cat pen", or null; '
+            f"not {answer!r:.40}"
+        )
+    return Labelled(line.number, text, fillers, answer)
+
+
+def _is_a_roles_word(sentence: Labelled) -> bool:
+    """Whether an "answer" that stands among the roles is a word of the sentence, like theirs."""
+    value = sentence.fillers[ANSWER]
+    others = [word for role, word in sentence.fillers.items() if role != ANSWER]
+    repeats_others = value not in others and any(word in value.split() for word in others)
+    is_in_the_text = value.casefold() in sentence.text.casefold()
+    return is_in_the_text and not value[:1].isspace() and not repeats_others
+
+
+def _with_answers(sentences: list[Labelled], trimmed: bool) -> list[Labelled]:
+    """Where answers stand among the roles. A table's fields are `trimmed` of their spaces."""
+    among_roles = [sentence for sentence in sentences if ANSWER in sentence.fillers]
+    if any(sentence.answer for sentence in sentences) or all(map(_is_a_roles_word, among_roles)):
+        return sentences
+    moved = []
+    for sentence in sentences:
+        fillers = dict(sentence.fillers)
+        answer = fillers.pop(ANSWER, None) or None
+        if answer and trimmed:
+            answer = f" {answer}"
+        moved.append(replace(sentence, fillers=fillers, answer=answer))
+    return moved
 
 
 def _from_table(path: Path, lines: list[Line]) -> list[Labelled]:
@@ -72,6 +104,8 @@ def read_sentences(path: Path) -> list[Labelled]:
     sentences = [_from_json(path, line) for line in lines] if is_json else _from_table(path, lines)
     if not sentences:
         raise ValueError(f"{path} has a header, but no sentences")
+    if not is_json or not all('"roles"' in line.text for line in lines):
+        sentences = _with_answers(sentences, trimmed=not is_json)
     for sentence in sentences:
         if not sentence.text.strip() or not sentence.fillers:
             raise ValueError(

@@ -1,8 +1,8 @@
 """States of a Hugging Face model at one token of each sentence. Needs the extra `lm`."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from typing import Any
 
@@ -12,24 +12,29 @@ from torch import Tensor, nn
 
 from discover.execution.devices import checked_device
 from discover.plumbing.progress import progress
-from discover.subjects.hooks import patch, record
+from discover.subjects.hooks import record
 from discover.tpr.inputs import Array
 
 TOKENS_PER_BATCH = 2048
 
 
-class _DeepEnough(Exception):
+class DeepEnough(Exception):
     """Ends a forward pass once the layers that were asked for have run."""
 
 
-def _stop(*_: Any) -> None:
-    raise _DeepEnough
+def stop(*_: Any) -> None:
+    raise DeepEnough
+
+
+def block_input(args: Any, kwargs: Any) -> Tensor:
+    hidden: Tensor = args[0] if args else kwargs.get("hidden_states", kwargs.get("x"))
+    return hidden
 
 
 class LanguageModel:
     """Layer 0 is the input to the first block, and layer k the output of block k.
 
-    So the last layer comes before any final norm, and every layer from 1 up can be patched.
+    So the last layer comes before any final norm.
     """
 
     def __init__(self, model: Any, tokenizer: Any) -> None:
@@ -49,27 +54,51 @@ class LanguageModel:
         self.blocks = [f"{lists[0]}.{i}" for i in range(depth or 0)]
 
     @classmethod
-    def load(cls, name: str, device: str = "cpu") -> "LanguageModel":
-        """By hub name or from a folder. Only safetensors weights, and none of the model's code."""
+    def load(cls, name: str, device: str = "cpu", *, to_answer: bool = False) -> "LanguageModel":
+        """By hub name or from a folder. Only safetensors weights, and none of the model's code.
+
+        `to_answer` adds the head that predicts the next token, where the model's family has one.
+        """
         checked_device(device)
         try:
-            from transformers import AutoModel, AutoTokenizer
+            from transformers import (
+                MODEL_FOR_CAUSAL_LM_MAPPING,
+                AutoConfig,
+                AutoModel,
+                AutoModelForCausalLM,
+                AutoTokenizer,
+            )
         except ImportError:
             raise ValueError("language models need the extra `lm`: pip install '.[lm]'") from None
         try:
-            model = AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
+            config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+            has_a_head = (
+                type(config) in MODEL_FOR_CAUSAL_LM_MAPPING and not config.is_encoder_decoder
+            )
+            kind = AutoModelForCausalLM if to_answer and has_a_head else AutoModel
+            if to_answer and getattr(config, "activation_function", None) == "gelu_new":
+                config.activation_function = "gelu_pytorch_tanh"  # The same, in a quarter the time
+            model = kind.from_pretrained(
+                name, config=config, use_safetensors=True, trust_remote_code=False
+            )
             tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         except (OSError, ValueError) as error:
             raise ValueError(
                 f"cannot load the model {name!r}: {str(error).strip()[:300]}"
             ) from None
-        return cls(model.to(device), tokenizer)
+        # In 16 bits a state depends on its batch, so putting it back could change an answer.
+        return cls((model.float() if to_answer else model).to(device), tokenizer)
 
     @cached_property
     def identity(self) -> str:
         """Tells this model's weights from any other's, for a cache."""
         sums = [float(weight.detach().double().sum()) for weight in self.model.parameters()]
         return f"{self.model.config.to_json_string()} {sums} {self.model.device}"
+
+    @property
+    def max_tokens(self) -> int:
+        declared = getattr(self.model.config, "max_position_embeddings", None) or 10**9
+        return int(min(declared, self.tokenizer.model_max_length))
 
     def tokenize(
         self, sentences: Sequence[str], token: int | Sequence[str] = -1
@@ -84,8 +113,8 @@ class LanguageModel:
             return_special_tokens_mask=True,
             return_offsets_mapping=not isinstance(token, int),
         )
-        declared = getattr(self.model.config, "max_position_embeddings", None) or 10**9
-        limit, positions = min(declared, self.tokenizer.model_max_length), []
+        limit = self.max_tokens
+        positions = []
         for row, (sentence, ids) in enumerate(zip(sentences, encoded["input_ids"], strict=True)):
             where = f"sentence {row + 1} ({sentence[:40]!r})"
             if len(ids) > limit:
@@ -109,32 +138,10 @@ class LanguageModel:
             positions.append(max(i for i in ordinary if spans[i][0] < found[-1].end()))
         return encoded["input_ids"], positions
 
-    @contextmanager
-    def patched(self, layer: int, positions: Sequence[int], states: Array) -> Iterator[None]:
-        """Within this, row i of a batch has `states[i]` at `positions[i]` of the layer."""
-        if not 1 <= layer <= len(self.blocks):
-            raise ValueError(
-                f"layer must be from 1 to {len(self.blocks)} to be patched, not {layer}"
-            )
-
-        def put(hidden: Tensor) -> Tensor:
-            hidden[range(len(hidden)), list(positions)] = torch.as_tensor(states).to(hidden)
-            return hidden
-
-        with patch(self.model, self.blocks[layer - 1], put):
-            yield
-
-    def states(
-        self,
-        sentences: Sequence[str],
-        token: int | Sequence[str] = -1,
-        *,
-        depth: int | None = None,
-        edit: tuple[int, Array] | None = None,
-    ) -> Array:
-        """(layers 0 to `depth`, sentences, d). `edit` is a layer, and states to patch into it."""
+    def states(self, sentences: Sequence[str], token: int | Sequence[str] = -1) -> Array:
+        """(layers, sentences, d)."""
         ids, positions = self.tokenize(sentences, token)
-        blocks, found = self.blocks[:depth], None
+        found = None
         order = sorted(range(len(ids)), key=lambda row: -len(ids[row]))
         with progress("Reading the model", len(order), "sentence") as bar, torch.no_grad():
             while order:
@@ -142,9 +149,7 @@ class LanguageModel:
                 rows, order = order[:size], order[size:]
                 chosen = [positions[row] for row in rows]
                 with ExitStack() as hooks:
-                    if edit:
-                        hooks.enter_context(self.patched(edit[0], chosen, edit[1][rows]))
-                    layers = self._run([ids[row] for row in rows], blocks, hooks.enter_context)
+                    layers = self._run([ids[row] for row in rows], hooks.enter_context)
                 batch = torch.stack([layer[range(len(rows)), chosen] for layer in layers])
                 if found is None:
                     found = np.empty((len(batch), len(ids), batch.shape[2]), dtype=np.float32)
@@ -153,9 +158,7 @@ class LanguageModel:
         assert found is not None
         return found
 
-    def _run(
-        self, ids: list[list[int]], blocks: list[str], hold: Callable[[Any], Any]
-    ) -> list[Tensor]:
+    def _run(self, ids: list[list[int]], hold: Callable[[Any], Any]) -> list[Tensor]:
         # Always padded on the right, whatever the tokenizer prefers: positions then never shift.
         rows = [torch.tensor(row) for row in ids]
         padding = self.tokenizer.pad_token_id or 0
@@ -164,18 +167,16 @@ class LanguageModel:
         first: list[Tensor] = []
 
         def keep_input(_module: nn.Module, args: Any, kwargs: Any) -> None:
-            first.append(
-                (args[0] if args else kwargs.get("hidden_states", kwargs.get("x"))).clone()
-            )
+            first.append(block_input(args, kwargs).clone())
 
         hold(
-            self.model.get_submodule(blocks[0]).register_forward_pre_hook(
+            self.model.get_submodule(self.blocks[0]).register_forward_pre_hook(
                 keep_input, with_kwargs=True
             )
         )
-        outputs = [hold(record(self.model, block)) for block in blocks]
-        hold(self.model.get_submodule(blocks[-1]).register_forward_hook(_stop))
+        outputs = [hold(record(self.model, block)) for block in self.blocks]
+        hold(self.model.get_submodule(self.blocks[-1]).register_forward_hook(stop))
         device = next(self.model.parameters()).device
-        with suppress(_DeepEnough):
+        with suppress(DeepEnough):
             self.model(input_ids=tokens.to(device), attention_mask=mask.to(device))
         return [first[0], *(calls[0] for calls in outputs)]

@@ -10,7 +10,6 @@ from discover.plumbing.progress import progress
 from discover.tpr.grams import gram_for, solve_table
 from discover.tpr.inputs import Array
 from discover.tpr.problem import (
-    DENSE_PAIRS,
     RIDGE,
     Problem,
     solve_full_rank,
@@ -26,10 +25,10 @@ MAX_UNKNOWNS = 8192
 
 def _start(problem: Problem, dims: tuple[int, int]) -> tuple[Array, Array]:
     """Leading singular vectors of the pair table's two unfoldings, weighted by frequency."""
-    if len(problem.counts) <= DENSE_PAIRS:
-        table, weight = solve_full_rank(problem)[0], np.sqrt(problem.counts)
+    if problem.is_dense:
+        table, weight = solve_full_rank(problem)[0], np.sqrt(problem.frequencies)
     else:  # Pairs of a large vocabulary seldom meet, so their mean states are nearly that table.
-        table, weight = problem.cross, 1 / np.sqrt(problem.counts)
+        table, weight = problem.cross, 1 / np.sqrt(problem.frequencies)
     groups, inner_size = problem.groups(), problem.shape[1]
 
     def rows(group: slice) -> Array:
@@ -50,7 +49,9 @@ def _start(problem: Problem, dims: tuple[int, int]) -> tuple[Array, Array]:
     outer = np.linalg.eigh(unfolded @ unfolded.T)[1][:, ::-1][:, : dims[0]]
 
     def unweighted(vectors: Array, entries: Array) -> Array:
-        return np.linalg.qr(vectors / np.sqrt(np.bincount(entries, problem.counts))[:, None])[0]
+        return np.linalg.qr(vectors / np.sqrt(np.bincount(entries, problem.frequencies))[:, None])[
+            0
+        ]
 
     return unweighted(outer, problem.outer), unweighted(inner, problem.inner)
 

@@ -16,7 +16,7 @@ from discover.tpr.roles import SCHEMES, Roles
 class Counts:
     """Pair p binds `roles[pair_roles[p]]` to `fillers[pair_fillers[p]]`."""
 
-    matrix: sparse.csr_matrix  # (sequences, pairs that occur)
+    matrix: sparse.csr_matrix  # (sequences, pairs that occur). Dense under a filler table
     roles: list[Hashable]
     fillers: list[Hashable]
     pair_roles: Array

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from functools import cache
 from numbers import Integral, Real
@@ -13,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 from discover.plumbing.progress import progress
 from discover.tpr.als import MAX_UNKNOWNS, solve_low_rank
 from discover.tpr.bindings import Factors, FullRank, pair_codes
-from discover.tpr.counts import count_pairs
+from discover.tpr.counts import Counts, count_pairs
 from discover.tpr.inputs import as_rows, as_states, batches, finite
 from discover.tpr.model import TPR
 from discover.tpr.moments import Moments
@@ -21,6 +22,7 @@ from discover.tpr.problem import DENSE_PAIRS, Problem, solve_full_rank
 from discover.tpr.roles import Roles, canonical
 
 _thread_pools = cache(ThreadpoolController)
+SMALL_CROSS = 2**22
 
 
 class ConvergenceWarning(UserWarning):
@@ -49,6 +51,7 @@ class Fitter:
     def __init__(self, roles: Roles = "bidirectional") -> None:
         self._scheme = canonical(roles)
         self._moments: Moments | None = None
+        self._ridge = 0.0  # Per row, at full rank
 
     @property
     def rows(self) -> int:
@@ -60,8 +63,8 @@ class Fitter:
         states = as_states(states, len(rows))
         gathered = Fitter(self._scheme)
         with progress("Reading states", len(rows), "row") as bar:
-            for batch in batches(*states.shape):
-                counts = count_pairs(rows[batch], self._scheme, first=batch.start)
+            for batch in self._batches(*states.shape):
+                counts = self._count(rows[batch], batch.start)
                 gathered._add(Moments.of(counts, finite(states[batch], batch.start)))
                 bar.update(batch.stop - batch.start)
         if self._moments is None:
@@ -104,7 +107,7 @@ class Fitter:
             )
 
         # On small matrices BLAS threads only wait for each other, badly so on a busy machine.
-        small = len(moments.pairs) <= DENSE_PAIRS
+        small = len(moments.pairs) <= DENSE_PAIRS and moments.cross.size <= SMALL_CROSS
         with _thread_pools().limit(limits=1, user_api="blas") if small else nullcontext():
             tpr = self._solve(moments, None if dims == sizes and not l21 else dims, float(l21))
         if not tpr.converged:
@@ -112,12 +115,18 @@ class Fitter:
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return tpr
 
+    def _batches(self, rows: int, width: int) -> Iterator[slice]:
+        return batches(rows, width)
+
+    def _count(self, rows: Sequence[Any], first: int) -> Counts:
+        return count_pairs(rows, self._scheme, first=first)
+
     def _solve(self, moments: Moments, dims: tuple[int, int] | None, l21: float) -> TPR:
         problem = Problem.of(moments)
         role_ids, filler_ids = (ids[problem.order] for ids in moments.pair_ids())
         bindings: Factors | FullRank
         if dims is None:
-            table, converged = solve_full_rank(problem)
+            table, converged = solve_full_rank(problem, self._ridge * moments.rows)
             table *= problem.scale
             bindings = FullRank(pair_codes(role_ids, filler_ids), table)
         elif problem.outer_is_roles:

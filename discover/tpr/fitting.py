@@ -1,19 +1,22 @@
 """`fit`, the one-line path, and its choice of the L2,1 strength."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from discover.tpr.counts import Counts, count_pairs
 from discover.tpr.fitter import ConvergenceWarning, Fitter, check_options
+from discover.tpr.fixed_fillers import FillerTable, FixedFillerFitter
 from discover.tpr.inputs import Array, as_rows, as_states, batches
 from discover.tpr.model import TPR
 from discover.tpr.roles import Roles, canonical
 
 STRENGTHS = (1e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1, 3e-1)
 WITHHELD_SHARE = 0.4
+NewFitter = Callable[[Roles], Fitter]
 
 
 class Options(NamedTuple):
@@ -35,6 +38,8 @@ def fit(
     role_dim: int | None = None,
     filler_dim: int | None = None,
     l21: float | Literal["auto"] = 0.0,
+    *,
+    fillers: Mapping[Any, Any] | None = None,
 ) -> TPR:
     """Fit state ≈ W Σ (role ⊗ filler) + bias, with one role table and one filler table.
 
@@ -46,23 +51,33 @@ def fit(
         role_dim, filler_dim: the ranks. None, or more than there are entries, is full rank.
         l21: a penalty on the tables' columns, which prunes the ranks. "auto" chooses it on pairs
             withheld inside these rows.
+        fillers: a fixed vector for each symbol, in place of a learnt table. The TPR can then encode
+            any symbol of this mapping, even one that the sequences lack.
     """
     auto = isinstance(l21, str) and l21 == "auto"
     check_options(role_dim, filler_dim, 0.0 if auto else l21)
     rows = as_rows(sequences)
     states = as_states(states, len(rows))
-    fitter = Fitter(roles).update(rows, states)
+    new_fitter: NewFitter = Fitter
+    if fillers is not None:
+        new_fitter = partial(FixedFillerFitter, table=FillerTable.of(fillers), rows=rows)
+    fitter = new_fitter(roles).update(rows, states)
     if isinstance(l21, str):
-        l21 = best_strength(rows, states, roles, role_dim, filler_dim)
+        l21 = best_strength(rows, states, roles, role_dim, filler_dim, new_fitter)
     return fitter.fit(role_dim, filler_dim, l21)
 
 
 def best_strength(
-    rows: Sequence[Any], states: Any, roles: Roles, role_dim: int | None, filler_dim: int | None
+    rows: Sequence[Any],
+    states: Any,
+    roles: Roles,
+    role_dim: int | None,
+    filler_dim: int | None,
+    new_fitter: NewFitter = Fitter,
 ) -> float:
     """What l21="auto" chooses."""
     candidates = [Options(role_dim, filler_dim, strength) for strength in STRENGTHS]
-    return best_on_withheld_pairs(rows, states, roles, candidates).l21
+    return best_on_withheld_pairs(rows, states, roles, candidates, new_fitter).l21
 
 
 def withheld_rows(counts: Counts, share: float, rng: np.random.Generator) -> Array:
@@ -86,7 +101,11 @@ def withheld_rows(counts: Counts, share: float, rng: np.random.Generator) -> Arr
 
 
 def best_on_withheld_pairs(
-    rows: Sequence[Any], states: Any, roles: Roles, candidates: Sequence[Options]
+    rows: Sequence[Any],
+    states: Any,
+    roles: Roles,
+    candidates: Sequence[Options],
+    new_fitter: NewFitter = Fitter,
 ) -> Options:
     """The options that best predict rows with pairs that the fit did not see.
 
@@ -100,7 +119,7 @@ def best_on_withheld_pairs(
         for batch in batches(len(numbers), states.shape[1]):
             yield [rows[i] for i in numbers[batch]], states[numbers[batch]]
 
-    fitter = Fitter(roles)
+    fitter = new_fitter(roles)
     for batch in chosen(~withheld):
         fitter.update(*batch)
 

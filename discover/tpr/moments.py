@@ -39,7 +39,7 @@ class Moments:
         moments._enrol(counts.roles, counts.fillers, counts.pair_roles, counts.pair_fillers)
         centred, x = states - moments.origin, counts.matrix
         moments.rows = len(states)
-        moments.gram = (x.T @ x).tocsr()
+        moments.gram = sparse.csr_matrix(x.T @ x)
         moments.cross = np.asarray(x.T @ centred)
         moments.pair_counts = np.asarray(x.sum(0)).ravel()
         moments.state_sum = centred.sum(0)

@@ -63,6 +63,18 @@ class Problem:
     def shape(self) -> tuple[int, int]:
         return int(self.outer[-1]) + 1, int(self.inner.max()) + 1
 
+    @property
+    def is_dense(self) -> bool:
+        """Whether XᵀX is best solved as a dense matrix: it is small, or most pairs meet."""
+        size = len(self.counts)
+        return bool(size <= DENSE_PAIRS or 2 * self.gram.nnz > size**2)
+
+    @property
+    def frequencies(self) -> Array:
+        """How much each pair weighs. Counts under a filler table can cancel, and squares cannot."""
+        are_whole = (self.counts >= 1).all() and (self.counts == self.counts.round()).all()
+        return self.counts if are_whole else np.asarray(self.gram.diagonal() + 1e-12)
+
     def groups(self) -> list[slice]:
         """The pairs of each outer entry."""
         edges = np.searchsorted(self.outer, np.arange(self.shape[0] + 1))
@@ -109,15 +121,16 @@ def conjugate_gradients(
     return solution, bool(size.sum() <= goal)
 
 
-def solve_full_rank(problem: Problem) -> tuple[Array, bool]:
+def solve_full_rank(problem: Problem, ridge: float = 0.0) -> tuple[Array, bool]:
     """A free vector per pair, and whether the solver converged."""
-    if len(problem.counts) <= DENSE_PAIRS:
-        return solve_symmetric(problem.dense_gram(), problem.cross, RIDGE), True
+    ridge += RIDGE
+    if problem.is_dense:
+        return solve_symmetric(problem.dense_gram(), problem.cross, ridge), True
 
     means, diagonal = problem.counts / problem.rows, problem.gram.diagonal()[:, None]
 
     def apply(x: Array) -> Array:
-        return np.asarray(problem.gram @ x - np.outer(means, problem.counts @ x) + RIDGE * x)
+        return np.asarray(problem.gram @ x - np.outer(means, problem.counts @ x) + ridge * x)
 
     table, converged = np.empty_like(problem.cross), True
     with progress("Solving", table.shape[1], "dim") as bar:

@@ -180,8 +180,8 @@ def _paired(arms: list[Arm], run_seeds: Sequence[Hashable] | None) -> list[Arm]:
     ordered = [arm if arm.seeds is None else arm.in_order(order) for arm in arms]
     if named is not None and len(ordered[0]) != len(named):
         raise ValueError(
-            f"a has {len(ordered[0])} values for {len(named)} seeds: give one per seed, "
-            "or a Series or mapping that names its own"
+            f"a has {len(ordered[0])} values for {len(named)} seeds: "
+            "give one per seed, or a Series or mapping that names its own"
         )
     return [replace(arm, seeds=None if named is None else tuple(named)) for arm in ordered]
 
@@ -191,5 +191,6 @@ def _refuse_other_seeds(first: Arm, second: Arm) -> None:
         if extra := set(has.seeds or ()) - set(lacks.seeds or ()):
             raise ValueError(
                 f"{has.name} has the seeds {sorted(extra, key=repr)[:5]} and {lacks.name} does "
-                "not. Index both by seed, as pandas' pivot does, and give None for a missing run, or say paired=False"
+                "not. Index both by seed, as pandas' pivot does, and give None for a missing "
+                "run, or say paired=False"
             )

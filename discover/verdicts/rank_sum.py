@@ -180,13 +180,14 @@ def rank_sum_test(a: Arm, b: Arm, question: Question, look: int) -> Measured:
 
 def _doubt(found: _Side, mean: float | None, question: Question) -> str:
     """Pass-or-fail scores are no shift of each other, and their median difference is always 0."""
-    if question.margin and found.median == 0 and mean is not None:
-        if question.is_met_by(mean) != question.is_met_by(0.0):
-            return (
-                f"the typical pair of runs is tied, while the means differ by {abs(mean):.3g}: "
-                "these scores are too coarse for a rank-sum test with a margin"
-            )
-    return ""
+    if not question.margin or found.median != 0 or mean is None:
+        return ""
+    if question.is_met_by(mean) == question.is_met_by(0.0):
+        return ""
+    return (
+        f"the typical pair of runs is tied, while the means differ by {abs(mean):.3g}: "
+        "these scores are too coarse for a rank-sum test with a margin"
+    )
 
 
 def _difference_of_means(a: Arm, b: Arm, direction: int) -> tuple[float | None, float | None]:

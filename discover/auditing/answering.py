@@ -1,0 +1,199 @@
+"""The audit's causal tests of a language model, at every token and layer after the prefix."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+
+from discover.auditing.case import BLOCKS, Split
+from discover.auditing.claims import ACCURACY, CLAIMS, AuditClaim, Findings, enough_rows
+from discover.auditing.contests import Contest
+from discover.auditing.wordings import Prompts, prompts_of
+from discover.probes import edits
+from discover.probes.edits import Edit
+from discover.probes.study import Sample, Study, sample_of
+from discover.probes.substitution import accuracy, substitution
+from discover.probes.surgery import changing, steering, without_an_edit
+from discover.probes.token_descriptions import EveryToken
+from discover.readers.sentences import Labelled
+from discover.subjects.every_site import EverySite
+from discover.subjects.language_model import LanguageModel
+from discover.subjects.subject import CannotTest
+from discover.verdicts.evidence import Evidence
+from discover.verdicts.results import Proposition
+
+MIN_ROWS_PER_BINDING = 2
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    study: Study[EverySite]
+    description: EveryToken
+    prompts: Prompts
+    left_out: int  # Test rows with a binding that the fit never saw
+
+
+@dataclass
+class Answering:
+    """A model with the sentences that it should answer. It runs when a claim first asks."""
+
+    model: LanguageModel
+    sentences: Sequence[Labelled]
+    rows: Split
+    rng: np.random.Generator
+    progress: Callable[[int], object]
+
+    def claims(self) -> list[AuditClaim]:
+        controls = (_the_model_can_do_it, enough_rows, self._the_fit_has_enough_rows)
+        with_substitution = AuditClaim(
+            Proposition(
+                id="substitution",
+                title="The model answers from the TPR's states",
+                statement="With every token after the prefix replaced by a TPR's states, at every "
+                "layer, the model gives more whole answers right than from a bag of words, or "
+                "from each token's own word alone.",
+                scope="Each place in the prompt has a free vector for every earlier word in its "
+                "role. So this shows that states add up over those pairs, and not that new words "
+                "would be bound alike.",
+            ),
+            lambda case: self._substitution,
+            ACCURACY,
+            dict.fromkeys(("bag of words", "own word"), ()),
+            controls,
+            show=lambda evidence, cases: self._show_sites(evidence),
+        )
+        with_surgery = AuditClaim(
+            Proposition(
+                id="surgery",
+                title="Editing the bindings edits the answer",
+                statement="After the TPR edits the real states at every token and layer, the model "
+                "gives the edited prompt's whole answer more often than after noise of the same "
+                "norm, or with no edit.",
+            ),
+            lambda case: self._surgery,
+            ACCURACY,
+            dict.fromkeys(("noise", "no edit"), ()),
+            controls,
+            show=lambda evidence, cases: evidence.note(self._how_rows_are_edited),
+        )
+        on_states_alone = [claim for claim in CLAIMS if not claim.scale.needs_a_decoder]
+        return [*on_states_alone, with_substitution, with_surgery]
+
+    @cached_property
+    def _attempt(self) -> _Prepared | CannotTest:
+        """A failure is kept too, as every cell will ask."""
+        try:
+            prompts = prompts_of(self.sentences)
+            fit_rows, test_rows = (
+                [prompts.by_number[row.number] for row in part if row.number in prompts.by_number]
+                # Nothing is chosen here, so the rows to choose on are fitted as well.
+                for part in ([*self.rows.fit, *self.rows.choose], self.rows.test)
+            )
+            if not fit_rows or not test_rows:
+                raise CannotTest("too few rows have an answer")
+            subject = EverySite(self.model, [*fit_rows, *test_rows], self.progress)
+        except CannotTest as reason:
+            return reason
+        description = EveryToken(subject.sites)
+        none_yet = Sample([], np.empty(0))
+        study = Study(subject, sample_of(subject, fit_rows), none_yet, self.rng, BLOCKS)
+        known = list(compress(test_rows, study.fitted(description).knows(test_rows)))
+        study = study.scoring(sample_of(subject, known))
+        return _Prepared(study, description, prompts, len(test_rows) - len(known))
+
+    @property
+    def _prepared(self) -> _Prepared:
+        if isinstance(self._attempt, CannotTest):
+            raise self._attempt
+        return self._attempt
+
+    @cached_property
+    def _substitution(self) -> Contest:
+        study, description = self._prepared.study, self._prepared.description
+        found = substitution(study, description)
+        rivals = {
+            "bag of words": found.bag_of_words,
+            "own word": accuracy(study, description.own_word_alone()),
+            "shuffled symbols": found.shuffled_symbols,
+        }
+        held_out = len(set(study.test.rows))
+        return Contest(
+            found.tpr, rivals, found.real_states, ideal=found.real_states, held_out=held_out
+        )
+
+    @cached_property
+    def _surgery(self) -> Contest:
+        study, description = self._prepared.study, self._prepared.description
+        drawn = self._edits()
+        found = steering(study, description, drawn)
+        rivals = {"noise": found.noise, "no edit": without_an_edit(study, drawn)}
+        return replace(
+            self._substitution, tpr=found.tpr, rivals=rivals, ideal=found.ideal, held_out=len(drawn)
+        )
+
+    def _edits(self) -> list[Edit]:
+        """One for each row that has one: a swap if possible, or else a replacement."""
+        study = self._prepared.study
+        rows = study.test.rows
+        if not self._prepared.prompts.answers_follow_from_roles:
+            return changing(study, edits.exchanges(rows, study.rng))
+        fitted = study.fitted(self._prepared.description)
+        chosen: dict[int, Edit] = {}
+        for drawn in (
+            edits.one_swap(rows, study.rng),
+            edits.replacement_in_role(rows, study.fit.rows, study.rng),
+            edits.replacement_in_role(rows, study.fit.rows, study.rng),
+        ):
+            # A swap of a noun with a verb makes bindings that no row has.
+            known = list(compress(drawn, fitted.knows([edit.after for edit in drawn])))
+            chosen = {edit.number: edit for edit in changing(study, known)} | chosen
+        return list(chosen.values())
+
+    @property
+    def _how_rows_are_edited(self) -> str:
+        if self._prepared.prompts.answers_follow_from_roles:
+            return (
+                "Each held-out row had two words swapped or, where that made no known prompt with "
+                "another answer, one word replaced. Its new answer follows from the roles."
+            )
+        return (
+            "The answers do not follow from the roles by one pattern, so each edit turned a "
+            "held-out row into another, whose answer the file gives."
+        )
+
+    def _show_sites(self, evidence: Evidence) -> None:
+        study = self._prepared.study
+        places, layers, _ = study.fit.states.shape[1:]
+        row = {
+            "Tokens in the common prefix": len(study.subject.sites.prefix),
+            "Places after it": places,
+            "Layers": layers,
+            "Fitted on": len(study.fit.rows),
+            "Tested on": len(study.test.rows),
+            "Left out: unseen binding": self._prepared.left_out,
+        }
+        evidence.table("The sites and the rows", [row])
+
+    def _the_fit_has_enough_rows(self, evidence: Evidence, found: Findings) -> None:
+        """A fit with nearly as many unknowns as rows would fall short on an exact TPR too."""
+        contest = found.contest
+        best_rival = np.max(np.array(list(contest.rivals.values())), axis=0)
+        if np.median(contest.tpr - best_rival) <= ACCURACY.margin:
+            study = self._prepared.study
+            ratio = len(study.fit.rows) / study.fitted(self._prepared.description).most_bindings
+            why = (
+                f"to count against the TPR, the fit needs {MIN_ROWS_PER_BINDING} rows for each "
+                "pair of a role and a word: give more rows, or fewer words"
+            )
+            evidence.require(ratio >= MIN_ROWS_PER_BINDING, why, values=ratio)
+
+
+def _the_model_can_do_it(evidence: Evidence, found: Findings) -> None:
+    real = np.median(np.asarray(found.contest.real_states))
+    why = (
+        "the model must be able to do the task: from its own states it must get most answers "
+        "right, to the letter and with any leading space"
+    )
+    evidence.require(real > 0.5, why, values=real)

@@ -1,0 +1,29 @@
+"""Arrays that go to a temporary file when they are too large to hold in memory."""
+
+import math
+import tempfile
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+MAX_BYTES_IN_MEMORY = 2**29
+BYTES_PER_COPY = 2**24
+
+
+def zeros(shape: tuple[int, ...], dtype: DTypeLike, in_memory: int | None = None) -> NDArray[Any]:
+    """`in_memory` is a lower limit of bytes, for one array among many."""
+    limit = min(MAX_BYTES_IN_MEMORY, in_memory or MAX_BYTES_IN_MEMORY)
+    if math.prod(shape) * np.dtype(dtype).itemsize <= limit:
+        return np.zeros(shape, dtype)
+    with tempfile.TemporaryFile() as file:  # The map outlives it, and frees the disk when it goes.
+        return np.memmap(file, dtype, "w+", shape=shape)
+
+
+def taken(array: NDArray[Any], numbers: NDArray[Any]) -> NDArray[Any]:
+    """`array[numbers]`, without holding more than a few of its rows at a time."""
+    copy = zeros((len(numbers), *array.shape[1:]), array.dtype)
+    step = max(1, BYTES_PER_COPY // max(1, array[:1].nbytes))
+    for start in range(0, len(numbers), step):
+        copy[start : start + step] = array[numbers[start : start + step]]
+    return copy

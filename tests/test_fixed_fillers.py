@@ -1,0 +1,98 @@
+"""A fit with a given filler table."""
+
+import numpy as np
+import pytest
+import torch
+
+import discover
+from tests.planted import sequences, states_of
+
+SEEN = 40  # Of the 60 fillers
+
+
+@pytest.fixture
+def planted(rng):
+    """A table, rows of seen fillers and of unseen ones, and the states of any rows."""
+    vectors = rng.normal(size=(60, 5)) + 1
+    pairs = np.einsum(
+        "ai,uj,ijd->aud", rng.normal(size=(6, 2)), vectors, rng.normal(size=(2, 5, 9))
+    )
+    unseen = [[SEEN + symbol for symbol in row] for row in sequences(rng, 50, letters=20)]
+    rows = sequences(rng, 500, letters=SEEN)
+    return dict(enumerate(vectors)), rows, unseen, lambda rows: states_of(pairs, rows)
+
+
+@pytest.mark.parametrize("options", [{}, {"role_dim": 2}, {"l21": 1e-4}, {"l21": "auto"}], ids=str)
+def test_it_encodes_words_that_it_never_saw_and_is_saved_whole(planted, options, tmp_path):
+    table, rows, unseen, states = planted
+    tpr = discover.fit(rows, states(rows), "ltr", fillers=table, **options)
+    assert tpr.r2(unseen, states(unseen)) > 0.999
+    assert (tpr.fillers, tpr.filler_dim, tpr.knows(unseen).all()) == (tuple(table), 5, True)
+    tpr.save(tmp_path / "tpr")
+    loaded = discover.load(tmp_path / "tpr")
+    np.testing.assert_array_equal(loaded.filler_embeddings, list(table.values()))
+    np.testing.assert_allclose(loaded.encode(unseen), tpr.encode(unseen))
+    with pytest.raises(ValueError, match="filler 99, which the fit never saw"):
+        loaded.encode([[99]])
+
+
+def test_it_is_least_squares_on_the_tables_coordinates(planted, rng):
+    table, rows, unseen, states = planted
+    rows = rows * 5  # More than one batch
+    noisy = states(rows) + rng.normal(size=(len(rows), 9))
+
+    def features(rows):
+        padded = [
+            [table[symbol] for symbol in row] + [np.zeros(5)] * (6 - len(row)) for row in rows
+        ]
+        return np.c_[np.reshape(padded, (len(rows), -1)), np.ones(len(rows))]
+
+    expected = features(unseen) @ np.linalg.lstsq(features(rows), noisy, rcond=None)[0]
+    found = discover.fit(rows, noisy, "ltr", fillers=table).encode(unseen)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def test_a_table_of_unrelated_vectors_carries_nothing_over(planted, rng):
+    _, rows, unseen, states = planted
+    tpr = discover.fit(
+        rows, states(rows), "ltr", fillers=dict(enumerate(rng.normal(size=(60, 4000))))
+    )
+    assert tpr.r2(rows, states(rows)) > 0.999
+    assert tpr.r2(unseen, states(unseen)) < 0.7
+
+
+@pytest.mark.parametrize(
+    "form",
+    [list, lambda vector: vector * 1e-9, lambda vector: torch.tensor(vector, requires_grad=True)],
+)
+def test_the_form_and_scale_of_the_vectors_do_not_matter(planted, form):
+    table, rows, unseen, states = planted
+    fillers = {np.int64(symbol): form(vector) for symbol, vector in table.items()}
+    assert (
+        discover.fit(rows, states(rows), "ltr", fillers=fillers).r2(unseen, states(unseen)) > 0.999
+    )
+
+
+@pytest.mark.parametrize(
+    ("fillers", "options", "message"),
+    [
+        ({"a": [1, 0]}, {}, "row 1 has the symbol 'b', which fillers lacks"),
+        ({"a": [1, 0], "b": [1]}, {}, r"fillers\['b'\] has 1 numbers"),
+        ({"a": [1, 0], "b": [1, np.nan]}, {}, r"fillers\['b'\] must be a vector of finite"),
+        ({"a": [1, 0], "b": "xy"}, {}, r"fillers\['b'\] must be a vector"),
+        ({"a": [1, 0], "b": [[0, 1]]}, {}, r"fillers\['b'\] must be a vector"),
+        ({"a": [0, 0], "b": [0, 0]}, {}, "vector of zeros"),
+        ({"a": [1, 0], 0.5: [0, 1]}, {}, "the key 0.5"),
+        (np.eye(2), {}, "must be a mapping"),
+        ({"a": [1, 0], "b": [0, 1]}, {"filler_dim": 1}, "fixes filler_dim at 2"),
+    ],
+)
+def test_bad_tables(fillers, options, message):
+    with pytest.raises(ValueError, match=message):
+        discover.fit([["a"], ["a", "b"]], np.eye(2), fillers=fillers, **options)
+
+
+def test_too_many_unknowns_are_refused(rng):
+    fillers = dict(enumerate(rng.normal(size=(100, 100))))
+    with pytest.raises(ValueError, match="100 roles times 100 filler dimensions is over 8,192"):
+        discover.fit([list(range(100))] * 2, np.eye(2), "ltr", fillers=fillers)
