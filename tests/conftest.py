@@ -6,8 +6,10 @@ import pytest
 from hypothesis import settings
 
 # Loaded now: pytester forgets what a run inside this process imports, and would load it each time.
+import discover.commands
+import discover.execution.seeded
 import discover.report.figures
-import discover.report.folder  # noqa: F401
+import discover.verdicts.rank_sum  # noqa: F401
 
 FONT_CACHE = matplotlib.get_cachedir()
 

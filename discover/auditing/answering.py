@@ -111,7 +111,8 @@ class Answering:
 
     @cached_property
     def _substitution(self) -> Contest:
-        study, description = self._prepared.study, self._prepared.description
+        study = self._prepared.study
+        description = self._prepared.description
         found = substitution(study, description)
         rivals = {
             "bag of words": found.bag_of_words,
@@ -125,7 +126,8 @@ class Answering:
 
     @cached_property
     def _surgery(self) -> Contest:
-        study, description = self._prepared.study, self._prepared.description
+        study = self._prepared.study
+        description = self._prepared.description
         drawn = self._edits()
         found = steering(study, description, drawn)
         rivals = {"noise": found.noise, "no edit": without_an_edit(study, drawn)}

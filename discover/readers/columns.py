@@ -44,7 +44,8 @@ def counts_up(fields: list[str]) -> bool:
 
 def _described(header: list[str] | None, body: list[Row]) -> list[Column]:
     """All but the empty columns, the index and the authors' targets."""
-    columns, sample = [], spread(body)
+    columns = []
+    sample = spread(body)
     for place in range(len(body[0].fields)):
         name = header[place] if header else None
         if name is None:
@@ -97,7 +98,8 @@ def _state_columns(columns: list[Column], sequence: Column) -> list[Column]:
         states = [column for column in columns if stem(column) == family]
         doubtful = [column for column in fractional if column not in states]
     elif packed := [c for c in fractional or numeric if c.vector]:
-        states, doubtful = packed[:1], [c for c in fractional or packed if c is not packed[0]]
+        states = packed[:1]
+        doubtful = [c for c in fractional or packed if c is not packed[0]]
     else:
         places = [column.place for column in numeric if column.number]
         states = [

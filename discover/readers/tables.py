@@ -86,9 +86,12 @@ def _header_and_body(path: Path, rows: list[Row]) -> tuple[list[str] | None, lis
     # R leaves the index column out of its header.
     headers = headers or [i for i in range(start)[-1:] if len(rows[i].fields) == width - 1 > 1]
     headers = [i for i in headers if _names_sequences(rows[i])][:1] or headers[-1:]
-    titles, body, header = rows[:start], rows[start:], None
+    titles = rows[:start]
+    body = rows[start:]
+    header = None
     if headers:
-        names, titles = rows[headers[0]].fields, rows[: headers[0]]
+        names = rows[headers[0]].fields
+        titles = rows[: headers[0]]
         # The header comes again where files were joined.
         body = [row for row in rows[headers[0] :] if row.fields != names]
         header = [""] * (width - len(names)) + [name.lower() for name in names]

@@ -25,11 +25,11 @@ def _submodule(model: nn.Module, name: str) -> nn.Module:
 
 
 def _tensor(output: Any, name: str, index: int) -> Tensor:
-    parts = list(output.values()) if isinstance(output, MutableMapping) else output
-    parts = parts if isinstance(parts, tuple | list) else [parts]
-    chosen = parts[index] if -len(parts) <= index < len(parts) else None
+    pieces = list(output.values()) if isinstance(output, MutableMapping) else output
+    pieces = pieces if isinstance(pieces, tuple | list) else [pieces]
+    chosen = pieces[index] if -len(pieces) <= index < len(pieces) else None
     if not isinstance(chosen, Tensor):
-        kinds = ", ".join(type(part).__name__ for part in parts)
+        kinds = ", ".join(type(piece).__name__ for piece in pieces)
         raise TypeError(f"{name!r} put out ({kinds}), which has no tensor at index {index}")
     return chosen
 
@@ -41,9 +41,9 @@ def _with_tensor(output: Any, index: int, tensor: Tensor) -> Any:
         output = copy.copy(output)
         output[list(output)[index]] = tensor
         return output
-    parts = list(output)
-    parts[index] = tensor
-    return output._make(parts) if hasattr(output, "_make") else type(output)(parts)
+    pieces = list(output)
+    pieces[index] = tensor
+    return output._make(pieces) if hasattr(output, "_make") else type(output)(pieces)
 
 
 @contextmanager

@@ -146,7 +146,8 @@ class LanguageModel:
         with progress("Reading the model", len(order), "sentence") as bar, torch.no_grad():
             while order:
                 size = max(1, TOKENS_PER_BATCH // len(ids[order[0]]))
-                rows, order = order[:size], order[size:]
+                rows = order[:size]
+                order = order[size:]
                 chosen = [positions[row] for row in rows]
                 with ExitStack() as hooks:
                     layers = self._run([ids[row] for row in rows], hooks.enter_context)

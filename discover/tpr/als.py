@@ -26,10 +26,13 @@ MAX_UNKNOWNS = 8192
 def _start(problem: Problem, dims: tuple[int, int]) -> tuple[Array, Array]:
     """Leading singular vectors of the pair table's two unfoldings, weighted by frequency."""
     if problem.is_dense:
-        table, weight = solve_full_rank(problem)[0], np.sqrt(problem.frequencies)
+        table = solve_full_rank(problem)[0]
+        weight = np.sqrt(problem.frequencies)
     else:  # Pairs of a large vocabulary seldom meet, so their mean states are nearly that table.
-        table, weight = problem.cross, 1 / np.sqrt(problem.frequencies)
-    groups, inner_size = problem.groups(), problem.shape[1]
+        table = problem.cross
+        weight = 1 / np.sqrt(problem.frequencies)
+    groups = problem.groups()
+    inner_size = problem.shape[1]
 
     def rows(group: slice) -> Array:
         return np.asarray(table[group] * weight[group, None])
@@ -38,7 +41,8 @@ def _start(problem: Problem, dims: tuple[int, int]) -> tuple[Array, Array]:
     if inner is None:  # Subspace iteration: the unfolding may be too large to factor whole.
         inner = np.random.default_rng(0).normal(size=(inner_size, min(dims[1] + 16, inner_size)))
         for _ in range(3):
-            basis, image = np.linalg.qr(inner)[0], np.zeros_like(inner)
+            basis = np.linalg.qr(inner)[0]
+            image = np.zeros_like(inner)
             for group in groups:
                 vectors = rows(group)
                 entries = problem.inner[group]
@@ -69,7 +73,8 @@ def _balanced(table: Array, core: Array, l21: float) -> tuple[Array, Array]:
     norms = np.ones(len(squares))
     if l21:
         alive = squares > max(DEAD**2, 1e-14 * squares[0])
-        rotation, norms = rotation[:, alive], np.cbrt(2 * CORE_RIDGE * squares[alive] / l21)
+        rotation = rotation[:, alive]
+        norms = np.cbrt(2 * CORE_RIDGE * squares[alive] / l21)
     new_core = rotation.T @ flat / norms[:, None]
     return basis @ rotation * norms, new_core.reshape(len(norms), *core.shape[1:])
 

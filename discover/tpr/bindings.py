@@ -35,7 +35,8 @@ class FullRank:
     table: Array  # (pairs, d)
 
     def vectors(self, role_ids: Array, filler_ids: Array) -> Array:
-        wanted, order = pair_codes(role_ids, filler_ids), np.argsort(self.codes)
+        wanted = pair_codes(role_ids, filler_ids)
+        order = np.argsort(self.codes)
         rows = order[np.searchsorted(self.codes, wanted, sorter=order).clip(max=len(order) - 1)]
         return np.asarray(self.table[rows] * (self.codes[rows] == wanted)[:, None])
 

@@ -34,7 +34,8 @@ class BlockGram:
     """One sparse block per two outer entries that meet in some sequence."""
 
     def __init__(self, problem: Problem) -> None:
-        groups, (outer, inner) = problem.groups(), problem.shape
+        groups = problem.groups()
+        (outer, inner) = problem.shape
         self._rows = problem.rows
         self._counts = sparse.csr_matrix((problem.counts, (problem.outer, problem.inner)))
         self._diagonal = sparse.csr_matrix(

@@ -37,7 +37,8 @@ class Moments:
     def of(cls, counts: Counts, states: Array) -> "Moments":
         moments = cls(states.mean(0))
         moments._enrol(counts.roles, counts.fillers, counts.pair_roles, counts.pair_fillers)
-        centred, x = states - moments.origin, counts.matrix
+        centred = states - moments.origin
+        x = counts.matrix
         moments.rows = len(states)
         moments.gram = sparse.csr_matrix(x.T @ x)
         moments.cross = np.asarray(x.T @ centred)
@@ -60,7 +61,8 @@ class Moments:
                 f"states has {len(other.origin)} columns, but earlier rows had {width}"
             )
         place = self._enrol(other.roles, other.fillers, *other.pair_ids())
-        size, shift = len(self.pairs), other.origin - self.origin
+        size = len(self.pairs)
+        shift = other.origin - self.origin
         if size > len(self.cross):
             if not self.cross.flags.owndata:  # As after unpickling.
                 self.cross = self.cross.copy()

@@ -43,7 +43,8 @@ class Problem:
         mean = moments.state_sum / moments.rows
         total = max(moments.square_sum - moments.rows * float(mean @ mean), 0.0)
         scale = float(np.sqrt(total / (moments.rows * len(mean)))) or 1.0
-        counts, cross = moments.pair_counts[order], moments.cross[order]
+        counts = moments.pair_counts[order]
+        cross = moments.cross[order]
         for batch in batches(*cross.shape):
             cross[batch] = (cross[batch] - np.outer(counts[batch], mean)) / scale
         return cls(
@@ -104,7 +105,8 @@ def conjugate_gradients(
     steps: int,
 ) -> tuple[Array, bool]:
     """Solve apply(x) = right for each column at once, which scipy's solver cannot do."""
-    solution, residual = np.zeros_like(right), right.copy()
+    solution = np.zeros_like(right)
+    residual = right.copy()
     direction = precondition(residual)
     size = np.einsum("ij,ij->j", residual, direction)
     goal = tolerance**2 * size.sum()
@@ -116,7 +118,8 @@ def conjugate_gradients(
         solution += length * direction
         residual -= length * image
         preconditioned = precondition(residual)
-        size, previous = np.einsum("ij,ij->j", residual, preconditioned), size
+        previous = size
+        size = np.einsum("ij,ij->j", residual, preconditioned)
         direction = preconditioned + size / np.maximum(previous, 1e-300) * direction
     return solution, bool(size.sum() <= goal)
 
@@ -127,12 +130,14 @@ def solve_full_rank(problem: Problem, ridge: float = 0.0) -> tuple[Array, bool]:
     if problem.is_dense:
         return solve_symmetric(problem.dense_gram(), problem.cross, ridge), True
 
-    means, diagonal = problem.counts / problem.rows, problem.gram.diagonal()[:, None]
+    means = problem.counts / problem.rows
+    diagonal = problem.gram.diagonal()[:, None]
 
     def apply(x: Array) -> Array:
         return np.asarray(problem.gram @ x - np.outer(means, problem.counts @ x) + ridge * x)
 
-    table, converged = np.empty_like(problem.cross), True
+    table = np.empty_like(problem.cross)
+    converged = True
     with progress("Solving", table.shape[1], "dim") as bar:
         for start in range(0, table.shape[1], 32):
             right = problem.cross[:, start : start + 32]

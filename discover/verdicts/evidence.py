@@ -11,9 +11,10 @@ from msgspec.structs import replace
 
 from discover.plumbing.plain import plain
 from discover.verdicts import exhibits
-from discover.verdicts.arms import Arms, is_series, read_arms
-from discover.verdicts.cells import Cell, Control
+from discover.verdicts.arms import Arms, read_arms
+from discover.verdicts.cells import Cell
 from discover.verdicts.measured import Comparison
+from discover.verdicts.requirement import Requirement
 from discover.verdicts.rule import decide, question_of
 
 STALE_FIXTURE = (
@@ -35,32 +36,6 @@ def _drawable_by_name(named: Mapping[str, Any]) -> dict[str, exhibits.Json]:
     return {str(name): _drawable(values) for name, values in named.items()}
 
 
-@dataclasses.dataclass(frozen=True)
-class _Requirement:
-    """A control as it was given. Which seeds the cell has is known only after its comparison."""
-
-    why: str
-    holds: exhibits.Json
-    seeds: list[exhibits.Json] | None  # If `holds` carries them
-    values: exhibits.Json
-
-    def control(self, cell: Cell, run_seeds: Sequence[Any]) -> Control:
-        count = len(cell.a or run_seeds)
-        flags = self.holds if isinstance(self.holds, list) else [self.holds] * count
-        # A NaN or a non-empty list would count as true, so truthiness is not enough.
-        if len(flags) not in (count, len(cell.b or run_seeds)) or not all(
-            isinstance(flag, bool) for flag in flags
-        ):
-            raise ValueError(
-                f"require({self.why!r}) takes one bool, or one for each of {count} seeds; "
-                f"got {self.holds!r:.80}"
-            )
-        if self.seeds and set(self.seeds) == set(cell.seeds):
-            by_seed = dict(zip(self.seeds, flags, strict=True))
-            flags = [by_seed[seed] for seed in cell.seeds]
-        return Control(self.why, all(flags), flags, self.values)
-
-
 class Evidence:
     """The `evidence` fixture. A cell makes exactly one comparison, and may attach any exhibits.
 
@@ -72,7 +47,7 @@ class Evidence:
         self._looks: tuple[int, ...] = ()
         self._earlier: Cell | None = None  # At the look before this one
         self._comparisons: list[Cell] = []
-        self._requirements: list[_Requirement] = []
+        self._requirements: list[Requirement] = []
         self._exhibits: list[exhibits.Exhibit] = []
         self._problems: list[str] = []
 
@@ -143,12 +118,7 @@ class Evidence:
 
         `values` are the numbers that it was judged on, for the report.
         """
-        seeds = None
-        if is_series(holds) or isinstance(holds, Mapping):
-            seeds = [str(key) if isinstance(key, tuple) else plain(key) for key in dict(holds)]
-            holds = holds if is_series(holds) else list(holds.values())
-        flags = plain(list(holds) if hasattr(holds, "__next__") else holds)
-        self._requirements.append(_Requirement(str(why), flags, seeds, plain(values)))
+        self._requirements.append(Requirement.of(holds, why, values))
 
     def note(self, text: str) -> None:
         self._exhibits.append(exhibits.Note(str(text)))
