@@ -12,7 +12,7 @@ from discover.auditing.overview import MAX_NOTES, SCHEMES_TITLE
 from discover.auditing.single_fit import fit_and_score
 from discover.execution.cache import Cache
 from discover.probes.descriptions import GIVEN, RoleFiller
-from discover.readers.sentences import ANSWER, read_sentences
+from discover.readers.sentences import read_sentences
 from discover.readers.vectors import joined, read_vectors
 from discover.report.folder import check_usable, write_comparison, write_report
 from discover.report.wording import finding, number
@@ -95,11 +95,6 @@ def audit_lm(arguments: Namespace) -> None:
     check_usable(arguments.out)
     sentences = read_sentences(arguments.sentences)
     has_answers = any(sentence.answer is not None for sentence in sentences)
-    if any(ANSWER in sentence.fillers for sentence in sentences) and not has_answers:
-        note = (
-            'answer is read as a role. For the text to go on with, give it beside "roles" in JSON'
-        )
-        print(f"discover: note: {note}", file=sys.stderr)
     from discover.auditing.layers import audit_layers
     from discover.subjects.language_model import LanguageModel  # These load torch.
 

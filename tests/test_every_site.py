@@ -228,6 +228,42 @@ def test_wordings_are_found_past_the_examples_and_despite_repeated_words():
     ]
 
 
+def test_fillers_that_begin_alike_and_lists_of_several_lengths(rng):
+    def row(words):
+        roles = {f"item {i}": f"the {word}" for i, word in enumerate(words)}
+        return f"Last of {', '.join(roles.values())}:", roles, f" the {words[-1]}"
+
+    lists = [rng.choice(WORDS[:3], rng.integers(2, 5)) for _ in range(200)]
+    found = prompts_of(labelled(*map(row, lists)))
+    assert found.answers_follow_from_roles
+    for prompt in found.by_number.values():
+        edited = prompt.with_symbols([*prompt.symbols[:-1], "a yak"])
+        assert (edited.text[-6:], edited.answer) == ("a yak:", " a yak")
+
+
+@pytest.mark.parametrize(
+    ("text", "roles", "message"),
+    [
+        ("dog. Saw dogs hen", {"a": "dog", "b": "hen"}, "line 2 does not contain 'dog'"),
+        ("dog. Saw red hen", {"a": "red hen", "b": "hen"}, "line 2, the role b has no place"),
+    ],
+)
+def test_a_role_that_cannot_be_edited_is_named(text, roles, message):
+    rows = [("dog. Saw cat owl", {"a": "cat", "b": "owl"}, " x"), (text, roles, " x")]
+    with pytest.raises(CannotTest, match=message):
+        prompts_of(labelled(*rows))
+
+
+def test_the_bag_counts_mentions_and_copies_of_rows_do_not_count(rng):
+    wording = Wording.parse("{a} {b} {a} :")
+    rows = [Prompt(words, ("a", "b"), wording, wording) for words in permutations(WORDS[:5], 2)]
+    description = EveryToken(TokenSites(tokenizer(), rows, 99))
+    _, (last, *_) = list(description.without_roles().by_place(rows).values())[-1]
+    assert [word for role, word in last if role == "any"] == ["cat", "dog", "cat"]
+    fitted = description.fit(Sample(rows * 3, rng.normal(size=(60, 4, 1, 1))), rng)
+    assert fitted.rows_per_binding == 20 / 12  # Ten pairs, a position and an order
+
+
 @pytest.mark.parametrize("answers", [(" Oslo", " Rome"), (" Italy Norway", " Italy Spain")])
 def test_answers_that_no_one_pattern_gives_are_kept_as_they_are(answers):
     rows = [
@@ -249,6 +285,8 @@ def test_answers_that_no_one_pattern_gives_are_kept_as_they_are(answers):
         ('{"sentence": "c a b", "x": "a", "answer": " a"}', " a", False),
         ("sentence,x,answer\na b,a,b", None, True),
         ("sentence,x,answer\na b,a,c", " c", False),
+        ("Sentence,x,Answer\na b,a,c", " c", False),
+        ('{"sentence": "a b", "roles": {"x": "a"}, "Answer": " a"}', " a", False),
         ("sentence,x,y,answer\na b,a,b,a b", " a b", False),
     ],
 )

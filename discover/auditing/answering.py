@@ -15,11 +15,12 @@ from discover.probes import edits
 from discover.probes.edits import Edit
 from discover.probes.study import Sample, Study, sample_of
 from discover.probes.substitution import accuracy, substitution
-from discover.probes.surgery import changing, steering, without_an_edit
+from discover.probes.surgery import changing, steered_by, steering, without_an_edit
 from discover.probes.token_descriptions import EveryToken
 from discover.readers.sentences import Labelled
 from discover.subjects.every_site import EverySite
 from discover.subjects.language_model import LanguageModel
+from discover.subjects.splitting import distinct
 from discover.subjects.subject import CannotTest
 from discover.verdicts.evidence import Evidence
 from discover.verdicts.results import Proposition
@@ -52,8 +53,8 @@ class Answering:
                 id="substitution",
                 title="The model answers from the TPR's states",
                 statement="With every token after the prefix replaced by a TPR's states, at every "
-                "layer, the model gives more whole answers right than from a bag of words, or "
-                "from each token's own word alone.",
+                "layer, the model gives more whole answers right than from each token's own word, "
+                "with or without a bag of the words before it.",
                 scope="Each place in the prompt has a free vector for every earlier word in its "
                 "role. So this shows that states add up over those pairs, and not that new words "
                 "would be bound alike.",
@@ -70,11 +71,11 @@ class Answering:
                 title="Editing the bindings edits the answer",
                 statement="After the TPR edits the real states at every token and layer, the model "
                 "gives the edited prompt's whole answer more often than after noise of the same "
-                "norm, or with no edit.",
+                "norm, with no edit, or with an edit of each token's own word alone.",
             ),
             lambda case: self._surgery,
             ACCURACY,
-            dict.fromkeys(("noise", "no edit"), ()),
+            dict.fromkeys(("noise", "no edit", "own word"), ()),
             controls,
             show=lambda evidence, cases: evidence.note(self._how_rows_are_edited),
         )
@@ -100,6 +101,11 @@ class Answering:
         none_yet = Sample([], np.empty(0))
         study = Study(subject, sample_of(subject, fit_rows), none_yet, self.rng, BLOCKS)
         known = list(compress(test_rows, study.fitted(description).knows(test_rows)))
+        if len(distinct(known)) < BLOCKS:
+            return CannotTest(
+                f"only {len(known)} of {len(test_rows)} held-out rows have no word or wording that "
+                "is new at its place: use a few templates and a few dozen words"
+            )
         study = study.scoring(sample_of(subject, known))
         return _Prepared(study, description, prompts, len(test_rows) - len(known))
 
@@ -119,7 +125,7 @@ class Answering:
             "own word": accuracy(study, description.own_word_alone()),
             "shuffled symbols": found.shuffled_symbols,
         }
-        held_out = len(set(study.test.rows))
+        held_out = len(distinct(study.test.rows))
         return Contest(
             found.tpr, rivals, found.real_states, ideal=found.real_states, held_out=held_out
         )
@@ -130,9 +136,14 @@ class Answering:
         description = self._prepared.description
         drawn = self._edits()
         found = steering(study, description, drawn)
-        rivals = {"noise": found.noise, "no edit": without_an_edit(study, drawn)}
+        rivals = {
+            "noise": found.noise,
+            "no edit": without_an_edit(study, drawn),
+            "own word": steered_by(study, description.own_word_alone(), drawn),
+        }
+        held_out = len(distinct([study.test.rows[edit.number] for edit in drawn]))
         return replace(
-            self._substitution, tpr=found.tpr, rivals=rivals, ideal=found.ideal, held_out=len(drawn)
+            self._substitution, tpr=found.tpr, rivals=rivals, ideal=found.ideal, held_out=held_out
         )
 
     def _edits(self) -> list[Edit]:
@@ -184,10 +195,10 @@ class Answering:
         best_rival = np.max(np.array(list(contest.rivals.values())), axis=0)
         if np.median(contest.tpr - best_rival) <= ACCURACY.margin:
             study = self._prepared.study
-            ratio = len(study.fit.rows) / study.fitted(self._prepared.description).most_bindings
+            ratio = study.fitted(self._prepared.description).rows_per_binding
             why = (
-                f"to count against the TPR, the fit needs {MIN_ROWS_PER_BINDING} rows for each "
-                "pair of a role and a word: give more rows, or fewer words"
+                f"to count against the TPR, the fit needs {MIN_ROWS_PER_BINDING} distinct rows for "
+                "each binding at every place: give more rows, or fewer words, lengths and wordings"
             )
             evidence.require(ratio >= MIN_ROWS_PER_BINDING, why, values=ratio)
 

@@ -20,6 +20,10 @@ SCHEMES = (GIVEN, BAG)
 NO_ANSWERS = (
     "No row had an answer, so nothing causal was tested: the model may not use this structure."
 )
+ANSWER_AS_A_ROLE = (
+    "What the file calls answer is a word of each sentence, and was read as a role. For the text "
+    'that the model should go on with, give it beside "roles" in JSON lines.'
+)
 WITH_ANSWERS = (
     "Substitution and surgery are not at that one site, but at every layer of every token after "
     "the sentences' common prefix."
@@ -64,6 +68,8 @@ def audit_layers(
         "gained most over a bag of words, apart from the test rows."
     )
     plan = Plan(scope=scope, causal_scope=NO_ANSWERS, exhibits={"roles-matter": show_layers})
+    if any(sentence.has_a_role_called_answer for sentence in sentences):
+        plan = replace(plan, causal_scope=f"{NO_ANSWERS} {ANSWER_AS_A_ROLE}")
     with progress("Running the model", unit="row") as bar:
         if any(sentence.answer is not None for sentence in sentences):
             claims = Answering(model, sentences, rows, rng, bar.update).claims()
@@ -72,6 +78,8 @@ def audit_layers(
 
 
 def _as_vectors(name: str, sentences: list[Labelled]) -> Vectors:
+    if all(len(sentence.fillers) < 2 for sentence in sentences):
+        raise ValueError("no sentence has two roles, so there is no binding to audit")
     # In one order of roles, so that the same fillers are the same sequence.
     roles = [sorted(sentence.fillers) for sentence in sentences]
     sequences = [

@@ -115,6 +115,6 @@ def common_words(model: LanguageModel, rng: np.random.Generator) -> tuple[list[s
 CASES = {
     "list": LanguageCase([LIST], ITEMS, some_of(THINGS, 20), 320, 40, is_mapped=True),
     "indirect object": LanguageCase(GIFTS, " {receiver}", some_of(NAMES, 20), 240, 50),
-    "long list": LanguageCase([LONG_LIST], ITEMS, some_of(THINGS, 6), 56, 16),
+    "long list": LanguageCase([LONG_LIST], ITEMS, some_of(THINGS, 6), 48, 16),
     "new words": LanguageCase([SHORT_LIST], THREE_ITEMS, common_words, 1800, 50),
 }

@@ -38,11 +38,16 @@ def patched_at(
     both_arms = np.concatenate([edited, subject.states(after)])
     places = np.array([subject.sites.numbers_of(row) for row in before * 2])
 
-    def at(site: Site) -> Patched:
-        where = np.zeros(both_arms.shape[:3], dtype=bool)
+    where = np.zeros((len(sites), *both_arms.shape[:3]), dtype=bool)
+    for marks, site in zip(where, sites, strict=True):
         chosen = places if site.token is None else places[:, [site.token]]
-        where[np.arange(len(where))[:, None], chosen, site.layer] = True
-        right = subject.run_patched(both_arms, where, before * 2, after * 2)
-        return Patched(*right.reshape(2, -1).mean(1))
+        marks[np.arange(len(marks))[:, None], chosen, site.layer] = True
 
-    return {site: at(site) for site in sites}
+    # In one run, since a site's few rows would leave the processor waiting for memory.
+    copies = 2 * len(sites)
+    states = np.concatenate([both_arms] * len(sites))
+    right = subject.run_patched(
+        states, np.concatenate(list(where)), before * copies, after * copies
+    )
+    accuracies = right.reshape(len(sites), 2, -1).mean(2)
+    return {site: Patched(*arms) for site, arms in zip(sites, accuracies, strict=True)}

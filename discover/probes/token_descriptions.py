@@ -18,6 +18,7 @@ import numpy as np
 from discover.plumbing import spill
 from discover.probes.study import Sample
 from discover.subjects.prompts import Prompt
+from discover.subjects.splitting import distinct
 from discover.subjects.subject import Row
 from discover.subjects.token_sites import InWord, Place, TokenSites
 from discover.tpr.bindings import FullRank
@@ -29,27 +30,27 @@ from discover.tpr.model import TPR
 Bindings = list[tuple[Hashable, str]]
 
 
-class Knows(Enum):
-    """What a token's state may depend on, beside its place."""
+class Reach(Enum):
+    """What a token's state may depend on, beside its place and the wording so far."""
 
     WORDS_IN_THEIR_ROLES = auto()
-    A_BAG_OF_WORDS = auto()
+    A_BAG_OF_WORDS = auto()  # Its own word, and how often each word has come so far
     ITS_OWN_WORD = auto()
 
 
 @dataclass(frozen=True)
 class EveryToken:
     sites: TokenSites
-    knows: Knows = Knows.WORDS_IN_THEIR_ROLES
+    reach: Reach = Reach.WORDS_IN_THEIR_ROLES
     # With a table, words that the fit never saw can be encoded. The wording must not vary then.
     fillers: FillerTable | None = None
     ridge: float = 0.0
 
     def without_roles(self) -> "EveryToken":
-        return replace(self, knows=Knows.A_BAG_OF_WORDS)
+        return replace(self, reach=Reach.A_BAG_OF_WORDS)
 
     def own_word_alone(self) -> "EveryToken":
-        return replace(self, knows=Knows.ITS_OWN_WORD)
+        return replace(self, reach=Reach.ITS_OWN_WORD)
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> "FittedTokens":
         fits = {
@@ -71,22 +72,24 @@ class EveryToken:
         assert isinstance(row, Prompt)
         layout = self.sites.layout(row)
         words = row.words
-        so_far: dict[Hashable, str] = {}  # By role, or for the wording by place
-        order = ""
+        mentions: dict[tuple[Hashable, int], str] = {}
+        wording: Bindings = []  # Its tokens so far, where prompts differ in them
         for position, (place, token) in enumerate(zip(layout.places, layout.ids, strict=True)):
-            own: dict[Hashable, str] = {}
+            own: Bindings = []
             if isinstance(place, InWord):
-                own["word", place.role] = words[place.role]
-                order += f" {place.role!r}" * (not place.from_the_end)
+                mentions[place.role, place.mention] = words[place.role]
+                own = [(("word", place.role), words[place.role])]
             elif place not in self.sites.constant:
-                own[place] = f"token {token}"
-            so_far |= own
-            bindings: Bindings = list((own if self.knows is Knows.ITS_OWN_WORD else so_far).items())
-            if self.knows is Knows.A_BAG_OF_WORDS:
-                bindings = [("any", word) for _, word in bindings]
-            if not self.fillers:  # Longer words before it move a token, whatever they are.
-                bindings += [("position", str(position)), ("order of roles", order)]
-            yield place, bindings
+                wording.append((place, f"token {token}"))
+
+            bindings = own
+            if self.reach is Reach.WORDS_IN_THEIR_ROLES:
+                bindings = list({("word", role): words[role] for role, _ in mentions}.items())
+            elif self.reach is Reach.A_BAG_OF_WORDS:
+                bindings = own + [("any", word) for word in mentions.values()]
+            # Every description is told the rest, so that they differ in the roles' words alone.
+            frame = [("position", str(position)), ("order of roles", repr(list(mentions)))]
+            yield place, bindings if self.fillers else [*bindings, *wording, *frame]
 
     def _fit_at(self, states: Array, numbers: list[int], bindings: list[Bindings]) -> TPR | Array:
         """`states` are all rows' (layers, width) at one place. If nothing varies, their mean."""
@@ -138,9 +141,13 @@ class FittedTokens:
         return known
 
     @property
-    def most_bindings(self) -> int:
-        """At any one place: the unknowns of the largest fit."""
-        return max(map(len, self._seen.values()))
+    def rows_per_binding(self) -> float:
+        """Distinct rows for each unknown, at the place that has fewest."""
+        return min(
+            len(distinct([self.fit_rows[number] for number in numbers])) / len(self._seen[place])
+            for place, (numbers, _) in self.description.by_place(self.fit_rows).items()
+            if self._seen[place]
+        )
 
     @cached_property
     def _seen(self) -> dict[Place, set[tuple[Hashable, str]]]:

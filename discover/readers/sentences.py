@@ -1,6 +1,7 @@
 """Sentences labelled with roles: a table with a column per role, or JSON lines."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,12 +19,22 @@ class Labelled:
     fillers: dict[str, str]  # By role
     answer: str | None = None  # The text that the model should go on with
 
+    @property
+    def has_a_role_called_answer(self) -> bool:
+        return _answer_key(self.fillers) is not None
 
-def _from_json(path: Path, line: Line) -> Labelled:
+
+def _answer_key(names: Iterable[str]) -> str | None:
+    return next((name for name in names if name.lower() == ANSWER), None)
+
+
+def _from_json(path: Path, line: Line) -> tuple[Labelled, bool]:
+    """And whether its roles are set apart, so that none can be mistaken for the answer."""
     try:
         record = json.loads(line.text)
         text = record.pop(next(name for name in TEXT_NAMES if name in record))
-        answer = record.get(ANSWER) if "roles" in record else None
+        beside_the_roles = "roles" in record
+        answer = record.get(_answer_key(record)) if beside_the_roles else None
         fillers = dict(record.get("roles", record))
         if not all(isinstance(value, str) for value in (text, *fillers.values())):
             raise TypeError
@@ -36,13 +47,14 @@ def _from_json(path: Path, line: Line) -> Labelled:
             f'{path}, line {line.number}: the answer must be text, such as " cat pen", or null; '
             f"not {answer!r:.40}"
         )
-    return Labelled(line.number, text, fillers, answer)
+    return Labelled(line.number, text, fillers, answer), beside_the_roles
 
 
 def _is_a_roles_word(sentence: Labelled) -> bool:
     """Whether an "answer" that stands among the roles is a word of the sentence, like theirs."""
-    value = sentence.fillers[ANSWER]
-    others = [word for role, word in sentence.fillers.items() if role != ANSWER]
+    fillers = dict(sentence.fillers)
+    value = fillers.pop(_answer_key(fillers) or "")
+    others = list(fillers.values())
     repeats_others = value not in others and any(word in value.split() for word in others)
     is_in_the_text = value.casefold() in sentence.text.casefold()
     return is_in_the_text and not value[:1].isspace() and not repeats_others
@@ -50,13 +62,13 @@ def _is_a_roles_word(sentence: Labelled) -> bool:
 
 def _with_answers(sentences: list[Labelled], trimmed: bool) -> list[Labelled]:
     """Where answers stand among the roles. A table's fields are `trimmed` of their spaces."""
-    among_roles = [sentence for sentence in sentences if ANSWER in sentence.fillers]
-    if any(sentence.answer for sentence in sentences) or all(map(_is_a_roles_word, among_roles)):
+    among_roles = [sentence for sentence in sentences if sentence.has_a_role_called_answer]
+    if all(map(_is_a_roles_word, among_roles)):
         return sentences
     moved = []
     for sentence in sentences:
         fillers = dict(sentence.fillers)
-        answer = fillers.pop(ANSWER, None) or None
+        answer = fillers.pop(_answer_key(fillers) or "", None) or sentence.answer
         if answer and trimmed:
             answer = f" {answer}"
         moved.append(replace(sentence, fillers=fillers, answer=answer))
@@ -101,11 +113,15 @@ def _from_table(path: Path, lines: list[Line]) -> list[Labelled]:
 def read_sentences(path: Path) -> list[Labelled]:
     lines = read_lines(path)
     is_json = lines[0].text.lstrip().startswith("{")
-    sentences = [_from_json(path, line) for line in lines] if is_json else _from_table(path, lines)
+    if is_json:
+        records = [_from_json(path, line) for line in lines]
+        sentences = [sentence for sentence, _ in records]
+        if not any(is_set_apart for _, is_set_apart in records):
+            sentences = _with_answers(sentences, trimmed=False)
+    else:
+        sentences = _with_answers(_from_table(path, lines), trimmed=True)
     if not sentences:
         raise ValueError(f"{path} has a header, but no sentences")
-    if not is_json or not all('"roles"' in line.text for line in lines):
-        sentences = _with_answers(sentences, trimmed=not is_json)
     for sentence in sentences:
         if not sentence.text.strip() or not sentence.fillers:
             raise ValueError(
