@@ -45,6 +45,8 @@ def gpt2(pytestconfig, announce):
     "list has 157 tokens, of which 105 are replaced and 4 vary. Only the case of new words, which "
     "the fit never saw, tests binding: the others show that states add up over role-word pairs.",
     recorded="supported",
+    # On pilot seeds, a replacement in the long list beat the own-word edit by as little as 0.25.
+    max_seeds=10,
 )
 @pytest.mark.parametrize(("test", "against"), TESTS)
 @pytest.mark.parametrize("case", CASES)
