@@ -139,7 +139,7 @@ def test_a_model_that_is_not_causal_cannot_be_tested():
         EverySite(tiny("bert", intermediate_size=16), prompts())
 
 
-def test_a_model_without_a_module_called_mlp_takes_a_slower_route():
+def test_a_family_whose_modules_have_other_names_runs_too():
     subject = EverySite(tiny("opt", ffn_dim=16, word_embed_proj_dim=32, init_std=0.3), prompts())
     assert subject.states(prompts()[:2]).any()
 

@@ -9,7 +9,7 @@ from discover.subjects.language_model import LanguageModel
 MODEL = "openai-community/gpt2"
 MARGIN = 0.2
 WHY = "on the long list's 16 test rows a seed, 0.2 is three whole answers."
-# A replaced word changes a bag of words too, so there a bag is no rival. It is shown all the same.
+# A replaced word changes a bag of words too, so there a bag is no rival.
 TESTS = [
     ("substitution", "bag of words"),
     ("substitution", "own word"),

@@ -43,7 +43,7 @@ def scheme_scores(case: Case) -> list[SchemeScore]:
 
 def show_scores(evidence: Evidence, cases: Sequence[Case], contest: Contest) -> None:
     name = cases[0].vectors.name
-    scores = {words: value for words, value in labelled(contest).items() if value is not None}
+    scores = labelled(contest)
     scores.pop(label("held_out"), None)
     row = name if len(cases) == 1 else "all networks"
     evidence.heatmap("Median scores", {row: scores | contest.rivals})

@@ -35,7 +35,7 @@ class SubstitutionEverywhere(Substitution):
 
 @dataclass(frozen=True)
 class SteeringEverywhere(Steering):
-    bag_of_words: Score
+    bag_of_words: Score | None  # A replaced word changes a bag too, so there it is no rival.
     own_word: Score
 
 
@@ -75,11 +75,12 @@ def prepared(
 def at_every_site(model: LanguageModel, seed: int, case: LanguageCase) -> AtEverySite:
     study, description = prepared(model, seed, case)
     rows = study.test.rows
+    bag = description.without_roles()
 
-    def steered(edits: Sequence[Edit]) -> SteeringEverywhere:
+    def steered(edits: Sequence[Edit], against_a_bag: bool) -> SteeringEverywhere:
         return SteeringEverywhere(
             **vars(steering(study, description, edits)),
-            bag_of_words=steered_by(study, description.without_roles(), edits),
+            bag_of_words=steered_by(study, bag, edits) if against_a_bag else None,
             own_word=steered_by(study, description.own_word_alone(), edits),
         )
 
@@ -96,9 +97,9 @@ def at_every_site(model: LanguageModel, seed: int, case: LanguageCase) -> AtEver
             **vars(substitution(study, description)),
             own_word=accuracy(study, description.own_word_alone()),
         ),
-        swap=steered(swaps),
+        swap=steered(swaps, against_a_bag=True),
         # From the test rows' words, so that where those are new the replacement is too.
-        replace=steered(replacement_in_role(rows, rows, study.rng)),
+        replace=steered(replacement_in_role(rows, rows, study.rng), against_a_bag=False),
         swap_at_one_site=_swap_at_one_site(study, description, swaps) if case.is_mapped else None,
         replace_at_one_site=_map_of_sites(study, description) if case.is_mapped else {},
     )

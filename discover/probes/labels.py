@@ -34,5 +34,5 @@ def labelled(record: Any) -> dict[str, object]:
     return {
         label(name): value
         for name, value in values.items()
-        if not is_dataclass(value) and not isinstance(value, dict)
+        if value is not None and not is_dataclass(value) and not isinstance(value, dict)
     }

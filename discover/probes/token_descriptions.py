@@ -74,11 +74,13 @@ class EveryToken:
         words = row.words
         mentions: dict[tuple[Hashable, int], str] = {}
         wording: Bindings = []  # Its tokens so far, where prompts differ in them
+        order = ""
         for position, (place, token) in enumerate(zip(layout.places, layout.ids, strict=True)):
             own: Bindings = []
             if isinstance(place, InWord):
                 mentions[place.role, place.mention] = words[place.role]
                 own = [(("word", place.role), words[place.role])]
+                order = repr(list(mentions))
             elif place not in self.sites.constant:
                 wording.append((place, f"token {token}"))
 
@@ -88,7 +90,7 @@ class EveryToken:
             elif self.reach is Reach.A_BAG_OF_WORDS:
                 bindings = own + [("any", word) for word in mentions.values()]
             # Every description is told the rest, so that they differ in the roles' words alone.
-            frame = [("position", str(position)), ("order of roles", repr(list(mentions)))]
+            frame = [("position", str(position)), ("order of roles", order)]
             yield place, bindings if self.fillers else [*bindings, *wording, *frame]
 
     def _fit_at(self, states: Array, numbers: list[int], bindings: list[Bindings]) -> TPR | Array:

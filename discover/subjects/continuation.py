@@ -14,13 +14,17 @@ from discover.subjects.language_model import DeepEnough, LanguageModel, block_in
 from discover.subjects.subject import CannotTest
 
 
+# A block's MLP and its attention's output, as the common families name them
+AFTER_THE_KEYS = ("mlp", "attn.c_proj", "self_attn.o_proj", "attention.dense")
+
+
 class Continuation:
     """All the rows of a batch have equally many tokens, so none is padded.
 
     Args:
         cache_prefix: compute the prefix's keys and values once, and not for every row.
-        skip_mlps: where all of a token's states are replaced, nothing reads what its MLPs put out.
-            Leaving them out saves two thirds of the work.
+        keys_alone: where all of a token's states are replaced, only its keys and values are read.
+            Leaving out what comes after them in each block saves three quarters of the work.
     """
 
     def __init__(
@@ -28,7 +32,7 @@ class Continuation:
         model: LanguageModel,
         prefix: Sequence[int],
         cache_prefix: bool = True,
-        skip_mlps: bool = True,
+        keys_alone: bool = True,
     ) -> None:
         self._model = model.model
         self._blocks = [self._model.get_submodule(name) for name in model.blocks]
@@ -44,7 +48,12 @@ class Continuation:
             self._cache = getattr(output, self._cache_name)
         self._prefix_length = len(prefix)
         self._fed_prefix = prefix_ids if self._cache is None else prefix_ids[:, :0]
-        self._skip_mlps = skip_mlps and not self._fed_prefix.numel()
+        self._unread = [
+            module
+            for block in (self._blocks if keys_alone and not self._fed_prefix.numel() else ())
+            for name, module in block.named_modules()
+            if name in AFTER_THE_KEYS
+        ]
 
     @classmethod
     def checked(
@@ -58,10 +67,10 @@ class Continuation:
         with torch.no_grad():
             device = next(model.model.parameters()).device
             expected = model.model(input_ids=twice.to(device)).logits[:, -2:].float()
-        for cache_prefix, skip_mlps in ((True, True), (True, False), (False, True)):
-            # Not every architecture has a cache that can be copied, or a module called mlp.
+        for cache_prefix, keys_alone in ((True, True), (True, False), (False, True)):
+            # Not every architecture has a cache that can be copied, or modules that can be cut short.
             with suppress(AttributeError, IndexError, RuntimeError, TypeError, ValueError):
-                route = cls(model, prefix, cache_prefix, skip_mlps)
+                route = cls(model, prefix, cache_prefix, keys_alone)
                 logits = route.logits(route.states(tokens[:, :-1]), tokens[:, -1:])
                 if (logits - expected).abs().max() <= 1e-3 * expected.std():
                     return route
@@ -94,8 +103,8 @@ class Continuation:
         """
         rows, tokens = states.shape[:2]
         with ExitStack() as hooks:
-            for block in self._blocks if self._skip_mlps else ():
-                _only_from(block.get_submodule("mlp"), tokens - 1, hooks)
+            for module in self._unread:
+                _only_from(module, tokens - 1, hooks)
             return self._logits(following.new_zeros(rows, tokens), states, None, following)
 
     def patched_logits(
