@@ -94,7 +94,7 @@ def _parser() -> argparse.ArgumentParser:
             "--seed", type=_seed, default=0, help="draws the splits and the controls"
         )
 
-    cache = command("cache", "List or clear the cache of trained networks and measurements.")
+    cache = command("cache", "List or clear the cache of trained networks, measurements and runs.")
     cache.add_argument("action", choices=["list", "clear"])
     return parser
 

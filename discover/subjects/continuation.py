@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from discover.subjects.language_model import DeepEnough, LanguageModel, block_input
 from discover.subjects.subject import CannotTest
 
-
 # A block's MLP and its attention's output, as the common families name them
 AFTER_THE_KEYS = ("mlp", "attn.c_proj", "self_attn.o_proj", "attention.dense")
 
@@ -68,7 +67,7 @@ class Continuation:
             device = next(model.model.parameters()).device
             expected = model.model(input_ids=twice.to(device)).logits[:, -2:].float()
         for cache_prefix, keys_alone in ((True, True), (True, False), (False, True)):
-            # Not every architecture has a cache that can be copied, or modules that can be cut short.
+            # Not every family has a cache that can be copied, or modules that can be cut short.
             with suppress(AttributeError, IndexError, RuntimeError, TypeError, ValueError):
                 route = cls(model, prefix, cache_prefix, keys_alone)
                 logits = route.logits(route.states(tokens[:, :-1]), tokens[:, -1:])
