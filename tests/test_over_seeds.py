@@ -1,6 +1,5 @@
 """Expensive seeds: shared, kept, resumed and extended, with none run twice."""
 
-import tempfile
 from collections import Counter
 from pathlib import Path
 
@@ -46,9 +45,11 @@ def runs_by_task():
 
 
 @pytest.mark.parametrize("how", [[], ["-n2"], ["--claims-jobs=2", "--import-mode=importlib"]])
-def test_only_undecided_cells_get_more_seeds_and_claims_share_them(project, how):
+def test_only_undecided_cells_get_more_seeds_and_claims_share_them(
+    project, monkeypatch, tmp_path, how
+):
     project.write(claims("easy", "hard", "even", "lost", more="max_seeds=20"))
-    before = set(Path(tempfile.gettempdir()).glob("discover-" + "?" * 32))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     result = project.run(*how, isolated=bool(how))
     result.assert_outcomes(passed=4, xfailed=4)
     assert runs_by_task() == {"easy": 5, "hard": 10, "even": 20, "lost": 5}
@@ -58,7 +59,7 @@ def test_only_undecided_cells_get_more_seeds_and_claims_share_them(project, how)
         assert claim["cells"][1]["seeds"] == [*FIRST, 43, 44, 45, 46, 47]
     assert (project.results["seeds"], project.results["complete"]) == (FIRST, True)
     assert (Cache().entries(), project.results["reused_runs"]) == ([], 0)
-    assert set(Path(tempfile.gettempdir()).glob("discover-" + "?" * 32)) <= before
+    assert not list(tmp_path.glob("discover-*"))
     if "--claims-jobs=2" in how:
         assert len({process for *_, process in calls()}) > 1
 
