@@ -166,6 +166,15 @@ def test_files_left_out_or_skipped_are_admitted(project):
     assert "test_other.py" in project.results["selection"]
 
 
+def test_a_folder_with_its_own_pytest_ini_is_another_suite(project):
+    project.write(claim("supported"))
+    other = project.pytester.mkdir("example")
+    (other / "test_other.py").write_text(claim("refuted", name="d"))
+    (other / "pytest.ini").touch()
+    project.run("test_claims.py")
+    assert project.results["selection"] is None
+
+
 FIXTURE = "@pytest.fixture(autouse=True)\ndef broken():\n    {}\n"
 SHARED_FIXTURE = FIXTURE.replace("True", "True, scope='session'").format("yield; 1 / 0")
 

@@ -36,7 +36,8 @@ def gpt2(pytestconfig, announce):
     "not-shown-3",
     "The findings carry over to a production model. With every layer of every token after a prefix "
     "replaced by a TPR's states, or edited by the TPR, GPT-2 gives the right whole answer over 0.2 "
-    "more often than with each token's own word, alone or with a bag of the words so far.",
+    "more often than with each token's own word alone. Substitution and swaps also beat that word "
+    "with a bag of the words so far.",
     title="The findings carry over to GPT-2",
     group="Said not to be shown",
     source="Not shown: the findings carry over to 12 layers, 50,000 tokens and sequences of 100.",

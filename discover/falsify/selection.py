@@ -21,8 +21,10 @@ MAX_FOLDERS = 2000
 def _test_files(config: pytest.Config, top: Path) -> Iterator[Path]:
     patterns, ignored = config.getini("python_files"), config.getini("norecursedirs")
     for folder, subfolders, names in islice(os.walk(top), MAX_FOLDERS):
-        if "pyvenv.cfg" in names:
+        is_another_suite = "pytest.ini" in names and Path(folder) != top
+        if "pyvenv.cfg" in names or is_another_suite:
             subfolders.clear()
+            continue
         subfolders[:] = [name for name in subfolders if not any(fnmatch(name, p) for p in ignored)]
         yield from (Path(folder, name) for name in names if any(fnmatch(name, p) for p in patterns))
 
