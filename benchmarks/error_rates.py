@@ -139,7 +139,8 @@ CLAIM_CASES = {
 }
 
 
-def row_of_a_rule(rule, runs=10_000):
+def row_of_a_rule(rule):
+    runs = 2_500 if rule.startswith(("Rank-sum", "Two one-sided")) else 10_000  # Those are slow.
     columns = []
     for name in DISTRIBUTIONS:
         support = cell_rate(rule, name, 0, "supported", runs)
@@ -151,11 +152,11 @@ def row_of_a_rule(rule, runs=10_000):
     return f"| {rule} | {' | '.join(columns)} | {100 * power:.0f} | ({seeds:.1f} seeds)"
 
 
-def row_of_a_claim(case, runs=2_000):
+def row_of_a_claim(case, runs=1_000):
     shifts, wanted, at_least = CLAIM_CASES[case]
     columns = []
     for rule in CLAIM_RULES:
-        rates = [claim_rate(rule, shifts, rho, wanted, runs, at_least) for rho in (0, 0.8, 1)]
+        rates = [claim_rate(rule, shifts, rho, wanted, runs, at_least) for rho in (0, 0.8)]
         columns.append(", ".join(f"{100 * rate:.1f}" for rate in rates))
     return f"| {case} | {' | '.join(columns)} |"
 
