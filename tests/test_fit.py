@@ -78,8 +78,8 @@ def test_full_rank_is_ordinary_least_squares(data, rng):
 def test_sparse_solvers_agree_with_dense_ones(data, rng, monkeypatch, options):
     rows, states = data[0], data[1] + rng.normal(size=data[1].shape)
     dense = discover.fit(rows, states, "ltr", **options)
-    for module in (problem, grams, als):
-        monkeypatch.setattr(module, "DENSE_PAIRS", 0)
+    monkeypatch.setattr(grams, "DENSE_PAIRS", 0)
+    monkeypatch.setattr(problem.Problem, "is_dense", False)
     sparse = discover.fit(rows, states, "ltr", **options)
     assert sparse.r2(rows, states) == pytest.approx(dense.r2(rows, states), abs=2e-4)
 

@@ -17,6 +17,7 @@ from tests.planted import python_blocks
 transformers = pytest.importorskip("transformers", reason="needs the extra `lm`")
 
 DECODER, ENCODER = "distilbert/distilgpt2", "distilbert/distilbert-base-uncased"
+GPT2 = "openai-community/gpt2"
 NOUNS = ["doctor", "lawyer", "teacher", "farmer", "pilot", "nurse", "judge"]
 VERBS = ["helped", "called", "followed", "thanked"]
 SENTENCES = ["The ophthalmologist thanked the very tired lawyer.", "Dogs bark.", "A nurse ran off."]
@@ -38,6 +39,12 @@ def decoder():
 @pytest.fixture(scope="module")
 def encoder():
     return load(transformers.AutoModelForMaskedLM, ENCODER)
+
+
+@pytest.fixture(scope="module")
+def gpt2():
+    """distilgpt2 cannot repeat a list."""
+    return load(transformers.AutoModelForCausalLM, GPT2)
 
 
 @pytest.fixture(params=["decoder", "encoder"])
@@ -81,9 +88,9 @@ def test_bad_sentences_are_named(decoder):
         decoder.states(["A catalogue."], ["cat"])
 
 
-def test_the_claims_measurement_on_a_few_rows(decoder):
+def test_the_claims_measurement_on_a_few_rows(gpt2):
     few = replace(CASES["list"], words=some_of(THINGS, 6), fit_rows=80, test_rows=6)
-    found = at_every_site(decoder, 1000, few)
+    found = at_every_site(gpt2, 1000, few)
     assert (found.tokens.replaced, found.tokens.varying) == (7, 4)
     assert found.substitution.tpr > 0.5 > found.substitution.bag_of_words
     assert found.swap.ideal > 0.5 > found.swap_at_one_site.ideal
@@ -101,10 +108,10 @@ def test_the_long_list_is_long_and_new_words_are_new(decoder, rng):
     assert set(filler_table(decoder, rows, dim=8).fillers) == words[0] | words[1]
 
 
-def test_the_manuals_example_reaches_a_report(decoder, tmp_path, monkeypatch):
+def test_the_manuals_example_reaches_a_report(gpt2, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(python_blocks("docs/auditing.md")[1], {})
-    assert main(["audit-lm", DECODER, "lists.jsonl", "--out", "audit"]) == 0
+    assert main(["audit-lm", GPT2, "lists.jsonl", "--out", "audit"]) == 0
     results = json.loads((tmp_path / "audit/verdicts.json").read_bytes())
     claims = {claim["id"]: claim for claim in results["claims"]}
     for name in ("substitution", "surgery"):
