@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from discover.falsify.over_seeds import terminal
+from discover.falsify.over_seeds import say, terminal
 
 pytest_plugins = ["pytester"]
 
@@ -70,12 +70,7 @@ def network(request):
 @pytest.fixture(scope="session")
 def announce(pytestconfig):
     """Prints a line that reaches the terminal."""
-
-    def announce(message):
-        with terminal(pytestconfig) as stream:
-            print(f"\n{message}", file=stream, flush=True)
-
-    return announce
+    return partial(say, pytestconfig)
 
 
 @pytest.fixture(scope="session")

@@ -47,18 +47,20 @@ class OverSeeds:
         from discover.execution.cache import Cache  # These load joblib.
         from discover.execution.seeded import SeededRuns
 
+        notify = partial(say, self._config)
         cache = None
         if self._config.getoption("claims_cache"):
-            cache = Cache(notify=self._say)
+            cache = Cache(notify=notify)
         elif hasattr(self._config, "workerinput"):
             workers_folder(self._run_id).mkdir(mode=0o700, exist_ok=True)
-            cache = Cache(workers_folder(self._run_id), notify=self._say)
+            cache = Cache(workers_folder(self._run_id), notify=notify)
         workers = self._config.getoption("claims_jobs") or 1
-        return SeededRuns(cache, self._run_id, workers, self._say, partial(terminal, self._config))
+        return SeededRuns(cache, self._run_id, workers, notify, partial(terminal, self._config))
 
-    def _say(self, message: str) -> None:
-        with terminal(self._config) as stream:
-            print(f"\n{message}", file=stream, flush=True)
+
+def say(config: pytest.Config, message: str) -> None:
+    with terminal(config) as stream:
+        print(f"\n{message}", file=stream, flush=True)
 
 
 @contextmanager
