@@ -6,9 +6,32 @@ import torch
 from torch import nn
 
 from discover.networks.architectures import architecture
-from discover.networks.architectures.transformer import EXPANSION, HEADS, LAYERS
+from discover.networks.architectures.blocks import EXPANSION, HEADS, LAYERS
+from discover.networks.architectures.mlp import EMBEDDING
+from discover.networks.architectures.mlp import EXPANSION as MLP_EXPANSION
 from discover.networks.tasks import BOS, PAD, padded, splits, targets
 from discover.networks.training import batch_rows, optimiser_for
+
+
+class StockMLP(nn.Module):
+    def __init__(self, vocabulary, width, max_length):
+        super().__init__()
+        self.max_length, hidden = max_length, MLP_EXPANSION * width
+        self.embedding = nn.Embedding(vocabulary, EMBEDDING)
+        up, down = nn.Linear(max_length * EMBEDDING, hidden), nn.Linear(hidden, width)
+        self.encoder = nn.ModuleDict({"up": up, "down": down})
+        self.decoder = nn.ModuleDict({"up": nn.Linear(width, hidden)})
+        self.head = nn.Linear(hidden, vocabulary * (max_length + 1))
+
+    def forward(self, inputs, fed):
+        inputs = nn.functional.pad(inputs, (0, self.max_length - inputs.shape[1]), value=PAD)
+        state = self.encoder.down(self.encoder.up(self.embedding(inputs).flatten(1)).relu())
+        logits = self.head(self.decoder.up(state).relu())
+        return logits.unflatten(1, (-1, self.max_length + 1)).mT[:, : fed.shape[1]]
+
+    def views(self, of=lambda parameter: parameter.data):
+        """Our name for each weight → its place in the stock modules."""
+        return {name: of(parameter) for name, parameter in self.named_parameters()}
 
 
 class StockGRU(nn.Module):
@@ -49,12 +72,16 @@ class StockTransformer(nn.Module):
         self.head = nn.Linear(width, vocabulary)
 
     def forward(self, inputs, fed):
-        inputs = nn.functional.pad(inputs, (1, 0), value=BOS)
+        return self.decode(self.encode(nn.functional.pad(inputs, (1, 0), value=BOS))[:, :1], fed)
+
+    def encode(self, inputs):
         x = self.embedding(inputs) + self.positions[0, : inputs.shape[1]]
-        state = self.encoder(x, src_key_padding_mask=inputs == PAD)[:, :1]
+        return self.encoder(x, src_key_padding_mask=inputs == PAD)
+
+    def decode(self, states, fed, **masks):
         y = self.embedding(fed) + self.positions[1, : fed.shape[1]]
         mask = nn.Transformer.generate_square_subsequent_mask(fed.shape[1], dtype=y.dtype)
-        return self.head(self.decoder(y, state, tgt_mask=mask, tgt_is_causal=True))
+        return self.head(self.decoder(y, states, tgt_mask=mask, tgt_is_causal=True, **masks))
 
     def views(self, of=lambda parameter: parameter.data):
         """Our name for each weight → its place in the stock modules."""
@@ -83,8 +110,31 @@ class StockTransformer(nn.Module):
         return views
 
 
+class StockTokenTransformer(StockTransformer):
+    def forward(self, inputs, fed):
+        return self.decode(self.encode(inputs), fed, memory_key_padding_mask=inputs == PAD)
+
+    def views(self, of=lambda parameter: parameter.data):
+        views = super().views(of)
+        for i, layer in enumerate(self.decoder.layers):
+            for kind in ("weight", "bias"):
+                query, key, _ = of(getattr(layer.multihead_attn, f"in_proj_{kind}")).chunk(3)
+                views[f"decoder.{i}.state_query.{kind}"] = query
+                views[f"decoder.{i}.state_key.{kind}"] = key
+                views[f"decoder.{i}.state_norm.{kind}"] = of(getattr(layer.norm2, kind))
+        return views
+
+
+STOCK = {
+    "mlp": StockMLP,
+    "gru": StockGRU,
+    "transformer": StockTransformer,
+    "token-transformer": StockTokenTransformer,
+}
+
+
 def stock_network(spec, weights):
-    stock = {"gru": StockGRU, "transformer": StockTransformer}[spec.architecture]
+    stock = STOCK[spec.architecture]
     with torch.random.fork_rng():
         network = stock(**vars(architecture(spec)))
     for name, view in network.views().items():

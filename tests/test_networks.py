@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.stock_networks import StockGRU, stock_loss, stock_network, train_stock
+from benchmarks.stock_networks import STOCK, StockGRU, stock_loss, stock_network, train_stock
 from discover.execution.devices import one_thread
 from discover.networks import tasks
 from discover.networks.architectures import architecture
-from discover.networks.catalogue import converged, notebook_gru
+from discover.networks.catalogue import CONVERGED_RECIPE, converged, notebook_gru
 from discover.networks.network import Network
-from discover.networks.spec import NotebookData, VariedData
+from discover.networks.spec import NotebookData, Spec, VariedData
 from discover.networks.training import losses, train
 from discover.notebook.as_written import fit_as_written, injection_as_written
 from discover.notebook.printed import PRINTED, TASKS, printed_networks
@@ -23,9 +23,8 @@ def _one_thread():
 
 
 def tiny(kind, task="reverse", steps=6, **changes):
-    spec = converged(kind, task)
-    recipe = replace(spec.recipe, steps=steps, max_gradient_norm=0.1)
-    return replace(spec, width=16, data=VariedData(rows=600), recipe=recipe, **changes)
+    recipe = replace(CONVERGED_RECIPE, steps=steps, max_gradient_norm=0.1)
+    return Spec(kind, task, 16, VariedData(rows=600), recipe, **changes)
 
 
 def test_the_notebooks_data():
@@ -73,7 +72,7 @@ def test_initial_weights_are_those_of_manual_seed():
     assert torch.equal(state, torch.get_rng_state())
 
 
-@pytest.mark.parametrize("kind", ["gru", "transformer"])
+@pytest.mark.parametrize("kind", STOCK)
 def test_outputs_and_gradients_equal_the_stock_modules(kind):
     spec = tiny(kind)
     (weights,) = train([spec])
@@ -91,13 +90,13 @@ def test_outputs_and_gradients_equal_the_stock_modules(kind):
     torch.testing.assert_close(gradients, stock.views(lambda parameter: parameter.grad))
 
 
-@pytest.mark.parametrize("kind", ["gru", "transformer"])
+@pytest.mark.parametrize("kind", STOCK)
 def test_a_seed_trains_alike_whoever_it_is_stacked_with(kind):
     spec = tiny(kind, head_l21=0.01)
     (alone,) = train([spec])
     other, stacked, _ = train([tiny(kind, "sort", seed=1), spec, tiny(kind, seed=2)])
     # Adam magnifies rounding in the keys' bias, whose true gradient is zero.
-    names = [name for name in alone if not name.endswith("qkv.bias")]
+    names = [name for name in alone if not name.endswith(("qkv.bias", "state_key.bias"))]
     for reference in (stacked, train_stock(spec)):
         for name in names:
             torch.testing.assert_close(alone[name], reference[name], atol=2e-4, rtol=0)

@@ -25,7 +25,7 @@ class Architecture(Protocol):
         """One network's weights, without the axis N."""
 
     def encode(self, weights: Weights, tokens: Tensor) -> Tensor:
-        """(N, time, batch) padded inputs → (N, width, batch) states."""
+        """(N, time, batch) padded inputs → (N, width, batch) states, or one for each token."""
 
     def decode(self, weights: Weights, states: Tensor, fed: Tensor) -> Tensor:
         """States and (N, time, batch) tokens → (N, vocabulary, time, batch) next-token logits."""
@@ -53,3 +53,10 @@ def one_hot(tokens: Tensor, size: int, like: Tensor) -> Tensor:
     """(N, …) ids → (N, size, …). A product with this is quicker to differentiate than a look-up."""
     shape = (tokens.shape[0], size, *tokens.shape[1:])
     return like.new_zeros(shape).scatter_(1, tokens.unsqueeze(1), 1.0)
+
+
+def embedded(weights: Weights, tokens: Tensor) -> Tensor:
+    """(N, time, batch) ids → (N, features, time, batch)."""
+    table = weights["embedding.weight"]
+    symbols = torch.bmm(table.mT, one_hot(tokens, table.shape[1], table).flatten(2))
+    return torch.unflatten(symbols, 2, tokens.shape[1:])

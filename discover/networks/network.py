@@ -24,6 +24,11 @@ def _whole_matches(right: Tensor, scored: Tensor) -> Array:
     return (right | ~scored).all(1).double().numpy()
 
 
+def _flipped(x: Tensor) -> Tensor:
+    """Its axes in reverse: rows come first out here, and last inside a network."""
+    return x.permute(*reversed(range(x.ndim))).contiguous()
+
+
 @dataclass(frozen=True)
 class Network:
     spec: Spec
@@ -35,10 +40,10 @@ class Network:
         return tasks.splits(self.spec)
 
     def states(self, rows: Sequence[Tokens]) -> Array:
-        """(rows, width): all that the decoder is told about each input."""
+        """(rows, width) or (rows, tokens, width): all that the decoder is told of each input."""
         encode = architecture(self.spec).encode
         batches = tasks.padded(rows).to(self.device).split(BATCH)
-        states = [encode(self._stack, batch.mT.contiguous()[None])[0].mT for batch in batches]
+        states = [_flipped(encode(self._stack, _flipped(batch)[None])[0]) for batch in batches]
         return torch.cat(states).double().cpu().numpy()
 
     def scores(self, states: Array, rows: Sequence[Tokens]) -> Array:
@@ -81,7 +86,7 @@ class Network:
         starts = torch.from_numpy(np.array(states, dtype=np.float32)).to(self.device)
         batches = zip(starts.split(BATCH), fed.to(self.device).split(BATCH), strict=True)
         logits = [
-            decode(self._stack, start.mT.contiguous()[None], tokens.mT.contiguous()[None])[0]
+            decode(self._stack, _flipped(start)[None], _flipped(tokens)[None])[0]
             for start, tokens in batches
         ]
         return torch.cat(logits, dim=2).max(0).indices.mT.cpu()

@@ -3,14 +3,18 @@
 from collections.abc import Callable
 
 from discover.networks.architectures.gru import GRU
+from discover.networks.architectures.mlp import MLP
 from discover.networks.architectures.planted import Planted
+from discover.networks.architectures.token_transformer import TokenTransformer
 from discover.networks.architectures.transformer import Transformer
 from discover.networks.layers import Architecture
 from discover.networks.spec import Spec
 
 ARCHITECTURES: dict[str, Callable[[Spec], Architecture]] = {
+    "mlp": MLP.of,
     "gru": GRU.of,
     "transformer": Transformer.of,
+    "token-transformer": TokenTransformer.of,
     "planted-tpr": Planted.tpr,
     "planted-pair-table": Planted.pair_table,
 }
