@@ -8,7 +8,8 @@ from discover.networks.tasks import Tokens
 from discover.notebook.studies import study_of, usual_tpr
 from discover.notebook.withholding import COUNTS, Withholding
 from discover.probes.descriptions import RoleFiller, ShuffledSymbols
-from discover.probes.fit import r2
+from discover.probes.fit import r2, within_budget
+from discover.probes.ideals import r2_if_exact
 from discover.probes.rivals import Rivals, rivals
 from discover.probes.study import Score
 
@@ -17,18 +18,21 @@ from discover.probes.study import Score
 class Organisations:
     seen: Rivals  # On unseen sequences
     withheld: Rivals  # On sequences with three pairs that a second fit never saw
-    shuffled_symbols: Score
+    ideal: Rivals  # The same, on a true TPR like the network
+    shuffled_symbols: Score  # With those pairs withheld
 
 
 def organisations(network: Network) -> Organisations:
-    study = study_of(network)
-    with_withheld_pairs = Withholding.of(network).unseen[max(COUNTS)]
-    description = usual_tpr(network)
-    low_rank = description.with_l21("auto")
+    studies = Withholding.of(network)
+    plain = usual_tpr(network)
+    ideal = studies.if_it_were(within_budget(studies.whole, plain))
+    low_rank = plain.with_l21("auto")
+    most = max(COUNTS)
     return Organisations(
-        seen=rivals(study, low_rank, network.spec.seed),
-        withheld=rivals(with_withheld_pairs, low_rank, network.spec.seed),
-        shuffled_symbols=r2(study, ShuffledSymbols(description)),
+        seen=rivals(studies.whole, low_rank, network.spec.seed),
+        withheld=rivals(studies.unseen[most], low_rank, network.spec.seed),
+        ideal=rivals(ideal.unseen[most], low_rank, network.spec.seed),
+        shuffled_symbols=r2(studies.unseen[most], ShuffledSymbols(plain)),
     )
 
 
@@ -40,6 +44,7 @@ class ArgumentRoles:
     argument: Score
     position: Score  # Within the argument
     both: Score
+    ideal: Score  # With both, on states that are exactly their TPR's
     arbitrary: Score  # As many roles as `argument` has, dealt at random
 
 
@@ -57,5 +62,6 @@ def argument_roles(network: Network) -> ArgumentRoles:
         argument=r2(study, RoleFiller(lambda row: [argument for argument, _ in both(row)])),
         position=r2(study, RoleFiller(lambda row: [position for _, position in both(row)])),
         both=r2(study, RoleFiller(both)),
+        ideal=r2_if_exact(study, RoleFiller(both)),
         arbitrary=r2(study, RoleFiller(arbitrary)),
     )

@@ -6,7 +6,9 @@ import numpy as np
 
 from discover.networks.network import Network
 from discover.notebook.studies import study_of, usual_tpr
+from discover.probes.descriptions import RoleFiller
 from discover.probes.fit import Fit, fit, r2, within_budget
+from discover.probes.ideals import TrueTPR, r2_if_exact
 from discover.probes.planted import even_pair_table, matched_pair_table
 from discover.probes.residual import Residual, residual
 from discover.probes.study import Score, Study
@@ -18,13 +20,22 @@ SHORTEST_FOR_A_RESIDUAL = 3
 
 
 @dataclass(frozen=True)
-class FitWithinBudget(Fit):
+class FitWithIdeal(Fit):
+    ideal: Score  # On states that are exactly the fitted TPR's
+
+
+@dataclass(frozen=True)
+class FitWithinBudget(FitWithIdeal):
     role_dim: Score
     filler_dim: Score
 
 
-def fit_at_full_rank(network: Network) -> Fit:
-    return fit(study_of(network), usual_tpr(network))
+def _fit_with_ideal(study: Study[Subject], description: RoleFiller) -> FitWithIdeal:
+    return FitWithIdeal(**vars(fit(study, description)), ideal=r2_if_exact(study, description))
+
+
+def fit_at_full_rank(network: Network) -> FitWithIdeal:
+    return _fit_with_ideal(study_of(network), usual_tpr(network))
 
 
 def fit_within_budget(network: Network) -> FitWithinBudget:
@@ -32,7 +43,7 @@ def fit_within_budget(network: Network) -> FitWithinBudget:
     study = study_of(network)
     description = within_budget(study, usual_tpr(network))
     tpr = study.fitted(description).tpr
-    scores = vars(fit(study, description))
+    scores = vars(_fit_with_ideal(study, description))
     return FitWithinBudget(**scores, role_dim=tpr.role_dim, filler_dim=tpr.filler_dim)
 
 
@@ -41,17 +52,38 @@ class TwoShapes:
     square: Score  # R² with dims 4×4
     flat: Score  # With 16×1
 
+    @property
+    def gap(self) -> Score:
+        return self.square - self.flat
+
+
+@dataclass(frozen=True)
+class Gaps:
+    states: TwoShapes
+    even_table: TwoShapes  # A planted pair table whose pairs are equally strong
+    matched_table: TwoShapes  # One whose pairs are as strong as those of the states
+
+    @property
+    def of_the_harder_table(self) -> Score:
+        return np.maximum(self.even_table.gap, self.matched_table.gap)
+
 
 @dataclass(frozen=True)
 class SquareAgainstFlat:
-    network: TwoShapes
-    even_table: TwoShapes  # A planted pair table whose pairs are equally strong
-    matched_table: TwoShapes  # One whose pairs are as strong as the network's
+    network: Gaps
+    ideal: Gaps  # Of a true 4×4 TPR with the network's noise
 
 
 def square_against_flat(network: Network) -> SquareAgainstFlat:
     study = study_of(network)
     description = usual_tpr(network)
+    true_tpr = TrueTPR.like(study, description.with_dims(4, 4))
+    return SquareAgainstFlat(
+        network=_gaps(study, description), ideal=_gaps(true_tpr.in_place_of(study), description)
+    )
+
+
+def _gaps(study: Study[Subject], description: RoleFiller) -> Gaps:
     rows = [*study.fit.rows, *study.test.rows]
 
     def two_shapes(of: Study[Subject]) -> TwoShapes:
@@ -60,10 +92,10 @@ def square_against_flat(network: Network) -> SquareAgainstFlat:
     def planted(states: Array) -> Study[Subject]:
         return study.with_states(*np.split(states, [len(study.fit.rows)]))
 
-    even = even_pair_table(description, rows, network.spec.width, study.rng)
+    even = even_pair_table(description, rows, study.fit.states.shape[1], study.rng)
     matched = matched_pair_table(study.fitted(description), rows, study.rng)
-    return SquareAgainstFlat(
-        network=two_shapes(study),
+    return Gaps(
+        states=two_shapes(study),
         even_table=two_shapes(planted(even)),
         matched_table=two_shapes(planted(matched)),
     )

@@ -2,20 +2,23 @@
 
 import math
 import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import binom
 
 from discover.networks.network import Network
 from discover.networks.subject import NetworkSubject, as_rows
-from discover.networks.tasks import FIRST_LETTER
+from discover.networks.tasks import FIRST_LETTER, Tokens
 from discover.notebook.studies import study_of, usual_tpr
 from discover.probes.descriptions import RoleFiller
-from discover.probes.fit import r2
-from discover.probes.study import Score, Study, sample_of
+from discover.probes.fit import r2, within_budget
+from discover.probes.ideals import TrueTPR
+from discover.probes.study import Description, Encoder, Score, Study, sample_of
 from discover.probes.substitution import accuracy, real_accuracy
 from discover.probes.withheld_pairs import WithheldPairs, withheld_pairs, withhold
-from discover.subjects.subject import Row
+from discover.subjects.subject import Row, Runnable
 from discover.tpr.fitter import ConvergenceWarning
 from discover.tpr.fitting import STRENGTHS, Options, best_on_withheld_pairs
 
@@ -32,35 +35,46 @@ def withheld_count(row: Row) -> int:
 class Withholding:
     """Studies that share their fit rows, none of which has a withheld pair."""
 
-    seen: Study[NetworkSubject]  # Nor have its test rows
-    unseen: dict[int, Study[NetworkSubject]]  # By the number of withheld pairs in each test row
+    whole: Study[Runnable]  # Before any pair was withheld
+    seen: Study[Runnable]  # Nor have its test rows
+    unseen: dict[int, Study[Runnable]]  # By the number of withheld pairs in each test row
 
     @classmethod
     def of(cls, network: Network) -> "Withholding":
         whole = study_of(network)
+        return cls._split(whole, {count: _fresh_rows(whole, count) for count in COUNTS})
+
+    def if_it_were(self, description: Description[Encoder]) -> "Withholding":
+        """The ideal: the same rows, on a true TPR that was fitted to all of the network's pairs."""
+        whole = TrueTPR.like(self.whole, description).in_place_of(self.whole)
+        return self._split(whole, {count: study.test.rows for count, study in self.unseen.items()})
+
+    @classmethod
+    def _split(cls, whole: Study[Runnable], fresh: Mapping[int, Sequence[Row]]) -> "Withholding":
         apart = withhold(whole, withheld_count)
-        fresh = _fresh_rows(whole)
-        unseen = {}
-        for count in COUNTS:
-            rows = [row for row in fresh if withheld_count(row) == count][:ROWS_PER_COUNT]
-            unseen[count] = apart.scoring(sample_of(whole.subject, rows))
-        return cls(apart.scoring(whole.test.where(lambda row: not withheld_count(row))), unseen)
+        return cls(
+            whole,
+            seen=apart.scoring(whole.test.where(lambda row: not withheld_count(row))),
+            unseen={n: apart.scoring(sample_of(whole.subject, rows)) for n, rows in fresh.items()},
+        )
 
 
-def _fresh_rows(study: Study[NetworkSubject]) -> list[Row]:
-    """The test rows have too few with three withheld pairs, so more are drawn like them."""
+def _fresh_rows(study: Study[NetworkSubject], count: int) -> list[Row]:
+    """The test rows have too few with `count` withheld pairs, so more are drawn like them."""
     network = study.subject.network
-    lengths = study.rng.choice([len(row.symbols) for row in study.test.rows], 60_000)
-    letters = study.rng.integers(network.spec.data.letters, size=(len(lengths), lengths.max()))
-    tokens = letters + FIRST_LETTER
-    enough = (letters == np.arange(lengths.max())).sum(1) >= min(COUNTS)  # Only to save time
-    pairs = zip(tokens[enough].tolist(), lengths[enough], strict=True)
-    drawn = dict.fromkeys(tuple(row[:length]) for row, length in pairs)
+    letters = network.spec.data.letters
+    lengths = np.array([len(row.symbols) for row in study.test.rows])
+    chances = binom.pmf(count, lengths, 1 / letters)
+    drawn: dict[Tokens, None] = {}
+    for length in study.rng.choice(lengths, 5 * ROWS_PER_COUNT, p=chances / chances.sum()):
+        shifts = study.rng.integers(1, letters, size=(length,))  # From the letter withheld there
+        shifts[study.rng.choice(length, count, replace=False)] = 0
+        drawn[tuple((FIRST_LETTER + (np.arange(length) + shifts) % letters).tolist())] = None
     used = {*network.splits.train, *network.splits.fit}
-    return as_rows([row for row in drawn if row not in used])
+    return as_rows([row for row in drawn if row not in used][:ROWS_PER_COUNT])
 
 
-def unpenalised_accuracy(study: Study[NetworkSubject], description: RoleFiller) -> Score:
+def unpenalised_accuracy(study: Study[Runnable], description: RoleFiller) -> Score:
     # Nothing holds the withheld pairs in place, so such a fit may drift without end.
     # That is the weakness which the penalty is said to mend, and it is scored as it stands.
     with warnings.catch_warnings():
@@ -68,7 +82,7 @@ def unpenalised_accuracy(study: Study[NetworkSubject], description: RoleFiller) 
         return accuracy(study, description)
 
 
-def _with_tuned_rank(study: Study[NetworkSubject], description: RoleFiller) -> RoleFiller:
+def _with_tuned_rank(study: Study[Runnable], description: RoleFiller) -> RoleFiller:
     """No penalty, but a role rank chosen as "auto" chooses λ, on the same inner split."""
     inputs = description.inputs(study.fit.rows)
     candidates = [Options(role_dim=dim) for dim in ROLE_DIMS]
@@ -79,6 +93,7 @@ def _with_tuned_rank(study: Study[NetworkSubject], description: RoleFiller) -> R
 @dataclass(frozen=True)
 class OnUnseenPairs(WithheldPairs):
     real_states: Score
+    ideal: Score  # The TPR's, on a true TPR like the network
     tuned_rank: Score
     # The better of the pair table and of guessing, for one who knows which letters are missing
     # and where the gaps are, but not which goes where.
@@ -101,6 +116,7 @@ def generalisation(network: Network) -> Generalisation:
     plain = usual_tpr(network)
     penalised = plain.with_l21("auto")
     tuned = _with_tuned_rank(studies.seen, plain)
+    ideal = studies.if_it_were(within_budget(studies.whole, plain))
 
     def on_unseen_pairs(count: int) -> OnUnseenPairs:
         study = studies.unseen[count]
@@ -108,6 +124,7 @@ def generalisation(network: Network) -> Generalisation:
         return OnUnseenPairs(
             **vars(found),
             real_states=real_accuracy(study),
+            ideal=accuracy(ideal.unseen[count], penalised),
             tuned_rank=unpenalised_accuracy(study, tuned),
             baseline=np.maximum(1 / math.factorial(count), found.pair_table),
         )

@@ -29,6 +29,18 @@ def every_swap(rows: Sequence[Row]) -> list[Edit]:
     ]
 
 
+def neighbours(row: Row, alphabet: Sequence[Hashable]) -> list[Row]:
+    """Every row that one swap or one replacement makes of this one."""
+    symbols = row.symbols
+    replaced = [
+        row.with_symbols((*symbols[:place], other, *symbols[place + 1 :]))
+        for place, symbol in enumerate(symbols)
+        for other in alphabet
+        if other != symbol
+    ]
+    return [*replaced, *(row.swapped(i, j) for i, j in _unequal_places(row))]
+
+
 def one_swap(rows: Sequence[Row], rng: np.random.Generator) -> list[Edit]:
     """For each row that has two unequal symbols."""
     edits = []

@@ -30,6 +30,7 @@ class Damage:
     tpr: Score
     noise: Score
     sham: Score  # An edit of the same norm, from a TPR of shuffled symbols
+    ideal: Score  # From the edited input's real states
     pull: Score  # Towards the edited input's answer: the TPR's, beyond the best of the other three
 
 
@@ -54,9 +55,9 @@ class _Batch:
         """After a change that stands for no other input, so that the sites stay as they were."""
         return self.study.subject.run(self.real + change, self.before, wanted)
 
-    def ideal(self) -> Array:
+    def ideal(self, wanted: Sequence[Row]) -> Array:
         subject = self.study.subject
-        return subject.run(subject.states(self.after), self.after, self.after)
+        return subject.run(subject.states(self.after), self.after, wanted)
 
 
 def _scores(
@@ -89,7 +90,7 @@ def steering(
     def arms(batch: _Batch) -> list[Array]:
         change = batch.change(description)
         try:
-            ideal = batch.ideal()
+            ideal = batch.ideal(batch.after)
         except CannotTest:  # A file of vectors has no state for a row that is not in it.
             ideal = np.full(len(change), np.nan)
         return [
@@ -129,7 +130,7 @@ def damage(
         noise = matched_noise(change, study.rng)
         # It knows the states' covariance, but nothing of the symbols.
         sham = rescaled(batch.change(ShuffledSymbols(description)), like=change)
-        return [
+        arms = [
             arm
             for wanted in (batch.before, batch.after)
             for arm in (
@@ -139,7 +140,8 @@ def damage(
                 batch.disturbed(0.0, wanted),
             )
         ]
+        return [batch.ideal(batch.before), *arms]
 
-    tpr, noise, sham, no_edit, steered, *by_chance = _scores(study, edits, arms)
+    ideal, tpr, noise, sham, no_edit, steered, *by_chance = _scores(study, edits, arms)
     pull = steered - np.max(np.array(by_chance), axis=0)
-    return Damage(no_edit=no_edit, tpr=tpr, noise=noise, sham=sham, pull=pull)
+    return Damage(no_edit=no_edit, tpr=tpr, noise=noise, sham=sham, ideal=ideal, pull=pull)

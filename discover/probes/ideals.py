@@ -1,0 +1,87 @@
+"""Ideals: what a test scores on states that are a TPR by construction.
+
+If even these fall short, the fault is in the test or its rows, and says nothing of the subject.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from discover.probes.edits import neighbours
+from discover.probes.fit import r2
+from discover.probes.study import Description, Encoder, Score, Study, sample_of
+from discover.subjects.subject import Row, Runnable, Subject
+from discover.tpr.inputs import Array
+
+ROWS_PER_READING = 50  # Each has up to a few hundred neighbours.
+
+
+def as_if_exact(study: Study[Subject], description: Description[Encoder]) -> Study[Subject]:
+    """The same rows, whose states are now exactly what the description gave for them."""
+    fitted = study.fitted(description)
+    return study.with_states(fitted.encode(study.fit.rows), fitted.encode(study.test.rows))
+
+
+def r2_if_exact(study: Study[Subject], description: Description[Encoder]) -> Score:
+    """Under 1 only if the rows are too few, or the fit misses its optimum."""
+    return r2(as_if_exact(study, description), description)
+
+
+@dataclass(frozen=True)
+class TrueTPR:
+    """A stand-in for a subject: a TPR that was fitted to it, with its noise and its mistakes.
+
+    What the TPR left of the subject's states is dealt out at random, so it holds no structure.
+    The subject's decoder may need that structure, so this has a decoder of its own.
+    """
+
+    original: Runnable
+    tpr: Encoder
+    noise_by_length: dict[int, list[Array]]
+    alphabet: Sequence[Hashable]
+    rng: np.random.Generator
+
+    @classmethod
+    def like(cls, study: Study[Runnable], description: Description[Encoder]) -> "TrueTPR":
+        tpr = study.fitted(description)
+        rows = study.fit.rows
+        noise_by_length = defaultdict(list)
+        for row, noise in zip(rows, study.fit.states - tpr.encode(rows), strict=True):
+            noise_by_length[len(row.symbols)].append(noise)
+        alphabet = list(dict.fromkeys(symbol for row in rows for symbol in row.symbols))
+        return cls(study.subject, tpr, dict(noise_by_length), alphabet, study.rng)
+
+    def in_place_of(self, study: Study[Runnable]) -> Study[Runnable]:
+        """A study of this subject, on the other's rows."""
+        fit, test = sample_of(self, study.fit.rows), sample_of(self, study.test.rows)
+        return Study(self, fit, test, study.rng, study.blocks)
+
+    def states(self, rows: Sequence[Row]) -> Array:
+        states = self.tpr.encode(rows)
+        for state, row in zip(states, rows, strict=True):
+            if noise := self.noise_by_length.get(len(row.symbols)):
+                state += noise[self.rng.integers(len(noise))]
+        return states
+
+    def answers(self, rows: Sequence[Row]) -> list[object]:
+        return self.original.answers(rows)
+
+    def run(self, states: Array, inputs: Sequence[Row], wanted: Sequence[Row]) -> Array:
+        """It scores as the subject does on a row, provided that the state reads as that row."""
+        starts = range(0, len(wanted), ROWS_PER_READING)
+        batches = (slice(start, start + ROWS_PER_READING) for start in starts)
+        is_read = np.concatenate([self._reads_as(states[b], wanted[b]) for b in batches])
+        return np.asarray(is_read * self.original.run(self.original.states(wanted), wanted, wanted))
+
+    def _reads_as(self, states: Array, rows: Sequence[Row]) -> Array:
+        """Whether each state is nearer to its row's than to that of any row one edit away."""
+        groups = [[row, *neighbours(row, self.alphabet)] for row in rows]
+        encoded = self.tpr.encode([row for group in groups for row in group])
+        ends = np.cumsum(list(map(len, groups)))[:-1]
+        is_read = []
+        for state, candidates in zip(states, np.split(encoded, ends), strict=True):
+            distances = np.square(candidates - state).reshape(len(candidates), -1).sum(1)
+            is_read.append(distances[0] < distances[1:].min(initial=np.inf))
+        return np.array(is_read)

@@ -1,0 +1,58 @@
+"""A description of a subject with a state for each symbol: each is fitted from its own binding."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from discover.probes.descriptions import GIVEN, RoleFiller
+from discover.probes.pair_table import PairTable
+from discover.probes.study import Encoder, Sample
+from discover.subjects.subject import Row
+from discover.tpr.inputs import Array
+from discover.tpr.roles import SCHEMES, Scheme
+
+
+def _one_symbol_each(rows: Sequence[Row], scheme: Scheme) -> list[Row]:
+    return [
+        Row((symbol,), roles=(role,))
+        for row in rows
+        for role, symbol in zip(scheme(row.symbols), row.symbols, strict=True)
+    ]
+
+
+def _has_a_symbol(rows: Sequence[Row], places: int) -> Array:
+    return np.arange(places) < np.array([len(row.symbols) for row in rows])[:, None]
+
+
+@dataclass(frozen=True)
+class OwnBinding:
+    """States are (rows, places, width), with zeros past a row's end. One fit serves all places."""
+
+    description: RoleFiller | PairTable
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> "FittedOwnBinding":
+        named = self.description.scheme
+        scheme = SCHEMES[named] if isinstance(named, str) else named
+        places = sample.states.shape[1]
+
+        def symbol_by_symbol() -> Sample:
+            states = sample.states[_has_a_symbol(sample.rows, places)]
+            return Sample(_one_symbol_each(sample.rows, scheme), states)
+
+        symbols = sample.once((OwnBinding, scheme), symbol_by_symbol)
+        encoder = replace(self.description, scheme=GIVEN).fit(symbols, rng)
+        return FittedOwnBinding(encoder, scheme, places)
+
+
+@dataclass(frozen=True)
+class FittedOwnBinding:
+    encoder: Encoder
+    scheme: Scheme
+    places: int
+
+    def encode(self, rows: Sequence[Row]) -> Array:
+        by_symbol = self.encoder.encode(_one_symbol_each(rows, self.scheme))
+        states = np.zeros((len(rows), self.places, by_symbol.shape[1]))
+        states[_has_a_symbol(rows, self.places)] = by_symbol
+        return states
