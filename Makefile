@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: claims quick test lint bench
+.PHONY: claims quick paper test lint bench
 
 claims: $(VENV)/installed
 	$(BIN)/pytest claims/ $(ARGS)
 
 quick: $(VENV)/installed
 	$(BIN)/pytest claims/shown $(ARGS)
+
+paper: $(VENV)/installed
+	$(BIN)/pytest examples/paper --claims-report=reports/paper $(ARGS)
 
 test: $(VENV)/installed
 	$(BIN)/pytest tests $(ARGS)

@@ -1,0 +1,33 @@
+"""Each network and each measurement is kept as it is made, so an interrupted run resumes."""
+
+from functools import partial
+
+import pytest
+from paper_networks import CONTROL, network
+
+from discover.execution.cache import Cache
+from discover.falsify.over_seeds import say, terminal
+from discover.networks.lab import Lab
+from discover.networks.supply import Supply
+
+
+def networks_of(items):
+    cases = [item.callspec.params for item in items]
+    return [
+        network(case["architecture"], task) for case in cases for task in (case["task"], CONTROL)
+    ]
+
+
+@pytest.fixture(scope="session")
+def lab(request, over_seeds, claims_tally):
+    """Trains all the selected networks first, side by side."""
+    notify = partial(say, request.config)
+    supply = Supply(
+        Cache(notify=notify),
+        notify=notify,
+        tally=claims_tally,
+        terminal=partial(terminal, request.config),
+    )
+    lab = Lab(supply, lambda: over_seeds.seeds)
+    lab.prepare(dict.fromkeys(networks_of(request.session.items), ()))
+    return lab

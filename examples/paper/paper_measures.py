@@ -1,0 +1,88 @@
+"""The paper's measurements of one network. They are the probes that every other claim uses."""
+
+import math
+from dataclasses import dataclass
+
+from discover.networks.tasks import alphabet
+from discover.notebook.studies import study_of
+from discover.notebook.withholding import Withholding
+from discover.probes.descriptions import RoleFiller, ShuffledSymbols
+from discover.probes.edits import one_swap, replacements
+from discover.probes.fit import r2
+from discover.probes.own_binding import OwnBinding
+from discover.probes.pair_table import PairTable
+from discover.probes.substitution import accuracy, real_accuracy
+from discover.probes.surgery import steering
+from discover.tpr.roles import SCHEMES
+
+TPR = RoleFiller("bidirectional")
+# These have hundreds of rare pairs. At full rank, Wickel roles overfit to a held-out R² of −12.
+ROLE_DIMS = {"wickel": 8, "tree": 8}
+ROWS_TO_EDIT = 3000
+WITHHELD = 3  # Pairs in each test row
+# The ideal's role and filler dims: enough to tell six places apart, with a product within the width
+IDEAL_DIMS = 6, 10
+
+
+def of(network, description):
+    """Where each token has a state, each is described by that token's own binding."""
+    has_token_states = network.spec.architecture == "token-transformer"
+    return OwnBinding(description) if has_token_states else description
+
+
+@dataclass(frozen=True)
+class Substituted:
+    tpr: float
+    real_states: float
+    shuffled_symbols: float
+    r2: float
+
+
+def substituted(network):
+    study = study_of(network)
+    return Substituted(
+        tpr=accuracy(study, of(network, TPR)),
+        real_states=real_accuracy(study),
+        shuffled_symbols=accuracy(study, ShuffledSymbols(of(network, TPR))),
+        r2=r2(study, of(network, TPR)),
+    )
+
+
+def by_scheme(network):
+    study = study_of(network)
+    descriptions = {scheme: RoleFiller(scheme, ROLE_DIMS.get(scheme)) for scheme in SCHEMES}
+    return {scheme: accuracy(study, of(network, tpr)) for scheme, tpr in descriptions.items()}
+
+
+def edited(network):
+    study = study_of(network)
+    rows = study.test.rows[:ROWS_TO_EDIT]
+    edits = {
+        "swap": one_swap(rows, study.rng),
+        "replace": replacements(rows, alphabet(network.spec), 1, study.rng),
+    }
+    return {kind: steering(study, of(network, TPR), made) for kind, made in edits.items()}
+
+
+@dataclass(frozen=True)
+class Withheld:
+    penalised: float
+    unpenalised: float
+    baseline: float  # The better of guessing the order of the withheld letters, and a pair table
+    real_states: float
+    ideal: float
+
+
+def withheld(network):
+    studies = Withholding.of(network)
+    study = studies.unseen[WITHHELD]
+    ideal = studies.if_it_were(of(network, TPR.with_dims(*IDEAL_DIMS))).unseen[WITHHELD]
+    penalised = of(network, TPR.with_l21("auto"))
+    from_a_table = accuracy(study, of(network, PairTable(TPR.scheme)))
+    return Withheld(
+        penalised=accuracy(study, penalised),
+        unpenalised=accuracy(study, of(network, TPR)),
+        baseline=max(1 / math.factorial(WITHHELD), from_a_table),
+        real_states=real_accuracy(study),
+        ideal=accuracy(ideal, penalised),
+    )

@@ -1,0 +1,127 @@
+"""The claims of McCoy, Soulos, Linzen and Smolensky (2026) about small networks."""
+
+import numpy as np
+import pytest
+from paper_measures import by_scheme, edited, substituted, withheld
+from paper_networks import ARCHITECTURES, CONTROL, TASKS, network
+
+from discover.notebook.studies import task_accuracy
+from discover.probes.labels import labelled
+
+pytestmark = [
+    pytest.mark.parametrize("task", TASKS),
+    pytest.mark.parametrize("architecture", ARCHITECTURES),
+]
+
+
+def require_learnt(evidence, lab, spec):
+    accuracy = lab.measure(task_accuracy, spec)
+    why = "the network must get over 0.98 of whole outputs right"
+    evidence.require(accuracy > 0.98, why, values=accuracy)
+
+
+@pytest.mark.claim(
+    "paper-substitution",
+    "From the states of a TPR with bidirectional roles, fitted on other sequences, the decoder "
+    "gets over 0.97 of whole outputs right.",
+    title="A TPR can stand in for the states, 97 times in 100",
+    source="Published: above 0.99 nearly everywhere, and 0.973 at worst.",
+    scope="The TPR has full rank, so this shows that states add up over role-letter pairs.",
+    recorded="inconclusive",
+)
+def test_substitution(architecture, task, lab, evidence):
+    found = lab.measure(substituted, network(architecture, task))
+    require_learnt(evidence, lab, network(architecture, task))
+    why = "a TPR fitted on shuffled symbols must get under 0.1 of outputs right"
+    evidence.require(found.shuffled_symbols < 0.1, why, values=found.shuffled_symbols)
+    evidence.greater(
+        found.tpr,
+        0.97,
+        ideal=found.real_states,
+        what="accuracy from the TPR − 0.97",
+        why="0.973 is the worst published figure.",
+    )
+    evidence.values("Whole outputs right, and the TPR's held-out R²", labelled(found))
+
+
+@pytest.mark.claim(
+    "paper-schemes",
+    "The share of whole outputs that are right is over 0.5 higher from bidirectional roles than "
+    "from a bag of words, on tasks that need the order of the letters.",
+    title="Roles are needed where order matters",
+    source="Published: a bag of words gets nearly 0, except on sort.",
+    scope="Wickel and tree roles are fitted in 8 dimensions, and the others at full rank.",
+    recorded="supported",
+)
+def test_schemes(architecture, task, lab, evidence):
+    specs = network(architecture, task), network(architecture, CONTROL)
+    found, control = (lab.measure(by_scheme, spec) for spec in specs)
+    for spec in specs:
+        require_learnt(evidence, lab, spec)
+    # On pilot seeds a bag got 0.37 or more on sort, and under 0.06 elsewhere.
+    why = "on sort, which needs no order, a bag of words must get over 0.2 right"
+    evidence.require(control["bag-of-words"] > 0.2, why, values=control["bag-of-words"])
+    evidence.greater(
+        found["bidirectional"],
+        found["bag-of-words"],
+        0.5,
+        ideal=lab.measure(task_accuracy, specs[0]),
+        what="accuracy with bidirectional roles − with a bag of words",
+        why="the published gap is nearly the whole range, and this is half of it.",
+    )
+
+    rows = {f"{architecture}, {task}": found}
+    if task == TASKS[-1]:
+        rows[f"{architecture}, {CONTROL}"] = control
+    evidence.heatmap("Whole outputs right, by role scheme", rows)
+
+
+@pytest.mark.claim(
+    "paper-surgery",
+    "After two letters are swapped in a real state, or one is replaced, the decoder gives the "
+    "right answer for the edited input more than nine times in ten.",
+    title="Surgery gives the edited answer nine times in ten",
+    source="Published: editing the bindings steers the output. We have no figure for it.",
+    recorded="supported",
+)
+@pytest.mark.parametrize("edit", ["swap", "replace"])
+def test_surgery(architecture, task, edit, lab, evidence):
+    found = lab.measure(edited, network(architecture, task))[edit]
+    require_learnt(evidence, lab, network(architecture, task))
+    why = "noise of the same norm must give that answer under one time in five"
+    evidence.require(found.noise < 0.2, why, values=found.noise)
+    evidence.greater(
+        found.tpr,
+        0.9,
+        ideal=found.ideal,
+        what="accuracy on the edited input − 0.9",
+        why="it is the bar that the notebook's networks have.",
+    )
+
+
+@pytest.mark.claim(
+    "paper-withheld-pairs",
+    "With an L2,1 penalty, a TPR that never saw letter i at position i lets the decoder answer "
+    "sequences with three such pairs over 0.1 more often than without the penalty, by guessing "
+    "their order, or from a pair table.",
+    title="With L2,1, the TPR generalises to withheld pairs",
+    source="Published: L2,1 lifts accuracy from 0.00 to 0.86–0.90 in several settings, and from "
+    "0.54 to 0.97 in one.",
+    scope="The pairs are withheld from the fit, not from the network. Both fits start at full "
+    "rank, where only the penalty links one pair to another.",
+    recorded="supported",
+)
+def test_withheld_pairs(architecture, task, lab, evidence):
+    found = lab.measure(withheld, network(architecture, task))
+    require_learnt(evidence, lab, network(architecture, task))
+    why = "the network must get over 0.9 of the rows with withheld pairs right"
+    evidence.require(found.real_states > 0.9, why, values=found.real_states)
+    evidence.greater(
+        found.penalised,
+        np.maximum(found.unpenalised, found.baseline),
+        0.1,
+        ideal=found.ideal,
+        what="accuracy with L2,1 − the best of the three rivals",
+        why="on 400 test rows, 0.1 is at least four standard errors.",
+    )
+    evidence.heatmap("Whole outputs right", {f"{architecture}, {task}": labelled(found)})
