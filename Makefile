@@ -11,7 +11,7 @@ quick: $(VENV)/installed
 	$(BIN)/pytest claims/shown $(ARGS)
 
 paper: $(VENV)/installed
-	$(BIN)/pytest examples/paper --claims-report=reports/paper $(ARGS)
+	$(BIN)/pytest examples/paper --claims-report=report/paper $(ARGS)
 
 test: $(VENV)/installed
 	$(BIN)/pytest tests $(ARGS)

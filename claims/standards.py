@@ -12,6 +12,10 @@ CHANCE = 1 / 8  # Of guessing one of the eight letters
 
 NOTEBOOK_NETWORKS = "The notebook's GRUs after its 60 steps, on its fixed data."
 CONVERGED_NETWORKS = "Networks that have learnt their task: 8 letters, lengths 1 to 6."
+SMALL_TRANSFORMER = (
+    "The Transformer is small, with a width of 32, and its figures rest on that: "
+    "examples/paper (`make paper`) tests one of the paper's size."
+)
 
 
 def as_lines(values_by_x):
@@ -49,11 +53,11 @@ def weigh_damage(evidence, found, margin, why):
         values=found.pull,
     )
     what = "accuracy after noise − after the swap"
-    evidence.less(found.tpr, found.noise, margin, what=what, why=why)
+    evidence.less(found.tpr, found.noise, margin, what=what, why=why, ideal=found.ideal)
 
     evidence.values("Accuracy on the original input, by the edit", labelled(found))
     if (found.noise - found.sham > margin).all():
         evidence.note(
-            "In at least one cell a sham edit, from a TPR of shuffled symbols, beats noise too. "
+            "A sham edit, from a TPR of shuffled symbols, beats noise too, on every seed. "
             "Damage alone is no evidence of roles there: the pull towards the swapped answer is."
         )

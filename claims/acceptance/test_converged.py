@@ -1,7 +1,7 @@
 import pytest
 
 from claims import standards
-from claims.standards import CONVERGED_NETWORKS, TASKS
+from claims.standards import CONVERGED_NETWORKS, SMALL_TRANSFORMER, TASKS
 from discover.networks.catalogue import converged
 from discover.notebook.fits import fit_within_budget
 from discover.notebook.injections import injection
@@ -11,8 +11,9 @@ from discover.probes.labels import labelled
 
 GROUP = "Its acceptance criteria"
 PARTS = (
-    "a TPR with role dim × filler dim ≤ d has held-out R² above 0.6, injecting a TPR beats "
-    "injecting a fitted sum of embeddings, and swapping two roles hurts more than noise does."
+    "a TPR with role dim × filler dim ≤ d has held-out R² above 0.6, injecting a TPR keeps over "
+    "0.1 more accuracy than injecting a fitted sum of embeddings, and swapping two roles loses "
+    "over 0.1 more accuracy than noise does."
 )
 MARGIN = 0.1
 WHY = "one whole output in ten, far above the sampling error on 3,000 test rows."
@@ -21,7 +22,8 @@ WHY = "one whole output in ten, far above the sampling error on 3,000 test rows.
 def weigh_fit(network, lab, evidence):
     found = lab.measure(fit_within_budget, network)
     standards.require_shuffled_fit_fails(evidence, found.shuffled_symbols)
-    evidence.greater(found.tpr, 0.6, what="R² − 0.6", why="0.6 is the notebook's own.")
+    why = "0.6 is the notebook's own."
+    evidence.greater(found.tpr, 0.6, what="R² − 0.6", why=why, ideal=found.ideal)
     evidence.values("Held-out R², and the dims chosen", labelled(found))
 
 
@@ -30,7 +32,9 @@ def weigh_reinjection(network, lab, evidence):
     why = "a TPR fitted on shuffled symbols must get under 0.1 of outputs right"
     evidence.require(found.shuffled_symbols < MARGIN, why, values=found.shuffled_symbols)
     what = "accuracy with the TPR − with a fitted sum"
-    evidence.greater(found.tpr, found.bag_of_words, MARGIN, what=what, why=WHY)
+    evidence.greater(
+        found.tpr, found.bag_of_words, MARGIN, what=what, why=WHY, ideal=found.real_states
+    )
     evidence.values("Whole-output accuracy, by what is injected", labelled(found))
 
 
@@ -45,10 +49,12 @@ MEASUREMENTS = [fit_within_budget, injection, swap_damage, task_accuracy]
 @pytest.mark.claim(
     "transformer",
     f"For a 2-layer Transformer of width 32 that has learnt its task, {PARTS}",
-    title="Fit, injection and surgery hold on a Transformer",
+    title="On a Transformer, the TPR fits and beats its controls",
     group=GROUP,
     source="Concluded: an equivalent 2-layer Transformer was tested too. (Its code runs none.)",
-    scope=f"{CONVERGED_NETWORKS} The decoder sees one summary vector only.",
+    scope=f"{CONVERGED_NETWORKS} The decoder sees one summary vector only. That a swap hurts more "
+    "than noise does not say that it gives the swapped answer: semantic-surgery tests that. "
+    f"{SMALL_TRANSFORMER}",
     recorded="supported",
 )
 @pytest.mark.parametrize("task", TASKS)
@@ -62,7 +68,7 @@ def test_transformer(test, task, network, lab, evidence):
 @pytest.mark.claim(
     "converged-gru",
     f"For a GRU of width 64 that has learnt its task, {PARTS}",
-    title="Fit, injection and surgery hold on a converged GRU",
+    title="On a converged GRU, the TPR fits and beats its controls",
     group=GROUP,
     beside="transformer",
     label="our follow-up",

@@ -22,8 +22,8 @@ def with_sort(architecture, task):
 
 @pytest.mark.claim(
     "order-matters",
-    "The decoder gets more whole outputs right from a TPR with bidirectional roles than from a "
-    "bag of words fitted to the same states.",
+    "The share of whole outputs that the decoder gets right is over 0.25 higher from a TPR with "
+    "bidirectional roles than from a bag of words fitted to the same states.",
     title="Bidirectional roles beat a bag of words",
     group="Its acceptance criteria",
     source="A criterion, never run: a bidirectional TPR beats a bag of words.",
@@ -44,6 +44,7 @@ def test_order_matters(architecture, task, network, lab, evidence):
         found.accuracy["bidirectional"],
         found.accuracy["bag-of-words"],
         MARGIN,
+        ideal=lab.measure(task_accuracy, network[0]),
         what="accuracy with bidirectional roles − with a bag of words",
         why="these roles have 21 times the parameters, so a small gain would say little.",
     )

@@ -2,7 +2,14 @@ from operator import attrgetter
 
 import pytest
 
-from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, TASKS, as_lines, require_learnt
+from claims.standards import (
+    ARCHITECTURES,
+    CONVERGED_NETWORKS,
+    SMALL_TRANSFORMER,
+    TASKS,
+    as_lines,
+    require_learnt,
+)
 from discover.networks.catalogue import converged, white_box
 from discover.notebook.studies import task_accuracy
 from discover.notebook.withholding import generalisation
@@ -21,6 +28,10 @@ def require_decodable(evidence, lab, network, unseen):
     evidence.require(unseen.real_states > 0.9, why, values=unseen.real_states)
 
 
+def weigh_against_guessing(evidence, unseen):
+    evidence.greater(unseen.tpr, unseen.baseline, MARGIN, what=EFFECT, why=WHY, ideal=unseen.ideal)
+
+
 def show(evidence, found, unseen):
     evidence.values("Accuracy with withheld pairs", labelled(unseen))
     evidence.values("The fit chosen", labelled(found))
@@ -29,11 +40,12 @@ def show(evidence, found, unseen):
 @pytest.mark.claim(
     "withheld-pairs",
     "A TPR that never saw letter i at position i lets the decoder answer sequences with n such "
-    "pairs, more often than by guessing their order (1/n!) and than a fitted pair table does.",
+    "pairs, over 0.1 more often than by guessing their order (1/n!) or from a fitted pair table.",
     title="The TPR generalises to withheld pairs",
     group=GROUP,
     source="A criterion, never run: the TPR generalises to pairs that it was not fitted on.",
-    scope=f"{CONVERGED_NETWORKS} The pairs are withheld from the fit, not from the network.",
+    scope=f"{CONVERGED_NETWORKS} The pairs are withheld from the fit, not from the network. "
+    f"{SMALL_TRANSFORMER}",
     recorded="refuted",
 )
 @pytest.mark.parametrize("withheld", [2, 3])
@@ -44,7 +56,7 @@ def test_withheld_pairs(architecture, task, withheld, network, lab, evidence):
     found = lab.measure(generalisation, network)
     unseen = found.unseen[withheld]
     require_decodable(evidence, lab, network, unseen)
-    evidence.greater(unseen.tpr, unseen.baseline, MARGIN, what=EFFECT, why=WHY)
+    weigh_against_guessing(evidence, unseen)
     show(evidence, found, unseen)
 
 
@@ -68,7 +80,7 @@ def test_white_box(encoder, withheld, network, lab, evidence):
     why = "both encoders' seen pairs must fit with R² over 0.99"
     evidence.require(found.r2_on_seen_pairs > 0.99, why, values=found.r2_on_seen_pairs)
     if encoder == "tpr":
-        evidence.greater(unseen.tpr, unseen.baseline, MARGIN, what=EFFECT, why=WHY)
+        weigh_against_guessing(evidence, unseen)
     else:
         why = "failing the test is falling short of its pass mark."
         evidence.less(
@@ -87,8 +99,9 @@ def with_pair_table(architecture, task):
 @pytest.mark.claim(
     "l21-on-factors",
     "An L2,1 penalty on the role and filler tables raises accuracy on sequences with three "
-    "withheld pairs, against an unpenalised fit at full rank and against one with a tuned rank.",
-    title="L2,1 on the tables helps",
+    "withheld pairs by over 0.1, against an unpenalised fit at full rank and against one with a "
+    "tuned role rank.",
+    title="L2,1 on the tables helps by over 0.1",
     group=GROUP,
     source="A criterion, never run on the TPR: L2,1 regularisation helps to identify it.",
     scope=f"{CONVERGED_NETWORKS} Unpenalised at full rank, a fit can say nothing of a "
@@ -108,7 +121,9 @@ def test_l21_on_factors(against, architecture, task, network, lab, evidence):
     why = "on a planted pair table, with no TPR to identify, the gain must stay under the margin"
     evidence.require(on_table < MARGIN, why, values=on_table)
     what = "accuracy with the penalty − without"
-    evidence.greater(unseen.tpr, unpenalised(unseen), MARGIN, what=what, why=WHY)
+    evidence.greater(
+        unseen.tpr, unpenalised(unseen), MARGIN, what=what, why=WHY, ideal=unseen.ideal
+    )
 
     evidence.curve(
         "Accuracy with three withheld pairs, by the penalty's strength",

@@ -35,6 +35,7 @@ def test_capacity_threshold(half, network, lab, evidence):
     evidence.less(
         r2[:, :-1].min(1),
         0.5,
+        ideal=shuffled,  # States that have nothing to do with their symbols
         what="0.5 − the lowest R²",
         why="0.5 is the exercise's own. Taking each seed's lowest value favours the claim.",
     )

@@ -20,8 +20,8 @@ def trained_and_untrained(architecture):
 
 @pytest.mark.claim(
     "semantic-roles",
-    "On argmax_pos(s1, s2), roles that name the argument fit the states better than roles that "
-    "do not, whether or not they also name the position within it.",
+    "On argmax_pos(s1, s2), roles that name the argument explain over 0.05 more of the states' "
+    "variance than roles that do not, whether or not they also name the position within it.",
     title="Naming the argument fits better",
     group="Its exercises",
     source="An exercise: roles that name the argument fit better than none.",
@@ -41,6 +41,7 @@ def test_semantic_roles(architecture, against, network, lab, evidence):
     evidence.greater(
         *with_and_without_the_argument(found, against),
         MARGIN,
+        ideal=found.ideal,
         what="R² with the argument named − without",
         why="a twentieth of the variance, as in shown-4.",
     )

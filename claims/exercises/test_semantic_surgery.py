@@ -1,6 +1,13 @@
 import pytest
 
-from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, TASKS, as_lines, require_learnt
+from claims.standards import (
+    ARCHITECTURES,
+    CONVERGED_NETWORKS,
+    SMALL_TRANSFORMER,
+    TASKS,
+    as_lines,
+    require_learnt,
+)
 from discover.networks.catalogue import converged
 from discover.notebook.operations import edited_answers
 from discover.notebook.studies import task_accuracy
@@ -14,7 +21,8 @@ from discover.probes.labels import labelled
     title="Surgery gives the edited answer nine times in ten",
     group="Its exercises",
     source="An exercise: after two roles are swapped, the decoder answers for the swapped input.",
-    scope=f"{CONVERGED_NETWORKS} Only edits that change the right answer count.",
+    scope=f"{CONVERGED_NETWORKS} Only edits that change the right answer count. "
+    f"{SMALL_TRANSFORMER}",
     recorded="refuted",
 )
 @pytest.mark.parametrize("edit", ["swap", "replace"])
@@ -30,6 +38,7 @@ def test_semantic_surgery(architecture, task, edit, network, lab, evidence):
     evidence.greater(
         surgery.tpr,
         0.9,
+        ideal=surgery.ideal,
         what="accuracy on the edited input − 0.9",
         why="the exercise sets none, and “outputs the right answer” has to mean nearly always.",
     )

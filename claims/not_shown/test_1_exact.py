@@ -10,11 +10,10 @@ PREDICTABLE = 0.05
 
 
 def weigh_size(found, exact, evidence):
-    why = "the white-box TPR must pass the test of size"
-    evidence.require(exact.share < TOLERANCE, why, values=exact.share)
     evidence.less(
         found.share,
         TOLERANCE,
+        ideal=exact.share,
         what="10⁻⁶ − the residual's share of the variance",
         why="float32 rounding leaves about 10⁻¹⁴, so this is generous.",
     )
@@ -23,11 +22,10 @@ def weigh_size(found, exact, evidence):
 def weigh_structure(found, exact, evidence):
     why = "the predictor must find planted products of bindings, with R² over 0.2"
     evidence.require(found.predictable_if_planted > 0.2, why, values=found.predictable_if_planted)
-    why = "the white-box TPR must pass the test of structure"
-    evidence.require(exact.predictable < PREDICTABLE, why, values=exact.predictable)
     evidence.less(
         found.predictable,
         PREDICTABLE,
+        ideal=exact.predictable,
         what="0.05 − R² of predicting the residual",
         why="rounding error is not predictable at all.",
     )
@@ -42,12 +40,13 @@ def with_white_box(architecture, task):
 
 @pytest.mark.claim(
     "not-shown-1",
-    "The network computes an exact tensor product: what a TPR leaves unexplained is within "
-    "numerical tolerance, and cannot be predicted from pairs of bindings.",
+    "The network computes an exact tensor product: what a TPR leaves unexplained is under a "
+    "millionth of the variance, and pairs of bindings predict under 0.05 of it.",
     title="The state is an exact tensor product",
     group="Said not to be shown",
     source="Not shown: the network computes an exact tensor product.",
-    scope=f"{CONVERGED_NETWORKS} Bidirectional roles at full rank, on lengths 3 to 6.",
+    scope=f"{CONVERGED_NETWORKS} Bidirectional roles at full rank, on lengths 3 to 6. The ideal "
+    "is an encoder that is built on a TPR.",
     recorded="refuted",
 )
 @pytest.mark.parametrize("task", TASKS)

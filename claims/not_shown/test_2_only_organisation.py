@@ -14,13 +14,14 @@ def by_label(rivals):
 
 @pytest.mark.claim(
     "not-shown-2",
-    "Role × filler is the only organisation that fits the states: n-gram counts, a small MLP and "
-    "a pair table all explain clearly less of unseen sequences than a low-rank TPR does.",
-    title="Only role × filler fits",
+    "Role × filler is the only organisation that fits the states: on sequences with three pairs "
+    "that no fit saw, a low-rank TPR explains over 0.02 more of the variance than n-gram counts, a "
+    "small MLP or a pair table does.",
+    title="With withheld pairs, role × filler fits better than three rivals",
     group="Said not to be shown",
     source="Not shown: role × filler is the only organisation that fits the states.",
-    scope=f"{CONVERGED_NETWORKS} A pair table contains every TPR, so on seen pairs it "
-    "loses only by overfitting. Withheld pairs can tell them apart: they are shown, not judged.",
+    scope=f"{CONVERGED_NETWORKS} Three rivals are not all that there could be. A pair table "
+    "contains every TPR, so on pairs that the fit saw they tie: that is shown, and not judged.",
     recorded="refuted",
 )
 @pytest.mark.parametrize("task", TASKS)
@@ -29,20 +30,22 @@ def by_label(rivals):
 @pytest.mark.network(spec=converged, measure=[organisations, task_accuracy])
 def test_only_organisation(rival, architecture, task, network, lab, evidence):
     found = lab.measure(organisations, network)
-    seen = by_label(found.seen)
+    withheld, ideal = by_label(found.withheld), by_label(found.ideal)
     standards.require_learnt(evidence, lab, network)
     standards.require_shuffled_fit_fails(evidence, found.shuffled_symbols)
+    ideal_lead = found.ideal.tpr.r2 - ideal[rival].r2
     evidence.greater(
-        found.seen.tpr.r2,
-        seen[rival].r2,
+        found.withheld.tpr.r2,
+        withheld[rival].r2,
         0.02,
+        ideal=withheld[rival].r2 + ideal_lead,  # The rival is fitted to the true TPR as well.
         what="R² of the TPR − of the rival",
-        why="on pilot seeds the TPR left 0.01 to 0.05 unexplained, so this is a clear loss.",
+        why="on pilot seeds the TPR left 0.01 to 0.05 of seen pairs' variance, so this is clear.",
     )
 
-    maps = {"R² on unseen sequences": found.seen, "R² with three withheld pairs": found.withheld}
+    maps = {"R² with three withheld pairs": found.withheld, "R² on seen pairs": found.seen}
     for title, rivals in maps.items():
         row = {name: contender.r2 for name, contender in by_label(rivals).items()}
         evidence.heatmap(title, {f"{architecture}, {task}": row})
-    parameters = {"TPR": found.seen.tpr.parameters, "rival": seen[rival].parameters}
+    parameters = {"TPR": found.withheld.tpr.parameters, "rival": withheld[rival].parameters}
     evidence.values("Parameters", parameters)

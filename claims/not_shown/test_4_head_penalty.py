@@ -17,7 +17,8 @@ def plain_and_penalised(head_l21):
 @pytest.mark.claim(
     "not-shown-4",
     "L2,1 on the head's weight is a faithful proxy for L2,1 on the TPR's tables: it does the same "
-    "to the TPR's ranks and to accuracy with three withheld pairs.",
+    "to the TPR's role rank and to accuracy with three withheld pairs, to within a quarter of "
+    "their range.",
     title="L2,1 on the head stands in for it on the TPR",
     group="Said not to be shown",
     source="Not shown: L2,1 on the head's weight is a faithful proxy for L2,1 on the TPR.",
@@ -29,13 +30,16 @@ def plain_and_penalised(head_l21):
 @pytest.mark.parametrize("head_l21", [1e-4, 1e-3, 1e-2])
 @pytest.mark.parametrize("quantity", ["role rank", "withheld accuracy"])
 @pytest.mark.network(
-    spec=plain_and_penalised, measure=[with_no_penalty_on_the_tables, task_accuracy]
+    spec=plain_and_penalised,
+    measure=[with_no_penalty_on_the_tables, with_a_penalty_on_the_tables, task_accuracy],
 )
 def test_head_penalty_is_a_proxy(quantity, head_l21, network, lab, evidence):
     plain, penalised = network
     neither = lab.measure(with_no_penalty_on_the_tables, plain)
     on_tables = lab.measure(with_a_penalty_on_the_tables, plain)
     on_head = lab.measure(with_no_penalty_on_the_tables, penalised)
+    # A proxy can be no more faithful than the tables' own penalty is, on that other network.
+    ideal = lab.measure(with_a_penalty_on_the_tables, penalised)
     require_learnt(evidence, lab, penalised)
     require_learnt(evidence, lab, plain)
 
@@ -51,6 +55,7 @@ def test_head_penalty_is_a_proxy(quantity, head_l21, network, lab, evidence):
         share(on_head),
         share(on_tables),
         MARGIN,
+        ideal=share(ideal),
         what="with the head's penalty − with the tables', as a share",
         why="a proxy that is off by a quarter of the whole range is not faithful.",
     )

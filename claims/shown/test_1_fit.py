@@ -14,13 +14,15 @@ BAR = {"what": "R² − 0.6", "why": "0.6 is the notebook's own."}
 @pytest.mark.claim(
     "shown-1",
     "One role × filler factorisation, fitted by ALS with role dim × filler dim ≤ d, reaches "
-    "R² above 0.6 on the GRU's states for unseen sequences, at d = 8, 16, 32 and 48.",
+    "R² above 0.6 on the GRU's states for unseen sequences, in at least 9 of the 12 cases of "
+    "three tasks and the widths d = 8, 16, 32 and 48.",
     title="A TPR fits the states",
     group=GROUP,
     label="tested soundly",
     source="Shown: a role × filler factorisation typically reaches R² ≥ 0.6.",
-    scope=f"{NOTEBOOK_NETWORKS} Asking it of every task and width is stricter than “typically”.",
+    scope=f"{NOTEBOOK_NETWORKS} We take “typically” to mean three cases in four.",
     recorded="supported",
+    at_least=9,
 )
 @pytest.mark.parametrize("width", WIDTHS)
 @pytest.mark.parametrize("task", TASKS)
@@ -28,13 +30,13 @@ BAR = {"what": "R² − 0.6", "why": "0.6 is the notebook's own."}
 def test_fit(task, width, network, lab, evidence):
     found = lab.measure(fit_within_budget, network)
     require_shuffled_fit_fails(evidence, found.shuffled_symbols)
-    evidence.greater(found.tpr, 0.6, **BAR)
+    evidence.greater(found.tpr, 0.6, ideal=found.ideal, **BAR)
 
     evidence.values("Held-out R², and the dims chosen", labelled(found))
     if (found.bag_of_words > 0.6).all():
         evidence.note(
-            "In at least one cell a bag of words, which has no roles, clears 0.6 on every seed "
-            "too. Clearing this bar is therefore no evidence of roles."
+            "A bag of words, which has no roles, clears 0.6 on every seed too. "
+            "Clearing this bar is therefore no evidence of roles."
         )
 
 

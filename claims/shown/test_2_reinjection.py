@@ -20,14 +20,14 @@ def weigh_injection(evidence, found, baseline, name):
         values=head_start,
     )
     what = f"accuracy with the TPR − with the {name}"
-    evidence.greater(found.tpr, baseline, MARGIN, what=what, why=WHY)
+    evidence.greater(found.tpr, baseline, MARGIN, what=what, why=WHY, ideal=found.real_states)
     evidence.values("Token accuracy, by what is injected", labelled(found))
 
 
 @pytest.mark.claim(
     "shown-2",
-    "Injecting a TPR fitted on other sequences loses less accuracy than injecting the sum of the "
-    "input's embeddings.",
+    "Injecting a TPR fitted on other sequences keeps over 0.05 more accuracy than injecting the "
+    "sum of the input's embeddings.",
     title="The TPR beats a raw sum of embeddings",
     group=GROUP,
     source="Shown: injecting the TPR loses less accuracy than injecting a sum of embeddings.",
@@ -44,8 +44,8 @@ def test_reinjection(task, network, lab, evidence):
 
 @pytest.mark.claim(
     "shown-2-as-written",
-    "Injecting the notebook's SVD of each state loses less accuracy than injecting the sum of the "
-    "input's embeddings.",
+    "Injecting the notebook's SVD of each state keeps over 0.05 more accuracy than injecting the "
+    "sum of the input's embeddings.",
     title="The notebook's own injection",
     group=GROUP,
     beside="shown-2",
@@ -62,8 +62,9 @@ def test_reinjection_as_written(task, network, lab, evidence):
 
 @pytest.mark.claim(
     "shown-2-fitted-baseline",
-    "The TPR still loses less accuracy when the sum of embeddings is fitted to the states as well.",
-    title="The TPR beats a fitted sum too",
+    "The TPR still keeps over 0.05 more accuracy when the sum of embeddings is fitted to the "
+    "states as well.",
+    title="The TPR beats a fitted sum too, by over 0.05",
     group=GROUP,
     beside="shown-2",
     label="our follow-up",

@@ -13,8 +13,8 @@ WHY = "the difference is paired, and on pilot seeds two draws of noise differed 
 
 @pytest.mark.claim(
     "shown-3",
-    "Swapping two roles in a real state loses more accuracy than Gaussian noise of the same norm, "
-    "averaged over all pairs of positions.",
+    "Swapping two roles in a real state loses over 0.02 more accuracy than Gaussian noise of the "
+    "same norm, averaged over all pairs of positions.",
     title="Swapping roles hurts more than noise",
     group=GROUP,
     source="Shown: swapping two roles loses more accuracy than noise of the same size.",
@@ -31,7 +31,8 @@ def test_surgery(task, network, lab, evidence):
 
 @pytest.mark.claim(
     "shown-3-as-written",
-    "Swapping two rows of the notebook's averaged role factor loses more accuracy than its noise.",
+    "Swapping two rows of the notebook's averaged role factor loses over 0.02 more accuracy than "
+    "its noise.",
     title="The notebook's own surgery",
     group=GROUP,
     beside="shown-3",

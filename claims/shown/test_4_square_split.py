@@ -7,43 +7,46 @@ from discover.notebook.fits import square_against_flat
 from discover.probes.labels import labelled
 
 GROUP = "Said to be shown"
-BAR = {
-    "margin": 0.05,
-    "what": "R² with dims 4×4 − with dims 16×1",
-    "why": "a twentieth of the variance is the least that would make one model the better account.",
-}
+MARGIN = 0.05
+WHY = "a twentieth of the variance is the least that would make one model the better account."
 
 
 @pytest.mark.claim(
     "shown-4",
     "A TPR with role dim 4 and filler dim 4 explains more of unseen states than one whose fillers "
-    "have a single dimension.",
-    title="4×4 beats one-dimensional fillers",
+    "have a single dimension, and its lead in R² is over 0.05 more than on a planted pair table.",
+    title="4×4 beats one-dimensional fillers, by more than on a pair table",
     group=GROUP,
     source="Shown: a 4×4 role × filler model beats one whose fillers have a single dimension.",
-    scope=f"{NOTEBOOK_NETWORKS} Eight letters and width 16: with four, few strings are unseen.",
-    recorded="void",
+    scope=f"{NOTEBOOK_NETWORKS} Eight letters and width 16: with four, few strings are unseen. "
+    "4×4 has the higher rank, so it leads on a pair table too, which has no binding at all.",
+    recorded="refuted",
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
 @pytest.mark.network(spec=lambda task: notebook_gru(task, width=16), measure=[square_against_flat])
 def test_square_split(task, network, lab, evidence):
     found = lab.measure(square_against_flat, network)
-    gap = found.network.square - found.network.flat
-    tables = {"equally strong": found.even_table, "as strong as the network's": found.matched_table}
-    for kind, table in tables.items():
-        excess = gap - (table.square - table.flat)
-        why = f"the gap must beat, by the margin, that on a planted pair table with pairs {kind}"
-        evidence.require(excess > BAR["margin"], why, values=excess)
-    evidence.greater(found.network.square, found.network.flat, **BAR)
+    gaps = found.network
+    on_a_table = gaps.of_the_harder_table
+    ideal_excess = found.ideal.states.gap - found.ideal.of_the_harder_table
+    evidence.greater(
+        gaps.states.gap,
+        on_a_table,
+        MARGIN,
+        ideal=on_a_table + ideal_excess,  # A true TPR has look-alike tables of its own.
+        what="the lead of 4×4 on the network − on a pair table",
+        why=WHY,
+    )
 
-    evidence.values("Held-out R² on the network", labelled(found.network))
+    evidence.values("Held-out R² on the network", labelled(gaps.states))
+    tables = {"equally strong": gaps.even_table, "as strong as the network's": gaps.matched_table}
     for kind, table in tables.items():
         evidence.values(f"Held-out R² on a pair table with pairs {kind}", labelled(table))
 
 
 @pytest.mark.claim(
     "shown-4-as-written",
-    "The notebook's SVD of each state has a higher R² at the split 4×4 than at 16×1.",
+    "The notebook's SVD of each state has an R² over 0.05 higher at the split 4×4 than at 16×1.",
     title="The notebook's own two splits",
     group=GROUP,
     beside="shown-4",
@@ -58,5 +61,5 @@ def test_square_split_as_written(task, network, lab, evidence):
     for split, on_noise in {"4×4": found.square_on_noise, "16×1": found.flat_on_noise}.items():
         why = f"the split {split} must have R² under 0.6 on Gaussian noise"
         evidence.require(on_noise < 0.6, why, values=on_noise)
-    evidence.greater(found.square, found.flat, **BAR)
+    evidence.greater(found.square, found.flat, MARGIN, what="R² at 4×4 − at 16×1", why=WHY)
     evidence.values("The notebook's R², and the network's accuracy", labelled(found))

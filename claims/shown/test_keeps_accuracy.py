@@ -11,8 +11,8 @@ MARGIN = 0.05
 @pytest.mark.claim(
     "tpr-keeps-accuracy",
     "The decoder uses an approximate TPR structure: with a TPR fitted on other sequences "
-    "injected, accuracy stays close to the original.",
-    title="Injecting the TPR keeps accuracy",
+    "injected, accuracy stays within 0.05 of the original.",
+    title="Injecting the TPR keeps accuracy to within 0.05",
     group="Its bounded conclusion",
     source="Concluded: accuracy with the TPR injected stays close to the original.",
     scope=NOTEBOOK_NETWORKS,
@@ -28,6 +28,7 @@ def test_tpr_keeps_accuracy(task, network, lab, evidence):
         loss = found.real_states - accuracy
         why = f"the control “{name}” must lose more than the margin, or no roles are needed"
         evidence.require(loss > MARGIN, why, values=loss)
+    # No ideal is needed: from a true TPR the decoder gets its own state, and loses nothing.
     evidence.equivalent(
         found.tpr,
         found.real_states,

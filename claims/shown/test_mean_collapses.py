@@ -9,7 +9,7 @@ from discover.probes.labels import labelled
 @pytest.mark.claim(
     "mean-tpr-collapses",
     "The TPR averaged over all inputs, one constant vector, misses what varies between them, so "
-    "accuracy collapses.",
+    "under a quarter of the accuracy above chance is left.",
     title="One averaged TPR collapses accuracy",
     group="Its bounded conclusion",
     source="Concluded: the averaged TPR misses what varies between inputs, so accuracy collapses.",

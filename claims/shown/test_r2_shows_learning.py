@@ -31,8 +31,8 @@ def test_r2_shows_learning(task, network, lab, evidence):
     evidence.greater(
         trained.tpr,
         untrained.tpr,
-        0.02,
+        ideal=trained.ideal,
         what="R² trained − untrained",
-        why="on pilot seeds, R² varied by about this much from one seed to another.",
+        why="untrained networks reach 0.98, so even an exact TPR could not clear a margin.",
     )
     evidence.values("Held-out R²", {"trained": trained.tpr, "untrained": untrained.tpr})
