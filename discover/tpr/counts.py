@@ -1,15 +1,16 @@
 """Turn sequences into sparse counts of role-filler pairs."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from discover.tpr.inputs import Array
-from discover.tpr.roles import SCHEMES, Roles
+from discover.tpr.roles import BY_PLACE, SCHEMES, Roles, Scheme
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,12 @@ def _numbered(
         except TypeError:
             return False
 
-    flat = list(chain.from_iterable(rows))
+    first_seen: dict[Any, int] = defaultdict(count().__next__)
     try:
-        raw = list(dict.fromkeys(flat))
-    except TypeError:
-        raw = flat
+        raw_ids = np.fromiter(map(first_seen.__getitem__, chain.from_iterable(rows)), np.int64)
+        raw = list(first_seen)
+    except TypeError:  # Something is unhashable, and is reported below.
+        raw = list(chain.from_iterable(rows))
     plain = list(map(_plain, raw))
     if not all(map(valid, plain)):
         row, bad = next((i, v) for i, row in enumerate(rows) for v in row if not valid(_plain(v)))
@@ -75,8 +77,48 @@ def _numbered(
             f"{name} row {first + row} has the {kind} {bad!r:.40}; {kind}s must be {wanted}"
         )
     numbers = {value: i for i, value in enumerate(dict.fromkeys(plain))}
-    lookup = {key: numbers[value] for key, value in zip(raw, plain, strict=True)}
-    return list(numbers), np.fromiter(map(lookup.__getitem__, flat), np.int64, len(flat))
+    return list(numbers), np.array([numbers[value] for value in plain], dtype=np.int64)[raw_ids]
+
+
+def _distinct(codes: Array) -> tuple[Array, Array]:
+    """As `np.unique` with its inverse. Small numbers are counted, which is quicker than sorting."""
+    if not len(codes) or codes.min() < 0 or codes.max() > 8 * len(codes):
+        return np.unique(codes, return_inverse=True)
+    occurs = np.bincount(codes) > 0
+    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[codes]
+
+
+def _numbered_ints(values: Array) -> tuple[list[Any], Array]:
+    """`_numbered`, with no loop in Python."""
+    distinct, ids = _distinct(values.astype(np.int64, copy=False))
+    first_place = np.full(len(distinct), len(values))
+    np.minimum.at(first_place, ids, np.arange(len(values)))
+    order = np.argsort(first_place)
+    return values[first_place[order]].tolist(), np.argsort(order)[ids]
+
+
+def _roles_by_place(scheme: Scheme, lengths: Array) -> tuple[list[Any], Array]:
+    """`_numbered`, for a scheme that needs asking only once for each length."""
+    distinct, which = _numbered_ints(lengths)
+    names, table = _numbered([scheme(range(length)) for length in distinct], "role", "", 0)
+    start_in_table = (np.cumsum(distinct, dtype=int) - distinct)[which]
+    start_of_row = np.cumsum(lengths) - lengths
+    places = np.repeat(start_in_table - start_of_row, lengths) + np.arange(lengths.sum())
+    return names, table[places.astype(int, copy=False)]
+
+
+def _assigned(rows: Sequence[Any], roles: str | Scheme, name: str, first: int) -> list[Any]:
+    if any(hasattr(row[0], "tolist") for row in rows[:1] if row):
+        rows = plain_rows(rows)
+    if isinstance(roles, str):
+        return list(map(SCHEMES[roles], rows))
+    assigned = [list(labels) if hasattr(labels, "__iter__") else [] for labels in map(roles, rows)]
+    for i, (labels, row) in enumerate(zip(assigned, rows, strict=True)):
+        if len(labels) != len(row):
+            raise ValueError(
+                f"roles gave {len(labels)} roles for {len(row)} symbols in {name} row {first + i}"
+            )
+    return assigned
 
 
 def _unzipped(rows: Sequence[Sequence[Any]], name: str, first: int) -> tuple[list[Any], list[Any]]:
@@ -94,27 +136,25 @@ def count_pairs(
     rows: Sequence[Any], roles: Roles, name: str = "sequences", first: int = 0
 ) -> Counts:
     """`roles` is canonical. `name` and `first` place these rows for error messages."""
-    if not set(map(type, rows)) <= {list, tuple}:
-        rows = [_as_list(row, f"{name} row {first + i}") for i, row in enumerate(rows)]
-    if roles is None:
-        assigned, rows = _unzipped(rows, name, first)
-    fillers, filler_ids = _numbered(rows, "symbol", name, first)
-    if roles is not None:
-        if any(hasattr(row[0], "tolist") for row in rows[:1] if row):
-            rows = plain_rows(rows)
-        assigned = list(map(SCHEMES[roles] if isinstance(roles, str) else roles, rows))
-    lengths = np.fromiter(map(len, rows), np.int64, len(rows))
-    if callable(roles):
-        assigned = [list(row) if hasattr(row, "__iter__") else [] for row in assigned]
-        for i, (labels, length) in enumerate(zip(assigned, lengths, strict=True)):
-            if len(labels) != length:
-                raise ValueError(
-                    f"roles gave {len(labels)} roles for {length} symbols in {name} row {first + i}"
-                )
-    role_names, role_ids = _numbered(assigned, "role", name, first)
+    is_by_place = isinstance(roles, str) and roles in BY_PLACE
+    if isinstance(rows, np.ndarray) and is_by_place:  # Of ints: see `as_rows`.
+        fillers, filler_ids = _numbered_ints(rows.ravel())
+        lengths = np.full(len(rows), rows.shape[1])
+    else:
+        if not set(map(type, rows)) <= {list, tuple}:
+            rows = [_as_list(row, f"{name} row {first + i}") for i, row in enumerate(rows)]
+        if roles is None:
+            assigned, rows = _unzipped(rows, name, first)
+        fillers, filler_ids = _numbered(rows, "symbol", name, first)
+        lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+    if is_by_place:
+        role_names, role_ids = _roles_by_place(SCHEMES[str(roles)], lengths)
+    else:
+        assigned = assigned if roles is None else _assigned(rows, roles, name, first)
+        role_names, role_ids = _numbered(assigned, "role", name, first)
 
     stride = max(len(fillers), 1)
-    codes, columns = np.unique(role_ids * stride + filler_ids, return_inverse=True)
+    codes, columns = _distinct(role_ids * stride + filler_ids)
     starts = np.concatenate([[0], np.cumsum(lengths)])
     matrix = sparse.csr_matrix((np.ones(len(columns)), columns, starts), (len(rows), len(codes)))
     matrix.sum_duplicates()

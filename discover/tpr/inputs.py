@@ -1,7 +1,7 @@
 """Check a caller's sequences and states, and read them a batch at a time."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,17 @@ Array = NDArray[Any]
 
 
 def as_rows(sequences: Any, name: str = "sequences") -> Sequence[Any]:
+    """A list, or an (n, length) array of ints."""
     if isinstance(sequences, list | tuple):
         return sequences
+    if np.ma.is_masked(sequences):
+        raise ValueError(f"{name} has masked values: give each row as a list without them")
+    if hasattr(sequences, "detach") and not sequences.is_floating_point():
+        sequences = sequences.cpu().numpy()
+    if isinstance(sequences, np.ndarray) and sequences.ndim == 2 and sequences.dtype.kind in "iu":
+        return cast(Sequence[Any], np.asarray(sequences))
+    if hasattr(sequences, "columns"):  # Iterating over a table gives its columns' names.
+        raise ValueError(f"{name} is a table: give one of its columns, or its to_numpy()")
     if isinstance(sequences, str | bytes | Mapping | Set) or not hasattr(sequences, "__iter__"):
         raise ValueError(f"{name} must be a list of sequences, not {type(sequences).__name__}")
     return list(sequences.tolist() if hasattr(sequences, "tolist") else sequences)
@@ -21,6 +30,7 @@ def as_states(states: Any, rows: int, name: str = "sequences") -> Any:
     """An (n, d) array or tensor, not copied: it may be a memory-mapped file."""
     if rows == 0:
         raise ValueError(f"{name} has no rows")
+    _refuse_masks(states if isinstance(states, list | tuple) else [states])
     if not hasattr(states, "detach") and not isinstance(states, np.ndarray):
         states = _stacked(states)
     if len(states.shape) != 2 or states.shape[1] == 0:
@@ -33,6 +43,11 @@ def as_states(states: Any, rows: int, name: str = "sequences") -> Any:
     if states.is_complex() if hasattr(states, "detach") else states.dtype.kind not in "fiub":
         raise ValueError(f"states must hold real numbers, not {states.dtype}")
     return states
+
+
+def _refuse_masks(arrays: Sequence[Any]) -> None:
+    if any(map(np.ma.is_masked, arrays)):
+        raise ValueError("states has masked values: leave those rows out, or fill them")
 
 
 def _stacked(states: Any) -> Array:

@@ -35,16 +35,18 @@ class Moments:
 
     @classmethod
     def of(cls, counts: Counts, states: Array) -> "Moments":
-        moments = cls(states.mean(0))
+        """`states` are overwritten."""
+        ones = np.ones(len(states))  # A product with these sums rows sooner than `sum` does.
+        moments = cls(ones @ states / len(states))
         moments._enrol(counts.roles, counts.fillers, counts.pair_roles, counts.pair_fillers)
-        centred = states - moments.origin
+        centred = np.subtract(states, moments.origin, out=states)
         x = counts.matrix
         moments.rows = len(states)
         moments.gram = sparse.csr_matrix(x.T @ x)
         moments.cross = np.asarray(x.T @ centred)
-        moments.pair_counts = np.asarray(x.sum(0)).ravel()
-        moments.state_sum = centred.sum(0)
-        moments.square_sum = float(np.einsum("ij,ij->", centred, centred))
+        moments.pair_counts = x.T @ ones
+        moments.state_sum = ones @ centred
+        moments.square_sum = float(np.vdot(centred, centred))
         if not np.isfinite(moments.square_sum):
             raise ValueError("states are too large to square in float64; rescale them")
         return moments

@@ -64,6 +64,8 @@ SCHEMES: dict[str, Scheme] = {
     "tree": tree,
     "bag-of-words": bag_of_words,
 }
+# These look at a sequence's length alone.
+BY_PLACE = ("left-to-right", "right-to-left", "bidirectional", "bag-of-words")
 ALIASES = {
     "ltr": "left-to-right",
     "rtl": "right-to-left",
