@@ -4,10 +4,12 @@ Indices: a, b run over the outer table's entries and i, k over its dimensions;
 j, l over the inner table's dimensions. The core is [i, j, state].
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from discover.plumbing.progress import progress
-from discover.tpr.grams import gram_for, solve_table
+from discover.tpr.grams import BlockGram, DenseGram, solve_table
 from discover.tpr.inputs import Array
 from discover.tpr.problem import (
     RIDGE,
@@ -23,7 +25,16 @@ MAX_SWEEPS = 500
 MAX_UNKNOWNS = 8192
 
 
-def _start(problem: Problem, dims: tuple[int, int]) -> tuple[Array, Array]:
+@dataclass(frozen=True)
+class Solution:
+    outer: Array
+    inner: Array
+    core: Array
+    converged: bool  # Whether the loss had stopped falling
+    loss: float
+
+
+def singular_start(problem: Problem, dims: tuple[int, int]) -> tuple[Array, Array]:
     """Leading singular vectors of the pair table's two unfoldings, weighted by frequency."""
     if problem.is_dense:
         table = solve_full_rank(problem)[0]
@@ -103,13 +114,17 @@ def _gram_of_slices(slices: Array) -> Array:
     return np.asarray((flat @ flat.T).reshape(slices.shape[:2] * 2).swapaxes(1, 2))
 
 
-def solve_low_rank(
-    problem: Problem, dims: tuple[int, int], l21: float
-) -> tuple[Array, Array, Array, bool]:
-    """The outer table, the inner table, the core, and whether the loss had stopped falling."""
-    gram = gram_for(problem, dims[1])
+def descend(
+    problem: Problem,
+    gram: DenseGram | BlockGram,
+    tables: tuple[Array, Array],
+    l21: float,
+    sweeps: int,
+) -> Solution:
+    """From these outer and inner tables, to the nearest optimum."""
+    outer, inner = tables
     groups = problem.groups()
-    outer, inner = _start(problem, dims)
+    dims = outer.shape[1], inner.shape[1]
     rows = problem.rows
     previous = np.inf
     tolerance = 1e-5 if l21 else 1e-4
@@ -119,7 +134,7 @@ def solve_low_rank(
         return np.asarray(rows * l21 / (2 * np.linalg.norm(table, axis=0) + 1e-100))
 
     with progress("Fitting", unit="sweep") as bar:
-        for sweep in range(MAX_SWEEPS + 1):
+        for sweep in range(sweeps + 1):
             projected = gram.project(inner)  # [a, b, j, l]
             cross = np.stack([inner[problem.inner[g]].T @ problem.cross[g] for g in groups])
 
@@ -132,7 +147,7 @@ def solve_low_rank(
             norms = np.linalg.norm(outer, axis=0).sum() + np.linalg.norm(inner, axis=0).sum()
             loss = problem.total - float(np.vdot(core, right)) + rows * l21 * norms
             converged = previous - loss <= tolerance * abs(loss) + 1e-11 * problem.total
-            if converged or sweep == MAX_SWEEPS:
+            if converged or sweep == sweeps:
                 break
             # The first sweep of a penalised fit only finds the scale, and its loss is no yardstick.
             previous = np.inf if l21 and not sweep else loss
@@ -152,6 +167,6 @@ def solve_low_rank(
                     )
             outer, inner, core = _balance_both(outer, inner, core, l21)
             if not core.size:
-                return outer[:, :0], inner[:, :0], core[:0, :0], True
+                return Solution(outer[:, :0], inner[:, :0], core[:0, :0], True, problem.total)
             bar.update()
-    return *_balance_both(outer, inner, core, l21), bool(converged)
+    return Solution(*_balance_both(outer, inner, core, l21), bool(converged), loss)

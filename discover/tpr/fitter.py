@@ -12,13 +12,14 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from discover.plumbing.progress import progress
-from discover.tpr.als import MAX_UNKNOWNS, solve_low_rank
+from discover.tpr.als import MAX_UNKNOWNS
 from discover.tpr.bindings import Factors, FullRank, pair_codes
 from discover.tpr.counts import Counts, count_pairs
 from discover.tpr.inputs import as_rows, as_states, batches, finite
 from discover.tpr.model import TPR
 from discover.tpr.moments import Moments
 from discover.tpr.problem import DENSE_PAIRS, Problem, solve_full_rank
+from discover.tpr.restarts import solve_low_rank
 from discover.tpr.roles import Roles, canonical
 
 _thread_pools = cache(ThreadpoolController)
@@ -129,12 +130,13 @@ class Fitter:
             table, converged = solve_full_rank(problem, self._ridge * moments.rows)
             table *= problem.scale
             bindings = FullRank(pair_codes(role_ids, filler_ids), table)
-        elif problem.outer_is_roles:
-            roles, fillers, core, converged = solve_low_rank(problem, dims, l21)
-            bindings = Factors(roles, fillers, core * problem.scale)
         else:
-            fillers, roles, core, converged = solve_low_rank(problem, dims[::-1], l21)
-            bindings = Factors(roles, fillers, core.swapaxes(0, 1) * problem.scale)
+            found = solve_low_rank(problem, dims if problem.outer_is_roles else dims[::-1], l21)
+            core, converged = found.core * problem.scale, found.converged
+            if problem.outer_is_roles:
+                bindings = Factors(found.outer, found.inner, core)
+            else:
+                bindings = Factors(found.inner, found.outer, core.swapaxes(0, 1))
 
         explained = np.zeros_like(moments.origin)
         for batch in batches(*problem.cross.shape):
