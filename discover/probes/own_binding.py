@@ -7,6 +7,7 @@ import numpy as np
 
 from discover.probes.descriptions import GIVEN, RoleFiller
 from discover.probes.pair_table import PairTable
+from discover.probes.regularised import Cut
 from discover.probes.study import Encoder, Sample
 from discover.subjects.subject import Row
 from discover.tpr.inputs import Array
@@ -29,7 +30,7 @@ def _has_a_symbol(rows: Sequence[Row], places: int) -> Array:
 class OwnBinding:
     """States are (rows, places, width), with zeros past a row's end. One fit serves all places."""
 
-    description: RoleFiller | PairTable
+    description: RoleFiller | PairTable | Cut
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> "FittedOwnBinding":
         named = self.description.scheme

@@ -105,6 +105,7 @@ def conjugate_gradients(
     steps: int,
 ) -> tuple[Array, bool]:
     """Solve apply(x) = right for each column at once, which scipy's solver cannot do."""
+    tiny = np.finfo(right.dtype).tiny
     solution = np.zeros_like(right)
     residual = right.copy()
     direction = precondition(residual)
@@ -114,13 +115,13 @@ def conjugate_gradients(
         if size.sum() <= goal:
             break
         image = apply(direction)
-        length = size / np.maximum(np.einsum("ij,ij->j", direction, image), 1e-300)
+        length = size / np.maximum(np.einsum("ij,ij->j", direction, image), tiny)
         solution += length * direction
         residual -= length * image
         preconditioned = precondition(residual)
         previous = size
         size = np.einsum("ij,ij->j", residual, preconditioned)
-        direction = preconditioned + size / np.maximum(previous, 1e-300) * direction
+        direction = preconditioned + size / np.maximum(previous, tiny) * direction
     return solution, bool(size.sum() <= goal)
 
 

@@ -11,13 +11,14 @@ from discover.probes.edits import one_swap, replacements
 from discover.probes.fit import r2
 from discover.probes.own_binding import OwnBinding
 from discover.probes.pair_table import PairTable
+from discover.probes.regularised import Cut
 from discover.probes.substitution import accuracy, real_accuracy
 from discover.probes.surgery import steering
 from discover.tpr.roles import SCHEMES
 
 TPR = RoleFiller("bidirectional")
 # These have hundreds of rare pairs. At full rank, Wickel roles overfit to a held-out R² of −12.
-ROLE_DIMS = {"wickel": 8, "tree": 8}
+WITH_RARE_PAIRS = {scheme: Cut(scheme, "role", 8) for scheme in ("wickel", "tree")}
 ROWS_TO_EDIT = 3000
 WITHHELD = 3  # Pairs in each test row
 # The ideal's role and filler dims: enough to tell six places apart, with a product within the width
@@ -50,7 +51,7 @@ def substituted(network):
 
 def by_scheme(network):
     study = study_of(network)
-    descriptions = {scheme: RoleFiller(scheme, ROLE_DIMS.get(scheme)) for scheme in SCHEMES}
+    descriptions = {scheme: RoleFiller(scheme) for scheme in SCHEMES} | WITH_RARE_PAIRS
     return {scheme: accuracy(study, of(network, tpr)) for scheme, tpr in descriptions.items()}
 
 
