@@ -5,18 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from discover.networks.network import Network
-from discover.notebook.studies import study_of, usual_tpr
+from discover.notebook.studies import SHORTEST_THAT_IS_COMMON, study_of, usual_tpr
 from discover.probes.descriptions import RoleFiller
 from discover.probes.fit import Fit, fit, r2, within_budget
-from discover.probes.ideals import TrueTPR, r2_if_exact
-from discover.probes.planted import even_pair_table, matched_pair_table
+from discover.probes.ideals import r2_if_exact
+from discover.probes.planted import even_pair_table, even_tpr, matched_pair_table
 from discover.probes.residual import Residual, residual
 from discover.probes.study import Score, Study
 from discover.subjects.subject import Subject
 from discover.tpr.inputs import Array
-
-# Shorter sequences are too few to determine their pairs, even for an exact TPR.
-SHORTEST_FOR_A_RESIDUAL = 3
 
 
 @dataclass(frozen=True)
@@ -77,10 +74,14 @@ class SquareAgainstFlat:
 def square_against_flat(network: Network) -> SquareAgainstFlat:
     study = study_of(network)
     description = usual_tpr(network)
-    true_tpr = TrueTPR.like(study, description.with_dims(4, 4))
-    return SquareAgainstFlat(
-        network=_gaps(study, description), ideal=_gaps(true_tpr.in_place_of(study), description)
-    )
+    # Drawn afresh: the network's own 4×4 fit would have the network's own lead, large or small.
+    rows = [*study.fit.rows, *study.test.rows]
+    planted = even_tpr(description.with_dims(4, 4), rows, study.fit.states.shape[1], study.rng)
+    explained = study.predicted(description)
+    planted *= np.sqrt(explained.var(0).sum() / planted.var(0).sum())
+    planted += study.rng.choice(study.test.states - explained, len(rows))
+    ideal = study.with_states(*np.split(planted, [len(study.fit.rows)]))
+    return SquareAgainstFlat(network=_gaps(study, description), ideal=_gaps(ideal, description))
 
 
 def _gaps(study: Study[Subject], description: RoleFiller) -> Gaps:
@@ -103,5 +104,5 @@ def _gaps(study: Study[Subject], description: RoleFiller) -> Gaps:
 
 def what_is_left(network: Network) -> Residual:
     study = study_of(network)
-    long_rows = study.test.where(lambda row: len(row.symbols) >= SHORTEST_FOR_A_RESIDUAL)
+    long_rows = study.test.where(lambda row: len(row.symbols) >= SHORTEST_THAT_IS_COMMON)
     return residual(study.scoring(long_rows), usual_tpr(network))

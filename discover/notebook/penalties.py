@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from discover.networks.network import Network
-from discover.notebook.studies import study_of, usual_tpr
+from discover.notebook.studies import SHORTEST_THAT_IS_COMMON, study_of, usual_tpr
 from discover.notebook.withholding import COUNTS, Withholding, unpenalised_accuracy
 from discover.probes.descriptions import FittedTPR
 from discover.probes.study import Score
@@ -47,23 +47,29 @@ def _effects(network: Network, on_tables: bool) -> PenaltyEffects:
     role_sizes, filler_sizes = _singular_values(ranked, network)
     ranks = _rank(role_sizes, VISIBLE), _rank(filler_sizes, VISIBLE)
     coarse = _rank(role_sizes, COARSE), _rank(filler_sizes, COARSE)
+
+    def at_ranks(role_rank: int, filler_rank: int) -> Score:
+        # One more, for what a role adds whatever its filler: the ranks leave that out.
+        return unpenalised_accuracy(withheld, plain.with_dims(role_rank, filler_rank + 1))
+
     if on_tables:
         withheld_accuracy = accuracy(withheld, plain.with_l21("auto"))
     else:  # At full rank nothing links a withheld pair to the others, so the fit gets its ranks.
-        withheld_accuracy = unpenalised_accuracy(withheld, plain.with_dims(*ranks))
+        withheld_accuracy = at_ranks(*ranks)
     return PenaltyEffects(
         role_rank=ranks[0],
         filler_rank=ranks[1],
         withheld_accuracy=withheld_accuracy,
         coarse_role_rank=coarse[0],
-        unpenalised_at_the_coarse_ranks=unpenalised_accuracy(withheld, plain.with_dims(*coarse)),
+        unpenalised_at_the_coarse_ranks=at_ranks(*coarse),
     )
 
 
 def _singular_values(fitted: FittedTPR, network: Network) -> tuple[Array, Array]:
     """Of the role and the filler unfolding of the pairs' vectors, weighted by role frequency."""
-    roles, fillers = fitted.tpr.roles, fitted.tpr.fillers
-    frequency = Counter(role for row in network.splits.fit for role in bidirectional(row))
+    rows = (row for row in network.splits.fit if len(row) >= SHORTEST_THAT_IS_COMMON)
+    frequency = Counter(role for row in rows for role in bidirectional(row))
+    roles, fillers = list(frequency), fitted.tpr.fillers
     weights = np.sqrt([frequency[role] for role in roles])
     grid = fitted.grid(roles, fillers) * weights[:, None, None]
     by_role = grid.reshape(len(roles), -1)

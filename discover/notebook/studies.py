@@ -8,6 +8,9 @@ from discover.networks.subject import NetworkSubject, as_rows
 from discover.probes.descriptions import RoleFiller
 from discover.probes.study import Study, sample_of
 
+# Shorter sequences are too few to determine their pairs, even for an exact TPR.
+SHORTEST_THAT_IS_COMMON = 3
+
 
 def study_of(network: Network) -> Study[NetworkSubject]:
     """Neither the network nor any fit has seen the test rows."""

@@ -1,4 +1,4 @@
-"""Made-up states and changes, which look like a subject's but hold no structure."""
+"""Made-up states and changes, which look like a subject's but have a known structure, or none."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from discover.probes.descriptions import FittedTPR, RoleFiller
 from discover.subjects.subject import Row
+from discover.tpr.bindings import Factors
 from discover.tpr.counts import count_pairs
 from discover.tpr.inputs import Array
 from discover.tpr.roles import canonical
@@ -28,6 +29,21 @@ def even_pair_table(
     """States that add up over these rows' pairs, with no structure between the pairs."""
     matrix = count_pairs(description.inputs(rows), canonical(description.roles)).matrix
     return np.asarray(matrix @ rng.normal(size=(matrix.shape[1], width)))
+
+
+def even_tpr(
+    description: RoleFiller, rows: Sequence[Row], width: int, rng: np.random.Generator
+) -> Array:
+    """States that are a TPR of the description's dims, all of which are equally strong."""
+    counts = count_pairs(description.inputs(rows), canonical(description.roles))
+
+    def table(size: int, dim: int | None) -> Array:
+        return np.asarray(np.linalg.qr(rng.normal(size=(size, dim or size)))[0])
+
+    roles = table(len(counts.roles), description.role_dim)
+    fillers = table(len(counts.fillers), description.filler_dim)
+    factors = Factors(roles, fillers, rng.normal(size=(roles.shape[1], fillers.shape[1], width)))
+    return np.asarray(counts.matrix @ factors.vectors(counts.pair_roles, counts.pair_fillers))
 
 
 def matched_pair_table(fitted: FittedTPR, rows: Sequence[Row], rng: np.random.Generator) -> Array:
