@@ -1,4 +1,4 @@
-"""The cells and the controls that several claims share. Every bar was set on pilot seeds."""
+"""The cases, words and controls that several claims share. Every bar was set on pilot seeds."""
 
 import numpy as np
 
@@ -9,6 +9,25 @@ ARCHITECTURES = ["gru", "transformer"]
 TASKS = ["copy", "reverse", "interleave"]
 WIDTHS = [8, 16, 32, 48]
 CHANCE = 1 / 8  # Of guessing one of the eight letters
+LABELS = {
+    "architecture": {"gru": "GRU", "transformer": "Transformer"},
+    "width": "width {}",
+    "half": "halves of {} letters",
+    "withheld": "{} pairs withheld",
+    "head_l21": "λ = {}",
+    "encoder": {"tpr": "built on a TPR", "pair-table": "built on a pair table"},
+    "rival": {
+        "n-grams": "against n-grams",
+        "MLP": "against an MLP",
+        "pair table": "against a pair table",
+    },
+    "edit": {"swap": "two letters swapped", "replace": "one letter replaced"},
+}
+
+# The scales that the report names
+R2 = "held-out R²"
+TOKENS_RIGHT = "the share of letters right"
+OUTPUTS_RIGHT = "the share of outputs right"
 
 NOTEBOOK_NETWORKS = "The notebook's GRUs after its 60 steps, on its fixed data."
 CONVERGED_NETWORKS = "Networks that have learnt their task: 8 letters, lengths 1 to 6."
@@ -16,6 +35,10 @@ SMALL_TRANSFORMER = (
     "The Transformer is small, with a width of 32, and its figures rest on that: "
     "examples/paper (`make paper`) tests one of the paper's size."
 )
+
+
+def name_of(architecture, *task):
+    return ", ".join([LABELS["architecture"][architecture], *task])
 
 
 def as_lines(values_by_x):
@@ -40,7 +63,7 @@ def require_shuffled_fit_fails(evidence, r2):
     evidence.require(r2 < 0.1, "the same fit on shuffled symbols must have R² under 0.1", values=r2)
 
 
-def weigh_damage(evidence, found, margin, why):
+def weigh_damage(evidence, found, scale, margin, why):
     """Any edit along the states' own directions hurts more than noise does, a sham one too.
 
     So damage counts for the claim only if the edit also does what a swap of roles should.
@@ -52,8 +75,8 @@ def weigh_damage(evidence, found, margin, why):
         "answer, by the margin more than no edit, noise or a sham edit of the same norm does",
         values=found.pull,
     )
-    what = "accuracy after noise − after the swap"
-    evidence.less(found.tpr, found.noise, margin, what=what, why=why, ideal=found.ideal)
+    words = {"scale": scale, "names": ("a swap of roles", "noise"), "why": why}
+    evidence.less(found.tpr, found.noise, margin, ideal=found.ideal, **words)
 
     evidence.values("Accuracy on the original input, by the edit", labelled(found))
     if (found.noise - found.sham > margin).all():

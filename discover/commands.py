@@ -14,8 +14,9 @@ from discover.execution.cache import Cache
 from discover.probes.descriptions import GIVEN, RoleFiller
 from discover.readers.sentences import read_sentences
 from discover.readers.vectors import joined, read_vectors
-from discover.report.folder import check_usable, write_comparison, write_report
-from discover.report.wording import finding, number
+from discover.report.folder import check_usable, keep_other_results, write_comparison, write_report
+from discover.report.numbers import number
+from discover.report.wording import finding
 from discover.subjects.stored import Vectors
 from discover.tpr.roles import ALIASES, SCHEMES, canonical
 from discover.verdicts.storage import read
@@ -118,6 +119,8 @@ def report(arguments: Namespace) -> None:
     files = [path / "verdicts.json" if path.is_dir() else path for path in arguments.files]
     runs = list(map(read, files))
     if len(runs) == 1:
+        if copy := keep_other_results(arguments.out, files[0]):
+            print(f"{arguments.out} held another run's results. They are kept in {copy}")
         page = write_report(runs[0], arguments.out, arguments.templates)
     else:
         named = dict(zip(_run_names(files), runs, strict=True))

@@ -1,10 +1,11 @@
-"""Each claim's own test function, run on networks built so that its answer is known."""
+"""Each claim's own test function, on one subject where it is true and one where it is false."""
 
 import inspect
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import cache
 from importlib import import_module
+from typing import NamedTuple
 
-import numpy as np
 import pytest
 import torch
 
@@ -12,105 +13,51 @@ from discover import Evidence
 from discover.execution.devices import one_thread
 from discover.execution.gathering import gathered
 from discover.networks import tasks
-from discover.networks.network import Network
 from discover.networks.spec import VariedData
 from discover.subjects.continuation import Continuation
 from discover.verdicts.evidence import judge
+from tests import planted_networks as planted
+from tests.planted import ROOT
 from tests.planted_models import Binder, Memoriser, OwnWordReader
+from tests.planted_networks import TPR, Bag, Lookup, PairTable
 
 SEEDS = range(1000, 1005)
-LETTER = tasks.FIRST_LETTER
+pytestmark = pytest.mark.filterwarnings("ignore::discover.ConvergenceWarning")
 
 
-@dataclass(frozen=True)
-class Exact(Network):
-    """One dimension per position and letter, read back by argmax: a TPR, and no more."""
-
-    def states(self, rows):
-        longest = max(map(len, self.splits.train))
-        symbols = tasks.padded(rows, longest).numpy()[..., None]
-        return (symbols == np.arange(LETTER, LETTER + 8)).reshape(len(rows), -1) * 1.0
-
-    def read(self, states):
-        slots = states.reshape(len(states), -1, 8)
-        rows = (slots.argmax(2) + LETTER).tolist()
-        if not isinstance(self.spec.data, VariedData):
-            return list(map(tuple, rows))
-        lengths = (slots.sum(2) > 0.5).sum(1).clip(min=1)
-        return [tuple(row[:length]) for row, length in zip(rows, lengths, strict=True)]
-
-    def _predict(self, states, fed):
-        said = tasks.targets(self.spec, self.read(np.asarray(states)))[:, 1:]
-        return torch.nn.functional.pad(said, (0, 12), value=tasks.EOS)[:, : fed.shape[1]]
-
-
-@dataclass(frozen=True)
-class Lookup(Exact):
-    """A random vector for each whole sequence: perfect at its task, with no structure at all."""
-
-    known: dict = field(default_factory=dict)
-
-    def states(self, rows):
-        for row in rows:
-            if row not in self.known:
-                self.known[row] = np.random.default_rng([self.spec.seed, *row]).normal(
-                    size=self.spec.width
-                )
-        return np.array([self.known[row] for row in rows])
-
-    def read(self, states):
-        rows, vectors = list(self.known), np.array(list(self.known.values()), dtype=np.float32)
-        closeness = states.astype(np.float32) @ vectors.T - np.square(vectors).sum(1) / 2
-        return [rows[i] for i in closeness.argmax(1)]
-
-
-class Bag(Exact):
-    """Counts of letters. It can only answer as if the input had been sorted."""
-
-    def states(self, rows):
-        return super().states([tuple(sorted(row)) for row in rows]).reshape(len(rows), -1, 8).sum(1)
-
-    def read(self, states):
-        rank = np.arange(max(map(len, self.splits.train))) + 0.5
-        return list(
-            map(tuple, ((states.cumsum(1)[:, None] < rank[:, None]).sum(2) + LETTER).tolist())
-        )
-
-
-class Stateless(Exact):
-    """A decoder that does well without its state, as one might from the prefix alone."""
-
-    def scores(self, states, rows):
-        return np.full(len(rows), 0.9)
-
-
-class Untrained(Exact):
-    def read(self, states):
-        return super().read(np.zeros_like(states))
-
-
-class UntrainedLookup(Untrained, Lookup):
-    pass
+@cache
+def measured(function, kind, spec):
+    width = kind(spec, {}).states(tasks.splits(spec).test[:1]).shape[1]
+    embedding = {"embedding.weight": torch.zeros(11, width)}
+    with one_thread():
+        return gathered([function(kind(replace(spec, seed=seed), embedding)) for seed in SEEDS])
 
 
 class PlantedLab:
-    def __init__(self, build):
-        self.build, self.seeds = build, SEEDS
+    """`subject` is a kind of network, a function from a spec to one, or a language model."""
 
-    def measure(self, function, spec, **options):
-        if isinstance(spec.data, VariedData):
-            spec = replace(spec, data=VariedData(rows=3000))
-        kind = self.build if isinstance(self.build, type) else self.build(spec)
-        embedding = {"embedding.weight": torch.zeros(11, kind(spec, {}).states([(3, 4)]).shape[1])}
+    seeds = SEEDS
+
+    def __init__(self, subject):
+        self.subject = subject
+
+    def measure(self, function, spec):
+        kind = self.subject if isinstance(self.subject, type) else self.subject(spec)
+        if isinstance(spec.data, VariedData):  # A look-up is slow to read.
+            spec = replace(spec, data=VariedData(rows=3000) if kind is Lookup else VariedData())
+        # These mean nothing to a planted network, so claims share what was measured.
+        return measured(function, kind, replace(spec, architecture="", recipe=None, head_l21=0))
+
+    def measure_model(self, function, model, case):
+        small = replace(case, fit_rows=200, test_rows=20, is_mapped=False)
         with one_thread():
-            found = [
-                function(kind(replace(spec, seed=seed), embedding), **options) for seed in SEEDS
-            ]
-        return gathered(found)
+            return gathered([function(self.subject(), seed, small) for seed in SEEDS])
 
 
-def white_boxes(tpr, other):
-    return lambda spec: tpr if spec.architecture == "planted-tpr" else other
+def with_controls(kind):
+    """The networks that serve as controls and ideals are what they should be."""
+    controls = {"sort": Bag, "planted-tpr": TPR, "planted-pair-table": PairTable}
+    return lambda spec: controls.get(spec.task) or controls.get(spec.architecture) or kind
 
 
 def by_training(trained, untrained):
@@ -121,54 +68,91 @@ def by_width(narrow, wide):
     return lambda spec: narrow if spec.width < 16 else wide
 
 
+def by_head_penalty(plain, penalised):
+    return lambda spec: penalised if spec.head_l21 else plain
+
+
+class Pair(NamedTuple):
+    claim: str
+    true: object
+    false: object
+    params: dict = {}  # noqa: RUF012
+
+
 CELL = {"task": "reverse", "architecture": "gru", "width": 32, "withheld": 3, "half": 5}
-CASES = [
-    ("shown-1", {}, Lookup, "refuted"),
-    ("shown-1", {}, Exact, "supported"),
-    ("shown-2", {}, Lookup, "refuted"),
-    ("shown-2-fitted-baseline", {}, Lookup, "refuted"),
-    ("shown-2-fitted-baseline", {}, Exact, "supported"),
-    ("shown-3", {}, Lookup, "refuted"),
-    ("shown-3", {}, Exact, "supported"),
-    ("shown-4", {}, Lookup, "void"),
-    ("shown-4", {}, Exact, "void"),
-    ("tpr-keeps-accuracy", {}, Lookup, "refuted"),
-    ("tpr-keeps-accuracy", {}, Bag, "void"),
-    ("tpr-keeps-accuracy", {}, Exact, "supported"),
-    ("mean-tpr-collapses", {}, Stateless, "refuted"),
-    ("mean-tpr-collapses", {}, Lookup, "void"),
-    ("r2-shows-learning", {}, by_training(Lookup, Untrained), "refuted"),
-    ("r2-shows-learning", {}, by_training(Exact, UntrainedLookup), "supported"),
-    ("transformer", {"test": "fit"}, Lookup, "refuted"),
-    ("transformer", {"test": "fit"}, Untrained, "void"),
-    ("converged-gru", {"test": "reinjection"}, Lookup, "refuted"),
-    ("converged-gru", {"test": "surgery"}, Lookup, "refuted"),
-    ("order-matters", {}, Lookup, "refuted"),
-    ("order-matters", {}, Exact, "void"),
-    ("withheld-pairs", {}, Lookup, "refuted"),
-    ("white-box", {"encoder": "tpr"}, Exact, "refuted"),
-    ("l21-on-factors", {"against": "tuned rank"}, Lookup, "refuted"),
-    ("not-shown-1", {"test": "size"}, white_boxes(Exact, Lookup), "refuted"),
-    ("not-shown-1", {"test": "size"}, Exact, "supported"),
-    ("not-shown-2", {"rival": "pair table"}, Exact, "refuted"),
-    ("not-shown-4", {"quantity": "withheld accuracy", "head_l21": 0.01}, Lookup, "void"),
-    ("semantic-roles", {"against": "neither"}, Lookup, "refuted"),
-    ("semantic-surgery", {"edit": "swap"}, Lookup, "refuted"),
-    ("semantic-surgery", {"edit": "swap"}, Exact, "supported"),
-    ("capacity-threshold", {}, Exact, "refuted"),
-    ("capacity-threshold", {}, by_width(Lookup, Exact), "supported"),
+CELL |= {"head_l21": 0.01, "case": "list", "gpt2": None}
+PAPER = {"architecture": "GRU"}
+TPR_AND_CONTROLS, TABLE_AND_CONTROLS = with_controls(TPR), with_controls(PairTable)
+PAIRS = [
+    Pair("shown-1", TPR, Lookup),
+    Pair("shown-2", TPR, Lookup),
+    Pair("shown-2-fitted-baseline", TPR, Lookup),
+    Pair("shown-3", TPR, Lookup),
+    Pair("shown-4", planted.FourByFour, planted.NarrowPairTable),
+    Pair("tpr-keeps-accuracy", TPR, Lookup),
+    Pair("mean-tpr-collapses", TPR, planted.Stateless),
+    Pair(
+        "r2-shows-learning",
+        by_training(TPR, planted.Untrained),
+        by_training(Lookup, planted.Untrained),
+    ),
+    *(
+        Pair(claim, TPR, Lookup, {"test": test})
+        for claim in ("transformer", "converged-gru")
+        for test in ("fit", "reinjection", "surgery")
+    ),
+    Pair("order-matters", TPR_AND_CONTROLS, with_controls(Lookup)),
+    Pair("withheld-pairs", TPR, PairTable),
+    Pair("white-box", TPR, PairTable, {"encoder": "tpr"}),
+    Pair("white-box", PairTable, TPR, {"encoder": "pair-table"}),
+    Pair("l21-on-factors", TPR_AND_CONTROLS, TABLE_AND_CONTROLS, {"against": "full rank"}),
+    Pair(
+        "l21-on-factors",
+        with_controls(planted.SmallFillers),  # No cut in the roles finds this one.
+        TABLE_AND_CONTROLS,
+        {"against": "tuned rank"},
+    ),
+    Pair("not-shown-1", TPR, with_controls(Lookup), {"test": "size"}),
+    Pair("not-shown-1", TPR, with_controls(planted.Squashed), {"test": "structure"}),
+    Pair("not-shown-2", TPR, PairTable, {"rival": "pair table"}),
+    *(
+        Pair("not-shown-3", Binder, Memoriser, {"test": test, "against": "own word"})
+        for test in ("substitution", "swap", "replace")
+    ),
+    Pair("not-shown-3", Binder, Memoriser, {"test": "swap", "against": "bag of words"}),
+    *(
+        Pair(
+            "not-shown-4",
+            by_head_penalty(planted.NearlyTPR, TPR),
+            planted.NearlyTPR,
+            {"quantity": quantity},
+        )
+        for quantity in ("role rank", "withheld accuracy")
+    ),
+    Pair("semantic-roles", planted.ByArgument, Lookup, {"against": "neither"}),
+    Pair("semantic-roles", planted.ByArgument, Lookup, {"against": "position"}),
+    Pair("semantic-surgery", TPR, Lookup, {"edit": "swap"}),
+    Pair("semantic-surgery", TPR, Lookup, {"edit": "replace"}),
+    Pair("capacity-threshold", by_width(Lookup, PairTable), PairTable),
+    Pair("paper-substitution", TPR, Lookup, PAPER),
+    Pair("paper-schemes", TPR_AND_CONTROLS, with_controls(Lookup), PAPER),
+    Pair("paper-surgery", TPR, Lookup, PAPER | {"edit": "swap"}),
+    Pair("paper-withheld-pairs", TPR, PairTable, PAPER),
 ]
 
 
 @pytest.fixture(scope="module")
-def claim_tests(pytestconfig):
+def claim_tests():
     """Claim id → its test function and its markers."""
+    names = [f"claims.{file.parent.name}.{file.stem}" for file in ROOT.glob("claims/*/test_*.py")]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(ROOT / "examples/paper")
+        modules = list(map(import_module, [*names, "test_paper"]))
     found = {}
-    for file in (pytestconfig.rootpath / "claims").glob("*/test_*.py"):
-        for function in vars(import_module(f"claims.{file.parent.name}.{file.stem}")).values():
-            marks = {mark.name: mark for mark in getattr(function, "pytestmark", ())}
-            if "claim" in marks:
-                found[marks["claim"].args[0]] = function, marks
+    for function in (value for module in modules for value in vars(module).values()):
+        marks = {mark.name: mark for mark in getattr(function, "pytestmark", ())}
+        if "claim" in marks:
+            found[marks["claim"].args[0]] = function, marks
     return found
 
 
@@ -177,39 +161,53 @@ def call(function, available):
     return function(**{name: value for name, value in available.items() if name in wanted})
 
 
-@pytest.mark.filterwarnings("ignore::discover.ConvergenceWarning")
-@pytest.mark.parametrize(("claim", "params", "build", "verdict"), CASES)
-def test_on_a_planted_network(claim_tests, claim, params, build, verdict):
-    function, marks = claim_tests[claim]
-    cell, evidence = CELL | params, Evidence(SEEDS)
-    network = call(marks["network"].kwargs["spec"], cell)
-    call(function, cell | {"network": network, "lab": PlantedLab(build), "evidence": evidence})
-    cell = judge(evidence)
-    assert cell.verdict == verdict, (cell.reason, cell.per_seed)
+@pytest.fixture
+def run(claim_tests, monkeypatch):
+    monkeypatch.setattr(Continuation, "checked", lambda model, prefix, ids: model)
+
+    def run(claim, subject, params):
+        function, marks = claim_tests[claim]
+        given = CELL | params | {"lab": PlantedLab(subject), "evidence": Evidence(SEEDS)}
+        if "network" in marks:
+            given["network"] = call(marks["network"].kwargs["spec"], given)
+        call(function, given)
+        return judge(given["evidence"])
+
+    return run
 
 
-def test_every_sound_claim_has_a_false_case(claim_tests):
-    covered = {claim for claim, _, _, verdict in CASES if verdict != "supported"} | {"not-shown-3"}
-    assert covered == {claim for claim in claim_tests if not claim.endswith("as-written")}
+@pytest.mark.parametrize("pair", PAIRS, ids=lambda p: "-".join([p.claim, *p.params.values()]))
+def test_a_claim_can_be_won_and_lost(run, pair):
+    for subject, verdict in ((pair.true, "supported"), (pair.false, "refuted")):
+        cell = run(pair.claim, subject, pair.params)
+        assert cell.verdict == verdict, (cell.reason, cell.a, cell.b, cell.ideal)
+
+
+def test_every_claim_has_its_pair(claim_tests):
+    sound = {claim for claim in claim_tests if not claim.endswith("-as-written")}
+    assert {pair.claim for pair in PAIRS} == sound
+
+
+def test_the_notebooks_own_tests_cannot_tell_the_pair_apart(claim_tests, run):
+    as_written = [claim for claim in claim_tests if claim.endswith("-as-written")]
+    assert len(as_written) == 4
+    for claim in as_written:
+        (pair,) = (pair for pair in PAIRS if f"{pair.claim}-as-written" == claim)
+        verdicts = [run(claim, subject, {}).verdict for subject in (pair.true, pair.false)]
+        assert verdicts == ["void", "void"], claim
 
 
 @pytest.mark.parametrize(
-    ("model", "test", "against", "verdict"),
+    ("claim", "subject", "params", "control"),
     [
-        *((Binder, test, "own word", "supported") for test in ("substitution", "swap", "replace")),
-        *((Memoriser, test, "own word", "refuted") for test in ("substitution", "swap", "replace")),
-        (Binder, "swap", "bag of words", "supported"),
-        (OwnWordReader, "substitution", "own word", "void"),
+        ("tpr-keeps-accuracy", Bag, {}, "bag of words"),
+        ("mean-tpr-collapses", Lookup, {}, "own TPR must not collapse"),
+        ("transformer", planted.Untrained, {"test": "fit"}, "over 0.95"),
+        ("order-matters", TPR, {}, "on sort"),
+        ("not-shown-3", OwnWordReader, {"test": "substitution", "against": "own word"}, "ideal"),
     ],
 )
-def test_not_shown_3_on_a_planted_model(claim_tests, monkeypatch, model, test, against, verdict):
-    class Lab:
-        def measure_model(self, function, model, case):
-            small = replace(case, fit_rows=200, test_rows=20, is_mapped=False)
-            return gathered([function(model, seed, small) for seed in SEEDS])
-
-    monkeypatch.setattr(Continuation, "checked", lambda model, prefix, ids: model)
-    evidence = Evidence(SEEDS)
-    with one_thread():
-        claim_tests["not-shown-3"][0]("list", test, against, model(), Lab(), evidence)
-    assert judge(evidence).verdict == verdict
+def test_a_test_that_could_not_tell_is_void(run, claim, subject, params, control):
+    cell = run(claim, subject, params)
+    assert cell.verdict == "void"
+    assert control in cell.reason

@@ -1,6 +1,14 @@
 import pytest
 
-from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, TASKS, require_learnt
+from claims.standards import (
+    ARCHITECTURES,
+    CONVERGED_NETWORKS,
+    LABELS,
+    OUTPUTS_RIGHT,
+    TASKS,
+    name_of,
+    require_learnt,
+)
 from discover.networks.catalogue import converged
 from discover.notebook.injections import injection_by_scheme
 from discover.notebook.studies import task_accuracy
@@ -24,10 +32,20 @@ def with_sort(architecture, task):
     "order-matters",
     "The share of whole outputs that the decoder gets right is over 0.25 higher from a TPR with "
     "bidirectional roles than from a bag of words fitted to the same states.",
-    title="Bidirectional roles beat a bag of words",
-    group="Its acceptance criteria",
-    source="A criterion, never run: a bidirectional TPR beats a bag of words.",
+    title="Bidirectional roles beat a bag of words by over 0.25",
+    wording={
+        "holds": "Yes, roughly: small networks that have learnt their task still get {a:%} of "
+        "outputs right when a TPR replaces their state, and {b:%} when a bag of words does.",
+        "mixed": "Only in part: with a TPR in place of their state, small trained networks clearly "
+        "beat a bag of words in {held} of {cases} cases, with {a:%} of outputs right against "
+        "{b:%}.",
+        "fails": "No: with a TPR in place of their state, small trained networks get {a:%} of "
+        "outputs right, which is no clear gain on the {b:%} from a bag of words.",
+    },
+    group="The notebook's acceptance criteria",
+    source="A TPR whose roles count from both ends beats a bag of words. (It never ran this.)",
     scope=CONVERGED_NETWORKS,
+    value_labels=LABELS,
     recorded="supported",
 )
 @pytest.mark.parametrize("task", TASKS)
@@ -45,13 +63,14 @@ def test_order_matters(architecture, task, network, lab, evidence):
         found.accuracy["bag-of-words"],
         MARGIN,
         ideal=lab.measure(task_accuracy, network[0]),
-        what="accuracy with bidirectional roles − with a bag of words",
+        scale=OUTPUTS_RIGHT,
+        names=("the TPR", "a bag of words"),
         why="these roles have 21 times the parameters, so a small gain would say little.",
     )
 
-    rows = {f"{architecture}, {task}": found.accuracy}
+    rows = {name_of(architecture, task): found.accuracy}
     if task == TASKS[-1]:
-        rows[f"{architecture}, sort"] = sort.accuracy
+        rows[name_of(architecture, "sort")] = sort.accuracy
     evidence.heatmap("Substitution accuracy here", rows)
     evidence.heatmap(
         "Published for a GRU on digits (McCoy, Linzen, Dunbar and Smolensky, 2019)",

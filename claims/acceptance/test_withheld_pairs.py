@@ -5,9 +5,12 @@ import pytest
 from claims.standards import (
     ARCHITECTURES,
     CONVERGED_NETWORKS,
+    LABELS,
+    OUTPUTS_RIGHT,
     SMALL_TRANSFORMER,
     TASKS,
     as_lines,
+    name_of,
     require_learnt,
 )
 from discover.networks.catalogue import converged, white_box
@@ -15,10 +18,9 @@ from discover.notebook.studies import task_accuracy
 from discover.notebook.withholding import generalisation
 from discover.probes.labels import labelled
 
-GROUP = "Its acceptance criteria"
+GROUP = "The notebook's acceptance criteria"
 MARGIN = 0.1
 WHY = "on 400 test rows, 0.1 is at least four standard errors."
-EFFECT = "accuracy − the better of 1/n! and the pair table"
 MEASUREMENTS = [generalisation, task_accuracy]
 
 
@@ -29,7 +31,8 @@ def require_decodable(evidence, lab, network, unseen):
 
 
 def weigh_against_guessing(evidence, unseen):
-    evidence.greater(unseen.tpr, unseen.baseline, MARGIN, what=EFFECT, why=WHY, ideal=unseen.ideal)
+    words = {"scale": OUTPUTS_RIGHT, "names": ("the TPR", "guessing or a pair table"), "why": WHY}
+    evidence.greater(unseen.tpr, unseen.baseline, MARGIN, ideal=unseen.ideal, **words)
 
 
 def show(evidence, found, unseen):
@@ -43,9 +46,11 @@ def show(evidence, found, unseen):
     "pairs, over 0.1 more often than by guessing their order (1/n!) or from a fitted pair table.",
     title="The TPR generalises to withheld pairs",
     group=GROUP,
-    source="A criterion, never run: the TPR generalises to pairs that it was not fitted on.",
+    source="The TPR generalises to role-filler pairs that it was not fitted on. "
+    "(It never ran this.)",
     scope=f"{CONVERGED_NETWORKS} The pairs are withheld from the fit, not from the network. "
     f"{SMALL_TRANSFORMER}",
+    value_labels=LABELS,
     recorded="refuted",
 )
 @pytest.mark.parametrize("withheld", [2, 3])
@@ -66,8 +71,9 @@ def test_withheld_pairs(architecture, task, withheld, network, lab, evidence):
     "though a TPR fits the seen pairs of both.",
     title="Withheld pairs tell a built-in TPR from a table",
     group=GROUP,
-    source="A criterion: the method tells a network built on a TPR from one of atomic embeddings.",
+    source="The method tells a network built on a TPR from one of atomic embeddings.",
     scope="Fixed encoders (21 roles in 6 dims, or a free vector per pair) and trained decoders.",
+    value_labels=LABELS,
     recorded="supported",
 )
 @pytest.mark.parametrize("withheld", [2, 3])
@@ -83,9 +89,8 @@ def test_white_box(encoder, withheld, network, lab, evidence):
         weigh_against_guessing(evidence, unseen)
     else:
         why = "failing the test is falling short of its pass mark."
-        evidence.less(
-            unseen.tpr, unseen.baseline + MARGIN, what="the pass mark − accuracy", why=why
-        )
+        words = {"scale": OUTPUTS_RIGHT, "names": ("the TPR", "the pass mark"), "why": why}
+        evidence.less(unseen.tpr, unseen.baseline + MARGIN, **words)
     show(evidence, found, unseen)
 
 
@@ -103,9 +108,11 @@ def with_pair_table(architecture, task):
     "tuned role rank.",
     title="L2,1 on the tables helps by over 0.1",
     group=GROUP,
-    source="A criterion, never run on the TPR: L2,1 regularisation helps to identify it.",
+    source="L2,1, a penalty that prunes dimensions, helps to identify the TPR. "
+    "(It never ran this on the TPR.)",
     scope=f"{CONVERGED_NETWORKS} Unpenalised at full rank, a fit can say nothing of a "
     "withheld pair, so the tuned rank is the real test. The curve chose nothing.",
+    value_labels=LABELS | {"against": {name: f"a fit at {name}" for name in UNPENALISED}},
     recorded="inconclusive",
 )
 @pytest.mark.parametrize("task", TASKS)
@@ -120,15 +127,17 @@ def test_l21_on_factors(against, architecture, task, network, lab, evidence):
     on_table = table.unseen[3].tpr - unpenalised(table.unseen[3])
     why = "on a planted pair table, with no TPR to identify, the gain must stay under the margin"
     evidence.require(on_table < MARGIN, why, values=on_table)
-    what = "accuracy with the penalty − without"
-    evidence.greater(
-        unseen.tpr, unpenalised(unseen), MARGIN, what=what, why=WHY, ideal=unseen.ideal
-    )
+    words = {
+        "scale": OUTPUTS_RIGHT,
+        "names": ("the penalised fit", "the unpenalised one"),
+        "why": WHY,
+    }
+    evidence.greater(unseen.tpr, unpenalised(unseen), MARGIN, ideal=unseen.ideal, **words)
 
     evidence.curve(
         "Accuracy with three withheld pairs, by the penalty's strength",
         list(found.by_strength),
-        {f"{architecture}, {task}": as_lines(found.by_strength)},
+        {name_of(architecture, task): as_lines(found.by_strength)},
         x_label="λ",
         y_label="whole-output accuracy",
         log_x=True,

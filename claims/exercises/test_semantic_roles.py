@@ -1,6 +1,6 @@
 import pytest
 
-from claims.standards import ARCHITECTURES, require_learnt
+from claims.standards import ARCHITECTURES, LABELS, R2, require_learnt
 from discover.networks.catalogue import converged
 from discover.notebook.alternatives import argument_roles
 from discover.notebook.studies import task_accuracy
@@ -22,11 +22,12 @@ def trained_and_untrained(architecture):
     "semantic-roles",
     "On argmax_pos(s1, s2), roles that name the argument explain over 0.05 more of the states' "
     "variance than roles that do not, whether or not they also name the position within it.",
-    title="Naming the argument fits better",
-    group="Its exercises",
-    source="An exercise: roles that name the argument fit better than none.",
+    title="Naming the argument fits better by over 0.05",
+    group="The notebook's exercises",
+    source="On a task of two arguments, roles that name the argument fit better than none.",
     scope="Converged networks, with two arguments of 1 to 3 letters. Ties in s2 go to the left. "
     "It is about fit alone, which an untrained network can have as well.",
+    value_labels=LABELS | {"against": {"neither": "no roles", "position": "position alone"}},
     recorded="supported",
 )
 @pytest.mark.parametrize("against", ["neither", "position"])
@@ -42,12 +43,14 @@ def test_semantic_roles(architecture, against, network, lab, evidence):
         *with_and_without_the_argument(found, against),
         MARGIN,
         ideal=found.ideal,
-        what="R² with the argument named − without",
-        why="a twentieth of the variance, as in shown-4.",
+        scale=R2,
+        names=("roles that name the argument", "roles that do not"),
+        why="a twentieth of the variance is the least that would make one account the better.",
     )
 
     named, unnamed = with_and_without_the_argument(untrained, against)
     if (named - unnamed > MARGIN).all():
-        evidence.note(f"The untrained {architecture} clears this margin too: it shows no learning.")
-    rows = {architecture: labelled(found), f"{architecture}, untrained": labelled(untrained)}
+        evidence.note("The untrained network clears this margin too: it shows no learning.")
+    name = LABELS["architecture"][architecture]
+    rows = {name: labelled(found), f"{name}, untrained": labelled(untrained)}
     evidence.heatmap("Held-out R², by what the roles name", rows)

@@ -3,9 +3,12 @@ import pytest
 from claims.standards import (
     ARCHITECTURES,
     CONVERGED_NETWORKS,
+    LABELS,
+    OUTPUTS_RIGHT,
     SMALL_TRANSFORMER,
     TASKS,
     as_lines,
+    name_of,
     require_learnt,
 )
 from discover.networks.catalogue import converged
@@ -19,10 +22,15 @@ from discover.probes.labels import labelled
     "After two roles are swapped in a real state, or a filler is replaced, the decoder outputs the "
     "right answer for the edited input more than nine times in ten.",
     title="Surgery gives the edited answer nine times in ten",
-    group="Its exercises",
-    source="An exercise: after two roles are swapped, the decoder answers for the swapped input.",
+    wording={
+        "mixed": "Editing the TPR inside a small network's state gives the edited input's answer "
+        "nine times in ten in only {held} of {cases} cases: the rates run from {a:%}."
+    },
+    group="The notebook's exercises",
+    source="After two roles are swapped, the decoder answers for the swapped input.",
     scope=f"{CONVERGED_NETWORKS} Only edits that change the right answer count. "
     f"{SMALL_TRANSFORMER}",
+    value_labels=LABELS,
     recorded="refuted",
 )
 @pytest.mark.parametrize("edit", ["swap", "replace"])
@@ -39,13 +47,14 @@ def test_semantic_surgery(architecture, task, edit, network, lab, evidence):
         surgery.tpr,
         0.9,
         ideal=surgery.ideal,
-        what="accuracy on the edited input − 0.9",
+        scale=OUTPUTS_RIGHT,
+        names=["the TPR's edit"],
         why="the exercise sets none, and “outputs the right answer” has to mean nearly always.",
     )
 
     evidence.values("Accuracy on the edited input", labelled(surgery))
     evidence.curve(
-        f"Accuracy by the number of fillers replaced: {architecture}",
+        f"Accuracy by the number of fillers replaced: {name_of(architecture)}",
         list(found.by_number_replaced),
         {task: as_lines(found.by_number_replaced)},
         x_label="fillers replaced",
@@ -53,5 +62,5 @@ def test_semantic_surgery(architecture, task, edit, network, lab, evidence):
     )
     if edit == "swap":
         example = {label: by_seed[0] for label, by_seed in labelled(found.example).items()}
-        row = {"network": f"{architecture}, {task}", **example}
+        row = {"network": name_of(architecture, task), **example}
         evidence.table("Worked examples: the first swap of the first seed", [row])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from claims.standards import require_shuffled_fit_fails
+from claims.standards import LABELS, require_shuffled_fit_fails
 from discover.networks.catalogue import notebook_gru
 from discover.notebook.fits import fit_at_full_rank
 from discover.notebook.studies import task_accuracy
@@ -17,10 +17,11 @@ def at_every_width(half):
     "capacity-threshold",
     "On interleave there is a width among 4, 8 … 28 at which a TPR's held-out R² falls below 0.5.",
     title="R² falls below 0.5 under some width",
-    group="Its exercises",
-    source="An exercise: R² falls below 0.5 under some width, expected near 16.",
+    group="The notebook's exercises",
+    source="R² falls below 0.5 under some width, expected near 16.",
     scope="The notebook's GRUs and training, with halves of 5, and the 8 and 10 it suggests. "
     "The fit has full rank: a budget of d would shrink with the width, and make its own threshold.",
+    value_labels=LABELS,
     recorded="refuted",
 )
 @pytest.mark.parametrize("half", [5, 8, 10])
@@ -36,7 +37,8 @@ def test_capacity_threshold(half, network, lab, evidence):
         r2[:, :-1].min(1),
         0.5,
         ideal=shuffled,  # States that have nothing to do with their symbols
-        what="0.5 − the lowest R²",
+        scale="the lowest held-out R² at any width",
+        names=["the TPR"],
         why="0.5 is the exercise's own. Taking each seed's lowest value favours the claim.",
     )
 

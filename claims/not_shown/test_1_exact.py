@@ -1,6 +1,6 @@
 import pytest
 
-from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, TASKS, require_learnt
+from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, LABELS, TASKS, require_learnt
 from discover.networks.catalogue import converged, white_box
 from discover.notebook.fits import what_is_left
 from discover.notebook.studies import task_accuracy
@@ -14,7 +14,8 @@ def weigh_size(found, exact, evidence):
         found.share,
         TOLERANCE,
         ideal=exact.share,
-        what="10⁻⁶ − the residual's share of the variance",
+        scale="the share of variance that is left",
+        names=["the network"],
         why="float32 rounding leaves about 10⁻¹⁴, so this is generous.",
     )
 
@@ -26,7 +27,8 @@ def weigh_structure(found, exact, evidence):
         found.predictable,
         PREDICTABLE,
         ideal=exact.predictable,
-        what="0.05 − R² of predicting the residual",
+        scale="the predictable share of the residual",
+        names=["the network"],
         why="rounding error is not predictable at all.",
     )
 
@@ -43,10 +45,16 @@ def with_white_box(architecture, task):
     "The network computes an exact tensor product: what a TPR leaves unexplained is under a "
     "millionth of the variance, and pairs of bindings predict under 0.05 of it.",
     title="The state is an exact tensor product",
-    group="Said not to be shown",
-    source="Not shown: the network computes an exact tensor product.",
+    wording={
+        "fails": "The state is not an exact TPR, and the notebook never said that it was: in small "
+        "trained networks, the best one leaves {a:%} of the variance unexplained."
+    },
+    group="What the notebook said it had not shown",
+    disclaimed_by="the notebook",
+    source="It did not show that the network computes an exact tensor product.",
     scope=f"{CONVERGED_NETWORKS} Bidirectional roles at full rank, on lengths 3 to 6. The ideal "
     "is an encoder that is built on a TPR.",
+    value_labels=LABELS | {"test": {"size": "the residual's size", "structure": "its structure"}},
     recorded="refuted",
 )
 @pytest.mark.parametrize("task", TASKS)

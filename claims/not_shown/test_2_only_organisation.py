@@ -1,7 +1,7 @@
 import pytest
 
 from claims import standards
-from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, TASKS
+from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, LABELS, R2, TASKS, name_of
 from discover.networks.catalogue import converged
 from discover.notebook.alternatives import organisations
 from discover.notebook.studies import task_accuracy
@@ -18,10 +18,12 @@ def by_label(rivals):
     "that no fit saw, a low-rank TPR explains over 0.02 more of the variance than n-gram counts, a "
     "small MLP or a pair table does.",
     title="With withheld pairs, role × filler fits better than three rivals",
-    group="Said not to be shown",
-    source="Not shown: role × filler is the only organisation that fits the states.",
+    group="What the notebook said it had not shown",
+    disclaimed_by="the notebook",
+    source="It did not show that role × filler is the only organisation that fits the states.",
     scope=f"{CONVERGED_NETWORKS} Three rivals are not all that there could be. A pair table "
     "contains every TPR, so on pairs that the fit saw they tie: that is shown, and not judged.",
+    value_labels=LABELS,
     recorded="refuted",
 )
 @pytest.mark.parametrize("task", TASKS)
@@ -39,13 +41,14 @@ def test_only_organisation(rival, architecture, task, network, lab, evidence):
         withheld[rival].r2,
         0.02,
         ideal=withheld[rival].r2 + ideal_lead,  # The rival is fitted to the true TPR as well.
-        what="R² of the TPR − of the rival",
+        scale=R2,
+        names=("the TPR", "its rival"),
         why="on pilot seeds the TPR left 0.01 to 0.05 of seen pairs' variance, so this is clear.",
     )
 
     maps = {"R² with three withheld pairs": found.withheld, "R² on seen pairs": found.seen}
     for title, rivals in maps.items():
         row = {name: contender.r2 for name, contender in by_label(rivals).items()}
-        evidence.heatmap(title, {f"{architecture}, {task}": row})
+        evidence.heatmap(title, {name_of(architecture, task): row})
     parameters = {"TPR": found.withheld.tpr.parameters, "rival": withheld[rival].parameters}
     evidence.values("Parameters", parameters)

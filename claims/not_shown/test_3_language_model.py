@@ -39,12 +39,23 @@ def gpt2(pytestconfig, announce):
     "more often than with each token's own word alone. Substitution and swaps also beat that word "
     "with a bag of the words so far.",
     title="The findings carry over to GPT-2",
-    group="Said not to be shown",
-    source="Not shown: the findings carry over to 12 layers, 50,000 tokens and sequences of 100.",
+    wording={
+        "holds": "The language model GPT-2, on two simple tasks, gets {a:%} of answers right from "
+        "a TPR's states or edits, against {b:%} from simpler accounts of its states.",
+        "mixed": "For the language model GPT-2, a TPR clearly beats simpler accounts of its states "
+        "in only {held} of {cases} cases, with {a:%} of answers right against {b:%}.",
+    },
+    group="What the notebook said it had not shown",
+    disclaimed_by="the notebook",
+    source="It did not show that its findings carry over to 12 layers, 50,000 tokens and "
+    "sequences of 100.",
     scope="One model, GPT-2 (12 layers, 50,257 tokens), on tasks that it can do: repeating a list, "
     "and naming an indirect object. Seeds redraw the words and the rows, not the weights. The long "
     "list has 157 tokens, of which 105 are replaced and 4 vary. Only the case of new words, which "
     "the fit never saw, tests binding: the others show that states add up over role-word pairs.",
+    value_labels={
+        "against": {"bag of words": "a bag of words", "own word": "each token's own word"}
+    },
     recorded="supported",
     # On pilot seeds, a replacement in the long list beat the own-word edit by as little as 0.25.
     max_seeds=10,
@@ -68,8 +79,8 @@ def test_language_model(case, test, against, gpt2, lab, evidence):
     why = "a TPR of shuffled symbols, or noise of the edit's norm, must get under the margin right"
     evidence.require(control < MARGIN, why, values=control)
     rival = scores.bag_of_words if against == "bag of words" else scores.own_word
-    what = "accuracy from the TPR − from the rival"
-    evidence.greater(scores.tpr, rival, MARGIN, what=what, why=WHY, ideal=ideal)
+    words = {"scale": "the share of answers right", "names": ("the TPR", "its rival"), "why": WHY}
+    evidence.greater(scores.tpr, rival, MARGIN, ideal=ideal, **words)
 
     evidence.heatmap(f"Whole answers right: {test}", {case: labelled(scores)})
     show_one_site(evidence, case, found)

@@ -1,14 +1,21 @@
 import pytest
 
-from claims.standards import NOTEBOOK_NETWORKS, TASKS, WIDTHS, require_shuffled_fit_fails
+from claims.standards import (
+    LABELS,
+    NOTEBOOK_NETWORKS,
+    R2,
+    TASKS,
+    WIDTHS,
+    require_shuffled_fit_fails,
+)
 from discover.networks.catalogue import notebook_gru
 from discover.notebook.as_written import fit_as_written
 from discover.notebook.fits import fit_within_budget
 from discover.notebook.printed import PRINTED_TITLE, beside_printed, printed_networks
 from discover.probes.labels import labelled
 
-GROUP = "Said to be shown"
-BAR = {"what": "R² − 0.6", "why": "0.6 is the notebook's own."}
+GROUP = "What the notebook said it had shown"
+BAR = {"scale": R2, "names": ["the TPR"], "why": "0.6 is the notebook's own."}
 
 
 @pytest.mark.claim(
@@ -16,11 +23,12 @@ BAR = {"what": "R² − 0.6", "why": "0.6 is the notebook's own."}
     "One role × filler factorisation, fitted by ALS with role dim × filler dim ≤ d, reaches "
     "R² above 0.6 on the GRU's states for unseen sequences, in at least 9 of the 12 cases of "
     "three tasks and the widths d = 8, 16, 32 and 48.",
-    title="A TPR fits the states",
+    title="A TPR fits the states with R² over 0.6",
     group=GROUP,
     label="tested soundly",
-    source="Shown: a role × filler factorisation typically reaches R² ≥ 0.6.",
+    source="A role × filler factorisation typically reaches R² ≥ 0.6.",
     scope=f"{NOTEBOOK_NETWORKS} We take “typically” to mean three cases in four.",
+    value_labels=LABELS,
     recorded="supported",
     at_least=9,
 )
@@ -43,11 +51,16 @@ def test_fit(task, width, network, lab, evidence):
 @pytest.mark.claim(
     "shown-1-as-written",
     "The notebook's SVD of each state reaches R² above 0.6 at its best split.",
-    title="The notebook's own fit",
+    title="The notebook's own fit shows a TPR",
+    wording={
+        "untestable": "The notebook's own test shows nothing either way: its fit reaches an R² of "
+        "{a} on the states, but it clears its bar on random noise too."
+    },
     group=GROUP,
     beside="shown-1",
     label="as written",
     scope=NOTEBOOK_NETWORKS,
+    value_labels=LABELS,
     recorded="void",
 )
 @pytest.mark.parametrize("width", WIDTHS)
@@ -59,6 +72,6 @@ def test_fit_as_written(task, width, lab, evidence):
     found = lab.measure(fit_as_written, notebook_gru(task, width))
     why = "the same fit on Gaussian noise must miss 0.6"
     evidence.require(found.r2_on_noise < 0.6, why, values=found.r2_on_noise)
-    evidence.greater(found.r2, 0.6, **BAR)
+    evidence.greater(found.r2, 0.6, **BAR | {"scale": "R²"})
     if width == 32:
         evidence.table(PRINTED_TITLE, beside_printed(lab, task), appendix=True)

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from claims.standards import NOTEBOOK_NETWORKS, require_above_chance
+from claims.standards import LABELS, NOTEBOOK_NETWORKS, TOKENS_RIGHT, require_above_chance
 from discover.networks.catalogue import notebook_gru
 from discover.notebook.as_written import injection_as_written
 from discover.notebook.injections import injection
 from discover.probes.labels import labelled
 
-GROUP = "Said to be shown"
+GROUP = "What the notebook said it had shown"
 MARGIN = 0.05
 WHY = "five points is about three standard errors of a score on the validation tokens."
 
@@ -19,8 +19,8 @@ def weigh_injection(evidence, found, baseline, name):
         "a TPR fitted on shuffled symbols must not clear the margin on the median seed",
         values=head_start,
     )
-    what = f"accuracy with the TPR − with the {name}"
-    evidence.greater(found.tpr, baseline, MARGIN, what=what, why=WHY, ideal=found.real_states)
+    words = {"scale": TOKENS_RIGHT, "names": ("the TPR", f"a {name}"), "why": WHY}
+    evidence.greater(found.tpr, baseline, MARGIN, ideal=found.real_states, **words)
     evidence.values("Token accuracy, by what is injected", labelled(found))
 
 
@@ -28,10 +28,11 @@ def weigh_injection(evidence, found, baseline, name):
     "shown-2",
     "Injecting a TPR fitted on other sequences keeps over 0.05 more accuracy than injecting the "
     "sum of the input's embeddings.",
-    title="The TPR beats a raw sum of embeddings",
+    title="The TPR beats a raw sum of embeddings by over 0.05",
     group=GROUP,
-    source="Shown: injecting the TPR loses less accuracy than injecting a sum of embeddings.",
+    source="Injecting the TPR loses less accuracy than injecting a sum of embeddings.",
     scope=f"{NOTEBOOK_NETWORKS} The sum is the notebook's: it is never fitted to the states.",
+    value_labels=LABELS,
     recorded="supported",
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
@@ -46,11 +47,12 @@ def test_reinjection(task, network, lab, evidence):
     "shown-2-as-written",
     "Injecting the notebook's SVD of each state keeps over 0.05 more accuracy than injecting the "
     "sum of the input's embeddings.",
-    title="The notebook's own injection",
+    title="The notebook's own injection shows it",
     group=GROUP,
     beside="shown-2",
     label="as written",
     scope=NOTEBOOK_NETWORKS,
+    value_labels=LABELS,
     recorded="void",
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
@@ -69,6 +71,7 @@ def test_reinjection_as_written(task, network, lab, evidence):
     beside="shown-2",
     label="our follow-up",
     scope=NOTEBOOK_NETWORKS,
+    value_labels=LABELS,
     recorded="refuted",
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])

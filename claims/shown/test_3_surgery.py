@@ -1,12 +1,19 @@
 import pytest
 
-from claims.standards import NOTEBOOK_NETWORKS, TASKS, require_above_chance, weigh_damage
+from claims.standards import (
+    LABELS,
+    NOTEBOOK_NETWORKS,
+    TASKS,
+    TOKENS_RIGHT,
+    require_above_chance,
+    weigh_damage,
+)
 from discover.networks.catalogue import notebook_gru
 from discover.notebook.as_written import surgery_as_written
 from discover.notebook.operations import swap_damage
 from discover.probes.labels import labelled
 
-GROUP = "Said to be shown"
+GROUP = "What the notebook said it had shown"
 MARGIN = 0.02
 WHY = "the difference is paired, and on pilot seeds two draws of noise differed by about 0.01."
 
@@ -15,10 +22,11 @@ WHY = "the difference is paired, and on pilot seeds two draws of noise differed 
     "shown-3",
     "Swapping two roles in a real state loses over 0.02 more accuracy than Gaussian noise of the "
     "same norm, averaged over all pairs of positions.",
-    title="Swapping roles hurts more than noise",
+    title="Swapping roles hurts over 0.02 more than noise",
     group=GROUP,
-    source="Shown: swapping two roles loses more accuracy than noise of the same size.",
+    source="Swapping two roles loses more accuracy than noise of the same size.",
     scope=NOTEBOOK_NETWORKS,
+    value_labels=LABELS,
     recorded="refuted",
 )
 @pytest.mark.parametrize("task", TASKS)
@@ -26,18 +34,19 @@ WHY = "the difference is paired, and on pilot seeds two draws of noise differed 
 def test_surgery(task, network, lab, evidence):
     found = lab.measure(swap_damage, network)
     require_above_chance(evidence, found.no_edit)
-    weigh_damage(evidence, found, MARGIN, WHY)
+    weigh_damage(evidence, found, TOKENS_RIGHT, MARGIN, WHY)
 
 
 @pytest.mark.claim(
     "shown-3-as-written",
     "Swapping two rows of the notebook's averaged role factor loses over 0.02 more accuracy than "
     "its noise.",
-    title="The notebook's own surgery",
+    title="The notebook's own surgery shows it",
     group=GROUP,
     beside="shown-3",
     label="as written",
     scope=NOTEBOOK_NETWORKS,
+    value_labels=LABELS,
     recorded="void",
 )
 @pytest.mark.parametrize("task", TASKS)
@@ -45,6 +54,6 @@ def test_surgery(task, network, lab, evidence):
 def test_surgery_as_written(task, network, lab, evidence):
     found = lab.measure(surgery_as_written, network)
     require_above_chance(evidence, found.shared_tpr)
-    what = "accuracy after noise − after the swap"
-    evidence.less(found.after_surgery, found.after_noise, MARGIN, what=what, why=WHY)
+    words = {"scale": TOKENS_RIGHT, "names": ("a swap of roles", "noise"), "why": WHY}
+    evidence.less(found.after_surgery, found.after_noise, MARGIN, **words)
     evidence.values("Token accuracy", labelled(found))

@@ -1,12 +1,12 @@
 import pytest
 
-from claims.standards import NOTEBOOK_NETWORKS
+from claims.standards import LABELS, NOTEBOOK_NETWORKS
 from discover.networks.catalogue import four_letter_gru, notebook_gru
 from discover.notebook.as_written import splits_as_written
 from discover.notebook.fits import square_against_flat
 from discover.probes.labels import labelled
 
-GROUP = "Said to be shown"
+GROUP = "What the notebook said it had shown"
 MARGIN = 0.05
 WHY = "a twentieth of the variance is the least that would make one model the better account."
 
@@ -17,9 +17,11 @@ WHY = "a twentieth of the variance is the least that would make one model the be
     "have a single dimension, and its lead in R² is over 0.05 more than on a planted pair table.",
     title="4×4 beats one-dimensional fillers, by more than on a pair table",
     group=GROUP,
-    source="Shown: a 4×4 role × filler model beats one whose fillers have a single dimension.",
+    source="A 4×4 role × filler model beats one whose fillers have a single dimension.",
     scope=f"{NOTEBOOK_NETWORKS} Eight letters and width 16: with four, few strings are unseen. "
-    "4×4 has the higher rank, so it leads on a pair table too, which has no binding at all.",
+    "A pair table has a free vector for each role and filler, and so no binding at all. 4×4 has "
+    "the higher rank, so it leads there too.",
+    value_labels=LABELS,
     recorded="refuted",
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
@@ -34,7 +36,8 @@ def test_square_split(task, network, lab, evidence):
         on_a_table,
         MARGIN,
         ideal=on_a_table + ideal_excess,  # A true TPR has look-alike tables of its own.
-        what="the lead of 4×4 on the network − on a pair table",
+        scale="the lead of 4×4 in held-out R²",
+        names=("the network", "a pair table"),
         why=WHY,
     )
 
@@ -47,11 +50,12 @@ def test_square_split(task, network, lab, evidence):
 @pytest.mark.claim(
     "shown-4-as-written",
     "The notebook's SVD of each state has an R² over 0.05 higher at the split 4×4 than at 16×1.",
-    title="The notebook's own two splits",
+    title="The notebook's own two splits show it",
     group=GROUP,
     beside="shown-4",
     label="as written",
     scope="The notebook's four-letter GRUs of width 16, on its fixed data.",
+    value_labels=LABELS,
     recorded="void",
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
@@ -61,5 +65,5 @@ def test_square_split_as_written(task, network, lab, evidence):
     for split, on_noise in {"4×4": found.square_on_noise, "16×1": found.flat_on_noise}.items():
         why = f"the split {split} must have R² under 0.6 on Gaussian noise"
         evidence.require(on_noise < 0.6, why, values=on_noise)
-    evidence.greater(found.square, found.flat, MARGIN, what="R² at 4×4 − at 16×1", why=WHY)
+    evidence.greater(found.square, found.flat, MARGIN, scale="R²", names=("4×4", "16×1"), why=WHY)
     evidence.values("The notebook's R², and the network's accuracy", labelled(found))

@@ -1,6 +1,6 @@
 import pytest
 
-from claims.standards import NOTEBOOK_NETWORKS, TASKS, require_above_chance
+from claims.standards import LABELS, NOTEBOOK_NETWORKS, TASKS, TOKENS_RIGHT, require_above_chance
 from discover.networks.catalogue import notebook_gru
 from discover.notebook.injections import injection
 from discover.probes.labels import labelled
@@ -13,10 +13,11 @@ MARGIN = 0.05
     "The decoder uses an approximate TPR structure: with a TPR fitted on other sequences "
     "injected, accuracy stays within 0.05 of the original.",
     title="Injecting the TPR keeps accuracy to within 0.05",
-    group="Its bounded conclusion",
-    source="Concluded: accuracy with the TPR injected stays close to the original.",
+    group="What the notebook concluded",
+    source="Accuracy with the TPR injected stays close to the original.",
     scope=NOTEBOOK_NETWORKS,
-    recorded=("void", "refuted"),  # Reverse lies at the margin, and a refuted cell outranks void.
+    value_labels=LABELS,
+    recorded=("void", "refuted"),  # Reverse lies at the margin, and a refuted case outranks void.
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.network(spec=notebook_gru, measure=[injection])
@@ -33,7 +34,8 @@ def test_tpr_keeps_accuracy(task, network, lab, evidence):
         found.tpr,
         found.real_states,
         MARGIN,
-        what="accuracy with the TPR − with the real states",
-        why="five points is what counts as a loss in shown-2, so less counts as close.",
+        scale=TOKENS_RIGHT,
+        names=("the TPR", "the real states"),
+        why="five points is what counts as a loss against a plain sum, so less counts as close.",
     )
     evidence.values("Token accuracy, by what is injected", labelled(found))

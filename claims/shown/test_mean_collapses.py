@@ -1,6 +1,13 @@
 import pytest
 
-from claims.standards import CHANCE, NOTEBOOK_NETWORKS, TASKS, require_above_chance
+from claims.standards import (
+    CHANCE,
+    LABELS,
+    NOTEBOOK_NETWORKS,
+    TASKS,
+    TOKENS_RIGHT,
+    require_above_chance,
+)
 from discover.networks.catalogue import notebook_gru
 from discover.notebook.injections import injection
 from discover.probes.labels import labelled
@@ -11,9 +18,10 @@ from discover.probes.labels import labelled
     "The TPR averaged over all inputs, one constant vector, misses what varies between them, so "
     "under a quarter of the accuracy above chance is left.",
     title="One averaged TPR collapses accuracy",
-    group="Its bounded conclusion",
-    source="Concluded: the averaged TPR misses what varies between inputs, so accuracy collapses.",
+    group="What the notebook concluded",
+    source="The averaged TPR misses what varies between inputs, so accuracy collapses.",
     scope=f"{NOTEBOOK_NETWORKS} It says that the decoder needs its state, and nothing about roles.",
+    value_labels=LABELS,
     recorded="supported",
 )
 @pytest.mark.parametrize("task", TASKS)
@@ -30,7 +38,8 @@ def test_mean_tpr_collapses(task, network, lab, evidence):
     evidence.less(
         found.mean_tpr,
         collapsed,
-        what="the level of collapse − accuracy with the mean TPR",
+        scale=TOKENS_RIGHT,
+        names=("the mean TPR", "the level of collapse"),
         why="a collapse leaves under a quarter of the accuracy above chance.",
     )
     evidence.values("Token accuracy, by what is injected", labelled(found))

@@ -1,6 +1,6 @@
 import pytest
 
-from claims.standards import NOTEBOOK_NETWORKS, TASKS, require_shuffled_fit_fails
+from claims.standards import LABELS, NOTEBOOK_NETWORKS, R2, TASKS, require_shuffled_fit_fails
 from discover.networks.catalogue import notebook_gru
 from discover.notebook.fits import fit_at_full_rank
 from discover.notebook.studies import task_accuracy
@@ -13,11 +13,12 @@ def trained_and_untrained(task):
 @pytest.mark.claim(
     "r2-shows-learning",
     "A TPR's held-out R² is higher for a network after training than before it.",
-    title="A high R² reflects learning",
-    group="Said to be shown",
+    title="Training raises the TPR's R²",
+    group="What the notebook said it had shown",
     beside="shown-1",
     label="our follow-up",
     scope=NOTEBOOK_NETWORKS,
+    value_labels=LABELS,
     recorded="refuted",
 )
 @pytest.mark.parametrize("task", TASKS)
@@ -32,7 +33,8 @@ def test_r2_shows_learning(task, network, lab, evidence):
         trained.tpr,
         untrained.tpr,
         ideal=trained.ideal,
-        what="R² trained − untrained",
+        scale=R2,
+        names=("the trained network", "the untrained one"),
         why="untrained networks reach 0.98, so even an exact TPR could not clear a margin.",
     )
     evidence.values("Held-out R²", {"trained": trained.tpr, "untrained": untrained.tpr})

@@ -1,7 +1,7 @@
 import pytest
 
 from claims import standards
-from claims.standards import CONVERGED_NETWORKS, SMALL_TRANSFORMER, TASKS
+from claims.standards import CONVERGED_NETWORKS, LABELS, OUTPUTS_RIGHT, R2, SMALL_TRANSFORMER, TASKS
 from discover.networks.catalogue import converged
 from discover.notebook.fits import fit_within_budget
 from discover.notebook.injections import injection
@@ -9,7 +9,7 @@ from discover.notebook.operations import swap_damage
 from discover.notebook.studies import task_accuracy
 from discover.probes.labels import labelled
 
-GROUP = "Its acceptance criteria"
+GROUP = "What the notebook concluded"
 PARTS = (
     "a TPR with role dim × filler dim ≤ d has held-out R² above 0.6, injecting a TPR keeps over "
     "0.1 more accuracy than injecting a fitted sum of embeddings, and swapping two roles loses "
@@ -23,7 +23,7 @@ def weigh_fit(network, lab, evidence):
     found = lab.measure(fit_within_budget, network)
     standards.require_shuffled_fit_fails(evidence, found.shuffled_symbols)
     why = "0.6 is the notebook's own."
-    evidence.greater(found.tpr, 0.6, what="R² − 0.6", why=why, ideal=found.ideal)
+    evidence.greater(found.tpr, 0.6, scale=R2, names=["the TPR"], why=why, ideal=found.ideal)
     evidence.values("Held-out R², and the dims chosen", labelled(found))
 
 
@@ -31,15 +31,13 @@ def weigh_reinjection(network, lab, evidence):
     found = lab.measure(injection, network)
     why = "a TPR fitted on shuffled symbols must get under 0.1 of outputs right"
     evidence.require(found.shuffled_symbols < MARGIN, why, values=found.shuffled_symbols)
-    what = "accuracy with the TPR − with a fitted sum"
-    evidence.greater(
-        found.tpr, found.bag_of_words, MARGIN, what=what, why=WHY, ideal=found.real_states
-    )
+    words = {"scale": OUTPUTS_RIGHT, "names": ("the TPR", "a bag of words"), "why": WHY}
+    evidence.greater(found.tpr, found.bag_of_words, MARGIN, ideal=found.real_states, **words)
     evidence.values("Whole-output accuracy, by what is injected", labelled(found))
 
 
 def weigh_surgery(network, lab, evidence):
-    standards.weigh_damage(evidence, lab.measure(swap_damage, network), MARGIN, WHY)
+    standards.weigh_damage(evidence, lab.measure(swap_damage, network), OUTPUTS_RIGHT, MARGIN, WHY)
 
 
 TESTS = {"fit": weigh_fit, "reinjection": weigh_reinjection, "surgery": weigh_surgery}
@@ -51,10 +49,11 @@ MEASUREMENTS = [fit_within_budget, injection, swap_damage, task_accuracy]
     f"For a 2-layer Transformer of width 32 that has learnt its task, {PARTS}",
     title="On a Transformer, the TPR fits and beats its controls",
     group=GROUP,
-    source="Concluded: an equivalent 2-layer Transformer was tested too. (Its code runs none.)",
+    source="An equivalent 2-layer Transformer was tested too. (Its code runs none.)",
     scope=f"{CONVERGED_NETWORKS} The decoder sees one summary vector only. That a swap hurts more "
-    "than noise does not say that it gives the swapped answer: semantic-surgery tests that. "
+    "than noise does not say that it gives the swapped answer: an exercise tests that. "
     f"{SMALL_TRANSFORMER}",
+    value_labels=LABELS,
     recorded="supported",
 )
 @pytest.mark.parametrize("task", TASKS)
@@ -73,6 +72,7 @@ def test_transformer(test, task, network, lab, evidence):
     beside="transformer",
     label="our follow-up",
     scope=CONVERGED_NETWORKS,
+    value_labels=LABELS,
     recorded="supported",
 )
 @pytest.mark.parametrize("task", TASKS)

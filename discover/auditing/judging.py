@@ -68,6 +68,7 @@ def judge_cases(
     run = Run(
         title=f"Audit of {names[0] if len(cases) == 1 else f'{len(cases)} networks'}",
         scope=" ".join(filter(None, [plan.scope, *_scope(cases, across, plan.causal_scope)])),
+        primer="tpr",
         replicate="network" if across else "block",
         seeds=replicates,
         provenance=made_with | {"Split seed": seed},

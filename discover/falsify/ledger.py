@@ -1,5 +1,6 @@
 """The plugin's half that keeps the books. Under xdist it exists on the controller alone."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Generator
@@ -16,6 +17,14 @@ from discover.verdicts import storage
 from discover.verdicts.cells import Cell
 from discover.verdicts.kinds import VERDICTS, fails_run
 from discover.verdicts.results import Results, Run, build_results
+
+
+def _cause(report: pytest.CollectReport) -> str:
+    """The exception's own line, which pytest marks with an E. It may come from another process."""
+    lines = report.longreprtext.strip().splitlines()
+    marked = [line[1:].strip() for line in lines if line.startswith("E ")]
+    named = [line for line in marked if re.match(r"[\w.]+(: |$)", line)]
+    return (named or marked or lines or ["no cause was given"])[-1][:300].rstrip(".")
 
 
 class Ledger:
@@ -35,7 +44,8 @@ class Ledger:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            self._problems.add(f"{report.nodeid or 'A folder'} could not be collected.")
+            file = report.nodeid or "A folder"
+            self._problems.add(f"{file} could not be collected: {_cause(report)}.")
         if not report.passed and mentions_claims(self._config, report.nodeid):
             (self._unloaded_files if report.failed else self._skipped_files).append(report.nodeid)
 
@@ -101,7 +111,7 @@ class Ledger:
         if not self._owes_a_report(slots):
             return
         if unrun := sum(slot.selected and slot.node not in self._cells for slot in slots):
-            self._problems.add(f"The run stopped before {unrun} of the selected cells.")
+            self._problems.add(f"The run stopped before {unrun} of the selected cases.")
         elif session.shouldfail or session.shouldstop:
             self._problems.add("The run stopped at a failure.")
         self._results = self._gather(slots)
@@ -132,6 +142,7 @@ class Ledger:
         made_with = provenance(self._config.rootpath, seconds, ["pytest", *sorted(libraries)])
         run = Run(
             scope=self._config.getini("claims_scope"),
+            primer=self._config.getini("claims_primer"),
             problems=sorted(self._problems),
             reused_runs=len({key for closing in self._closings for key in closing.reused}),
             selection=selection(self._config, slots, self._skipped_files, self._unloaded_files),

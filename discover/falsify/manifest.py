@@ -1,22 +1,22 @@
 """The claims and cells that a run has collected, whether or not it selected them."""
 
-import os
-import shlex
 from collections.abc import Iterable, Sequence
 from numbers import Integral
 
 import msgspec
 import pytest
 
+from discover.falsify.rerun import rerun_command
 from discover.plumbing.plain import plain
 from discover.verdicts.exhibits import Json
 from discover.verdicts.kinds import TOLERATED, recorded_verdicts
 from discover.verdicts.looks import MAX_SEEDS_WITH_LOOKS
 from discover.verdicts.results import Proposition
+from discover.verdicts.slots import check_wording
 
-TEXT_OPTIONS = ("title", "group", "scope", "source", "beside", "label")
+TEXT_OPTIONS = ("title", "group", "scope", "source", "beside", "label", "disclaimed_by")
 COUNT_OPTIONS = ("at_least", "max_seeds")
-OPTIONS = ("recorded", *TEXT_OPTIONS, *COUNT_OPTIONS)
+OPTIONS = ("recorded", *TEXT_OPTIONS, *COUNT_OPTIONS, "wording", "value_labels")
 
 
 class Slot(msgspec.Struct):
@@ -71,12 +71,12 @@ def _proposition(item: pytest.Item, seeds: Sequence[int]) -> Proposition:
         arguments = _marker_arguments(list(item.iter_markers("claim")))
     except ValueError as error:
         raise pytest.UsageError(f"{item.nodeid}: {error}") from None
-    command = ["pytest", _function(item), f"--claims-seeds={','.join(map(str, seeds))}"]
     most = item.config.getoption("claims_max_seeds")
     if most and "over_seeds" in getattr(item, "fixturenames", ()):
         arguments["max_seeds"] = most
-        command.append(f"--claims-max-seeds={most}")
-    return Proposition(**arguments, rerun=shlex.join(command))
+    else:
+        most = None
+    return Proposition(**arguments, rerun=rerun_command(item, arguments["id"], seeds, most))
 
 
 def _marker_arguments(marks: list[pytest.Mark]) -> dict[str, Json]:
@@ -101,6 +101,8 @@ def _marker_arguments(marks: list[pytest.Mark]) -> dict[str, Json]:
             raise ValueError(f"{name} must be a whole number of at least 1, not {count!r}")
     if (arguments.get("max_seeds") or 0) > MAX_SEEDS_WITH_LOOKS:
         raise ValueError(f"max_seeds may be {MAX_SEEDS_WITH_LOOKS} at most")
+    check_wording(arguments.get("wording") or {})
+    _check_value_labels(plain(arguments.get("value_labels") or {}))
     recorded = arguments.get("recorded")
     if not isinstance(recorded, str | tuple | list | None) or not all(
         verdict in tuple(TOLERATED) for verdict in recorded_verdicts(recorded)
@@ -111,15 +113,14 @@ def _marker_arguments(marks: list[pytest.Mark]) -> dict[str, Json]:
     return {name: plain(value) for name, value in arguments.items() if value is not None}
 
 
-def _function(item: pytest.Item) -> str:
-    """The test function's node id, as it would be typed where pytest was started."""
-    classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
+def _check_value_labels(labels: Json) -> None:
     try:
-        path = os.path.relpath(item.path, item.config.invocation_params.dir)
-    except ValueError:  # On another drive.
-        path = str(item.path)
-    function = getattr(item, "originalname", item.name)
-    return "::".join([path.replace(os.sep, "/"), *classes, function])
+        msgspec.convert(labels, dict[str, str | dict[str, str]])
+    except msgspec.ValidationError:
+        raise ValueError(
+            "value_labels maps a parameter's name to text such as 'width {}', "
+            "or to a mapping from its values to text"
+        ) from None
 
 
 def _params(item: pytest.Item) -> dict[str, Json]:

@@ -45,6 +45,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     parser.addini("claims_title", "the report's title")
     parser.addini("claims_scope", "what the report's verdicts are about, and what they are not")
+    parser.addini("claims_primer", "tpr: explain tensor product representations, with a picture")
     parser.addini("claims_groups", "the order of the report's groups", type="linelist")
     parser.addini("claims_templates", "a folder of templates that replace the report's own")
 
@@ -64,6 +65,8 @@ def pytest_configure(config: pytest.Config) -> None:
         count = config.getoption(f"--claims-{option}")
         if count is not None and not 1 <= count <= most:
             raise pytest.UsageError(f"--claims-{option} must be from 1 to {most}, not {count}")
+    if config.getini("claims_primer") not in ("", "tpr"):
+        raise pytest.UsageError("claims_primer may be tpr, or be left out")
     runner = config.stash[RUNNER] = Runner(config, seeds)
     config.pluginmanager.register(runner, "discover-claims-runner")
     if not runner.is_worker and not runner.is_dry_run:

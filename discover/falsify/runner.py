@@ -8,7 +8,6 @@ import sys
 import uuid
 from collections import Counter
 from collections.abc import Generator
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -17,6 +16,7 @@ from _pytest.runner import runtestprotocol
 
 from discover.falsify.manifest import Entry, manifest
 from discover.falsify.over_seeds import OverSeeds, workers_folder
+from discover.falsify.rerun import report_folder
 from discover.falsify.seeds import continued
 from discover.verdicts import storage
 from discover.verdicts.cells import Cell
@@ -58,9 +58,7 @@ class Runner:
         self.strict: bool = config.getoption("claims_strict")
         self.is_worker = hasattr(config, "workerinput")
         self.is_dry_run = any(config.getoption(name, False) for name in DRY_OPTIONS)
-        chosen = config.getoption("claims_report")
-        # Fixed now: a test may change the working directory.
-        self.folder = config.invocation_params.dir / Path(chosen or "report").expanduser()
+        self.folder = report_folder(config)
         templates = config.getini("claims_templates")
         self.templates = config.rootpath / templates if templates else None
         self.entries: list[Entry] = []

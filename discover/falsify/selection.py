@@ -54,7 +54,7 @@ def selection(
     """What was asked for and what that left out, or None if it left out nothing."""
     gaps = []
     if (chosen := sum(slot.selected for slot in slots)) < len(slots):
-        gaps.append(f"{chosen} of {len(slots)} collected cells were selected")
+        gaps.append(f"{chosen} of {len(slots)} collected cases were selected")
     elif any("::" in argument for argument in config.args):
         gaps.append("tests were chosen by node id")
     if skipped:

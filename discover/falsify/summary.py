@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from discover.report.wording import advice, counted, replicates_used, standing_with_counts
+from discover.report.numbers import counted
+from discover.report.wording import advice, replicates_used, standing_with_counts
 from discover.verdicts.kinds import recorded_verdicts
 from discover.verdicts.looks import needed
 from discover.verdicts.results import Claim, Results

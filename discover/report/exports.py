@@ -1,12 +1,14 @@
-"""Text that stays text in Markdown and in a spreadsheet."""
+"""Text that stays text in Markdown, in LaTeX and in a spreadsheet."""
 
 import csv
 import io
 import re
+import unicodedata
 from typing import Any
 
+from discover.report.cases import RIVAL, case_name
 from discover.report.replicates import Replicate, replicates
-from discover.report.wording import cell_name
+from discover.verdicts.cells import Cell
 from discover.verdicts.results import Results
 
 
@@ -14,6 +16,35 @@ def markdown_text(value: Any) -> str:
     text = " ".join(str(value).split()).replace("&", "&amp;")
     text = re.sub(r"([\\`*_\[\]|#$~!])", r"\\\1", text)
     return text.replace("<", "&lt;").replace(">", "&gt;")
+
+
+LATEX = {
+    **{letter: f"\\{letter}" for letter in "&%$#_{}"},
+    **{letter: f"{{{letter}}}" for letter in "[]*"},  # After a row's end they would be its options.
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': "{''}", "`": "{`}"},
+    **{"“": "{``}", "”": "{''}", "–": r"\textendash{}", "…": r"\ldots{}", "−": "$-$", "⁻": "$^-$"},
+    **{"×": r"$\times$", "⊗": r"$\otimes$", "≤": r"$\le$", "≥": r"$\ge$", "±": r"$\pm$"},
+    **{"≈": r"$\approx$", "→": r"$\to$", "≠": r"$\ne$"},
+    **{raised: f"$^{digit}$" for digit, raised in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
+    **{
+        letter: f"$\\{unicodedata.name(letter).split()[-1].lower().replace('lamda', 'lambda')}$"
+        for letter in "αβγδεζηθικλμνξπρστυφχψω"
+    },
+}
+
+
+def latex_text(value: Any) -> str:
+    text = "".join(filter(str.isprintable, " ".join(str(value).split())))
+    return re.sub("-(?=-)", "-{}", text.translate(str.maketrans(LATEX)))
+
+
+def _cell_key(cell: Cell) -> str:
+    """Without labels, so that it stays the same for programs when the wording changes."""
+    return ", ".join(
+        value if isinstance(value, str) and name != RIVAL else f"{name} {value}"
+        for name, value in cell.params.items()
+    )
 
 
 def _inert(text: Any) -> str:
@@ -26,14 +57,15 @@ def per_seed_csv(results: Results) -> str:
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     header = ["claim", "claim_verdict", "cell", "cell_verdict", _inert(results.replicate)]
-    writer.writerow([*header, "effect", "margin", "a", "b", "ideal", "claim_standing"])
+    writer.writerow([*header, "effect", "margin", "a", "b", "ideal", "claim_standing", "case"])
     for claim in results.claims:
         for cell in claim.cells:
-            start = [_inert(claim.id), claim.verdict, _inert(cell_name(cell)), cell.verdict]
+            start = [_inert(claim.id), claim.verdict, _inert(_cell_key(cell)), cell.verdict]
+            case = _inert(case_name(claim, cell))
             # A cell with no values still gets a row, or it would vanish from the sheet.
             for row in replicates(cell, results) or [Replicate(None)]:
                 name = _inert("" if row.name is None else row.name)
                 values = [row.effect, cell.margin, row.a, row.b, row.ideal]
-                writer.writerow([*start, name, *values, claim.standing])
+                writer.writerow([*start, name, *values, claim.standing, case])
     # Without the byte-order mark, Excel reads UTF-8 as the local code page.
     return "\ufeff" + buffer.getvalue()

@@ -1,19 +1,22 @@
 """Join the exhibits of one kind and title across cells. What cells repeat appears once."""
 
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice, starmap
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from discover.report.wording import cell_name
+from discover.report.cases import case_name, where
 from discover.verdicts.cells import Cell
 from discover.verdicts.exhibits import Curve, Exhibit, Heatmap, Json, Note, Points, Table, Values
 from discover.verdicts.results import Claim
 
 T = TypeVar("T")
+MOST_EXHIBITS = 20  # Of a claim
+MOST_ROWS = 1000  # Of a table
 
 
 @dataclass(frozen=True)
@@ -23,10 +26,6 @@ class Grid:
     title: str
     rows: list[tuple[str, dict[str, float | None]]]
     shaded: bool
-
-    @property
-    def columns(self) -> list[str]:
-        return columns(row for _, row in self.rows)
 
     @property
     def span(self) -> tuple[float, float]:
@@ -46,26 +45,59 @@ def columns(rows: Iterable[Iterable[str]]) -> list[str]:
     return list(dict.fromkeys(column for row in rows for column in row))
 
 
+def unlabelled(rows: Sequence[T]) -> list[tuple[str, T]]:
+    return [("", row) for row in rows]
+
+
+def whole_columns(rows: Iterable[dict[str, Json]]) -> set[str]:
+    """Those of counts or ranks that were stored as floats: whole numbers, not all 0 or 1."""
+    by_column = defaultdict(list)
+    for row in rows:
+        for column, value in row.items():
+            if isinstance(value, int | float):
+                by_column[column].append(value)
+    return {
+        column
+        for column, values in by_column.items()
+        if 1 < max(values) < 1e15 and not any(value % 1 for value in values)
+    }
+
+
 def shade(value: float | None, span: tuple[float, float]) -> float:
     """A heat map's opacity."""
     low, high = span
     return 0.0 if value is None else round(0.55 * (value - low) / (high - low), 3)
 
 
-def exhibits(claims: Sequence[Claim], appendix: bool = False) -> list[Joined]:
-    alike: dict[object, list[tuple[Cell, Exhibit]]] = {}
-    for cell in (cell for claim in claims for cell in claim.cells):
-        for exhibit in cell.exhibits:
-            if bool(isinstance(exhibit, Table) and exhibit.appendix) == appendix:
-                alike.setdefault((type(exhibit), exhibit.title), []).append((cell, exhibit))
-    return list(map(_joined, alike.values()))
+def exhibits(
+    claims: Sequence[Claim], shown: Sequence[Cell] = (), appendix: bool = False
+) -> list[Joined]:
+    """Given the cases that are shown, the others add only their notes."""
+    shown_ids = set(map(id, shown))
+    alike: dict[object, list[tuple[Claim, Cell, Exhibit]]] = {}
+    for claim in claims:
+        for cell in claim.cells:
+            for exhibit in cell.exhibits:
+                is_shown = not shown or id(cell) in shown_ids or isinstance(exhibit, Note)
+                if is_shown and bool(isinstance(exhibit, Table) and exhibit.appendix) == appendix:
+                    key = type(exhibit), exhibit.title
+                    alike.setdefault(key, []).append((claim, cell, exhibit))
+    return list(map(_joined, islice(alike.values(), MOST_EXHIBITS + 1)))
 
 
-def _joined(members: list[tuple[Cell, Exhibit]]) -> Joined:
-    _, first = members[0]
+def _with_its_cases(note: Note, claim: Claim, cells: list[Cell]) -> Note:
+    weighed = sum(cell.is_weighed for cell in claim.cells)
+    if len(cells) >= weighed:
+        return note
+    return Note(f"In {len(cells)} of {weighed} cases ({where(claim, cells)}): {note.title}")
+
+
+def _joined(members: list[tuple[Claim, Cell, Exhibit]]) -> Joined:
+    claim, _, first = members[0]
     if isinstance(first, Note):
-        return first
-    pieces = _without_repeats(_pieces(cell, exhibit) for cell, exhibit in members)
+        cells = {id(cell): cell for _, cell, _ in members}
+        return _with_its_cases(first, claim, list(cells.values()))
+    pieces = _without_repeats(starmap(_pieces, members))
     if isinstance(first, Table):
         return replace(first, rows=pieces)
     if isinstance(first, Curve):
@@ -76,10 +108,10 @@ def _joined(members: list[tuple[Cell, Exhibit]]) -> Joined:
     return Grid(first.title, rows, shaded=isinstance(first, Heatmap))
 
 
-def _pieces(cell: Cell, exhibit: Exhibit) -> Sequence[Json]:
+def _pieces(claim: Claim, cell: Cell, exhibit: Exhibit) -> Sequence[Json]:
     match exhibit:
         case Values():
-            return [(cell_name(cell), exhibit.named)]
+            return [(case_name(claim, cell), exhibit.named)]
         case Heatmap():
             return list(exhibit.rows.items())
         case Table():
@@ -108,5 +140,7 @@ def _medians(row: dict[str, Json]) -> dict[str, float | None]:
     for column, values in row.items():
         listed = values if isinstance(values, list) else [values]
         whole = bool(listed) and all(isinstance(value, int | float) for value in listed)
-        medians[column] = statistics.median(listed) if whole else None
+        median = statistics.median(listed) if whole else None
+        is_a_count = whole and all(isinstance(value, int) for value in listed)
+        medians[column] = int(median) if median and is_a_count and not median % 1 else median
     return medians

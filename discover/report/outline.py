@@ -1,115 +1,108 @@
-"""Arrange results for the templates: the conclusion, the overview, and each claim's controls."""
+"""Arrange results for the templates: their order, how much is shown, and each claim's controls."""
 
 from collections import defaultdict
 from dataclasses import dataclass
 
-from discover.report.wording import number_range, status, where
-from discover.verdicts.cells import Cell
+from discover.report.cases import where
+from discover.report.numbers import number_range
+from discover.report.wording import outcome
+from discover.verdicts.cells import Cell, Control
 from discover.verdicts.results import Claim
 
-HEADINGS = {
-    **dict.fromkeys(("broken", "error"), "Broke while running"),
-    **dict.fromkeys(("holds", "supported"), "Shown"),
-    "mixed": "Holds in part",
-    **dict.fromkeys(("fails", "refuted"), "Refuted"),
-    **dict.fromkeys(("open", "inconclusive"), "Still open"),
-    **dict.fromkeys(("untestable", "void"), "Could not be tested this way"),
-    "not-run": "Not run",
-}
+# Past these, a page would be slow to write and to open. The CSV has every case.
+MOST_CASES = 60
+CASES_OF_A_LARGE_CLAIM = 20
+MOST_CASES_ON_A_PAGE = 1200
+MOST_CLAIMS_IN_FULL = 100
+MOST_CONTROLS = 8
 
 
-def companions(claims: list[Claim]) -> dict[str, list[Claim]]:
-    """For each claim's id, the claims that ask to be shown beside it."""
+def groups(claims: list[Claim]) -> dict[str, list[Claim]]:
+    """Claims by group, each followed by those that ask to be shown beside it."""
     beside: dict[str, list[Claim]] = {claim.id: [] for claim in claims}
     for claim in claims:
         if claim.beside in beside and claim.beside != claim.id:
             beside[claim.beside].append(claim)
-    return beside
-
-
-def _attached_ids(claims: list[Claim]) -> set[str]:
-    return {claim.id for attached in companions(claims).values() for claim in attached}
-
-
-def groups(claims: list[Claim]) -> dict[str, list[Claim]]:
-    """Claims by group, each followed by its companions."""
-    beside = companions(claims)
-    attached = _attached_ids(claims)
-    arranged: dict[str, list[Claim]] = {}
+    attached = {claim.id for companions in beside.values() for claim in companions}
+    arranged: dict[str, list[Claim]] = {claim.group: [] for claim in claims}
     placed: set[str] = set()
     # Companions come round again last, so that a chain or a ring of them loses none.
     for claim in sorted(claims, key=lambda claim: claim.id in attached):
         for member in (claim, *beside[claim.id]):
             if member.id not in placed:
                 placed.add(member.id)
-                arranged.setdefault(claim.group, []).append(member)
-    return arranged
+                arranged[claim.group].append(member)
+    return {group: members for group, members in arranged.items() if members}
 
 
-def _in_page_order(claims: list[Claim]) -> list[Claim]:
+def in_page_order(claims: list[Claim]) -> list[Claim]:
     return [claim for members in groups(claims).values() for claim in members]
 
 
-def conclusion(claims: list[Claim]) -> list[tuple[str, str, list[Claim]]]:
-    """Each standing that occurs, with its heading and its claims."""
-    ordered = _in_page_order(claims)
-    sections = []
-    for name, heading in HEADINGS.items():
-        if members := [claim for claim in ordered if status(claim) == name]:
-            sections.append((name, heading, members))
-    return sections
+def shown_cases(claims: list[Claim]) -> dict[str, list[Cell]]:
+    """By claim id, the cases that the page has room for. Claims that do not hold come first."""
+    shown = {}
+    room = MOST_CASES_ON_A_PAGE
+    for claim in sorted(claims, key=lambda claim: outcome(claim) == "holds"):
+        cells = [cell for cell in claim.cells if cell.reason != "not selected"]
+        if len(cells) > MOST_CASES:
+            cells = _examples(cells)
+        has_room = len(cells) <= room and len(shown) < MOST_CLAIMS_IN_FULL
+        if cells and has_room:
+            shown[claim.id] = cells
+            room -= len(cells)
+    return shown
 
 
-def partly_open(claims: list[Claim]) -> list[Claim]:
-    """Claims whose own standing hides a cell that the seeds left undecided."""
+def _examples(cells: list[Cell]) -> list[Cell]:
+    """As many of each verdict, at even steps from its least effect to its greatest."""
+    by_verdict = defaultdict(list)
+    for cell in sorted(cells, key=lambda cell: cell.effect or 0.0):
+        by_verdict[cell.verdict].append(cell)
+    last = CASES_OF_A_LARGE_CLAIM // len(by_verdict) - 1
     return [
-        claim
-        for claim in claims
-        if status(claim) not in ("open", "inconclusive")
-        and any(cell.verdict == "inconclusive" for cell in claim.cells)
+        alike[place]
+        for alike in by_verdict.values()
+        for place in sorted({step * (len(alike) - 1) // last for step in range(last + 1)})
     ]
 
 
-@dataclass(frozen=True)
-class Overview:
-    rows: list[Claim]
-    heading: str
-    labels: list[str]  # Of the rows' companions: a column each
-
-
-def overview(claims: list[Claim]) -> Overview | None:
-    """What a source said of each claim, where any has a source or a companion."""
-    beside = companions(claims)
-    attached = _attached_ids(claims)
-    rows = [claim for claim in _in_page_order(claims) if claim.id not in attached]
-    if not attached and not any(claim.source for claim in rows):
-        return None
-    heading = next((claim.label for claim in rows if claim.label), "verdict")
-    labels = dict.fromkeys(other.label for claim in rows for other in beside[claim.id])
-    return Overview(rows, heading, list(labels))
+def measured(control: Control) -> list[float]:
+    values = list(control.values.values()) if isinstance(control.values, dict) else control.values
+    listed = values if isinstance(values, list) else [values]
+    return [value for value in listed if isinstance(value, int | float)]
 
 
 @dataclass(frozen=True)
 class ControlSummary:
     why: str
-    held: bool
+    cases: int  # That have it
+    failures: int
     where: str  # It failed
-    range: str
+    range: str  # Of the cases where it failed, if there are any
+
+    def of(self, cell: Cell) -> Control | None:
+        return next((control for control in cell.controls if control.why == self.why), None)
 
 
 def controls(claim: Claim) -> list[ControlSummary]:
-    """Each control once, with the cells where it failed and the range of its values."""
-    values: dict[str, list[float]] = defaultdict(list)
-    failed: dict[str, list[Cell]] = defaultdict(list)
+    """Each control once. Of very many, those that failed."""
+    uses: dict[str, list[tuple[Cell, Control]]] = defaultdict(list)
     for cell in claim.cells:
         for control in cell.controls:
-            listed = control.values if isinstance(control.values, list) else [control.values]
-            values[control.why] += [value for value in listed if isinstance(value, int | float)]
-            if not control.held:
-                failed[control.why].append(cell)
-    return [
-        ControlSummary(
-            why, not failed[why], where(failed[why], claim.cells, 6), number_range(found)
-        )
-        for why, found in values.items()
-    ]
+            uses[control.why].append((cell, control))
+    names = list(uses)
+    if len(names) > MOST_CONTROLS:
+        names.sort(key=lambda why: all(control.held for _, control in uses[why]))
+    summaries = []
+    for why in names[:MOST_CONTROLS]:
+        failed = [(cell, control) for cell, control in uses[why] if not control.held]
+        values = [value for _, control in failed or uses[why] for value in measured(control)]
+        place = where(claim, [cell for cell, _ in failed])
+        spread = number_range(values) if values else ""
+        summaries.append(ControlSummary(why, len(uses[why]), len(failed), place, spread))
+    return summaries
+
+
+def count_of_controls(claim: Claim) -> int:
+    return len({control.why for cell in claim.cells for control in cell.controls})

@@ -4,14 +4,31 @@ from pathlib import Path
 
 import jinja2
 
-from discover.report import exports, joining, outline, replicates, wording
+from discover.plumbing.progress import progress
+from discover.report import (
+    answer,
+    cases,
+    contrasts,
+    exports,
+    joining,
+    numbers,
+    outline,
+    replicates,
+    wording,
+)
 from discover.verdicts.looks import chance_of_at_least, needed
 from discover.verdicts.results import Results
-from discover.verdicts.storage import as_data
+from discover.verdicts.storage import as_data, dumps
 
 _PACKAGE = Path(__file__).parent.parent
 # Inside the package once installed, and beside it in a checkout.
 TEMPLATES = [_PACKAGE / "report_templates", _PACKAGE.parent / "report_templates"]
+TEXTS = {
+    "index.html": "report.html.j2",
+    "summary.md": "summary.md.j2",
+    "table-of-findings.md": "findings.md.j2",
+    "table-of-findings.tex": "findings.tex.j2",
+}
 
 
 def environment(overrides: Path | None) -> jinja2.Environment:
@@ -20,19 +37,24 @@ def environment(overrides: Path | None) -> jinja2.Environment:
     theirs = [jinja2.FileSystemLoader(overrides)] if overrides else []
     pages = jinja2.Environment(
         loader=jinja2.ChoiceLoader([*theirs, ours, jinja2.PrefixLoader({"default": ours})]),
-        autoescape=lambda name: not (name or "").endswith(".md.j2"),
+        autoescape=lambda name: not (name or "").endswith((".md.j2", ".tex.j2")),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
     pages.filters |= {
-        "number": wording.number,
-        "counted": wording.counted,
-        "cell_name": wording.cell_name,
+        "number": numbers.number,
+        "range": numbers.number_range,
+        "counted": numbers.counted,
+        "sentence": numbers.sentence,
+        "tex": exports.latex_text,
         "md": exports.markdown_text,
     }
     pages.globals |= {
+        "answer": answer,
+        "case_name": cases.case_name,
+        "contrasts": contrasts,
         "outline": outline,
         "joining": joining,
         "wording": wording,
@@ -46,18 +68,31 @@ def anchors(results: Results) -> dict[str, str]:
     return {claim.id: f"claim-{number}" for number, claim in enumerate(results.claims, start=1)}
 
 
-def context(results: Results) -> dict[str, object]:
-    """The templates' variables."""
-    from discover.report import figures  # matplotlib is slow to load, and checks do not need it.
+def files_of_a_run(
+    results: Results, pages: jinja2.Environment, prefix: str = "", **more: object
+) -> dict[str, str | bytes]:
+    """By name. With a `prefix`, they can share a folder with those of other runs."""
+    from discover.report.figures import Figures  # matplotlib is slow to load.
 
+    is_large = sum(len(claim.cells) for claim in results.claims) > outline.MOST_CASES_ON_A_PAGE
+    with progress("Writing the report", unit=" figures", at_once=is_large) as bar:
+        figures = Figures(prefix, bar.update)
+        values = _context(results) | {"figures": figures, "prefix": prefix, "run_name": ""} | more
+        texts = {name: pages.get_template(source).render(values) for name, source in TEXTS.items()}
+    texts["per_seed.csv"] = exports.per_seed_csv(results)
+    texts["verdicts.json"] = dumps(values["run"], indent=1) + "\n"
+    return {**{prefix + name: text for name, text in texts.items()}, **figures.files}
+
+
+def _context(results: Results) -> dict[str, object]:
+    """The templates' variables."""
     count = len(results.seeds)
     enough = needed(count)
     cells = [cell for claim in results.claims for cell in claim.cells]
     return {
         "results": results,
         "run": as_data(results),  # The same as plain data, which users' templates rely on
-        "figures": figures,
-        "beside": outline.companions(results.claims),
+        "shown": outline.shown_cases(results.claims),
         "anchor": anchors(results),
         "needed": enough,
         "missed": enough and chance_of_at_least(enough, count, 0.8),

@@ -8,6 +8,7 @@ from discover.verdicts.cells import Cell, Values
 from discover.verdicts.results import Results
 
 MISSING = "missing"  # A run that diverged, or was not made
+MOST_ROWS = 50  # Of a case, on the page
 Entry = float | str | None  # None where the cell has no such value
 
 

@@ -1,23 +1,33 @@
-"""A matplotlib figure as SVG for a page: real text, the page's own ink, and no styles.
+"""What figures share, and a figure as PDF, or as SVG with real text and the page's own ink.
 
 Presentation attributes take the place of styles, which a strict content policy would block.
 """
 
 import io
 import warnings
+from bisect import bisect
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from itertools import accumulate
 from xml.etree import ElementTree
 
 import matplotlib.style
 from markupsafe import Markup
 from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont, get_font
 
 INK = "#010203"  # Becomes currentColor, and so follows the light or dark theme.
+# In points. A figure is as wide as a paper's column, and its text is 12 px high on a phone.
+WIDTH, FONT, LINE = 260, 9, 12.5
+# Mid-tones, which show on white and on black
+COLOURS = ("#2f81c6", "#d9730d", "#1f9d73", "#c2569b", "#8a7be0", "#9a8c1f", "#7d8590")
 SETTINGS = {
+    "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
+    "text.hinting": "none",
     "svg.fonttype": "none",
     "text.parse_math": False,
-    "font.size": 9,
+    "font.size": FONT,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.facecolor": "none",
@@ -50,16 +60,52 @@ def _in_xml(letter: str) -> bool:
     return not "\ud800" <= letter <= "\udfff" and letter not in "\ufffe\uffff"
 
 
-def inline(figure: Figure, description: str) -> Markup:
+@cache
+def _letter_width(letter: str) -> float:
+    """In DejaVu Sans, the widest of the usual fonts. What that lacks is taken to be wide."""
+    font = get_font(findfont("DejaVu Sans"))
+    font.set_size(FONT, 72)
+    if not font.get_char_index(ord(letter)):
+        return 1.3 * FONT
+    return float(font.load_char(ord(letter)).linearHoriAdvance) / 65536 * 1.02
+
+
+def text_width(text: str) -> float:
+    return sum(map(_letter_width, text))
+
+
+def wrapped(text: object, width: float, most: int) -> list[str]:
+    """Lines of at most this width. Past `most` of them, the text is cut short."""
+    rest = " ".join(printable(text).split())[:1000]
+    lines: list[str] = []
+    while rest and len(lines) < most:
+        end = bisect(list(accumulate(map(_letter_width, rest))), width) or 1
+        if end < len(rest) and len(lines) == most - 1:
+            return [*lines, f"{rest[: max(end - 3, 1)]}…"]
+        if end < len(rest) and " " in rest[: end + 1]:
+            end = rest.rindex(" ", 0, end + 1)
+        lines.append(rest[:end])
+        rest = rest[end:].lstrip()
+    return lines
+
+
+def as_pdf(figure: Figure) -> bytes:
+    drawn = io.BytesIO()
+    figure.savefig(drawn, format="pdf", metadata={"CreationDate": None})
+    return drawn.getvalue()
+
+
+def as_svg(figure: Figure, description: str) -> Markup:
     drawn = io.BytesIO()
     figure.savefig(drawn, format="svg")
     width, height = (round(72 * inches) for inches in figure.get_size_inches())
     attributes = {
+        "xmlns": "http://www.w3.org/2000/svg",
         "viewBox": f"0 0 {width} {height}",
-        "width": str(round(1.33 * width)),
+        "width": str(round(1.5 * width)),
         "role": "img",
         "font-family": "sans-serif",
-        "aria-label": description,
+        "aria-label": printable(description),
     }
     svg = ElementTree.Element("svg", attributes)
     for child in ElementTree.fromstring(drawn.getvalue()):
@@ -72,7 +118,7 @@ def inline(figure: Figure, description: str) -> Markup:
 
 
 def _local(name: str) -> str:
-    """Without its namespace, which HTML supplies."""
+    """Without its namespace, which the root declares."""
     return name.rpartition("}")[2]
 
 
@@ -94,6 +140,8 @@ def _presentation(style: str) -> dict[str, str]:
     for word in rules.pop("font", "").split():  # The shorthand has no attribute of its own.
         if word.endswith("px"):
             rules["font-size"] = word
+        elif word == "700":
+            rules["font-weight"] = word
     return rules
 
 

@@ -1,157 +1,170 @@
-"""Sentences generated from results."""
+"""Sentences about one claim, generated from its results."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import combinations
-from typing import NamedTuple
 
+from discover.report.cases import case_name, where
+from discover.report.contrasts import Contrast, contrasts
+from discover.report.numbers import counted, number_range, sentence
 from discover.report.replicates import has_its_own
 from discover.verdicts.cells import Cell
+from discover.verdicts.exhibits import Curve
 from discover.verdicts.kinds import recorded_verdicts
 from discover.verdicts.results import Claim, Results
 
 VERBS = {
-    "error": "broke",
-    "refuted": "fails",
-    "void": "void",
-    "not-run": "not run",
-    "inconclusive": "undecided",
     "supported": "holds",
+    "refuted": "fails",
+    "inconclusive": "is undecided",
+    "void": "could not be tested",
+    "error": "broke",
+    "not-run": "was not run",
 }
+# A file from the first release has verdicts alone.
+STANDING_OF = {
+    "supported": "holds",
+    "refuted": "fails",
+    "inconclusive": "open",
+    "void": "untestable",
+    "error": "broken",
+}
+SHORTFALLS = {
+    "too small": "the difference is too small",
+    "wrong sign": "the difference goes the other way",
+    "too high": "it is too high",
+    "too low": "it is too low",
+    "too spread out": "the differences are too spread out",
+    "runs missing": "too many runs are missing",
+}
+MOST_CONTRASTS = 3
+MOST_SERIES = 12  # In one figure
 
 
-def number(value: object) -> str:
-    """Three decimals where that shows the value, and text as it is."""
-    if value is None:
-        return "–"
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return str(value)
-    if isinstance(value, int) or (abs(value) >= 2 and abs(value) < 1e9 and value == int(value)):
-        text = f"{int(value):,}"
-    else:
-        text = f"{value:.3f}" if value == 0 or 0.001 <= abs(value) < 1e6 else f"{value:.2g}"
-    return text.replace("-", "−")
+def with_verdict(claim: Claim, *verdicts: str) -> list[Cell]:
+    return [cell for cell in claim.cells if cell.verdict in verdicts]
 
 
-def number_range(values: Sequence[float]) -> str:
-    """As in "0.100 to 0.300", or one number where both ends print alike."""
-    ends = (min(values), max(values)) if values else ()
-    return " to ".join(dict.fromkeys(map(number, ends)))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
-class Label(NamedTuple):
-    """One parameter of a cell, in words."""
-
-    text: str
-    is_rival: bool  # It then begins with "against", and needs no "on" in front
-
-
-def _labels(cell: Cell) -> list[Label]:
-    """Words speak for themselves. A number needs its parameter's name, and so does a rival."""
-    labels = []
-    for name, value in cell.params.items():
-        is_rival = name == "against"
-        text = value if isinstance(value, str) and not is_rival else f"{name} {value}"
-        labels.append(Label(text, is_rival))
-    return labels
-
-
-def cell_name(cell: Cell) -> str:
-    return ", ".join(label.text for label in _labels(cell))
-
-
-def _handles(cell: Cell) -> list[tuple[Label, ...]]:
-    """Ways to name a cell, shortest first: one of its values, two of them, or all."""
-    labels = _labels(cell)
-    return [*combinations(labels, 1), *combinations(labels, 2), tuple(labels)]
-
-
-def _shortest_handles(chosen: Sequence[Cell], cells: Sequence[Cell]) -> list[tuple[Label, ...]]:
-    """A value or two stand for the chosen cells, where that covers no other cell."""
-    chosen_ids = set(map(id, chosen))
-    others = [cell for cell in cells if id(cell) not in chosen_ids]
-    taken = {frozenset(handle) for cell in others for handle in _handles(cell)}
-    shortest = []
-    for cell in chosen:
-        *short, whole = _handles(cell)
-        shortest.append(next((way for way in short if frozenset(way) not in taken), whole))
-    return list(dict.fromkeys(shortest))
-
-
-def where(chosen: Sequence[Cell], cells: Sequence[Cell], most: int) -> str:
-    """As in "on copy, sort" or "against noise", with at most `most` names."""
-    handles = [handle for handle in _shortest_handles(chosen, cells) if handle]
-    names = ["/".join(label.text for label in handle) for handle in handles]
-    if not names:
-        return ""
-    if len(names) > most:
-        return f"on {len(chosen)} cells, such as {', '.join(names[: max(1, most - 1)])}"
-    return ("" if handles[0][0].is_rival else "on ") + ", ".join(names)
-
-
-def finding(claim: Claim, most: int = 8) -> str:
-    """As in "fails on interleave; holds on reverse"."""
-    cells = claim.cells
-    if len(cells) == 1 and not cells[0].params:
-        return ""
-    phrases = [tally(claim)] if tally(claim) else []
-    for verdict, verb in VERBS.items():
-        chosen = [cell for cell in cells if cell.verdict == verdict]
-        if verdict == "supported" and tally(claim):
-            continue
-        if len(chosen) == len(cells) and any(len(cell.params) > 1 for cell in cells[1:]):
-            phrases.append(f"{verb} on all {len(cells)} cells")
-        elif chosen:
-            phrases.append(f"{verb} {where(chosen, cells, most)}")
-    return "; ".join(phrases)
+def has_run(claim: Claim) -> bool:
+    return any(cell.verdict != "not-run" for cell in claim.cells)
 
 
 def status(claim: Claim) -> str:
     """What its badge says: its standing, or in a file from the first release its verdict."""
-    ran = any(cell.verdict != "not-run" for cell in claim.cells)
-    return (ran and claim.standing) or claim.verdict
+    return (has_run(claim) and claim.standing) or claim.verdict
+
+
+def outcome(claim: Claim) -> str:
+    """Its status as a standing, or else "not-run"."""
+    if claim.standing is None and claim.verdict != "error" and with_verdict(claim, "supported"):
+        return "holds" if claim.verdict == "supported" else "mixed"
+    return STANDING_OF.get(status(claim), status(claim))
+
+
+def clauses(claim: Claim, most: int = 4) -> list[str]:
+    """As in "holds in 10 of 12 cases", and then "fails in 2 (interleave)"."""
+    total = len(claim.cells)
+    found = []
+    for verdict, verb in VERBS.items():
+        chosen = with_verdict(claim, verdict)
+        if len(chosen) == total:
+            return [verb + {1: "", 2: " in both cases"}.get(total, f" in all {total:,} cases")]
+        if chosen:
+            count = f"{len(chosen):,}" if found else f"{len(chosen):,} of {total:,} cases"
+            is_the_rule = verdict == "supported" and 2 * len(chosen) > total
+            named = "" if is_the_rule or not most else f" ({where(claim, chosen, most)})"
+            found.append(f"{verb} in {count}{named}")
+    if claim.at_least and with_verdict(claim, "supported"):
+        found[0] += f", where {claim.at_least} were claimed"
+    return found
+
+
+def finding(claim: Claim, most: int = 4) -> str:
+    first, *rest = clauses(claim, most)
+    text = " ".join([sentence(first), *(f"It {clause}." for clause in rest)])
+    if outcome(claim) == "open" and with_verdict(claim, "refuted"):
+        text += " Among so many cases, that could be chance."
+    return text
+
+
+def sound_contrasts(claim: Claim) -> list[Contrast]:
+    """Without the cases whose controls failed: their numbers say nothing of the claim."""
+    cells = with_verdict(claim, "supported", "refuted", "inconclusive", "void")
+    return contrasts([cell for cell in cells if all(control.held for control in cell.controls)])
+
+
+def sizes(claim: Claim) -> list[str]:
+    """How large its effects are: a sentence for each scale."""
+    found = sound_contrasts(claim)
+    lines = []
+    for contrast in found[:MOST_CONTRASTS]:
+        is_part = len(contrast.cells) < len(claim.cells)
+        place = f"for {where(claim, contrast.cells)}: " if is_part else ""
+        lines.append(sentence(place.replace("for such as", "in cases such as") + contrast.in_words))
+    if len(found) > MOST_CONTRASTS:
+        lines.append(f"{len(found) - MOST_CONTRASTS} more kinds of comparison are in the CSV.")
+    return lines
+
+
+def obstacle(claim: Claim) -> str:
+    """Why the first of its cases that broke, or else that could not be tested, was so."""
+    cells = with_verdict(claim, "error") or with_verdict(claim, "void")
+    if not cells and not has_run(claim):
+        cells = claim.cells
+    return reason(cells[0]) if cells else ""
+
+
+def reason(cell: Cell) -> str:
+    failed = [control.why for control in cell.controls if not control.held]
+    if cell.verdict == "void" and failed:
+        return f"the check “{failed[0]}” failed"
+    return SHORTFALLS.get(cell.shortfall or "", cell.reason)
+
+
+def agreement(claim: Claim) -> str:
+    """For a claim that its source said it had not shown."""
+    if not claim.disclaimed_by:
+        return ""
+    if outcome(claim) == "fails":
+        return f"This agrees with {claim.disclaimed_by}, which never claimed it."
+    if outcome(claim) == "holds":
+        return f"This goes further than {claim.disclaimed_by}, which left it open."
+    return f"This does not contradict {claim.disclaimed_by}, which never claimed it."
 
 
 def tally(claim: Claim) -> str:
-    """As in "holds in 10 of 12", where the standing alone would hide that."""
-    supported = sum(cell.verdict == "supported" for cell in claim.cells)
-    if not claim.standing or not 0 < supported < len(claim.cells):
-        return ""
-    claimed = f", and {claim.at_least} were claimed" if claim.at_least else ""
-    return f"holds in {supported} of {len(claim.cells)}{claimed}"
+    """As in "10 of 12", where the standing alone would hide that."""
+    supported = len(with_verdict(claim, "supported"))
+    return f"{supported:,} of {len(claim.cells):,}" if 0 < supported < len(claim.cells) else ""
 
 
 def standing_with_counts(claim: Claim) -> str:
     if not tally(claim):
         return str(claim.standing)
-    return tally(claim) if claim.standing == "holds" else f"{claim.standing}: {tally(claim)}"
+    claimed = f", and {claim.at_least} were claimed" if claim.at_least else ""
+    counts = f"holds in {tally(claim)}{claimed}"
+    return counts if claim.standing == "holds" else f"{claim.standing}: {counts}"
 
 
 def advice(claim: Claim) -> str:
-    """How many seeds would decide its undecided cells."""
-    undecided = [cell for cell in claim.cells if cell.verdict == "inconclusive" and cell.rule]
+    """How many seeds would decide its undecided cases."""
+    undecided = [cell for cell in with_verdict(claim, "inconclusive") if cell.rule]
     if not undecided:
         return ""
     hardest = max(undecided, key=lambda cell: cell.seeds_to_decide or math.inf)
     if len(claim.cells) == 1:
         return f"Undecided: {hardest.reason}."
-    which = "The one undecided cell" if len(undecided) == 1 else "The hardest undecided cell"
-    return f"{which} ({cell_name(hardest)}): {hardest.reason}."
+    which = "The one undecided case" if len(undecided) == 1 else "The hardest undecided case"
+    return f"{which} ({case_name(claim, hardest)}): {hardest.reason}."
 
 
 def replicates_used(claim: Claim, results: Results) -> str:
-    """As in "on 5 to 20 seeds", where its cells did not all have the run's own."""
+    """As in "on 5 to 20 seeds", where its cases did not all have the run's own."""
     cells = [cell for cell in claim.cells if cell.rule]
     if not any(has_its_own(cell, results) for cell in cells):
         return ""
     if len(cells) == 1:
         return f"on {runs_of(cells[0], results.replicate)}"
-    return f"on {number_range([len(cell.a) for cell in cells])} {results.replicate}s a cell"
+    return f"on {number_range([len(cell.a) for cell in cells])} {results.replicate}s a case"
 
 
 def runs_of(cell: Cell, replicate: str) -> str:
@@ -164,46 +177,40 @@ def runs_of(cell: Cell, replicate: str) -> str:
     return runs + (f", {missing} missing" if missing else "")
 
 
+def chance(cell: Cell) -> str:
+    """The p-value of a refutation where there is one, and else that of support."""
+    if cell.verdict == "refuted" or (cell.p_refute or 0.0) <= (cell.alpha or 0.05):
+        return (
+            f"too few, p = {cell.p_refute:.2g}"
+            if cell.per_seed
+            else f"short, p = {cell.p_refute:.2g}"
+        )
+    return f"p = {cell.p_value:.2g}"
+
+
+def row(claim: Claim) -> list[str]:
+    """Its row of the table of findings, as plain text."""
+    found = " ".join(filter(None, [finding(claim), has_run(claim) and agreement(claim)]))
+    size = " ".join(sizes(claim)) or sentence(obstacle(claim)[:300])
+    return [claim.title or claim.statement, found, size, status(claim).replace("-", " ")]
+
+
+def curve_caption(curve: Curve, replicate: str) -> str:
+    text = ""
+    if any(len(series.y) > 1 for series in curve.series):
+        text = f"Lines are medians, in a band from the lowest {replicate} to the highest."
+    if len(curve.series) > MOST_SERIES:
+        text += f" The JSON has {len(curve.series) - MOST_SERIES} more series."
+    return text
+
+
 def record_remark(claim: Claim) -> str:
-    """What a reader should know about the recorded verdict, if anything."""
+    """Where this run's verdict is not the one that the claim's author last found."""
     records = recorded_verdicts(claim.recorded)
-    if claim.verdict == "not-run" or records in ((), (claim.verdict,)):
+    if claim.verdict == "not-run" or not records or claim.verdict in records:
         return ""
-    varies = ": it varies with the seeds" if "inconclusive" in records else ""
-    return f"recorded as {' or '.join(records)}{varies}"
+    return f"Its author last found it {' or '.join(records)}, and this run {claim.verdict}."
 
 
-@dataclass(frozen=True)
-class Refutation:
-    where: str
-    text: str
-    why: str
-
-
-def refutations(claim: Claim, replicate: str) -> list[Refutation]:
-    """What would refute the claim: one entry for each kind of comparison that its cells make."""
-    kinds: dict[object, list[Cell]] = {}
-    for cell in claim.cells:
-        if cell.margin is not None:
-            terms = cell.what, cell.comparison, cell.margin, cell.why, cell.is_unpaired
-            kinds.setdefault(terms, []).append(cell)
-    entries = []
-    for cells in kinds.values():
-        place = where(cells, claim.cells, 4) if len(kinds) > 1 else ""
-        entries.append(Refutation(place, _refuted_if(cells[0], replicate), cells[0].why))
-    return entries
-
-
-def _refuted_if(cell: Cell, replicate: str) -> str:
-    effect = f"the effect ({cell.what})" if cell.what else "the effect"
-    side = "or more in size" if cell.comparison == "equivalent" else "or less"
-    bound = f"{threshold(cell):g}".replace("-", "−")
-    if cell.is_unpaired:
-        return f"the runs show, significantly, that {effect} is {bound} {side}."
-    return f"{effect} is {bound} {side} on significantly many {replicate}s."
-
-
-def threshold(cell: Cell) -> float:
-    """What the effect must be above, or for an equivalence what its size must be under."""
-    margin = cell.margin or 0.0
-    return 0.0 - margin if cell.comparison == "no-worse" else margin
+def reasons_for_margins(cells: Sequence[Cell]) -> list[str]:
+    return list(map(sentence, dict.fromkeys(cell.why for cell in cells if cell.why)))[:4]

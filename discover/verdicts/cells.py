@@ -23,6 +23,8 @@ class Cell(msgspec.Struct, frozen=True, kw_only=True):
     comparison: Comparison | None = None
     what: str = ""
     why: str = ""
+    scale: str = ""
+    names: tuple[str, ...] = ()
     effect: float | None = None
     interval: tuple[float | None, float | None] = (None, None)
     margin: float | None = None

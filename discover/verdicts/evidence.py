@@ -18,7 +18,7 @@ from discover.verdicts.requirement import Requirement
 from discover.verdicts.rule import decide, question_of
 
 STALE_FIXTURE = (
-    ". This cell was given more seeds: get its values from over_seeds or seeds in the test itself, "
+    ". This case was given more seeds: get its values from over_seeds or seeds in the test itself, "
     "since a fixture that is shared, or that takes seeds, has only the first"
 )
 
@@ -29,11 +29,27 @@ def _drawable(values: Any) -> Any:
     values = list(values.values()) if isinstance(values, Mapping) else values
     if isinstance(values, list | tuple | range):
         return list(map(_drawable, values))
+    if type(values) is int:  # A count or a rank is shown without decimals.
+        return values
     return float(values) if values is not None and math.isfinite(float(values)) else None
 
 
 def _drawable_by_name(named: Mapping[str, Any]) -> dict[str, exhibits.Json]:
     return {str(name): _drawable(values) for name, values in named.items()}
+
+
+@dataclasses.dataclass(frozen=True)
+class _Words:
+    why: str
+    what: str
+    scale: str
+    names: Sequence[str]
+
+    def added_to(self, cell: Cell) -> Cell:
+        if not isinstance(self.names, list | tuple) or len(self.names) > 2:
+            raise ValueError(f"names must be a tuple of those of a and b, not {self.names!r:.60}")
+        why, what, scale = map(str, (self.why, self.what, self.scale))
+        return replace(cell, why=why, what=what, scale=scale, names=tuple(map(str, self.names)))
 
 
 class Evidence:
@@ -61,12 +77,15 @@ class Evidence:
         what: str = "",
         ideal: Any = None,
         paired: bool = True,
+        scale: str = "",
+        names: Sequence[str] = (),
     ) -> None:
         """Claim that a − b is above `margin`. `why` explains the margin; `what` names a − b.
 
+        For the report, `scale` says what is measured, and `names` what a and b are.
         `discover.weigh` describes the other arguments.
         """
-        self._compare("greater", a, b, margin, why, what, ideal, paired)
+        self._compare("greater", a, b, margin, ideal, paired, _Words(why, what, scale, names))
 
     def less(
         self,
@@ -78,9 +97,11 @@ class Evidence:
         what: str = "",
         ideal: Any = None,
         paired: bool = True,
+        scale: str = "",
+        names: Sequence[str] = (),
     ) -> None:
         """Claim that b − a is above `margin`."""
-        self._compare("less", a, b, margin, why, what, ideal, paired)
+        self._compare("less", a, b, margin, ideal, paired, _Words(why, what, scale, names))
 
     def no_worse(
         self,
@@ -92,9 +113,11 @@ class Evidence:
         what: str = "",
         ideal: Any = None,
         paired: bool = True,
+        scale: str = "",
+        names: Sequence[str] = (),
     ) -> None:
         """Claim that a − b is above −`tolerance`."""
-        self._compare("no-worse", a, b, tolerance, why, what, ideal, paired)
+        self._compare("no-worse", a, b, tolerance, ideal, paired, _Words(why, what, scale, names))
 
     def equivalent(
         self,
@@ -106,12 +129,14 @@ class Evidence:
         what: str = "",
         ideal: Any = None,
         paired: bool = True,
+        scale: str = "",
+        names: Sequence[str] = (),
     ) -> None:
         """Claim that the size of a − b is under `margin`: on the typical seed, if they are paired.
 
         With `paired=False`, claim it of the shift between two methods, however their runs scatter.
         """
-        self._compare("equivalent", a, b, margin, why, what, ideal, paired)
+        self._compare("equivalent", a, b, margin, ideal, paired, _Words(why, what, scale, names))
 
     def require(self, holds: Any, why: str = "a precondition", *, values: Any = None) -> None:
         """A control or precondition: one bool, or one per seed. Unless all hold, the cell is void.
@@ -190,13 +215,13 @@ class Evidence:
         a: Any,
         b: Any,
         margin: float,
-        why: str,
-        what: str,
         ideal: Any,
         paired: bool,
+        words: _Words,
     ) -> None:
-        cell = Cell(verdict="error", comparison=comparison, why=str(why), what=str(what))
+        cell = Cell(verdict="error", comparison=comparison)
         try:
+            cell = words.added_to(cell)
             question = question_of(comparison, margin, paired)
             arms = read_arms(a, b, ideal, paired, self._seeds)
             look = self._looks.index(len(self._seeds)) if self._looks else 0
@@ -237,7 +262,7 @@ def judge(evidence: Evidence, params: Mapping[str, exhibits.Json] | None = None)
     if not comparisons:
         problems.append("the test weighed no evidence: call greater, less, no_worse or equivalent")
     elif len(comparisons) > 1:
-        problems.append(f"a cell makes one comparison, and this made {len(comparisons)}")
+        problems.append(f"a case makes one comparison, and this made {len(comparisons)}")
     cell = comparisons[0] if len(comparisons) == 1 else Cell(verdict="error")
     controls = []
     for requirement in evidence._requirements:

@@ -29,6 +29,9 @@ class Proposition(msgspec.Struct, frozen=True, kw_only=True):
     label: str = ""
     at_least: int | None = None
     max_seeds: int | None = None
+    disclaimed_by: str = ""
+    wording: dict[str, str] = {}
+    value_labels: dict[str, str | dict[str, str]] = {}
     rerun: str = ""
 
 
@@ -44,6 +47,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
 
     title: str = "Claims report"
     scope: str = ""
+    primer: str = ""
     problems: list[str] = []
     reused_runs: int = 0  # Results of `over_seeds` that were kept from an earlier run
     selection: str | None = None
@@ -64,8 +68,18 @@ class Results(Run, frozen=True, kw_only=True):
 
 
 def fingerprint(proposition: Proposition, cells: Sequence[Cell]) -> str:
-    """Changes with the statement, `at_least`, the set of cells, or a cell's terms."""
-    ordered = sorted(json.dumps(_terms(cell), sort_keys=True) for cell in cells)
+    """Changes with the statement, `at_least`, the set of cells, or a cell's terms.
+
+    A cell that did not run is taken to have the terms of those that did. Where they do not agree,
+    or none ran, the terms are unknown, and the fingerprint is empty.
+    """
+    known = [_terms(cell) for cell in cells if cell.margin is not None]
+    if len(known) < len(cells):
+        if not known or any(terms != known[0] for terms in known):
+            return ""
+        known = known[:1] * len(cells)
+    described = ([cell.params, *terms] for cell, terms in zip(cells, known, strict=True))
+    ordered = sorted(json.dumps(cell, sort_keys=True) for cell in described)
     terms: list[Json] = [proposition.statement, ordered]
     if proposition.at_least:
         terms.append(proposition.at_least)
@@ -74,7 +88,7 @@ def fingerprint(proposition: Proposition, cells: Sequence[Cell]) -> str:
 
 def _terms(cell: Cell) -> list[Json]:
     """What the first release had no word for is added only where it is used."""
-    terms: list[Json] = [cell.params, cell.comparison, cell.margin]
+    terms: list[Json] = [cell.comparison, cell.margin]
     if cell.bar is not None:
         terms.append(cell.bar)
     if cell.is_unpaired:

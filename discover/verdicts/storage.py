@@ -15,9 +15,12 @@ from discover.verdicts.results import FORMAT, Results, fingerprint
 
 T = TypeVar("T")
 # What the first release did not write: for a run or a claim, and for a cell.
-LATER_FIELDS = ("reused_runs", "standing", "at_least", "max_seeds")
+LATER_FIELDS = (
+    *("reused_runs", "primer", "standing", "at_least", "max_seeds"),
+    *("disclaimed_by", "wording", "value_labels"),
+)
 LATER_CELL_FIELDS = (
-    *("rule", "alpha", "looks", "seeds", "b_seeds"),
+    *("rule", "alpha", "looks", "seeds", "b_seeds", "scale", "names"),
     *("a", "b", "bar", "ideal", "seeds_to_decide"),
 )
 
@@ -57,7 +60,8 @@ def read(path: Path) -> Results:
     except (ValueError, msgspec.ValidationError) as error:
         raise ValueError(f"cannot read {path} as verdicts: {error}") from None
     claims = [
-        replace(claim, fingerprint=fingerprint(claim, claim.cells)) for claim in results.claims
+        replace(claim, fingerprint=fingerprint(claim, claim.cells) or claim.fingerprint)
+        for claim in results.claims
     ]
     return replace(results, claims=claims)
 

@@ -8,6 +8,7 @@ from paper_networks import ARCHITECTURES, CONTROL, TASKS, network
 from discover.notebook.studies import task_accuracy
 from discover.probes.labels import labelled
 
+SCALE = "the share of outputs right"
 pytestmark = [
     pytest.mark.parametrize("task", TASKS),
     pytest.mark.parametrize("architecture", ARCHITECTURES),
@@ -38,7 +39,8 @@ def test_substitution(architecture, task, lab, evidence):
         found.tpr,
         0.97,
         ideal=found.real_states,
-        what="accuracy from the TPR − 0.97",
+        scale=SCALE,
+        names=["the TPR"],
         why="0.973 is the worst published figure.",
     )
     evidence.values("Whole outputs right, and the TPR's held-out R²", labelled(found))
@@ -66,7 +68,8 @@ def test_schemes(architecture, task, lab, evidence):
         found["bag-of-words"],
         0.5,
         ideal=lab.measure(task_accuracy, specs[0]),
-        what="accuracy with bidirectional roles − with a bag of words",
+        scale=SCALE,
+        names=("bidirectional roles", "a bag of words"),
         why="the published gap is nearly the whole range, and this is half of it.",
     )
 
@@ -94,7 +97,8 @@ def test_surgery(architecture, task, edit, lab, evidence):
         found.tpr,
         0.9,
         ideal=found.ideal,
-        what="accuracy on the edited input − 0.9",
+        scale=SCALE,
+        names=["the TPR's edit"],
         why="it is the bar that the notebook's networks have.",
     )
 
@@ -121,7 +125,8 @@ def test_withheld_pairs(architecture, task, lab, evidence):
         np.maximum(found.unpenalised, found.baseline),
         0.1,
         ideal=found.ideal,
-        what="accuracy with L2,1 − the best of the three rivals",
+        scale=SCALE,
+        names=("the fit with L2,1", "the best of its three rivals"),
         why="on 400 test rows, 0.1 is at least four standard errors.",
     )
     evidence.heatmap("Whole outputs right", {f"{architecture}, {task}": labelled(found)})

@@ -1,0 +1,133 @@
+"""The answer at the top of a report: at most five sentences, from this run's results alone."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+
+from discover.report import wording
+from discover.report.cases import where
+from discover.report.numbers import counted, listed, number, number_range, percent, sentence
+from discover.report.outline import in_page_order
+from discover.verdicts.results import Claim, Results
+from discover.verdicts.slots import NUMBERS, SLOT
+
+MOST_SENTENCES = 5
+# In the order of the answer, with the words for one claim and for several
+OUTCOMES = {
+    "broken": ("broke", "broke"),
+    "holds": ("holds", "hold"),
+    "mixed": ("holds in part", "hold in part"),
+    "fails": ("fails", "fail"),
+    "untestable": ("could not be tested", "could not be tested"),
+    "open": ("is undecided", "are undecided"),
+    "not-run": ("was not run", "were not run"),
+}
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    claim: Claim | None = None
+
+
+def counts(results: Results) -> list[tuple[str, str]]:
+    """Each outcome that occurs, with words such as "3 hold"."""
+    found = Counter(map(wording.outcome, results.claims))
+    return [
+        (name, f"{found[name]:,} {words[found[name] > 1]}")
+        for name, words in OUTCOMES.items()
+        if found[name]
+    ]
+
+
+def extent(results: Results) -> str:
+    """As in "4 of 25 claims ran, on 5 seeds"."""
+    ran = sum(map(wording.has_run, results.claims))
+    claims = counted(len(results.claims), "claim")
+    if ran < len(results.claims):
+        claims = f"{ran:,} of {claims} ran"
+    if any(wording.replicates_used(claim, results) for claim in results.claims):
+        replicates = {len(cell.a) for claim in results.claims for cell in claim.cells if cell.a}
+        return f"{claims}, on {number_range(replicates)} {results.replicate}s a case"
+    return f"{claims}, on {counted(len(results.seeds), results.replicate)}"
+
+
+def footnote(results: Results) -> str:
+    """For a table that is taken away from its page."""
+    parts = [_caveat(results), sentence(extent(results)), "Ranges are over the cases' medians."]
+    return " ".join(filter(None, parts))
+
+
+def answer(results: Results) -> list[Line]:
+    lines = [Line(text) for text in filter(None, [_caveat(results)])]
+    return lines + [Line(_about(claim), claim) for claim in _chosen(results, len(lines))]
+
+
+def _caveat(results: Results) -> str:
+    cells = [cell for claim in results.claims for cell in claim.cells]
+    ran = sum(cell.verdict != "not-run" for cell in cells)
+    if not ran:
+        return "Nothing was tested, so this run answers nothing."
+    if not results.complete:
+        return "This run broke before its end, so what follows is only part of the answer."
+    if results.selection:
+        return "Only part of the suite was run, so what follows is only part of the answer."
+    return ""
+
+
+def _chosen(results: Results, used: int) -> list[Claim]:
+    """One claim of each outcome before a second of any, so that bad news is never crowded out.
+
+    Within an outcome, those whose authors worded them come first.
+    """
+    ordered = sorted(in_page_order(results.claims), key=lambda claim: not _authors_wording(claim))
+    by_outcome: dict[str, list[Claim]] = {name: [] for name in OUTCOMES}
+    for claim in filter(wording.has_run, ordered):
+        by_outcome[wording.outcome(claim)].append(claim)
+    turns = list(zip_longest(*by_outcome.values()))
+    later = [claim for claim in chain.from_iterable(turns[1:]) if claim]
+    later.sort(key=lambda claim: not _authors_wording(claim))
+    first = filter(None, chain.from_iterable(turns[:1]))
+    chosen = islice(chain(first, later), MOST_SENTENCES - used)
+    return sorted(chosen, key=lambda claim: list(OUTCOMES).index(wording.outcome(claim)))
+
+
+def _authors_wording(claim: Claim) -> str:
+    """It was written for the whole claim, so it does not serve where cases were left out."""
+    if wording.with_verdict(claim, "not-run"):
+        return ""
+    return claim.wording.get(wording.outcome(claim), "")
+
+
+def _about(claim: Claim) -> str:
+    if text := _authors_wording(claim):
+        return SLOT.sub(lambda slot: _filled(claim, slot), text)
+    name = " ".join((claim.title or claim.statement).split()).rstrip(".")
+    name = name if len(name) <= 200 else f"{name[:199]}…"
+    disclaimer = f", which {claim.disclaimed_by} never claimed," if claim.disclaimed_by else ""
+    found = wording.sound_contrasts(claim)
+    if wording.outcome(claim) in ("broken", "untestable") or not found:
+        detail = wording.obstacle(claim)[:300]
+    else:
+        part = f"for {where(claim, found[0].cells, 2)}, " if len(found) > 1 else ""
+        detail = part.replace("for such as", "in cases such as") + found[0].in_words
+    text = f"“{name}”{disclaimer} {listed(wording.clauses(claim, 2))}"
+    if wording.outcome(claim) == "open" and wording.with_verdict(claim, "refuted"):
+        text += ", which could be chance"
+    return sentence(f"{text}: {detail}" if detail else text)
+
+
+def _filled(claim: Claim, slot: re.Match[str]) -> str:
+    """Numbers are ranges over the cases' medians, on the claim's first scale."""
+    name = slot[1]
+    if name in NUMBERS:
+        found = wording.sound_contrasts(claim) or wording.contrasts(claim.cells)
+        return number_range(found[0].medians(name) if found else [], percent if slot[2] else number)
+    others = [cell for cell in claim.cells if cell.verdict != "supported"]
+    words = {
+        "held": f"{len(claim.cells) - len(others):,}",
+        "cases": f"{len(claim.cells):,}",
+        "others": where(claim, others, 3),
+    }
+    return words.get(name, slot[0])

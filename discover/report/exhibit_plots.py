@@ -1,0 +1,82 @@
+"""The figures of exhibits: curves, and points in a plane."""
+
+from itertools import cycle
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from discover.report.numbers import exact
+from discover.report.svg import COLOURS, LINE, WIDTH, text_width, wrapped
+from discover.report.wording import MOST_SERIES
+from discover.verdicts.exhibits import Curve, Points
+
+# In points
+LEFT, RIGHT, PLOT, TICKS = 46, 16, 130, 20
+
+
+def curve_plot(exhibit: Curve) -> Figure:
+    """The median of each series, in a band from its lowest to its highest replicate."""
+    shown = exhibit.series[:MOST_SERIES]
+    keys = [wrapped(series.name, WIDTH - LEFT - 24, most=3) for series in shown]
+    above = wrapped(exhibit.y_label, WIDTH - 8, most=2)
+    below = wrapped(exhibit.x_label, WIDTH - LEFT - RIGHT, most=2)
+    top = LINE * len(above) + 8
+    height = top + PLOT + TICKS + LINE * (len(below) + sum(map(len, keys))) + 8
+    figure = Figure((WIDTH / 72, height / 72))
+    box = (LEFT / WIDTH, 1 - (top + PLOT) / height, 1 - (LEFT + RIGHT) / WIDTH, PLOT / height)
+    axes = figure.add_axes(box)
+
+    def write(lines: list[str], x: float, y: float, align: str = "left") -> float:
+        for line in lines:
+            y += LINE
+            figure.text(x / WIDTH, 1 - (y - 3) / height, line, ha=align)
+        return y
+
+    write(above, 4, 0)
+    y = write(below, (WIDTH + LEFT - RIGHT) / 2, top + PLOT + TICKS - 2, "center") + 6
+    for series, key, colour, marker in zip(shown, keys, cycle(COLOURS), cycle("os^vDPX*<>ph")):
+        values = np.array(series.y, dtype=float)
+        axes.plot(series.x, np.median(values, 0), color=colour, marker=marker, ms=4, lw=1.2)
+        axes.fill_between(series.x, values.min(0), values.max(0), color=colour, alpha=0.15, lw=0)
+        place = [(LEFT + 4) / WIDTH], [1 - (y + LINE / 2) / height]
+        figure.add_artist(Line2D(*place, color=colour, marker=marker, ms=4))
+        y = write(key, LEFT + 14, y)
+    if exhibit.log_x:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(numticks=4))
+        axes.xaxis.set_minor_locator(NullLocator())
+    else:
+        are_whole = all(x == int(x) for series in shown for x in series.x)
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=are_whole))
+    axes.yaxis.set_major_locator(MaxNLocator(5))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(FuncFormatter(lambda x, _: exact(float(f"{x:.4g}"))))
+    return figure
+
+
+def points_plot(exhibit: Points) -> Figure:
+    """A label that would meet an earlier one is left out."""
+    height = 190
+    figure = Figure((WIDTH / 72, height / 72))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(0, height))
+    axes.set_axis_off()
+    places = np.array([place for _, *place in exhibit.points])
+    places -= (places.max(0) + places.min(0)) / 2
+    # One scale for both directions, so that distances mean the same in each
+    stretch = max(np.abs(places / [WIDTH / 2 - 20, height / 2 - 16]).max(), 1e-300)
+    places = places / stretch + [WIDTH / 2, height / 2]
+    axes.plot(*places.T, "o", color=COLOURS[0], ms=4)
+    taken: list[tuple[float, float, float]] = []
+    for (name, *_), (x, y) in zip(exhibit.points, places, strict=True):
+        label = "".join(wrapped(name, WIDTH / 2 - 10, most=1))
+        width = text_width(label)
+        left = x + 4 if x + 4 + width < WIDTH else x - 4 - width
+        if all(
+            left > end + 2 or left + width < start - 2 or abs(y - at) > LINE
+            for start, end, at in taken
+        ):
+            taken.append((left, left + width, y))
+            axes.text(left, y + 2, label)
+    return figure

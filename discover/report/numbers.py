@@ -1,0 +1,55 @@
+"""Numbers and lists, as a person would write them."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+
+def number(value: object) -> str:
+    """Three decimals where that shows the value, and text as it is."""
+    if value is None:
+        return "–"
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return str(value)
+    if isinstance(value, int) or (abs(value) >= 2 and abs(value) < 1e9 and value == int(value)):
+        text = f"{int(value):,}"
+    elif value == 0 or 0.001 <= abs(value) < 1e6:
+        text = f"{value + 0.0:.3f}"
+    else:
+        text = f"{value:.2g}"
+    return text.replace("-", "−")
+
+
+def exact(value: float) -> str:
+    """A margin or a bar, which somebody chose."""
+    return f"{value + 0.0:g}".replace("-", "−")
+
+
+def percent(share: float) -> str:
+    """Never rounded up to 100%."""
+    size = 100 * share
+    if abs(size) < 10:
+        text = f"{size + 0.0:.2g}"
+    else:
+        text = f"{min(size, 99.9):.1f}" if 99 < size < 100 else f"{size:.0f}"
+    return f"{text}%".replace("-", "−")
+
+
+def number_range(values: Iterable[float | None], show: Callable[[float], str] = number) -> str:
+    """As in "0.100 to 0.300", or one number where both ends print alike."""
+    known = [value for value in values if value is not None]
+    return " to ".join(dict.fromkeys(map(show, (min(known), max(known))))) if known else "–"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def sentence(text: str) -> str:
+    """With its capital and its full stop. A word such as "n-grams" or "λ" is left as it is."""
+    if text[:2].isascii() and ((text[:2].islower() and text[:2].isalpha()) or text[:2] == "a "):
+        text = text[0].upper() + text[1:]
+    return text if not text or text.endswith((".", "?", "!")) else f"{text}."
