@@ -4,14 +4,16 @@ import json
 import os
 import sys
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
-from discover.auditing.audit import audit_networks
+from discover.auditing.audit import Network, Options, audit_networks
 from discover.auditing.judging import Audit
-from discover.auditing.overview import MAX_NOTES, SCHEMES_TITLE
+from discover.auditing.overview import MAX_NOTES, SCHEMES_TITLE, scheme_scores
 from discover.auditing.single_fit import fit_and_score
 from discover.execution.cache import Cache
 from discover.probes.descriptions import GIVEN, RoleFiller
+from discover.probes.hypotheses import Hypothesis
 from discover.readers.sentences import read_sentences
 from discover.readers.vectors import joined, read_vectors
 from discover.report.folder import check_usable, keep_other_results, write_comparison, write_report
@@ -69,7 +71,7 @@ def fit(arguments: Namespace) -> None:
 def _finish_audit(audit: Audit, out: Path) -> None:
     page = write_report(audit.results, out)
     print(f"{SCHEMES_TITLE}: R² on the rows to choose on, then on the test rows")
-    for score in audit.schemes:
+    for score in (score for case in audit.cases for score in scheme_scores(case)):
         scores = f"{number(score.when_choosing):>7} {number(score.on_test_rows):>7}"
         print(f"  {score.scheme:<14} {scores}  {score.network}")
     for claim in audit.results.claims:
@@ -88,8 +90,12 @@ def audit(arguments: Namespace) -> None:
             "here --roles takes a file of role labels"
         )
     options = arguments.roles, arguments.sequences, arguments.key
-    networks = [_read(path, *options) for path in arguments.files]
-    _finish_audit(audit_networks(networks, seed=arguments.seed), arguments.out)
+    networks = []
+    for path in arguments.files:
+        vectors = _read(path, *options)
+        hypotheses = [Hypothesis(GIVEN, vectors.labels)] if vectors.labels else []
+        networks.append(Network(replace(vectors, labels=None), hypotheses))
+    _finish_audit(audit_networks(networks, Options(arguments.seed)), arguments.out)
 
 
 def audit_lm(arguments: Namespace) -> None:

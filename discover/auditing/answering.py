@@ -1,15 +1,15 @@
 """The audit's causal tests of a language model, at every token and layer after the prefix."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
 
 import numpy as np
 
-from discover.auditing.case import BLOCKS, Split
-from discover.auditing.claims import ACCURACY, CLAIMS, AuditClaim, Findings, enough_rows
-from discover.auditing.contests import Contest
+from discover.auditing.claims import ACCURACY, CLAIMS, AuditClaim, Findings, Rival, can_answer
+from discover.auditing.contests import Contest, Match
+from discover.auditing.splits import BLOCKS, Split
 from discover.auditing.wordings import Prompts, prompts_of
 from discover.probes import edits
 from discover.probes.edits import Edit
@@ -26,6 +26,10 @@ from discover.verdicts.evidence import Evidence
 from discover.verdicts.results import Proposition
 
 MIN_ROWS_PER_BINDING = 2
+CAN_DO_THE_TASK = (
+    "the model must be able to do the task: from its own states it must get most answers right, "
+    "to the letter and with any leading space"
+)
 
 
 @dataclass(frozen=True)
@@ -47,22 +51,20 @@ class Answering:
     progress: Callable[[int], object]
 
     def claims(self) -> list[AuditClaim]:
-        controls = (_the_model_can_do_it, enough_rows, self._the_fit_has_enough_rows)
+        controls = (can_answer(CAN_DO_THE_TASK), self._the_fit_has_enough_rows)
         with_substitution = AuditClaim(
             Proposition(
                 id="substitution",
                 title="The model answers from the TPR's states",
                 statement="With every token after the prefix replaced by a TPR's states, at every "
-                "layer, the model gives more whole answers right than from each token's own word, "
-                "with or without a bag of the words before it.",
+                "layer, the share of whole answers right is over 0.1 higher than from each token's "
+                "own word, with or without a bag of the words before it.",
                 scope="Each place in the prompt has a free vector for every earlier word in its "
                 "role. So this shows that states add up over those pairs, and not that new words "
                 "would be bound alike.",
             ),
             lambda case: self._substitution,
-            ACCURACY,
-            dict.fromkeys(("bag of words", "own word"), ()),
-            controls,
+            [Rival(name, ACCURACY, controls) for name in ("bag of words", "own word")],
             show=lambda evidence, cases: self._show_sites(evidence),
         )
         with_surgery = AuditClaim(
@@ -70,16 +72,14 @@ class Answering:
                 id="surgery",
                 title="Editing the bindings edits the answer",
                 statement="After the TPR edits the real states at every token and layer, the model "
-                "gives the edited prompt's whole answer more often than after noise of the same "
-                "norm, with no edit, or with an edit of each token's own word alone.",
+                "gives the edited prompt's whole answer over 0.1 more often than after noise of "
+                "the same norm, with no edit, or with an edit of each token's own word alone.",
             ),
             lambda case: self._surgery,
-            ACCURACY,
-            dict.fromkeys(("noise", "no edit", "own word"), ()),
-            controls,
+            [Rival(name, ACCURACY, controls) for name in ("noise", "no edit", "own word")],
             show=lambda evidence, cases: evidence.note(self._how_rows_are_edited),
         )
-        on_states_alone = [claim for claim in CLAIMS if not claim.scale.needs_a_decoder]
+        on_states_alone = [claim for claim in CLAIMS if not claim.needs_a_decoder]
         return [*on_states_alone, with_substitution, with_surgery]
 
     @cached_property
@@ -123,12 +123,12 @@ class Answering:
         rivals = {
             "bag of words": found.bag_of_words,
             "own word": accuracy(study, description.own_word_alone()),
-            "shuffled symbols": found.shuffled_symbols,
         }
-        held_out = len(distinct(study.test.rows))
-        return Contest(
-            found.tpr, rivals, found.real_states, ideal=found.real_states, held_out=held_out
-        )
+        matches = {
+            name: Match(found.tpr, rival, found.real_states) for name, rival in rivals.items()
+        }
+        shown = {"real states": found.real_states, "shuffled symbols": found.shuffled_symbols}
+        return Contest(matches, shown, found.real_states, len(distinct(study.test.rows)))
 
     @cached_property
     def _surgery(self) -> Contest:
@@ -142,9 +142,8 @@ class Answering:
             "own word": steered_by(study, description.own_word_alone(), drawn),
         }
         held_out = len(distinct([study.test.rows[edit.number] for edit in drawn]))
-        return replace(
-            self._substitution, tpr=found.tpr, rivals=rivals, ideal=found.ideal, held_out=held_out
-        )
+        matches = {name: Match(found.tpr, rival, found.ideal) for name, rival in rivals.items()}
+        return Contest(matches, real_states=self._substitution.real_states, held_out=held_out)
 
     def _edits(self) -> list[Edit]:
         """One for each row that has one: a swap if possible, or else a replacement."""
@@ -191,9 +190,8 @@ class Answering:
 
     def _the_fit_has_enough_rows(self, evidence: Evidence, found: Findings) -> None:
         """A fit with nearly as many unknowns as rows would fall short on an exact TPR too."""
-        contest = found.contest
-        best_rival = np.max(np.array(list(contest.rivals.values())), axis=0)
-        if np.median(contest.tpr - best_rival) <= ACCURACY.margin:
+        leads = np.array([match.lead for match in found.contest.matches.values()])
+        if np.median(leads.min(0)) <= ACCURACY.margin:
             study = self._prepared.study
             ratio = study.fitted(self._prepared.description).rows_per_binding
             why = (
@@ -201,12 +199,3 @@ class Answering:
                 "each binding at every place: give more rows, or fewer words, lengths and wordings"
             )
             evidence.require(ratio >= MIN_ROWS_PER_BINDING, why, values=ratio)
-
-
-def _the_model_can_do_it(evidence: Evidence, found: Findings) -> None:
-    real = np.median(np.asarray(found.contest.real_states))
-    why = (
-        "the model must be able to do the task: from its own states it must get most answers "
-        "right, to the letter and with any leading space"
-    )
-    evidence.require(real > 0.5, why, values=real)

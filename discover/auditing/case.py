@@ -1,78 +1,40 @@
 """One network under audit, with its rows split and its role scheme chosen."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import cast
 
 import numpy as np
 
-from discover.probes.descriptions import RoleFiller
+from discover.auditing.choice import BAG, Choice, choose
+from discover.auditing.splits import Split
+from discover.auditing.view import WIDTH, View, sketch
 from discover.probes.fit import r2
-from discover.probes.study import Sample, Study, sample_of
-from discover.subjects.splitting import distinct, split
-from discover.subjects.stored import FILE_PARTS, DecodedVectors, StoredRow, Vectors
+from discover.probes.planted import even_tpr
+from discover.probes.regularised import Assignment, Cut, Side, Table, counts_of
+from discover.probes.shares import share
+from discover.probes.study import Description, Encoder, Sample, Study, sample_of
+from discover.subjects.stored import DecodedVectors, Vectors
 from discover.subjects.subject import CannotTest, Subject
-from discover.tpr.counts import count_pairs
-from discover.tpr.problem import DENSE_PAIRS
 
-BAG = "bag-of-words"
-BLOCKS = 10
-MIN_SEQUENCES = 20
-
-
-@dataclass(frozen=True)
-class Split:
-    fit: list[StoredRow]
-    choose: list[StoredRow]  # Every choice is made on these
-    test: list[StoredRow]
-    repeats: int  # Rows left out because an earlier file has their sequence
-
-
-def split_rows(vectors: Vectors, rng: np.random.Generator) -> Split:
-    """60%, 15% and 25% of the distinct sequences, except where files say which part a row is."""
-    count = len(distinct(vectors.sequences))
-    if count < MIN_SEQUENCES:
-        raise ValueError(
-            f"{vectors.name} has {count} distinct sequences; an audit needs {MIN_SEQUENCES}"
-        )
-    if max(map(len, vectors.sequences)) < 2:
-        raise ValueError(
-            f"every sequence of {vectors.name} is one symbol, so there is no order to audit. "
-            "Separate the symbols with spaces"
-        )
-    by_file = _rows_by_file(vectors)
-    repeats = len(vectors.rows) - sum(map(len, by_file.values()))
-    pool = by_file.pop(next(iter(by_file)))  # With no training file, the dev file is fitted on.
-    left = len(distinct(pool))
-    for_test = 0 if "test" in by_file else max(BLOCKS, round(0.25 * left))
-    for_choice = 0 if "dev" in by_file else max(3, round(0.2 * (left - for_test)))
-    if left - for_test - for_choice < 2:
-        raise ValueError(f"{vectors.name} has too few sequences left to fit on")
-    test, choose, fit = split(pool, [for_test, for_choice], rng)
-    return Split(fit, by_file.get("dev", choose), by_file.get("test", test), repeats)
-
-
-def _rows_by_file(vectors: Vectors) -> dict[str, list[StoredRow]]:
-    """Without the rows whose sequence is in an earlier file."""
-    parts = vectors.parts or ["train"] * len(vectors.rows)
-    by_file = {}
-    earlier: set[object] = set()
-    for part in (part for part in FILE_PARTS if part in parts):
-        rows = [row for row in vectors.rows if parts[row.number] == part]
-        by_file[part] = [row for row in rows if row.symbols not in earlier]
-        if not by_file[part]:
-            raise ValueError(f"every {part} sequence of {vectors.name} is in an earlier file")
-        earlier.update(row.symbols for row in rows)
-    return by_file
+MOST_DIMS: dict[Side, int] = {"role": 16, "filler": 32}
+MOST_UNKNOWNS = 2**24  # Of a cut
+# An ideal has the subject's noise, up to this share: a claim must not be lost for want of rows
+# where the rest, six times the margin, is structure.
+MOST_NOISE = 0.7
+MOST_NUMBERS_UNSKETCHED = 2**23  # Symbols times dimensions
 
 
 @dataclass(frozen=True)
 class Case:
     vectors: Vectors
-    study: Study[Subject]  # Without the test rows that have a role or filler unknown to the fit
+    study: Study[Subject]  # In the view. Its test rows have no role or filler unknown to the fit.
     choose: Sample
-    best: RoleFiller
-    r2_when_choosing: dict[str, float]  # By scheme, at full rank
+    view: View
+    choice: Choice
+    scheme: Assignment  # That the claims are about
     unknown: int  # Test rows left out
     repeats: int
 
@@ -81,49 +43,129 @@ class Case:
         cls,
         subject: Vectors | DecodedVectors,
         rows: Split,
-        schemes: Sequence[str],
+        schemes: Sequence[Assignment],
         blocks: int,
         rng: np.random.Generator,
+        tested: Assignment | None = None,
     ) -> "Case":
+        """`tested` is the scheme that the claims are about, if that is not to be the best."""
         vectors = subject if isinstance(subject, Vectors) else subject.vectors
-        fit, choose, test = (
-            sample_of(subject, part) for part in (rows.fit, rows.choose, rows.test)
-        )
-        if not all(np.ptp(sample.states, axis=0).any() for sample in (fit, choose, test)):
+        raw = [sample_of(subject, part) for part in (rows.fit, rows.choose, rows.test)]
+        if not all(np.ptp(sample.states, axis=0).any() for sample in raw):
             raise ValueError(f"the states of {vectors.name} do not vary from row to row")
+        view = View.of(raw[0].states, sum(len(row.symbols) for row in rows.fit), rng)
+        fit, choose_on, test = (Sample(part.rows, view.of_states(part.states)) for part in raw)
 
-        choosing = Study(subject, fit, choose, rng)
-        scores = {
-            scheme: float(r2(choosing, RoleFiller(scheme)))
-            for scheme in schemes
-            if not _could_only_memorise(scheme, fit)
-        }
-        # Rounded, so that of schemes which differ by rounding alone the simpler, earlier one wins.
-        with_roles = [scheme for scheme in scores if scheme != BAG]
-        best = RoleFiller(max(with_roles, key=lambda scheme: round(scores[scheme], 6)))
-
-        known = test.take(choosing.fitted(best).knows(test.rows))
+        choosing = Study(subject, fit, choose_on, rng)
+        choice = choose(choosing, schemes)
+        scheme = tested or choice.tied[0]
+        known = test.take(choosing.fitted(Table(scheme)).knows(test.rows))
         study = Study(subject, fit, known, rng, blocks)
         unknown = len(test.rows) - len(known.rows)
-        return cls(vectors, study, choose, best, scores, unknown, rows.repeats)
+        return cls(vectors, study, choose_on, view, choice, scheme, unknown, rows.repeats)
+
+    def beside(self, other: Vectors, rows: Split, schemes: Sequence[Assignment]) -> "Case":
+        """Other states of the same rows, scored on the same blocks."""
+        case = Case.of(other, rows, schemes, self.study.blocks, self.study.rng)
+        test_rows = self.study.test.rows
+        test = Sample(test_rows, case.view.of_states(other.states(test_rows)))
+        return replace(case, study=case.study.scoring(test))
 
     @property
+    def table(self) -> Table:
+        return Table(self.scheme)
+
+    def r2_when_choosing(self, description: Description[Encoder]) -> float:
+        return float(r2(replace(self.study, test=self.choose, blocks=1), description))
+
+    @cached_property
+    def cut(self) -> Cut:
+        """To about a third of the roles' or of the fillers' dimensions, whichever fits better."""
+        counts = self.study.fitted(self.table).counts
+        sizes: dict[Side, int] = {"role": len(counts.roles), "filler": len(counts.fillers)}
+        partners = {"role": counts.pair_fillers, "filler": counts.pair_roles}
+        cuts, free_cuts = [], []
+        for side, size in sizes.items():
+            room = MOST_UNKNOWNS // ((partners[side].max() + 1) * self.study.fit.states.shape[1])
+            rank = max(2, min(math.ceil(size / 3), MOST_DIMS[side], int(room)))
+            # Where no filler takes more roles than there are dimensions, any table fits.
+            if np.bincount(partners[side]).max() > rank:
+                cuts.append(Cut(self.scheme, side, rank))
+            elif size > rank:
+                free_cuts.append(Cut(self.scheme, side, rank))
+        if not cuts and not free_cuts:
+            raise CannotTest("with two roles and two fillers, there is no lower rank to try")
+        return max(cuts or free_cuts, key=self.r2_when_choosing)
+
+    @cached_property
+    def noise(self) -> float:
+        """The share of what a bag of words leaves that the TPR leaves too."""
+        bag = self.r2_when_choosing(Table(BAG))
+        left = 1 - float(share(self.r2_when_choosing(self.table), bag))
+        return float(np.clip(left, 0, MOST_NOISE))
+
+    def planted(self, scheme: Assignment, noise: float, cut: Cut | None = None) -> "Case":
+        """An ideal: the same rows, whose states are a TPR with this share of noise."""
+        study, rng = self.study, self.study.rng
+        counts = counts_of(scheme, [*study.fit.rows, *study.test.rows, *self.choose.rows])
+        rank = cut and max(2, cut.rank // 2)
+        dims = (None, rank) if cut and cut.side == "filler" else (rank, None)
+        states = even_tpr(counts, dims, study.fit.states.shape[1], rng)
+        states *= math.sqrt((1 - noise) / (states.var(0).mean() or 1.0))
+        states += math.sqrt(noise) * rng.normal(size=states.shape)
+        fit, test, spare = np.split(states, np.cumsum([len(study.fit.rows), len(study.test.rows)]))
+        spare_rows = Sample(self.choose.rows, spare)
+        return replace(self, study=study.with_states(fit, test), choose=spare_rows)
+
+    @cached_property
+    def ideal(self) -> "Case":
+        return self.planted(self.scheme, self.noise)
+
+    @cached_property
+    def ideal_of_low_rank(self) -> "Case":
+        return self.planted(self.scheme, self.noise, self.cut)
+
+    @cached_property
+    def as_given(self) -> Study[Subject]:
+        """The same rows, with the states as they were given."""
+        subject = self.study.subject
+        fit, test = (sample_of(subject, part.rows) for part in (self.study.fit, self.study.test))
+        return replace(self.study, fit=fit, test=test)
+
+    @cached_property
     def with_decoder(self) -> Study[DecodedVectors]:
-        assert isinstance(self.study.subject, DecodedVectors)
-        return cast(Study[DecodedVectors], self.study)
+        """Every dimension, in units that keep a huge one from choosing the fit's penalty."""
+        given = self.study.subject
+        assert isinstance(given, DecodedVectors)
+        view = self.view
+        units = 2 ** np.round(np.log2(view.spread))  # So that the way back is exact
+        vectors = replace(self.vectors, array=self.vectors.array / units)
+        subject = DecodedVectors(vectors, lambda states: given.decode(states * units), given.target)
+        fit = Sample(self.study.fit.rows, view.clipped(self.as_given.fit.states) / units)
+        test = sample_of(subject, self.study.test.rows)
+        return Study(subject, fit, test, self.study.rng, self.study.blocks)
 
-    def r2_on_test_rows(self, scheme: str) -> float | None:
-        """As a whole, and not by block. None if too few are left to score."""
-        whole = Study(self.study.subject, self.study.fit, self.study.test, self.study.rng)
+    @property
+    def is_large(self) -> bool:
+        symbols = sum(len(row.symbols) for row in self.study.fit.rows)
+        width = self.vectors.array.shape[1]
+        return bool(width > WIDTH and symbols * width > MOST_NUMBERS_UNSKETCHED)
+
+    def plain_r2(self, description: Description[Encoder]) -> tuple[float, float | None]:
+        """Of the states as given: when choosing, and on the test rows if enough are left."""
+        choosing, testing = self._plain_studies
         try:
-            return float(r2(whole, RoleFiller(scheme)))
+            return float(r2(choosing, description)), float(r2(testing, description))
         except CannotTest:
-            return None
+            return float(r2(choosing, description)), None
 
-
-def _could_only_memorise(scheme: str, sample: Sample) -> bool:
-    """With more unknowns than rows, a fit would also take long to solve."""
-    if scheme not in ("wickel", "tree"):
-        return False
-    pairs = count_pairs([row.symbols for row in sample.rows], scheme).matrix.shape[1]
-    return bool(pairs > max(DENSE_PAIRS, len(sample.rows)))
+    @cached_property
+    def _plain_studies(self) -> tuple[Study[Subject], Study[Subject]]:
+        given = self.as_given
+        parts = [given.fit, sample_of(given.subject, self.choose.rows), given.test]
+        if self.is_large:
+            narrow = sketch(self.vectors.array.shape[1], WIDTH, np.random.default_rng(0))
+            parts = [Sample(part.rows, part.states @ narrow) for part in parts]
+        fit, choose_on, test = parts
+        choosing = Study(given.subject, fit, choose_on, given.rng)
+        return choosing, choosing.scoring(test)

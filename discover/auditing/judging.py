@@ -7,16 +7,18 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from discover.auditing import contests
-from discover.auditing.case import BLOCKS, Case
-from discover.auditing.claims import CLAIMS, AuditClaim, Findings
+from msgspec.structs import replace
+
+from discover.auditing import contests, scope
+from discover.auditing.case import Case
+from discover.auditing.claims import CLAIMS, LABELS, AuditClaim, Findings, Rival
 from discover.auditing.contests import Contest
-from discover.auditing.overview import SchemeScore, scheme_scores, show_scores
+from discover.auditing.overview import show_scores
+from discover.auditing.splits import BLOCKS
 from discover.execution.gathering import gathered
+from discover.plumbing.progress import progress
 from discover.subjects.splitting import distinct
-from discover.subjects.stored import DecodedVectors
 from discover.subjects.subject import CannotTest
-from discover.tpr.fitter import TooLarge
 from discover.verdicts.cells import Cell
 from discover.verdicts.evidence import Evidence, judge
 from discover.verdicts.provenance import provenance
@@ -30,51 +32,63 @@ Show = Callable[[Evidence], None]
 @dataclass(frozen=True)
 class Audit:
     results: Results
-    schemes: list[SchemeScore]
+    cases: Sequence[Case]
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What an audit of a language model does beyond the usual one."""
-
-    claims: Sequence[AuditClaim] | None = None
-    scope: str = ""  # It comes before the usual one.
+    claims: Sequence[AuditClaim]
+    chosen: Sequence[str] | None = None  # The ids of those to run, if not all
+    scope: str = ""  # It follows what is said of the roles.
     causal_scope: str = ""  # It replaces what is said of the decoder.
     exhibits: Mapping[str, Show] = field(default_factory=dict)  # By claim id
+    inputs: Mapping[str, str] = field(default_factory=dict)  # For the provenance
+
+    def __post_init__(self) -> None:
+        ids = [claim.proposition.id for claim in self.claims]
+        if self.chosen is not None and (not self.chosen or not set(self.chosen) <= set(ids)):
+            raise ValueError(f"claims must be among {', '.join(ids)}; got {list(self.chosen)}")
 
 
-def judge_cases(
-    cases: Sequence[Case], seed: int, started: float, plan: Plan | None = None
-) -> Audit:
-    plan = plan or Plan()
+def judge_cases(cases: Sequence[Case], seed: int, started: float, plan: Plan) -> Audit:
     across = len(cases) >= MIN_NETWORKS
     names = [case.vectors.name for case in cases]
     replicates: list[int | str] = [*names] if across else [*range(1, BLOCKS + 1)]
     groups = [_Group(group, replicates) for group in ([cases] if across else zip(cases))]
-    has_decoder = isinstance(cases[0].study.subject, DecodedVectors)
+    to_run = [c for c in plan.claims if plan.chosen is None or c.proposition.id in plan.chosen]
 
     claims: list[tuple[Proposition, list[Cell]]] = []
-    usual = [claim for claim in CLAIMS if has_decoder or not claim.scale.needs_a_decoder]
-    for claim in plan.claims or usual:
-        extra = plan.exhibits.get(claim.proposition.id)
-        cells = []
-        for group in groups:
-            file = {"file": group.cases[0].vectors.name} if len(groups) > 1 else {}
-            cells += [group.cell(claim, file | {"against": rival}, extra) for rival in claim.rivals]
-        claims.append((claim.proposition, cells))
+    with progress("Weighing the claims", len(to_run) * len(groups), "claim") as bar:
+        for claim in to_run:
+            extra = plan.exhibits.get(claim.proposition.id)
+            cells = []
+            for group in groups:
+                file = {"file": group.cases[0].vectors.name} if len(groups) > 1 else {}
+                cells += [group.cell(claim, rival, file, extra) for rival in claim.rivals]
+                bar.update()
+            labels = LABELS | claim.proposition.value_labels
+            claims.append((replace(claim.proposition, value_labels=labels), cells))
 
+    has_untrained = any(claim.proposition.id == "training-adds" for claim in to_run)
+    sentences = [
+        *scope.about_the_roles(cases, any(group.roles_matter() for group in groups)),
+        plan.scope,
+        *scope.about_learning(cases, has_untrained),
+        *scope.about_the_limits(cases, across, plan.causal_scope),
+    ]
     libraries = ["numpy", "scipy", *sorted(sys.modules.keys() & {"torch", "transformers"})]
     made_with = provenance(Path.cwd(), time.monotonic() - started, libraries)
+    subject = names[0] if len(cases) == 1 else f"{len(cases)} networks"
     run = Run(
-        title=f"Audit of {names[0] if len(cases) == 1 else f'{len(cases)} networks'}",
-        scope=" ".join(filter(None, [plan.scope, *_scope(cases, across, plan.causal_scope)])),
+        title=f"Audit of {subject}",
+        scope=" ".join(filter(None, sentences)),
         primer="tpr",
+        selection=f"the claims {', '.join(plan.chosen)}" if plan.chosen else None,
         replicate="network" if across else "block",
         seeds=replicates,
-        provenance=made_with | {"Split seed": seed},
+        provenance={**plan.inputs, **made_with, "Split seed": seed},
     )
-    schemes = [score for case in cases for score in scheme_scores(case)]
-    return Audit(build_results(run, claims), schemes)
+    return Audit(build_results(run, claims), cases)
 
 
 class _Group:
@@ -85,56 +99,35 @@ class _Group:
         self._replicates = replicates
         self._contest = cache(self._run)
 
-    def cell(self, claim: AuditClaim, params: dict[str, str], extra: Show | None) -> Cell:
+    def cell(
+        self, claim: AuditClaim, rival: Rival, file: dict[str, str], extra: Show | None
+    ) -> Cell:
+        params = file | dict(rival.params or {"against": rival.name})
         try:
+            contest = self._contest(claim.contest)
             found = Findings(
-                contest=self._contest(claim.contest),
+                match=contest.matches[rival.name],
+                contest=contest,
                 full_rank=self._contest(contests.at_full_rank),
                 held_out=min(len(distinct(case.study.test.rows)) for case in self.cases),
             )
-        except (CannotTest, TooLarge) as reason:
+        except CannotTest as reason:
             return Cell(params=params, verdict="not-run", reason=str(reason))
         evidence = Evidence(self._replicates)
-        claim.weigh(evidence, params["against"], found)
-        show_scores(evidence, self.cases, found.contest)
+        rival.weigh(evidence, found)
+        show_scores(evidence, self.cases, contest, rival.scale.needs_a_decoder)
         if claim.show:
             claim.show(evidence, self.cases)
         if extra:
             extra(evidence)
         return judge(evidence, params)
 
+    def roles_matter(self) -> bool:
+        """Whether the claim of that name is supported, be it among those chosen or not."""
+        claim = next(claim for claim in CLAIMS if claim.proposition.id == "roles-matter")
+        cells = [self.cell(claim, rival, {}, None) for rival in claim.rivals]
+        return all(cell.verdict == "supported" for cell in cells)
+
     def _run(self, contest: Callable[[Case], Contest]) -> Contest:
         by_case = list(map(contest, self.cases))
         return by_case[0] if len(by_case) == 1 else gathered(by_case)
-
-
-def _scope(cases: Sequence[Case], across: bool, causal: str) -> list[str]:
-    schemes = ", ".join(dict.fromkeys(str(case.best.scheme) for case in cases))
-    sentences = [f"Best roles, chosen apart from the test rows: {schemes}."]
-    if across:
-        sentences.append(
-            "The networks are the replicates, and are taken to come from separate training seeds."
-        )
-    else:
-        which = "this network and this fit" if len(cases) == 1 else "each network and its fit"
-        sentences.append(
-            f"The replicates are disjoint blocks of held-out rows, "
-            f"so the verdicts are about {which} alone."
-        )
-    subject = cases[0].study.subject
-    if causal:
-        sentences.append(causal)
-    elif not isinstance(subject, DecodedVectors):
-        sentences.append(
-            "There was no decoder, so nothing causal was tested: "
-            "the network may not use this structure."
-        )
-    elif subject.target is None:
-        sentences.append(
-            "There was no target, so an output is right when it equals the network's own."
-        )
-    if unknown := sum(case.unknown for case in cases):
-        sentences.append(
-            f"Held-out rows left out for a role or filler that the fit never saw: {unknown}."
-        )
-    return sentences

@@ -6,17 +6,21 @@ from dataclasses import replace
 import numpy as np
 
 from discover.auditing.answering import Answering
-from discover.auditing.case import BAG, BLOCKS, Case, Split, split_rows
+from discover.auditing.case import Case
+from discover.auditing.choice import BAG
+from discover.auditing.claims import CLAIMS
 from discover.auditing.judging import Audit, Plan, judge_cases
+from discover.auditing.splits import BLOCKS, Split, split_rows
 from discover.plumbing.progress import progress
 from discover.probes.descriptions import GIVEN
+from discover.probes.hypotheses import Hypothesis
+from discover.probes.regularised import Table
 from discover.readers.sentences import Labelled
 from discover.subjects.language_model import LanguageModel
 from discover.subjects.stored import Vectors
 from discover.tpr.inputs import Array
 from discover.verdicts.evidence import Evidence
 
-SCHEMES = (GIVEN, BAG)
 NO_ANSWERS = (
     "No row had an answer, so nothing causal was tested: the model may not use this structure."
 )
@@ -37,22 +41,25 @@ def audit_layers(
     started = time.monotonic()
     rng = np.random.default_rng(seed)
     without_states = _as_vectors(name, sentences)
+    given = Hypothesis(GIVEN, [sorted(sentence.fillers) for sentence in sentences])
     rows = split_rows(without_states, rng)
     states = model.states([sentence.text for sentence in sentences], _tokens(sentences, token))
 
     def case_at(layer: int, blocks: int) -> Case:
         array = _standardised(states[layer], rows)
         vectors = replace(without_states, name=f"{name}, layer {layer}", array=array)
-        return Case.of(vectors, rows, SCHEMES, blocks, rng)
+        return Case.of(vectors, rows, [given], blocks, rng)
 
     gains = {}
-    curves: dict[str, list[float | None]] = {scheme: [None] * len(states) for scheme in SCHEMES}
+    curves: dict[str, list[float | None]] = {
+        scheme: [None] * len(states) for scheme in (GIVEN, BAG)
+    }
     for layer in range(len(states)):
         if _varies(states[layer], rows):
             case = case_at(layer, blocks=1)
-            gains[layer] = case.r2_when_choosing[GIVEN] - case.r2_when_choosing[BAG]
-            for scheme in SCHEMES:
-                curves[scheme][layer] = case.r2_on_test_rows(scheme)
+            with_roles, curves[GIVEN][layer] = case.plain_r2(Table(given))
+            without, curves[BAG][layer] = case.plain_r2(Table(BAG))
+            gains[layer] = with_roles - without
     gains.pop(0, None)  # Layer 0 is only the token's embedding: the model has computed nothing.
     if not gains:
         raise ValueError("the states at that token are the same for every sentence: choose another")
@@ -67,7 +74,8 @@ def audit_layers(
         f"Standardised states at {place}, in layer {best} of {len(states) - 1}: there the roles "
         "gained most over a bag of words, apart from the test rows."
     )
-    plan = Plan(scope=scope, causal_scope=NO_ANSWERS, exhibits={"roles-matter": show_layers})
+    usual = [claim for claim in CLAIMS if not claim.needs_a_decoder]
+    plan = Plan(usual, scope=scope, causal_scope=NO_ANSWERS, exhibits={"roles-matter": show_layers})
     if any(sentence.has_a_role_called_answer for sentence in sentences):
         plan = replace(plan, causal_scope=f"{NO_ANSWERS} {ANSWER_AS_A_ROLE}")
     with progress("Running the model", unit="row") as bar:
@@ -86,7 +94,7 @@ def _as_vectors(name: str, sentences: list[Labelled]) -> Vectors:
         tuple(sentence.fillers[role] for role in its_roles)
         for sentence, its_roles in zip(sentences, roles, strict=True)
     ]
-    return Vectors(name, sequences, np.empty(0), roles)
+    return Vectors(name, sequences, np.empty(0))
 
 
 def _tokens(sentences: list[Labelled], token: int | str) -> int | list[str]:

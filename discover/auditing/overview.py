@@ -1,14 +1,14 @@
 """The tables and pictures that go with the audit's verdicts."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from discover.auditing.case import Case
-from discover.auditing.contests import Contest, cut_in_rank
-from discover.probes.descriptions import RoleFiller
-from discover.probes.labels import label, labelled
+from discover.auditing.contests import Contest
+from discover.probes.regularised import Table
+from discover.report.numbers import counted
 from discover.tpr.inputs import Array
 from discover.verdicts.evidence import Evidence
 
@@ -27,29 +27,28 @@ class SchemeScore:
 
 
 def scheme_scores(case: Case) -> list[SchemeScore]:
-    """R² at full rank, best first."""
-    ranked = sorted(case.r2_when_choosing.items(), key=lambda entry: -entry[1])
+    """R² at full rank, of the states as they were given. The simplest of a tie comes first."""
+    first = case.choice.tied[0] if case.choice.beats_a_bag else None
+    scores = {scheme: case.plain_r2(Table(scheme)) for scheme in case.choice.tried}
+    ranked = sorted(scores, key=lambda scheme: (scheme != first, -scores[scheme][0]))
     return [
         SchemeScore(
-            network=case.vectors.name,
-            scheme=scheme,
-            roles=len(case.study.fitted(RoleFiller(scheme)).tpr.roles),
-            when_choosing=score,
-            on_test_rows=case.r2_on_test_rows(scheme),
+            case.vectors.name,
+            str(scheme),
+            len(case.study.fitted(Table(scheme)).counts.roles),
+            *scores[scheme],
         )
-        for scheme, score in ranked
+        for scheme in ranked
     ]
 
 
-def show_scores(evidence: Evidence, cases: Sequence[Case], contest: Contest) -> None:
-    name = cases[0].vectors.name
-    scores = labelled(contest)
-    scores.pop(label("held_out"), None)
-    row = name if len(cases) == 1 else "all networks"
-    evidence.heatmap("Median scores", {row: scores | contest.rivals})
-    if contest.dims:
-        role_dim, filler_dim = (np.ravel(dims)[0] for dims in contest.dims.values())
-        evidence.note(f"{name}: {role_dim} role dimensions and {filler_dim} filler dimensions.")
+def show_scores(
+    evidence: Evidence, cases: Sequence[Case], contest: Contest, is_accuracy: bool
+) -> None:
+    if contest.shown:
+        title = "Outputs right" if is_accuracy else "Held-out R², with the dimensions evened out"
+        row = cases[0].vectors.name if len(cases) == 1 else "all networks"
+        evidence.heatmap(title, {row: contest.shown})
 
 
 def show_schemes_and_rows(evidence: Evidence, cases: Sequence[Case]) -> None:
@@ -74,19 +73,39 @@ def show_schemes_and_rows(evidence: Evidence, cases: Sequence[Case]) -> None:
         }
         evidence.table(SCHEMES_TITLE, schemes)
         evidence.table("Rows", [rows])
-        for note in case.vectors.notes[:MAX_NOTES]:
+        for note in (*case.vectors.notes[:MAX_NOTES], *_notes_on_the_view(case)):
             evidence.note(note)
-        if not case.study.fitted(case.best).tpr.converged:
-            evidence.note(f"The fit of {case.vectors.name} had not converged when it stopped.")
+
+
+def _notes_on_the_view(case: Case) -> Iterator[str]:
+    name = case.vectors.name
+    if rogues := case.view.rogue_dimensions:
+        yield (
+            f"{name} has {counted(rogues, 'dimension')} over ten times as large as most. "
+            "For the verdicts, such dimensions were scaled down."
+        )
+    samples = case.as_given.fit, case.as_given.test
+    if clipped := sum(case.view.count_clipped(sample.states) for sample in samples):
+        yield (
+            f"{name} has {counted(clipped, 'huge value')}, far outside the rest. For the verdicts, "
+            "such values were clipped."
+        )
+    if case.is_large:
+        yield f"For speed, the schemes' R² of {name} is that of a random projection of its states."
 
 
 def show_geometry(evidence: Evidence, cases: Sequence[Case]) -> None:
     """Embeddings are defined only up to a linear map, so each is drawn by its effect on states."""
+    for case in cases[:MAX_NOTES]:
+        evidence.note(
+            f"In {case.vectors.name}, the {case.cut.side}s were cut to {case.cut.rank} dimensions."
+        )
     case = cases[0]
-    fitted = case.study.fitted(cut_in_rank(case))
-    roles = fitted.tpr.roles[:MAX_POINTS]
-    fillers = fitted.tpr.fillers[:MAX_POINTS]
-    grid = fitted.grid(roles, fillers)
+    fitted = case.study.fitted(case.cut)
+    roles, fillers = fitted.counts.roles[:MAX_POINTS], fitted.counts.fillers[:MAX_POINTS]
+    ids = np.divmod(np.arange(len(roles) * len(fillers)), len(fillers))
+    grid = fitted.vectors(*ids).reshape(len(roles), len(fillers), -1)
+    grid = grid - grid.mean(1, keepdims=True)
     title = f"of {case.vectors.name}, on two principal components of what they add to states"
     evidence.points(f"Roles {title}", _in_a_plane(roles, grid))
     evidence.points(f"Fillers {title}", _in_a_plane(fillers, grid.swapaxes(0, 1)))

@@ -10,6 +10,7 @@ from discover.probes.descriptions import RoleFiller
 from discover.probes.fit import Fit, fit, r2, within_budget
 from discover.probes.ideals import r2_if_exact
 from discover.probes.planted import even_pair_table, even_tpr, matched_pair_table
+from discover.probes.regularised import counts_of
 from discover.probes.residual import Residual, residual
 from discover.probes.study import Score, Study
 from discover.subjects.subject import Subject
@@ -76,7 +77,9 @@ def square_against_flat(network: Network) -> SquareAgainstFlat:
     description = usual_tpr(network)
     # Drawn afresh: the network's own 4×4 fit would have the network's own lead, large or small.
     rows = [*study.fit.rows, *study.test.rows]
-    planted = even_tpr(description.with_dims(4, 4), rows, study.fit.states.shape[1], study.rng)
+    planted = even_tpr(
+        counts_of(description.scheme, rows), (4, 4), study.fit.states.shape[1], study.rng
+    )
     explained = study.predicted(description)
     planted *= np.sqrt(explained.var(0).sum() / planted.var(0).sum())
     planted += study.rng.choice(study.test.states - explained, len(rows))

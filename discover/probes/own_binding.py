@@ -35,6 +35,7 @@ class OwnBinding:
     def fit(self, sample: Sample, rng: np.random.Generator) -> "FittedOwnBinding":
         named = self.description.scheme
         scheme = SCHEMES[named] if isinstance(named, str) else named
+        assert callable(scheme)
         places = sample.states.shape[1]
 
         def symbol_by_symbol() -> Sample:

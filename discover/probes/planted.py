@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse
 
 from discover.probes.descriptions import FittedTPR, RoleFiller
 from discover.subjects.subject import Row
-from discover.tpr.bindings import Factors
-from discover.tpr.counts import count_pairs
+from discover.tpr.counts import Counts, count_pairs
 from discover.tpr.inputs import Array
+from discover.tpr.one_sided import Pairs
 from discover.tpr.roles import canonical
 
 
@@ -32,31 +33,44 @@ def even_pair_table(
 
 
 def even_tpr(
-    description: RoleFiller, rows: Sequence[Row], width: int, rng: np.random.Generator
+    counts: Counts, dims: tuple[int | None, int | None], width: int, rng: np.random.Generator
 ) -> Array:
-    """States that are a TPR of the description's dims, all of which are equally strong."""
-    counts = count_pairs(description.inputs(rows), canonical(description.roles))
+    """States that are a TPR with these role and filler dims, all of which are equally strong."""
 
-    def table(size: int, dim: int | None) -> Array:
-        return np.asarray(np.linalg.qr(rng.normal(size=(size, dim or size)))[0])
+    def table(size: int, dim: int) -> Array:
+        return np.asarray(np.linalg.qr(rng.normal(size=(size, dim)))[0])
 
-    roles = table(len(counts.roles), description.role_dim)
-    fillers = table(len(counts.fillers), description.filler_dim)
-    factors = Factors(roles, fillers, rng.normal(size=(roles.shape[1], fillers.shape[1], width)))
-    return np.asarray(counts.matrix @ factors.vectors(counts.pair_roles, counts.pair_fillers))
+    sides = [(counts.pair_roles, len(counts.roles)), (counts.pair_fillers, len(counts.fillers))]
+    if dims == (None, None):
+        return np.asarray(counts.matrix @ rng.normal(size=(counts.matrix.shape[1], width)))
+    step = 1 if dims[0] else -1  # The model is symmetric, so the side that has a dim comes first.
+    ((cut, cut_size), (other, other_size)), (rank, other_rank) = sides[::step], dims[::step]
+    factor = table(cut_size, rank or 1).astype("f")
+    slices = rng.standard_normal((other_rank or other_size, factor.shape[1], width), "f")
+    if other_rank:
+        slices = np.tensordot(table(other_size, other_rank), slices, axes=1).astype("f")
+    vectors = Pairs(cut, other, (cut_size, other_size)).vectors(factor, slices)
+    return np.asarray(counts.matrix @ vectors)
+
+
+def group_means(vectors: Array, groups: Array) -> Array:
+    """Every number up to the last group's must occur."""
+    members = sparse.csr_matrix((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+    return np.asarray(members @ vectors / np.bincount(groups)[:, None])
 
 
 def matched_pair_table(fitted: FittedTPR, rows: Sequence[Row], rng: np.random.Generator) -> Array:
-    """As above, but each pair's vector is as long as in a fit, and points as another pair's does.
+    """Each pair's vector is as long as in a fit, and points as another pair's does.
 
     Roles of unequal strength look like low rank, so a control has to have them too.
     """
     counts = count_pairs(fitted.description.inputs(rows), fitted.tpr.scheme)
-    vectors = fitted.pair_vectors(counts.pairs())
+    return dealt_pair_table(counts, fitted.pair_vectors(counts.pairs()), rng)
+
+
+def dealt_pair_table(counts: Counts, vectors: Array, rng: np.random.Generator) -> Array:
     # What a role adds whatever its filler is only tells the length, and stays in place.
-    sums = np.zeros((len(counts.roles), vectors.shape[1]))
-    np.add.at(sums, counts.pair_roles, vectors)
-    constant = (sums / np.bincount(counts.pair_roles)[:, None])[counts.pair_roles]
+    constant = group_means(vectors, counts.pair_roles)[counts.pair_roles]
     varying = vectors - constant
     dealt = rescaled(rng.permutation(varying), like=varying)
     return np.asarray(counts.matrix @ (constant + dealt))

@@ -9,20 +9,26 @@ import numpy as np
 from scipy import sparse
 
 from discover.probes.descriptions import RoleFiller
+from discover.probes.hypotheses import Hypothesis
+from discover.probes.planted import group_means
 from discover.probes.study import Sample
 from discover.subjects.splitting import deal
 from discover.subjects.subject import Row
 from discover.tpr.bindings import FullRank, pair_codes
-from discover.tpr.counts import Counts, count_pairs
+from discover.tpr.counts import Counts, count_labelled, count_pairs
 from discover.tpr.inputs import Array
 from discover.tpr.one_sided import OneSided, Pairs, tuned_one_sided
 from discover.tpr.ridge import tuned_ridge
 from discover.tpr.roles import Scheme
 
 Side = Literal["role", "filler"]
+Assignment = str | Scheme | Hypothesis  # Of roles to symbols
 
 
-def counts_of(scheme: str | Scheme, rows: Sequence[Row]) -> Counts:
+def counts_of(scheme: Assignment, rows: Sequence[Row]) -> Counts:
+    if isinstance(scheme, Hypothesis):
+        symbols = [row.symbols for row in rows]
+        return count_labelled(list(map(scheme.roles_of, rows)), symbols)
     plain = RoleFiller(scheme)
     return count_pairs(plain.inputs(rows), plain.roles)
 
@@ -43,7 +49,7 @@ def membership(ids: Array, size: int) -> sparse.csr_matrix:
 class FittedPairs:
     """A vector for each pair. Bindings of a role or a filler that it never saw add nothing."""
 
-    scheme: str | Scheme
+    scheme: Assignment
     counts: Counts  # Of the fit rows
     bias: Array
 
@@ -52,10 +58,15 @@ class FittedPairs:
 
     def encode(self, rows: Sequence[Row]) -> Array:
         counts = counts_of(self.scheme, rows)
+        return np.asarray(counts.matrix @ self.vectors_of(counts) + self.bias)
+
+    def vectors_of(self, counts: Counts) -> Array:
+        """What each of these pairs adds to a state."""
         role_ids, filler_ids = self.ids(counts)
         known = (role_ids >= 0) & (filler_ids >= 0)
-        vectors = self.vectors(role_ids[known], filler_ids[known])
-        return np.asarray(counts.matrix[:, known] @ vectors + self.bias)
+        vectors = np.zeros((len(known), len(self.bias)))
+        vectors[known] = self.vectors(role_ids[known], filler_ids[known])
+        return vectors
 
     def knows(self, rows: Sequence[Row]) -> Array:
         counts = counts_of(self.scheme, rows)
@@ -90,7 +101,7 @@ class FittedTable(FittedPairs):
 class Table:
     """A TPR at full rank. A rare pair is drawn towards what its role and its filler add alone."""
 
-    scheme: str | Scheme
+    scheme: Assignment
 
     def without_roles(self) -> "Table":
         return Table("bag-of-words")
@@ -135,9 +146,12 @@ class FittedCut(FittedPairs):
 class Cut:
     """A TPR whose roles, or whose fillers, have few dimensions."""
 
-    scheme: str | Scheme
+    scheme: Assignment
     side: Side
     rank: int
+
+    def without_roles(self) -> Table:
+        return Table("bag-of-words")
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> FittedCut:
         counts = counts_of(self.scheme, sample.rows)
@@ -148,6 +162,37 @@ class Cut:
         return FittedCut(self.scheme, counts, bias, self.side, factors)
 
 
-def weighted_bag(scheme: str | Scheme) -> Cut:
+def weighted_bag(scheme: Assignment) -> Cut:
     """One vector for each symbol, times a weight for its role, as in a bag that forgets."""
     return Cut(scheme, "role", 1)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedWithoutTransfer(FittedPairs):
+    cut: FittedCut
+    by_role: Array
+    by_filler: Array
+
+    def vectors(self, role_ids: Array, filler_ids: Array) -> Array:
+        seen = pair_codes(self.counts.pair_roles, self.counts.pair_fillers)
+        was_seen = np.isin(pair_codes(role_ids, filler_ids), seen)[:, None]
+        fallback = self.by_role[role_ids] + self.by_filler[filler_ids]
+        return np.where(was_seen, self.cut.vectors(role_ids, filler_ids), fallback)
+
+
+@dataclass(frozen=True)
+class WithoutTransfer:
+    """A cut, but an unseen pair gets its role's mean, and `weight` times its filler's."""
+
+    cut: Cut
+    weight: float
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> FittedWithoutTransfer:
+        cut = sample.once(self.cut, lambda: self.cut.fit(sample, rng))
+        counts = cut.counts
+        vectors = cut.vectors(counts.pair_roles, counts.pair_fillers)
+        by_role = group_means(vectors, counts.pair_roles)
+        by_filler = group_means(vectors - by_role[counts.pair_roles], counts.pair_fillers)
+        return FittedWithoutTransfer(
+            cut.scheme, counts, cut.bias, cut, by_role, self.weight * by_filler
+        )

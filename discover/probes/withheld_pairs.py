@@ -9,13 +9,14 @@ from dataclasses import dataclass, replace
 from itertools import compress
 from typing import TypeVar
 
+import numpy as np
+
 from discover.probes.descriptions import RoleFiller
 from discover.probes.pair_table import PairTable
+from discover.probes.regularised import Assignment, counts_of
 from discover.probes.study import Description, Encoder, Score, Study
 from discover.subjects.subject import CannotTest, Row, Subject
-from discover.tpr.counts import count_pairs
 from discover.tpr.fitting import WITHHELD_SHARE, CannotWithhold, withheld_rows
-from discover.tpr.roles import canonical
 
 S = TypeVar("S", bound=Subject)
 NOTHING_TO_WITHHOLD = "no pair can be withheld without losing a role or a filler"
@@ -37,12 +38,12 @@ def withhold(study: Study[S], has_pair: Callable[[Row], object]) -> Study[S]:
     return replace(study, fit=seen, test=study.test.where(has_pair))
 
 
-def withhold_at_random(study: Study[S], description: RoleFiller) -> Study[S]:
+def withhold_at_random(study: Study[S], scheme: Assignment, rng: np.random.Generator) -> Study[S]:
     """Pairs are drawn until about 40% of the rows have one."""
     rows = [*study.fit.rows, *study.test.rows]
-    counts = count_pairs(description.inputs(rows), canonical(description.roles))
+    counts = counts_of(scheme, rows)
     try:
-        with_a_pair = set(compress(rows, withheld_rows(counts, WITHHELD_SHARE, study.rng)))
+        with_a_pair = set(compress(rows, withheld_rows(counts, WITHHELD_SHARE, rng)))
     except CannotWithhold:
         raise CannotTest(NOTHING_TO_WITHHOLD) from None
     return withhold(study, with_a_pair.__contains__)

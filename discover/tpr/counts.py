@@ -12,6 +12,8 @@ from scipy import sparse
 from discover.tpr.inputs import Array
 from discover.tpr.roles import BY_PLACE, SCHEMES, Roles, Scheme
 
+Numbered = tuple[list[Any], Array]  # Distinct values, and the number of each occurrence
+
 
 @dataclass(frozen=True)
 class Counts:
@@ -50,9 +52,7 @@ def _as_list(row: Any, where: str) -> Sequence[Any]:
     return row
 
 
-def _numbered(
-    rows: Sequence[Sequence[Any]], kind: str, name: str, first: int
-) -> tuple[list[Any], Array]:
+def _numbered(rows: Sequence[Sequence[Any]], kind: str, name: str, first: int) -> Numbered:
     """The distinct values in order of appearance, and the number of each occurrence."""
 
     def valid(value: Any) -> bool:
@@ -88,7 +88,7 @@ def _distinct(codes: Array) -> tuple[Array, Array]:
     return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[codes]
 
 
-def _numbered_ints(values: Array) -> tuple[list[Any], Array]:
+def _numbered_ints(values: Array) -> Numbered:
     """`_numbered`, with no loop in Python."""
     distinct, ids = _distinct(values.astype(np.int64, copy=False))
     first_place = np.full(len(distinct), len(values))
@@ -97,7 +97,7 @@ def _numbered_ints(values: Array) -> tuple[list[Any], Array]:
     return values[first_place[order]].tolist(), np.argsort(order)[ids]
 
 
-def _roles_by_place(scheme: Scheme, lengths: Array) -> tuple[list[Any], Array]:
+def _roles_by_place(scheme: Scheme, lengths: Array) -> Numbered:
     """`_numbered`, for a scheme that needs asking only once for each length."""
     distinct, which = _numbered_ints(lengths)
     names, table = _numbered([scheme(range(length)) for length in distinct], "role", "", 0)
@@ -152,10 +152,20 @@ def count_pairs(
     else:
         assigned = assigned if roles is None else _assigned(rows, roles, name, first)
         role_names, role_ids = _numbered(assigned, "role", name, first)
+    return _counted((role_names, role_ids), (fillers, filler_ids), lengths)
 
+
+def count_labelled(labels: Sequence[Sequence[Any]], rows: Sequence[Sequence[Any]]) -> Counts:
+    """For rows that were checked before, each with a role for every symbol."""
+    lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+    return _counted(_numbered(labels, "role", "", 0), _numbered(rows, "symbol", "", 0), lengths)
+
+
+def _counted(roles: Numbered, symbols: Numbered, lengths: Array) -> Counts:
+    (role_names, role_ids), (fillers, filler_ids) = roles, symbols
     stride = max(len(fillers), 1)
     codes, columns = _distinct(role_ids * stride + filler_ids)
     starts = np.concatenate([[0], np.cumsum(lengths)])
-    matrix = sparse.csr_matrix((np.ones(len(columns)), columns, starts), (len(rows), len(codes)))
+    matrix = sparse.csr_matrix((np.ones(len(columns)), columns, starts), (len(lengths), len(codes)))
     matrix.sum_duplicates()
     return Counts(matrix, role_names, fillers, codes // stride, codes % stride)
