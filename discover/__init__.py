@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from discover.subjects.hooks import patch, record
     from discover.tpr.fitter import ConvergenceWarning, Fitter
     from discover.tpr.fitting import fit
+    from discover.tpr.learn_roles import learn_roles
     from discover.tpr.model import TPR, load
     from discover.verdicts.evidence import Evidence
     from discover.verdicts.rule import weigh
@@ -19,6 +20,7 @@ __all__ = [
     "Fitter",
     "audit",
     "fit",
+    "learn_roles",
     "load",
     "patch",
     "record",
@@ -33,6 +35,7 @@ _HOMES = {
     "Fitter": "tpr.fitter",
     "audit": "auditing.audit",
     "fit": "tpr.fitting",
+    "learn_roles": "tpr.learn_roles",
     "load": "tpr.model",
     "patch": "subjects.hooks",
     "record": "subjects.hooks",

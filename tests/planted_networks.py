@@ -66,11 +66,12 @@ class TPR(PairTable):
         return np.tensordot(roles, self.normal(roles.shape[1], LETTERS, WIDTH, 1)[..., 0], 1)
 
 
-class NearlyTPR(TPR):
-    """A faint pair table on top gives it full rank, unless a penalty prunes that."""
+class NoisyTPR(TPR):
+    """Fitted noise gives it full rank, unless a penalty prunes that."""
 
-    def draw(self, length):
-        return super().draw(length) + 0.06 * PairTable.draw(self, length)
+    def states(self, rows):
+        rng = np.random.default_rng([self.spec.seed, len(rows)])
+        return super().states(rows) + 0.6 * rng.normal(size=(len(rows), WIDTH))
 
 
 class Squashed(TPR):

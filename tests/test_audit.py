@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import discover
-from discover.auditing.case import split_rows
+from discover.auditing.splits import split_rows
 from discover.cli import main
 from discover.subjects.splitting import deal
 from discover.subjects.stored import Vectors

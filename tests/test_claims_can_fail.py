@@ -123,8 +123,8 @@ PAIRS = [
     *(
         Pair(
             "not-shown-4",
-            by_head_penalty(planted.NearlyTPR, TPR),
-            planted.NearlyTPR,
+            by_head_penalty(planted.NoisyTPR, TPR),
+            planted.NoisyTPR,
             {"quantity": quantity},
         )
         for quantity in ("role rank", "withheld accuracy")
@@ -134,6 +134,8 @@ PAIRS = [
     Pair("semantic-surgery", TPR, Lookup, {"edit": "swap"}),
     Pair("semantic-surgery", TPR, Lookup, {"edit": "replace"}),
     Pair("capacity-threshold", by_width(Lookup, PairTable), PairTable),
+    Pair("learned-roles", TPR, Lookup),
+    Pair("learned-roles", TPR_AND_CONTROLS, TPR, {"task": "sort"}),
     Pair("paper-substitution", TPR, Lookup, PAPER),
     Pair("paper-schemes", TPR_AND_CONTROLS, with_controls(Lookup), PAPER),
     Pair("paper-surgery", TPR, Lookup, PAPER | {"edit": "swap"}),

@@ -51,7 +51,7 @@ def show(evidence, found, unseen):
     scope=f"{CONVERGED_NETWORKS} The pairs are withheld from the fit, not from the network. "
     f"{SMALL_TRANSFORMER}",
     value_labels=LABELS,
-    recorded="refuted",
+    recorded="void",
 )
 @pytest.mark.parametrize("withheld", [2, 3])
 @pytest.mark.parametrize("task", TASKS)
@@ -113,7 +113,7 @@ def with_pair_table(architecture, task):
     scope=f"{CONVERGED_NETWORKS} Unpenalised at full rank, a fit can say nothing of a "
     "withheld pair, so the tuned rank is the real test. The curve chose nothing.",
     value_labels=LABELS | {"against": {name: f"a fit at {name}" for name in UNPENALISED}},
-    recorded="inconclusive",
+    recorded=("void", "refuted"),  # On interleave the gain over a tuned rank is near the margin.,
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)

@@ -24,7 +24,7 @@ def by_label(rivals):
     scope=f"{CONVERGED_NETWORKS} Three rivals are not all that there could be. A pair table "
     "contains every TPR, so on pairs that the fit saw they tie: that is shown, and not judged.",
     value_labels=LABELS,
-    recorded="refuted",
+    recorded="supported",
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)

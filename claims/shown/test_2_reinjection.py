@@ -72,7 +72,7 @@ def test_reinjection_as_written(task, network, lab, evidence):
     label="our follow-up",
     scope=NOTEBOOK_NETWORKS,
     value_labels=LABELS,
-    recorded="refuted",
+    recorded="void",
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
 @pytest.mark.network(spec=notebook_gru, measure=[injection])

@@ -27,7 +27,7 @@ WHY = "the difference is paired, and on pilot seeds two draws of noise differed 
     source="Swapping two roles loses more accuracy than noise of the same size.",
     scope=NOTEBOOK_NETWORKS,
     value_labels=LABELS,
-    recorded="refuted",
+    recorded="void",
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.network(spec=notebook_gru, measure=[swap_damage])

@@ -11,20 +11,22 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from discover.auditing import learning
+from discover.auditing.rivals import MOST_HYPOTHESES, on_rivals
 from discover.auditing.case import Case
 from discover.auditing.choice import BAG
 from discover.auditing.claims import CLAIMS, on_training
 from discover.auditing.judging import MIN_NETWORKS, Audit, Plan, judge_cases
-from discover.auditing.splits import BLOCKS, split_rows
+from discover.auditing.splits import BLOCKS, Split, split_rows
 from discover.plumbing.progress import progress
 from discover.probes.descriptions import GIVEN
 from discover.probes.hypotheses import Hypothesis
 from discover.probes.regularised import Assignment
-from discover.report.folder import check_usable, write_report
+from discover.report.folder import check_usable
 from discover.subjects.stored import DecodedVectors, Vectors
 from discover.tpr.counts import count_pairs, plain_rows
 from discover.tpr.inputs import Array, as_rows, as_states, finite
-from discover.tpr.roles import SCHEMES, Scheme
+from discover.tpr.roles import SCHEMES, Scheme, canonical
 from discover.verdicts.storage import as_data
 
 
@@ -44,6 +46,9 @@ class Network:
 @dataclass(frozen=True)
 class Options:
     seed: int = 0
+    schemes: Sequence[str] | None = None
+    claims: Sequence[str] | None = None
+    learn_roles: bool = False
     inputs: Mapping[str, str] = field(default_factory=dict)  # For the provenance
 
 
@@ -65,30 +70,84 @@ def audit_networks(networks: Sequence[Network], options: Options) -> Audit:
 def _audit(networks: Sequence[Network], options: Options) -> Audit:
     started = time.monotonic()
     blocks = 1 if len(networks) >= MIN_NETWORKS else BLOCKS
-    built_in = [scheme for scheme in SCHEMES if scheme != BAG]
+    built_in = _built_in(options.schemes)
+    given = networks[0].hypotheses
+    if not (built_in or given or options.learn_roles):
+        raise ValueError("schemes must name one with roles, unless you give or learn others")
     cases: list[Case] = []
     untrained: dict[str, Case] = {}  # By the trained network's name
 
     claims = [claim for claim in CLAIMS if not claim.needs_a_decoder]
     if networks[0].untrained is not None:
         claims.append(on_training(lambda case: untrained[case.vectors.name]))
+    if len(given) > 1:
+        claims.append(on_rivals(given))
+    if options.learn_roles:
+        claims.append(learning.CLAIM)
     if isinstance(networks[0].subject, DecodedVectors):
         claims += [claim for claim in CLAIMS if claim.needs_a_decoder]
-    plan = Plan(claims, inputs=options.inputs)
+    plan = Plan(claims, options.claims, inputs=options.inputs)
+
+    def learnt(vectors: Vectors, rows: Split, rng: np.random.Generator) -> list[Assignment]:
+        return [learning.learned_hypothesis(vectors, rows.fit, rng)] if options.learn_roles else []
 
     with progress("Choosing roles", len(networks), "network") as bar:
         for number, network in enumerate(networks):
             rng = np.random.default_rng([options.seed, number])
             rows = split_rows(network.vectors, rng)
             schemes: list[Assignment] = [*built_in, *network.hypotheses]
-            case = Case.of(network.subject, rows, schemes, blocks, rng)
+            case = Case.of(
+                network.subject, rows, schemes + learnt(network.vectors, rows, rng), blocks, rng
+            )
             cases.append(case)
             if network.untrained is not None:
                 name = f"the untrained counterpart of {case.vectors.name}"
                 before = replace(case.vectors, name=name, array=network.untrained)
-                untrained[case.vectors.name] = case.beside(before, rows, schemes)
+                untrained[case.vectors.name] = case.beside(
+                    before, rows, schemes + learnt(before, rows, rng)
+                )
             bar.update()
     return judge_cases(cases, options.seed, started, plan)
+
+
+def _built_in(chosen: Sequence[str] | None) -> list[str]:
+    """A bag of words is always fitted, as the rival of them all."""
+    names = list(SCHEMES if chosen is None else map(canonical, chosen))
+    return [scheme for scheme in SCHEMES if scheme in names and scheme != BAG]
+
+
+def check_names(names: Sequence[object]) -> None:
+    """Of rival hypotheses."""
+    if len(names) > MOST_HYPOTHESES:
+        raise ValueError(f"roles has {len(names)} hypotheses, and the limit is {MOST_HYPOTHESES}")
+    for name in names:
+        if not isinstance(name, str) or not name.strip():
+            raise ValueError(f"each hypothesis in roles needs a name, not {name!r:.40}")
+        if name == learning.LEARNED or names.count(name) > 1:
+            raise ValueError(f"the name {name!r} is taken: give each hypothesis its own")
+
+
+def _hypotheses(roles: Any, rows: Sequence[Sequence[Any]]) -> list[Hypothesis]:
+    named = roles if isinstance(roles, Mapping) else {} if roles is None else {GIVEN: roles}
+    check_names(list(named))
+    hypotheses = []
+    for name, scheme in named.items():
+        where = f"roles[{name!r}]" if named is roles else "roles"
+        if named is roles and isinstance(scheme, str):
+            scheme = SCHEMES[str(canonical(scheme))]
+        if not callable(scheme):
+            raise ValueError(f"{where} must be a function or None, not {scheme!r:.40}")
+        labels = [
+            list(found) if hasattr(found, "__iter__") else []
+            for found in map(scheme, map(list, rows))
+        ]
+        in_turn = iter(labels)
+        try:
+            count_pairs(rows, lambda _, in_turn=in_turn: next(in_turn))  # For its checks
+        except ValueError as error:
+            raise ValueError(f"{where}: {error}" if named is roles else str(error)) from None
+        hypotheses.append(Hypothesis(name, labels, scheme))
+    return hypotheses
 
 
 def _in_kind(decode: Callable[[Any], Any], states: Any) -> Callable[[Array], Any]:
@@ -112,9 +171,12 @@ def audit(
     target: Callable[[Any], Any] | None = None,
     out: str | os.PathLike[str] | None = None,
     *,
-    roles: Scheme | None = None,
+    roles: Scheme | Mapping[str, Scheme | str] | None = None,
     seed: int = 0,
     untrained: Any = None,
+    learn_roles: bool = False,
+    schemes: Sequence[str] | None = None,
+    claims: Sequence[str] | None = None,
 ) -> dict[str, Any]:
     """Test whether one network's states have role-filler structure. Returns `verdicts.json`'s data.
 
@@ -123,22 +185,28 @@ def audit(
         decode: a batch of states → one output each. Adds substitution and surgery.
         target: a sequence → its right output. Without it the network's own output counts as right.
         out: a folder for the report.
-        roles: a function from a sequence to its roles, to compete with the six schemes.
+        roles: a function from a sequence to its roles, to compete with the six schemes. Or several
+            by name, which are also weighed against each other. Adds `rival-roles` then.
         seed: draws the splits and the controls.
         untrained: an untrained network's states for the same sequences. Adds `training-adds`.
+        learn_roles: learn roles from the fit rows too. Adds `learned-roles`.
+        schemes, claims: the names of those to try, if not all.
     """
-    for name, function in (("decode", decode), ("target", target), ("roles", roles)):
+    for name, function in (("decode", decode), ("target", target)):
         if function is not None and not callable(function):
             raise ValueError(f"{name} must be a function or None, not {function!r:.40}")
+    for name, names in (("schemes", schemes), ("claims", claims)):
+        if isinstance(names, str):
+            raise ValueError(f"{name} must be a list of names, such as [{names!r}]")
     if target is not None and decode is None:
         raise ValueError("target needs decode: there are no outputs to compare it with")
     if out is not None:
         check_usable(Path(out))
     rows = as_rows(sequences)
     states = as_states(states, len(rows))
-    count_pairs(rows, roles or "bag-of-words")  # For its checks, while rows have their own numbers.
+    count_pairs(rows, "bag-of-words")  # For its checks, while rows have their own numbers.
     rows = plain_rows(rows)
-    hypotheses = [Hypothesis(GIVEN, [list(roles(row)) for row in rows], roles)] if roles else []
+    hypotheses = _hypotheses(roles, rows)
     vectors = Vectors("a network", list(map(tuple, rows)), finite(states))
     if untrained is not None:
         try:
@@ -151,7 +219,8 @@ def audit(
         # A decoder that does not work should say so before the fits, not after.
         first_rows = vectors.rows[:8]
         subject.run(subject.states(first_rows), first_rows, first_rows)
-    results = audit_networks([Network(subject, hypotheses, untrained)], Options(seed)).results
+    options = Options(seed, schemes, claims, learn_roles)
+    found = audit_networks([Network(subject, hypotheses, untrained)], options)
     if out is not None:
-        write_report(results, Path(out))
-    return as_data(results)
+        found.write(Path(out))
+    return as_data(found.results)

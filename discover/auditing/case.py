@@ -10,7 +10,6 @@ import numpy as np
 
 from discover.auditing.choice import BAG, Choice, choose
 from discover.auditing.splits import Split
-from discover.auditing.view import WIDTH, View, sketch
 from discover.probes.fit import r2
 from discover.probes.planted import even_tpr
 from discover.probes.regularised import Assignment, Cut, Side, Table, counts_of
@@ -18,7 +17,12 @@ from discover.probes.shares import share
 from discover.probes.study import Description, Encoder, Sample, Study, sample_of
 from discover.subjects.stored import DecodedVectors, Vectors
 from discover.subjects.subject import CannotTest, Subject
+from discover.tpr.inputs import Array
+from discover.tpr.view import View, sketch
 
+WIDTH = 64
+WIDTH_IF_LARGE = 32
+LARGE = 30_000  # Symbols in the fit rows
 MOST_DIMS: dict[Side, int] = {"role": 16, "filler": 32}
 MOST_UNKNOWNS = 2**24  # Of a cut
 # An ideal has the subject's noise, up to this share: a claim must not be lost for want of rows
@@ -53,7 +57,8 @@ class Case:
         raw = [sample_of(subject, part) for part in (rows.fit, rows.choose, rows.test)]
         if not all(np.ptp(sample.states, axis=0).any() for sample in raw):
             raise ValueError(f"the states of {vectors.name} do not vary from row to row")
-        view = View.of(raw[0].states, sum(len(row.symbols) for row in rows.fit), rng)
+        symbols = sum(len(row.symbols) for row in rows.fit)
+        view = View.of(raw[0].states, WIDTH_IF_LARGE if symbols > LARGE else WIDTH, rng)
         fit, choose_on, test = (Sample(part.rows, view.of_states(part.states)) for part in raw)
 
         choosing = Study(subject, fit, choose_on, rng)
@@ -132,18 +137,24 @@ class Case:
         fit, test = (sample_of(subject, part.rows) for part in (self.study.fit, self.study.test))
         return replace(self.study, fit=fit, test=test)
 
+    @property
+    def units(self) -> Array:
+        """For each dimension. Powers of two, so that the way back is exact."""
+        return np.asarray(2 ** np.round(np.log2(self.view.spread)))
+
+    @cached_property
+    def in_units(self) -> Sample:
+        """The fit rows at their whole width, where no huge value can choose the fit's penalty."""
+        return Sample(self.study.fit.rows, self.view.clipped(self.as_given.fit.states) / self.units)
+
     @cached_property
     def with_decoder(self) -> Study[DecodedVectors]:
-        """Every dimension, in units that keep a huge one from choosing the fit's penalty."""
-        given = self.study.subject
+        given, units = self.study.subject, self.units
         assert isinstance(given, DecodedVectors)
-        view = self.view
-        units = 2 ** np.round(np.log2(view.spread))  # So that the way back is exact
         vectors = replace(self.vectors, array=self.vectors.array / units)
         subject = DecodedVectors(vectors, lambda states: given.decode(states * units), given.target)
-        fit = Sample(self.study.fit.rows, view.clipped(self.as_given.fit.states) / units)
         test = sample_of(subject, self.study.test.rows)
-        return Study(subject, fit, test, self.study.rng, self.study.blocks)
+        return Study(subject, self.in_units, test, self.study.rng, self.study.blocks)
 
     @property
     def is_large(self) -> bool:

@@ -19,6 +19,7 @@ RIVALS = {
     "pair table": "a pair table",
     "own word": "each token's own word",
     "untrained network": "the untrained network",
+    "shuffled states": "roles learnt from shuffled states",
 }
 LABELS: dict[str, str | dict[str, str]] = {"against": RIVALS}
 
@@ -119,7 +120,7 @@ class Rival:
             0.0 if match.rival is None else match.rival,
             self.scale.margin,
             scale=self.scale.name,
-            names=("the TPR", RIVALS.get(self.name, self.name)),
+            names=("the TPR", "" if self.params else RIVALS.get(self.name, self.name)),
             why=self.scale.why,
             ideal=match.ideal,
         )
@@ -147,7 +148,6 @@ CLAIMS = (
         ),
         contests.against_shuffled_symbols,
         [Rival("shuffled symbols", R2)],
-        show=overview.show_schemes_and_rows,
     ),
     AuditClaim(
         Proposition(

@@ -2,21 +2,23 @@
 
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
+from threadpoolctl import threadpool_limits
 
-from discover.auditing import contests, scope
+from discover.auditing import contests, learning, leftover, rivals, saving, scope
 from discover.auditing.case import Case
 from discover.auditing.claims import CLAIMS, LABELS, AuditClaim, Findings, Rival
 from discover.auditing.contests import Contest
-from discover.auditing.overview import show_scores
+from discover.auditing.overview import show_schemes_and_rows, show_scores
 from discover.auditing.splits import BLOCKS
 from discover.execution.gathering import gathered
 from discover.plumbing.progress import progress
+from discover.report.folder import write_report
 from discover.subjects.splitting import distinct
 from discover.subjects.subject import CannotTest
 from discover.verdicts.cells import Cell
@@ -33,6 +35,12 @@ Show = Callable[[Evidence], None]
 class Audit:
     results: Results
     cases: Sequence[Case]
+
+    def write(self, folder: Path) -> Path:
+        """The report, with each network's TPR beside it. Returns the page's path."""
+        with threadpool_limits(1, user_api="blas"):
+            saved = saving.files(self.cases)
+        return write_report(self.results, folder, beside=saved)
 
 
 @dataclass(frozen=True)
@@ -60,18 +68,26 @@ def judge_cases(cases: Sequence[Case], seed: int, started: float, plan: Plan) ->
     claims: list[tuple[Proposition, list[Cell]]] = []
     with progress("Weighing the claims", len(to_run) * len(groups), "claim") as bar:
         for claim in to_run:
-            extra = plan.exhibits.get(claim.proposition.id)
+            extras = (
+                [plan.exhibits[claim.proposition.id]]
+                if claim.proposition.id in plan.exhibits
+                else []
+            )
             cells = []
             for group in groups:
                 file = {"file": group.cases[0].vectors.name} if len(groups) > 1 else {}
-                cells += [group.cell(claim, rival, file, extra) for rival in claim.rivals]
+                shows = extras if claims else [group.show_overview, *extras]
+                cells += [group.cell(claim, rival, file, shows) for rival in claim.rivals]
                 bar.update()
             labels = LABELS | claim.proposition.value_labels
             claims.append((replace(claim.proposition, value_labels=labels), cells))
 
-    has_untrained = any(claim.proposition.id == "training-adds" for claim in to_run)
+    cells_of = {proposition.id: cells for proposition, cells in claims}
+    has_untrained = "training-adds" in cells_of
     sentences = [
         *scope.about_the_roles(cases, any(group.roles_matter() for group in groups)),
+        *_about_the_hypotheses(cases, cells_of, len(groups)),
+        leftover.in_words(cases, [found for group in groups for found in group.leftovers]),
         plan.scope,
         *scope.about_learning(cases, has_untrained),
         *scope.about_the_limits(cases, across, plan.causal_scope),
@@ -91,6 +107,17 @@ def judge_cases(cases: Sequence[Case], seed: int, started: float, plan: Plan) ->
     return Audit(build_results(run, claims), cases)
 
 
+def _about_the_hypotheses(
+    cases: Sequence[Case], cells_of: Mapping[str, list[Cell]], groups: int
+) -> Iterator[str]:
+    cells = cells_of.get(rivals.ID, [])
+    for start in range(0, len(cells), len(cells) // groups or 1):
+        of_one = cells[start : start + len(cells) // groups]
+        yield (f"{of_one[0].params['file']}: " if groups > 1 else "") + rivals.in_words(of_one)
+    if len(cases) == 1 and learning.CLAIM.proposition.id in cells_of:
+        yield learning.in_words(cases[0])
+
+
 class _Group:
     """The cases that give one cell its replicates: one with its blocks, or five or more."""
 
@@ -100,7 +127,7 @@ class _Group:
         self._contest = cache(self._run)
 
     def cell(
-        self, claim: AuditClaim, rival: Rival, file: dict[str, str], extra: Show | None
+        self, claim: AuditClaim, rival: Rival, file: dict[str, str], shows: Sequence[Show]
     ) -> Cell:
         params = file | dict(rival.params or {"against": rival.name})
         try:
@@ -118,14 +145,24 @@ class _Group:
         show_scores(evidence, self.cases, contest, rival.scale.needs_a_decoder)
         if claim.show:
             claim.show(evidence, self.cases)
-        if extra:
-            extra(evidence)
+        for show in shows:
+            show(evidence)
         return judge(evidence, params)
+
+    @cached_property
+    def leftovers(self) -> list[leftover.Leftover | None]:
+        return list(map(leftover.leftover, self.cases))
+
+    def show_overview(self, evidence: Evidence) -> None:
+        show_schemes_and_rows(evidence, self.cases)
+        for case, found in zip(self.cases, self.leftovers, strict=True):
+            if found:
+                leftover.show(evidence, case, found)
 
     def roles_matter(self) -> bool:
         """Whether the claim of that name is supported, be it among those chosen or not."""
         claim = next(claim for claim in CLAIMS if claim.proposition.id == "roles-matter")
-        cells = [self.cell(claim, rival, {}, None) for rival in claim.rivals]
+        cells = [self.cell(claim, rival, {}, []) for rival in claim.rivals]
         return all(cell.verdict == "supported" for cell in cells)
 
     def _run(self, contest: Callable[[Case], Contest]) -> Contest:

@@ -196,3 +196,24 @@ class WithoutTransfer:
         return FittedWithoutTransfer(
             cut.scheme, counts, cut.bias, cut, by_role, self.weight * by_filler
         )
+
+
+@dataclass(frozen=True)
+class FittedOnTop:
+    parts: tuple[FittedTable, FittedTable]
+
+    def encode(self, rows: Sequence[Row]) -> Array:
+        return np.asarray(sum(part.encode(rows) for part in self.parts))
+
+
+@dataclass(frozen=True)
+class OnTopOf:
+    """One table, fitted to what another leaves."""
+
+    added: Table
+    base: Table
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> FittedOnTop:
+        base = sample.once(self.base, lambda: self.base.fit(sample, rng))
+        left = Sample(sample.rows, sample.states - base.encode(sample.rows))
+        return FittedOnTop((base, self.added.fit(left, rng)))

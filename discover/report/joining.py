@@ -45,6 +45,15 @@ def columns(rows: Iterable[Iterable[str]]) -> list[str]:
     return list(dict.fromkeys(column for row in rows for column in row))
 
 
+def has_roles(value: Json) -> bool:
+    """Whether a table's entry is a sequence with a numbered role for each symbol."""
+    if not isinstance(value, dict) or value.keys() != {"symbols", "roles"}:
+        return False
+    symbols, roles = value["symbols"], value["roles"]
+    are_lists = isinstance(symbols, list) and isinstance(roles, list)
+    return are_lists and len(symbols) == len(roles) and all(type(role) is int for role in roles)
+
+
 def unlabelled(rows: Sequence[T]) -> list[tuple[str, T]]:
     return [("", row) for row in rows]
 

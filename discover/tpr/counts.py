@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from discover.tpr.inputs import Array
+from discover.tpr.learning.learned import LearnedRoles
 from discover.tpr.roles import BY_PLACE, SCHEMES, Roles, Scheme
 
 Numbered = tuple[list[Any], Array]  # Distinct values, and the number of each occurrence
@@ -112,6 +113,8 @@ def _assigned(rows: Sequence[Any], roles: str | Scheme, name: str, first: int) -
         rows = plain_rows(rows)
     if isinstance(roles, str):
         return list(map(SCHEMES[roles], rows))
+    if isinstance(roles, LearnedRoles):
+        return roles.of_all(rows)
     assigned = [list(labels) if hasattr(labels, "__iter__") else [] for labels in map(roles, rows)]
     for i, (labels, row) in enumerate(zip(assigned, rows, strict=True)):
         if len(labels) != len(row):

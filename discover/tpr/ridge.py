@@ -29,6 +29,7 @@ class _Regression:
         # An iterative solve is bound by memory, and stops long before float32's precision matters.
         dtype = np.float64 if self._is_dense else np.float32
         self._counts = counts.astype(dtype)
+        self._counts.sum_duplicates()
         self._transposed = self._counts.T.tocsr()
         self._mean = states.mean(0)
         self._scale = float((states - self._mean).std()) or 1.0
@@ -38,13 +39,11 @@ class _Regression:
             by_chance = len(states) * np.outer(self._mean_counts, self._mean_counts)
             self._gram = (self._transposed @ self._counts).toarray() - by_chance
 
-    def solve(self, strength: float, start: Linear | None, tolerance: float) -> Linear:
+    def solve(self, strength: float, start: Linear, tolerance: float) -> Linear:
         if self._is_dense:
             vectors = solve_symmetric(self._gram.copy(), self._cross, strength)
         else:
-            vectors = np.zeros_like(self._cross)
-            if start:
-                vectors[:] = start.vectors / self._scale
+            vectors = (start.vectors / self._scale).astype(np.float32)
             step = max(32, NUMBERS_PER_SOLVE // len(vectors))
             for columns in (slice(i, i + step) for i in range(0, vectors.shape[1], step)):
                 vectors[:, columns] += self._step(vectors[:, columns], columns, strength, tolerance)
@@ -62,18 +61,25 @@ class _Regression:
         return conjugate_gradients(apply, lambda x: x / diagonal, left, tolerance, steps=40)[0]
 
 
-def tuned_ridge(counts: sparse.csr_matrix, states: Array, to_tune_on: Array) -> Linear:
-    """Strengths are tried from the top, until those rows gain no more. Then all rows are fitted."""
-    trial = _Regression(counts[~to_tune_on], states[~to_tune_on])
-    aside = counts[to_tune_on]
-    least = np.square(states[to_tune_on] - states[~to_tune_on].mean(0)).sum()
-    best, chosen = None, 0.0
+def tuning(counts: sparse.csr_matrix, states: Array, aside: Array) -> tuple[Linear, float]:
+    """The best fit of the other rows, and its strength: from the top, until these gain no more."""
+    trial = _Regression(counts[~aside], states[~aside])
+    scored = counts[aside]
+    nothing = np.zeros((counts.shape[1], states.shape[1]), np.float32)
+    best, chosen = Linear(nothing, states[~aside].mean(0)), np.inf
+    least = np.square(states[aside] - best.bias).sum()
     for strength in STRENGTHS:
         fitted = trial.solve(strength, best, tolerance=0.05)
-        error = np.square(states[to_tune_on] - fitted.predict(aside)).sum()
+        error = np.square(states[aside] - fitted.predict(scored)).sum()
         if error >= least:
             break
         best, chosen, least = fitted, strength, error
-    if best is None:
-        return Linear(np.zeros((counts.shape[1], states.shape[1]), np.float32), states.mean(0))
-    return _Regression(counts, states).solve(chosen, best, tolerance=0.01)
+    return best, chosen
+
+
+def tuned_ridge(counts: sparse.csr_matrix, states: Array, to_tune_on: Array) -> Linear:
+    """Of all the rows."""
+    best, strength = tuning(counts, states, to_tune_on)
+    if strength == np.inf:
+        return Linear(best.vectors, states.mean(0))
+    return _Regression(counts, states).solve(strength, best, tolerance=0.01)

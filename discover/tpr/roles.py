@@ -30,7 +30,7 @@ def wickel(sequence: Sequence[Any]) -> Sequence[Hashable]:
     return list(zip([None, *sequence], [*sequence[1:], None], strict=False))[: len(sequence)]
 
 
-def _size(symbol: str | int) -> tuple[int, int, str]:
+def sort_key(symbol: str | int) -> tuple[int, int, str]:
     # Numerals read from a file must give the tree that the same ints would.
     if isinstance(symbol, str) and not symbol.removeprefix("-").isdecimal():
         return 1, 0, symbol
@@ -40,7 +40,7 @@ def _size(symbol: str | int) -> tuple[int, int, str]:
 def tree(sequence: Sequence[Any]) -> Sequence[Hashable]:
     """The path from the root, after repeatedly joining the smallest symbol to its right."""
     paths = [""] * len(sequence)
-    sizes = [_size(symbol) for symbol in sequence]
+    sizes = [sort_key(symbol) for symbol in sequence]
     members = [[i] for i in range(len(sequence))]
     while len(members) > 1:
         left = sizes.index(min(sizes[:-1]))

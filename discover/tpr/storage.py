@@ -15,9 +15,12 @@ import safetensors.numpy
 from discover.plumbing.atomic import write_whole
 from discover.tpr.bindings import Factors, FullRank
 from discover.tpr.inputs import Array
+from discover.tpr.learning.features import KINDS, Feature
+from discover.tpr.learning.learned import LearnedRoles
 from discover.tpr.roles import Roles, canonical
 
 FORMAT = 1
+FORMAT_WITH_LEARNED_ROLES = 2  # Any other TPR is still written so that earlier releases open it.
 HEADER_KEY = "discover-tpr"
 FUNCTION = "function"  # Stands in the header for a role function, which cannot be saved
 
@@ -47,7 +50,20 @@ class _Header(_Version):
     converged: bool
 
 
+class _Learned(msgspec.Struct):
+    features: list[tuple[str, tuple[str | int, ...]]]
+    cells: tuple[tuple[tuple[int, ...], int], ...]
+
+
 def write(tpr: Contents, path: str | os.PathLike[str]) -> None:
+    content = as_bytes(tpr)
+    path = Path(path)
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"cannot save to {path}: there is no folder {path.parent}")
+    write_whole({path: content})
+
+
+def as_bytes(tpr: Contents) -> bytes:
     header = _Header(
         format=FORMAT,
         scheme=FUNCTION if callable(tpr.scheme) else tpr.scheme,
@@ -56,18 +72,19 @@ def write(tpr: Contents, path: str | os.PathLike[str]) -> None:
         l21=tpr.l21,
         converged=tpr.converged,
     )
+    stored = msgspec.structs.asdict(header)
+    if isinstance(tpr.scheme, LearnedRoles):
+        learned = {"features": tpr.scheme._features, "cells": tpr.scheme._cells}
+        stored |= {"format": FORMAT_WITH_LEARNED_ROLES, "learned": learned}
     try:
-        text = json.dumps(msgspec.structs.asdict(header))
+        text = json.dumps(stored)
     except TypeError as error:
         raise ValueError(
             f"only roles made of strings, numbers and tuples can be saved: {error}"
         ) from None
-    path = Path(path)
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"cannot save to {path}: there is no folder {path.parent}")
     arrays = {"bias": tpr.bias, **vars(tpr._bindings)}
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    write_whole({path: safetensors.numpy.save(contiguous, {HEADER_KEY: text})})
+    return safetensors.numpy.save(contiguous, {HEADER_KEY: text})
 
 
 def read(path: str | os.PathLike[str], roles: Roles) -> Contents:
@@ -78,6 +95,9 @@ def read(path: str | os.PathLike[str], roles: Roles) -> Contents:
             stored = json.loads((file.metadata() or {})[HEADER_KEY])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         version = msgspec.convert(stored, _Version).format
+        if version == FORMAT_WITH_LEARNED_ROLES and "learned" in stored:
+            roles = roles or _learned_roles(msgspec.convert(stored["learned"], _Learned))
+            version = FORMAT  # The rest is the same.
         if version == FORMAT:
             header = msgspec.convert(stored, _Header)
             bias = arrays.pop("bias")
@@ -93,7 +113,7 @@ def read(path: str | os.PathLike[str], roles: Roles) -> Contents:
         raise ValueError(f"{path} is not a saved TPR, or is damaged ({error})") from None
     if version != FORMAT:
         raise ValueError(
-            f"{path} has format {version}, and this release reads {FORMAT}: upgrade it"
+            f"{path} has format {version}, and this release cannot read it: upgrade it"
         )
     return Contents(
         scheme=_scheme(path, header.scheme, roles),
@@ -104,6 +124,14 @@ def read(path: str | os.PathLike[str], roles: Roles) -> Contents:
         converged=header.converged,
         _bindings=bindings,
     )
+
+
+def _learned_roles(stored: _Learned) -> LearnedRoles:
+    features = tuple(Feature(*feature) for feature in stored.features)
+    sizes = {len(values) for values, _ in stored.cells}
+    if sizes != {len(features)} or any(feature.kind not in KINDS for feature in features):
+        raise ValueError("its learned roles do not fit together")
+    return LearnedRoles(features, stored.cells)
 
 
 def _tuples(value: Any) -> Any:

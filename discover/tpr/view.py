@@ -1,4 +1,4 @@
-"""The states as the audit weighs them: so that no few values, dimensions or directions decide."""
+"""States evened out, so that no few values, dimensions or directions decide."""
 
 from dataclasses import dataclass
 
@@ -11,9 +11,6 @@ FARTHEST = 12  # Spreads from the middle, past which a value is clipped
 ROGUE = 10  # Times the usual spread, past which a dimension is worth a note
 LARGEST_SHARE = 0.2  # Of the variance, for any one direction
 MOST_SHRINKING = 1e-6  # Of a direction's variance
-WIDTH = 64
-WIDTH_IF_LARGE = 32
-LARGE = 30_000  # Symbols in the fit rows
 SAMPLE = 4000  # Rows
 
 
@@ -30,8 +27,8 @@ class View:
     rogue_dimensions: int
 
     @classmethod
-    def of(cls, states: Array, symbols: int, rng: np.random.Generator) -> "View":
-        """From the fit rows' states, which hold so many symbols."""
+    def of(cls, states: Array, narrower: int, rng: np.random.Generator) -> "View":
+        """From the fit rows' states. Wider ones are projected to `narrower` dimensions."""
         states = np.asarray(states[:: -(-len(states) // SAMPLE)], dtype=float)
         low, middle, high = np.quantile(
             states, [TRIMMED, 0.5, 1 - TRIMMED], axis=0, method="nearest"
@@ -44,7 +41,7 @@ class View:
         spread = np.maximum(spread, usual)
 
         width = states.shape[1]
-        narrow = sketch(width, WIDTH_IF_LARGE if symbols > LARGE else WIDTH, rng)
+        narrow = sketch(width, narrower, rng)
         narrow = np.eye(width) if narrow is None else narrow
         seen = cls(middle, spread, narrow, rogues).of_states(states)
         variances, directions = np.linalg.eigh(np.atleast_2d(np.cov(seen.T)))

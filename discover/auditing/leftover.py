@@ -1,0 +1,113 @@
+"""What the chosen roles leave: how much of it the symbols still predict, and where it lies."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from discover.auditing.case import Case
+from discover.auditing.claims import MIN_HELD_OUT
+from discover.auditing.learning import LEARNED
+from discover.probes.hypotheses import Hypothesis
+from discover.probes.regularised import OnTopOf, Table, counts_of
+from discover.probes.residual import left_by
+from discover.probes.shares import LEAST_LEFT
+from discover.report.numbers import percent
+from discover.tpr.errors import Errors
+from discover.tpr.inputs import Array
+from discover.tpr.learn_roles import learn
+from discover.verdicts.evidence import Evidence
+
+SYMBOLS_SEARCHED = 12_000
+# A scheme is incomplete if so much is predictable: of what it leaves, and of the whole variance.
+INCOMPLETE, WORTH_SAYING = 0.1, 0.01
+STANDARD_ERRORS = 3
+MOST_ROWS = 12
+
+
+@dataclass(frozen=True)
+class Leftover:
+    share: float  # Of the variance
+    predictable: float  # Of that share. A search may miss some, so it is a lower bound.
+    is_incomplete: bool
+    rule: str
+    left: Array  # For each test row, as a share of the variance
+    gained: Array
+
+
+def leftover(case: Case) -> Leftover | None:
+    """Roles are learnt from the residual, and scored on the test rows, if there are enough."""
+    study = case.study
+    if len(study.test.rows) < MIN_HELD_OUT or not np.ptp(study.test.states, axis=0).any():
+        return None
+    residual = left_by(study, case.table).fit.states
+    sequences = [row.symbols for row in study.fit.rows]
+    roles = learn(
+        sequences, residual, study.rng, most_symbols=SYMBOLS_SEARCHED, rounds=2, is_quick=True
+    )
+    before = Errors.of(study.predicted(case.table), study.test.states)
+    after = Errors.of(study.predicted(OnTopOf(Table(roles), case.table)), study.test.states)
+    left, gained = before.by_row / before.variance, (before.by_row - after.by_row) / before.variance
+    predictable = max(gained.mean(), 0.0) / max(left.mean(), LEAST_LEFT)
+    noise = STANDARD_ERRORS * gained.std() / len(gained) ** 0.5
+    is_incomplete = predictable > INCOMPLETE and gained.mean() > max(WORTH_SAYING, noise)
+    return Leftover(left.mean(), predictable, bool(is_incomplete), roles.rule, left, gained)
+
+
+def in_words(cases: Sequence[Case], found: Sequence[Leftover | None]) -> str:
+    incomplete = [
+        (c, left) for c, left in zip(cases, found, strict=True) if left and left.is_incomplete
+    ]
+    if not incomplete:
+        return ""
+    case, left = incomplete[0]
+    among = f" in {len(incomplete)} of {len(cases)} networks" if len(cases) > 1 else ""
+    which = f" For {case.vectors.name}," if among else ""
+    advice = "" if str(case.scheme) == LEARNED else " Learning the roles may do better."
+    return (
+        f"The scheme is incomplete{among}.{which} {'i' if among else 'I'}t leaves "
+        f"{percent(left.share)} of the variance, and the symbols still predict at least "
+        f"{percent(left.predictable)} of that.{advice}"
+    )
+
+
+def show(evidence: Evidence, case: Case, found: Leftover) -> None:
+    name = case.vectors.name
+    row = {
+        "Network": name,
+        "Share of the variance left": found.share,
+        "Share of that still predictable": found.predictable,
+        "From roles in which": found.rule if found.predictable > INCOMPLETE else "–",
+    }
+    evidence.table("What the TPR leaves", [row])
+    rows = case.study.test.rows
+    counts = counts_of(case.scheme, rows)
+    pairs = np.split(counts.matrix.indices, counts.matrix.indptr[1:-1])
+    groups: dict[str, list[Iterable[Hashable]]] = {
+        "Role": [[counts.roles[role] for role in counts.pair_roles[own]] for own in pairs],
+        "Filler": [row.symbols for row in rows],
+        "Length": [[len(row.symbols)] for row in rows],
+    }
+    for kind, by_row in groups.items():
+        title = f"What is left, by {kind.lower()}: of the rows that have each of the commonest"
+        evidence.table(title, [{"Network": name} | row for row in _breakdown(kind, by_row, found)])
+
+
+def _breakdown(
+    kind: str, by_row: Sequence[Iterable[Hashable]], found: Leftover
+) -> list[dict[str, object]]:
+    members = defaultdict(list)
+    for number, keys in enumerate(by_row):
+        for key in dict.fromkeys(keys):
+            members[key].append(number)
+    commonest = sorted(members, key=lambda key: -len(members[key]))[:MOST_ROWS]
+    return [
+        {
+            kind: str(key),
+            "Rows": len(members[key]),
+            "Variance left": found.left[members[key]].mean(),
+            "Predictable": found.gained[members[key]].mean(),
+        }
+        for key in sorted(commonest, key=lambda key: -found.left[members[key]].mean())
+    ]

@@ -1,0 +1,65 @@
+"""Learned roles as a description, and how near they come to known schemes."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from discover.probes.regularised import FittedTable, Table
+from discover.probes.study import Sample
+from discover.subjects.subject import Symbols
+from discover.tpr.learn_roles import MOST_SYMBOLS, learn
+from discover.tpr.learning.learned import LearnedRoles
+from discover.tpr.roles import SCHEMES
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """A table over the roles that are learnt from the fit rows."""
+
+    from_shuffled_states: bool = False  # The table is still fitted to the real ones.
+    most_symbols: int = MOST_SYMBOLS
+    is_quick: bool = False
+
+    def roles(self, sample: Sample, rng: np.random.Generator) -> LearnedRoles:
+        states = rng.permutation(sample.states) if self.from_shuffled_states else sample.states
+        sequences = [row.symbols for row in sample.rows]
+        return learn(sequences, states, rng, most_symbols=self.most_symbols, is_quick=self.is_quick)
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> FittedTable:
+        return Table(self.roles(sample, rng)).fit(sample, rng)
+
+
+def _entropy(values: Iterable[Hashable]) -> float:
+    counts = np.array(list(Counter(values).values()))
+    shares = counts / counts.sum()
+    return float(-shares @ np.log(shares))
+
+
+def _information(
+    roles: LearnedRoles, scheme: str, sequences: Sequence[Symbols]
+) -> tuple[float, float, float]:
+    """That of the learned roles, that of the scheme's, and what they share."""
+    ours = list(chain.from_iterable(roles.of_all(sequences)))
+    theirs = list(chain.from_iterable(map(SCHEMES[scheme], sequences)))
+    apart = _entropy(ours), _entropy(theirs)
+    return *apart, max(0.0, sum(apart) - _entropy(zip(ours, theirs, strict=True)))
+
+
+def nearest_scheme(roles: LearnedRoles, sequences: Sequence[Symbols]) -> tuple[str, float]:
+    """With the information that they share, over that of the richer: 1 if they are the same."""
+
+    def agreement(scheme: str) -> float:
+        ours, theirs, shared = _information(roles, scheme, sequences)
+        return round(shared / max(ours, theirs), 6) if max(ours, theirs) > 0 else 1.0
+
+    scheme = max(SCHEMES, key=agreement)
+    return scheme, agreement(scheme)
+
+
+def place_told(roles: LearnedRoles, sequences: Sequence[Symbols]) -> float:
+    """The share of a symbol's place, from the start or from the end, that its role gives away."""
+    found = (_information(roles, way, sequences) for way in ("left-to-right", "right-to-left"))
+    return max(shared / theirs for _, theirs, shared in found)

@@ -1,0 +1,1 @@
+"""Learn roles from states: a search over features of a symbol's context, by exact fits."""
