@@ -29,6 +29,10 @@ def _token(text: str) -> int | str:
     return text
 
 
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="discover", description=discover.__doc__)
     parser.add_argument("--version", action="version", version=discover.__version__)
@@ -45,19 +49,37 @@ def _parser() -> argparse.ArgumentParser:
         "--roles",
         default="bidirectional",
         metavar="NAME",
-        help="a scheme (default: bidirectional) or a .roles file",
+        help="a scheme (default: bidirectional), a .roles file, or learn",
     )
     fit.add_argument("--role-dim", type=int, metavar="N", help="default: full rank")
     fit.add_argument("--filler-dim", type=int, metavar="N", help="default: full rank")
     fit.add_argument("--l21", type=_strength, default=0.0, help="a penalty's strength, or auto")
     fit.add_argument("--test", type=Path, metavar="FILE", help="score on this file")
     fit.add_argument("--test-roles", type=Path, metavar="FILE", help="the test file's .roles file")
+    fit.add_argument("--save", type=Path, metavar="FILE", help="save the TPR, for discover.load")
     fit.add_argument("--json", action="store_true", help="print JSON")
 
     audit = command("audit", "Test a network's states for role-filler structure, with controls.")
     audit.add_argument("files", type=Path, nargs="+", metavar="FILE", help="one for each network")
     audit.add_argument(
-        "--roles", type=Path, metavar="FILE", help="a .roles file, to compete with the schemes"
+        "--roles",
+        action="append",
+        default=[],
+        metavar="[NAME=]FILE",
+        help="a .roles file, to compete with the schemes. Give it again for a rival hypothesis",
+    )
+    audit.add_argument("--role-columns", metavar="A,B", help="columns with a role for each symbol")
+    audit.add_argument("--learn-roles", action="store_true", help="learn roles from the states too")
+    audit.add_argument(
+        "--schemes", type=_names, metavar="A,B", help="the schemes to try (default: all)"
+    )
+    audit.add_argument(
+        "--untrained",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="an untrained network's states for the same sequences: one for all, or one for each",
     )
 
     for reader in (fit, audit):
@@ -66,6 +88,12 @@ def _parser() -> argparse.ArgumentParser:
         )
         reader.add_argument(
             "--key", metavar="NAME", help="the states' name in a .npz or safetensors file"
+        )
+        reader.add_argument(
+            "--sequence-column", metavar="COLUMN", help="its name, or its number from 1"
+        )
+        reader.add_argument(
+            "--state-columns", metavar="COLUMNS", help="such as x,y,z or 'd*' or 3-770"
         )
 
     lm = command("audit-lm", "Audit a Hugging Face model on sentences labelled with roles.")
@@ -76,8 +104,21 @@ def _parser() -> argparse.ArgumentParser:
         metavar="SENTENCES",
         help="a column 'sentence', one per role, and perhaps 'answer'",
     )
-    lm.add_argument(
+    site = lm.add_mutually_exclusive_group()
+    site.add_argument(
         "--token", type=_token, default=-1, help="an index (default: -1, the last token) or a role"
+    )
+    site.add_argument(
+        "--pool", choices=["mean"], help="average all tokens, as sentence encoders do"
+    )
+    lm.add_argument(
+        "--role-columns", metavar="A,B", help="default: those whose words are in the sentences"
+    )
+    lm.add_argument(
+        "--dtype",
+        choices=["float32", "bfloat16", "float16"],
+        default="float32",
+        help="default: float32",
     )
     lm.add_argument("--device", default="cpu", help="cpu (the default), cuda or cuda:N")
 
@@ -93,6 +134,11 @@ def _parser() -> argparse.ArgumentParser:
         auditor.add_argument(
             "--seed", type=_seed, default=0, help="draws the splits and the controls"
         )
+        auditor.add_argument(
+            "--claims", type=_names, metavar="A,B", help="the claims to test (default: all)"
+        )
+    for reader in (fit, audit, lm):
+        reader.add_argument("--encoding", metavar="NAME", help="of text files, such as cp1251")
 
     cache = command("cache", "List or clear the cache of trained networks, measurements and runs.")
     cache.add_argument("action", choices=["list", "clear"])

@@ -55,18 +55,18 @@ def model(request):
 @pytest.mark.parametrize("side", ["left", "right"])
 def test_a_batch_gives_the_states_of_each_sentence_alone(model, side, monkeypatch):
     monkeypatch.setattr(model.tokenizer, "padding_side", side)
-    states = model.states(SENTENCES)
+    states = np.array(model.states(SENTENCES))
     assert states.shape == (7, 3, 768)
     for row, sentence in enumerate(SENTENCES):
         inputs = model.tokenizer(sentence, return_tensors="pt")
         stop = model.tokenizer.convert_ids_to_tokens(inputs["input_ids"][0]).index(".")
         hidden = model.model(**inputs, output_hidden_states=True).hidden_states
-        alone = torch.stack(hidden[:-1])[:, 0, stop].detach()
-        np.testing.assert_allclose(states[:-1, row], alone, atol=2e-3)
+        alone = torch.stack(hidden)[:, 0, stop].detach()
+        np.testing.assert_allclose(states[:, row], alone, atol=2e-3)
 
 
 def test_a_word_of_several_tokens_is_read_at_its_last(model):
-    (ids,), (position,) = model.tokenize(SENTENCES[:1], ["ophthalmologist"])
+    (ids,), (position,) = model.tokenize(SENTENCES[:1], [(4, 19)])
     assert position > 2
     assert model.tokenizer.decode(ids[: position + 1]).endswith("ophthalmologist")
 
@@ -74,7 +74,7 @@ def test_a_word_of_several_tokens_is_read_at_its_last(model):
 def test_a_bos_is_not_counted(decoder):
     with_bos = transformers.AutoTokenizer.from_pretrained(DECODER, add_bos_token=True)
     model = LanguageModel(decoder.model, with_bos)
-    for token in (0, ["Dogs"]):
+    for token in (0, [(0, 4)]):
         assert (
             model.tokenize(["Dogs bark."], token)[1][0]
             == decoder.tokenize(["Dogs bark."], token)[1][0] + 1
@@ -84,8 +84,6 @@ def test_a_bos_is_not_counted(decoder):
 def test_bad_sentences_are_named(decoder):
     with pytest.raises(ValueError, match=r"sentence 2 .* takes 1024"):
         decoder.states(["Fine.", "word " * 2000])
-    with pytest.raises(ValueError, match="does not contain the word 'cat'"):
-        decoder.states(["A catalogue."], ["cat"])
 
 
 def test_the_claims_measurement_on_a_few_rows(gpt2):

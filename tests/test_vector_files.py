@@ -132,7 +132,8 @@ def test_arrays_beside_sequences(tmp_path, suffix):
     assert vectors.sequences == ROWS
     np.testing.assert_allclose(vectors.array, STATES, rtol=0.01)
     with pytest.raises(ValueError, match="2 sequences, but"):
-        read_vectors(tmp_path / f"s{suffix}", sequences=saved(tmp_path, "a\nb", "short.txt"))
+        short = text.Reading(sequences=saved(tmp_path, "a\nb", "short.txt"))
+        read_vectors(tmp_path / f"s{suffix}", reading=short)
 
 
 def test_unsafe_ambiguous_and_huge_arrays_are_refused(tmp_path):

@@ -4,12 +4,39 @@ from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, LABELS, name_of,
 from discover.networks.catalogue import converged
 from discover.notebook.learning import roles_learnt
 from discover.notebook.studies import task_accuracy
+from discover.probes.labels import labelled
 
-RECOVERED, ABSENT = 0.8, 0.5
-WORDS = {
-    "scale": "the share of a letter's place that its role tells",
-    "names": ["the learned roles"],
-}
+RECOVERED = 0.8
+NEEDED = 0.05
+
+
+def weigh_recovery(evidence, found):
+    by_chance = found.from_shuffled_states.place_told
+    why = "roles that are learnt from shuffled states must tell under 0.1 of the place"
+    evidence.require(by_chance < 0.1, why, values=by_chance)
+    evidence.greater(
+        found.network.place_told,
+        RECOVERED,
+        ideal=found.ideal.place_told,
+        scale="the share of a letter's place that its role tells",
+        names=["the learned roles"],
+        why="to recover a scheme is to tell most of it, though two places may be merged.",
+    )
+
+
+def weigh_need(evidence, found, on_copy):
+    """Roles may tell the place only for the length's sake, so here the gain is what counts."""
+    why = "the same learner must gain more than that in the network that copies"
+    gain = on_copy.network.gain_from_order
+    evidence.require(gain > NEEDED, why, values=gain)
+    evidence.less(
+        found.network.gain_from_order,
+        NEEDED,
+        ideal=found.ideal.gain_from_order,
+        scale="the gain in held-out R² from the letters' order",
+        names=["the learned roles"],
+        why="a twentieth of the variance is the least that would make one account the better.",
+    )
 
 
 def with_copy(architecture, task):
@@ -19,8 +46,8 @@ def with_copy(architecture, task):
 @pytest.mark.claim(
     "learned-roles",
     "Roles that are learnt from a network's states tell over 0.8 of a letter's place on copy and "
-    "reverse, and under 0.5 of it on sort.",
-    title="Learned roles are places, except on sort",
+    "reverse. On sort, they gain under 0.05 in held-out R² from the letters' order.",
+    title="Learned roles are places, which sort does not need",
     group="A claim of our own",
     scope=f"{CONVERGED_NETWORKS} The share is of the information in the place, counted from the "
     "start or from the end. Learned roles may tell more than the place.",
@@ -34,17 +61,11 @@ def test_learned_roles(architecture, task, network, lab, evidence):
     found, on_copy = (lab.measure(roles_learnt, spec) for spec in network)
     require_learnt(evidence, lab, network[0])
     if task == "sort":
-        why = "the same learner must find places in the network that copies"
-        evidence.require(on_copy.place_told > ABSENT, why, values=on_copy.place_told)
-        why = "roles that tell under half of the place are no positional scheme."
-        evidence.less(found.place_told, ABSENT, ideal=found.ideal, why=why, **WORDS)
+        weigh_need(evidence, found, on_copy)
     else:
-        why = "roles that are learnt from shuffled states must tell under 0.1"
-        evidence.require(found.from_shuffled_states < 0.1, why, values=found.from_shuffled_states)
-        why = "to recover a scheme is to tell most of it, though two places may be merged."
-        evidence.greater(found.place_told, RECOVERED, ideal=found.ideal, why=why, **WORDS)
+        weigh_recovery(evidence, found)
 
     name = name_of(architecture, task)
-    evidence.heatmap("Held-out R²", {name: found.r2})
-    row = {"Network": name, "Roles": found.roles[0], "Rule": found.rule[0]}
+    evidence.heatmap("Held-out R²", {name: {"learned roles": found.network.r2, **labelled(found)}})
+    row = {"Network": name, "Roles": found.network.roles[0], "Rule": found.network.rule[0]}
     evidence.table("What was learnt on the first seed", [row])

@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from discover.auditing.claims import ACCURACY, CLAIMS, AuditClaim, Findings, Rival, can_answer
+from discover.auditing.claims import ACCURACY, AuditClaim, Findings, Rival, can_answer
 from discover.auditing.contests import Contest, Match
 from discover.auditing.splits import BLOCKS, Split
 from discover.auditing.wordings import Prompts, prompts_of
@@ -79,8 +79,7 @@ class Answering:
             [Rival(name, ACCURACY, controls) for name in ("noise", "no edit", "own word")],
             show=lambda evidence, cases: evidence.note(self._how_rows_are_edited),
         )
-        on_states_alone = [claim for claim in CLAIMS if not claim.needs_a_decoder]
-        return [*on_states_alone, with_substitution, with_surgery]
+        return [with_substitution, with_surgery]
 
     @cached_property
     def _attempt(self) -> _Prepared | CannotTest:

@@ -12,11 +12,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from discover.auditing import learning
-from discover.auditing.rivals import MOST_HYPOTHESES, on_rivals
 from discover.auditing.case import Case
 from discover.auditing.choice import BAG
 from discover.auditing.claims import CLAIMS, on_training
 from discover.auditing.judging import MIN_NETWORKS, Audit, Plan, judge_cases
+from discover.auditing.rivals import MOST_HYPOTHESES, on_rivals
 from discover.auditing.splits import BLOCKS, Split, split_rows
 from discover.plumbing.progress import progress
 from discover.probes.descriptions import GIVEN

@@ -5,11 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from discover.auditing import places
 from discover.auditing.answering import Answering
+from discover.auditing.audit import Options
 from discover.auditing.case import Case
 from discover.auditing.choice import BAG
 from discover.auditing.claims import CLAIMS
 from discover.auditing.judging import Audit, Plan, judge_cases
+from discover.auditing.places import Site
+from discover.auditing.rivals import on_rivals
 from discover.auditing.splits import BLOCKS, Split, split_rows
 from discover.plumbing.progress import progress
 from discover.probes.descriptions import GIVEN
@@ -35,20 +39,25 @@ WITH_ANSWERS = (
 
 
 def audit_layers(
-    model: LanguageModel, name: str, sentences: list[Labelled], token: int | str = -1, seed: int = 0
+    model: LanguageModel,
+    name: str,
+    sentences: list[Labelled],
+    where: Site,
+    options: Options,
+    notes: list[str],
 ) -> Audit:
-    """`token` is an index among each sentence's own tokens, or the role whose word to read at."""
     started = time.monotonic()
-    rng = np.random.default_rng(seed)
-    without_states = _as_vectors(name, sentences)
+    rng = np.random.default_rng(options.seed)
+    without_states = replace(_as_vectors(name, sentences), notes=notes)
     given = Hypothesis(GIVEN, [sorted(sentence.fillers) for sentence in sentences])
+    word_order = Hypothesis("word order", places.word_order(sentences))
     rows = split_rows(without_states, rng)
-    states = model.states([sentence.text for sentence in sentences], _tokens(sentences, token))
+    states = model.states([sentence.text for sentence in sentences], where.in_sentences(sentences))
 
-    def case_at(layer: int, blocks: int) -> Case:
+    def case_at(layer: int, blocks: int, *rivals: Hypothesis) -> Case:
         array = _standardised(states[layer], rows)
         vectors = replace(without_states, name=f"{name}, layer {layer}", array=array)
-        return Case.of(vectors, rows, [given], blocks, rng)
+        return Case.of(vectors, rows, [given, *rivals], blocks, rng, tested=given)
 
     gains = {}
     curves: dict[str, list[float | None]] = {
@@ -69,20 +78,22 @@ def audit_layers(
         layers = range(len(states))
         evidence.curve("Held-out R² by layer", layers, curves, x_label="layer", y_label="R²")
 
-    place = f"token {token}" if isinstance(token, int) else f"the word in the role {token}"
     scope = (
-        f"Standardised states at {place}, in layer {best} of {len(states) - 1}: there the roles "
+        f"Standardised states {where}, in layer {best} of {len(states) - 1}: there the roles "
         "gained most over a bag of words, apart from the test rows."
     )
-    usual = [claim for claim in CLAIMS if not claim.needs_a_decoder]
-    plan = Plan(usual, scope=scope, causal_scope=NO_ANSWERS, exhibits={"roles-matter": show_layers})
+    claims = [claim for claim in CLAIMS if not claim.needs_a_decoder]
+    claims.append(on_rivals([given, word_order]))
+    causal = NO_ANSWERS
     if any(sentence.has_a_role_called_answer for sentence in sentences):
-        plan = replace(plan, causal_scope=f"{NO_ANSWERS} {ANSWER_AS_A_ROLE}")
+        causal = f"{NO_ANSWERS} {ANSWER_AS_A_ROLE}"
     with progress("Running the model", unit="row") as bar:
         if any(sentence.answer is not None for sentence in sentences):
-            claims = Answering(model, sentences, rows, rng, bar.update).claims()
-            plan = replace(plan, claims=claims, causal_scope=WITH_ANSWERS)
-        return judge_cases([case_at(best, BLOCKS)], seed, started, plan)
+            claims += Answering(model, sentences, rows, rng, bar.update).claims()
+            causal = WITH_ANSWERS
+        exhibits = {"roles-matter": show_layers}
+        plan = Plan(claims, options.claims, scope, causal, exhibits, options.inputs)
+        return judge_cases([case_at(best, BLOCKS, word_order)], options.seed, started, plan)
 
 
 def _as_vectors(name: str, sentences: list[Labelled]) -> Vectors:
@@ -95,14 +106,6 @@ def _as_vectors(name: str, sentences: list[Labelled]) -> Vectors:
         for sentence, its_roles in zip(sentences, roles, strict=True)
     ]
     return Vectors(name, sequences, np.empty(0))
-
-
-def _tokens(sentences: list[Labelled], token: int | str) -> int | list[str]:
-    if isinstance(token, int):
-        return token
-    if lacking := [sentence for sentence in sentences if token not in sentence.fillers]:
-        raise ValueError(f"--token: the sentence on line {lacking[0].line} has no role {token!r}")
-    return [sentence.fillers[token] for sentence in sentences]
 
 
 def _varies(states: Array, rows: Split) -> bool:

@@ -1,7 +1,7 @@
 """What the chosen roles leave: how much of it the symbols still predict, and where it lies."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,6 @@ import numpy as np
 from discover.auditing.case import Case
 from discover.auditing.claims import MIN_HELD_OUT
 from discover.auditing.learning import LEARNED
-from discover.probes.hypotheses import Hypothesis
 from discover.probes.regularised import OnTopOf, Table, counts_of
 from discover.probes.residual import left_by
 from discover.probes.shares import LEAST_LEFT

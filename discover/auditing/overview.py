@@ -73,7 +73,7 @@ def show_schemes_and_rows(evidence: Evidence, cases: Sequence[Case]) -> None:
         }
         evidence.table(SCHEMES_TITLE, schemes)
         evidence.table("Rows", [rows])
-        for note in (*case.vectors.notes[:MAX_NOTES], *_notes_on_the_view(case)):
+        for note in (*case.vectors.notes[-MAX_NOTES:], *_notes_on_the_view(case)):
             evidence.note(note)
 
 

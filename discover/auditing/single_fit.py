@@ -1,6 +1,6 @@
 """One fit of a vector file, scored on rows that it did not see. It draws no verdict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -10,8 +10,11 @@ from discover.probes.study import sample_of
 from discover.subjects.splitting import deal, distinct
 from discover.subjects.stored import StoredRow, Vectors
 from discover.tpr.errors import Errors
+from discover.tpr.learn_roles import learn_roles
+from discover.tpr.model import TPR
 
 MIN_TO_HOLD_OUT = 50
+LEARN = "learn"  # As a scheme: roles that are learnt from the fit rows
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,14 @@ class SingleFit:
     converged: bool
 
 
-def fit_and_score(vectors: Vectors, description: RoleFiller) -> SingleFit:
+def fit_and_score(vectors: Vectors, description: RoleFiller) -> tuple[TPR, SingleFit]:
     rng = np.random.default_rng(0)
     fit_rows, test_rows, scored_on = _fit_and_test_rows(vectors, rng)
-    fitted = description.fit(sample_of(vectors, fit_rows), rng)
+    sample = sample_of(vectors, fit_rows)
+    if description.scheme == LEARN:
+        roles = learn_roles([row.symbols for row in fit_rows], sample.states)
+        description = replace(description, scheme=roles)
+    fitted = description.fit(sample, rng)
     known = list(compress(test_rows, fitted.knows(test_rows)))
     left_out = len(test_rows) - len(known)
     if len(known) < 2:
@@ -46,7 +53,7 @@ def fit_and_score(vectors: Vectors, description: RoleFiller) -> SingleFit:
         )
     errors = Errors.of(fitted.encode(known), vectors.states(known))
     seen = set(distinct(fit_rows))
-    return SingleFit(
+    return fitted.tpr, SingleFit(
         rows=len(fit_rows if vectors.parts else vectors.rows),
         r2=errors.r2,
         mse=errors.mse,

@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from discover.readers.sentences import Labelled
 from discover.subjects.prompts import Prompt, Slot, Wording
 from discover.subjects.subject import CannotTest
+from discover.subjects.words import LETTER, occurrences
 
 Words = dict[Hashable, str]  # By role
 COMMON_WORDINGS = 20  # So many are tried on every sentence, before its own.
-# Letters and digits of the scripts that put spaces between words
-_LETTER = r"[^\W\u0e00-\u0eff\u3040-\u9fff]"
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Prompts:
 def prompts_of(sentences: Sequence[Labelled]) -> Prompts:
     answered = {number: row for number, row in enumerate(sentences) if row.answer is not None}
     rows = list(answered.values())
-    start = _end_of_the_prefix(rows)
+    start = end_of_the_prefix(rows)
     words = _words_after(start, rows)
     wordings = _wordings([row.text for row in rows], words, start)
     answers = [row.answer or "" for row in rows]
@@ -45,7 +44,7 @@ def prompts_of(sentences: Sequence[Labelled]) -> Prompts:
     return Prompts(prompts, answers_follow_from_roles=bool(patterns))
 
 
-def _end_of_the_prefix(rows: list[Labelled]) -> int:
+def end_of_the_prefix(rows: Sequence[Labelled]) -> int:
     """The prefix may hold worked examples, whose words are in no role."""
     end = len(os.path.commonprefix([row.text for row in rows]))  # noqa: RUF071
     # Fillers can begin alike, as "the cat" and "the cow" do.
@@ -53,11 +52,11 @@ def _end_of_the_prefix(rows: list[Labelled]) -> int:
         match.start()
         for row in rows
         for word in row.fillers.values()
-        for match in _occurrences(word, row.text, max(0, end - len(word)))
+        for match in occurrences(word, row.text, max(0, end - len(word)))
         if match.start() < end < match.end()
     )
     common = rows[0].text[: min(cut_through, default=end)]
-    return len(re.sub(rf"{_LETTER}+\Z", "", common))
+    return len(re.sub(rf"{LETTER}+\Z", "", common))
 
 
 def _words_after(start: int, rows: list[Labelled]) -> list[Words]:
@@ -66,7 +65,7 @@ def _words_after(start: int, rows: list[Labelled]) -> list[Words]:
         role
         for role, word in rows[0].fillers.items()
         if all(row.fillers.get(role) == word for row in rows)
-        and _occurrences(word, rows[0].text[:start], 0)
+        and occurrences(word, rows[0].text[:start], 0)
     }
     found = []
     for row in rows:
@@ -74,7 +73,7 @@ def _words_after(start: int, rows: list[Labelled]) -> list[Words]:
             role: row.fillers[role] for role in row.fillers if role not in in_the_prefix
         }
         for role, word in words.items():
-            if not _occurrences(word, row.text, start):
+            if not occurrences(word, row.text, start):
                 raise CannotTest(
                     f"the sentence on line {row.line} does not contain {word!r}, the word of its "
                     f"role {role}, after the common prefix. So that role cannot be edited"
@@ -83,16 +82,6 @@ def _words_after(start: int, rows: list[Labelled]) -> list[Words]:
             raise CannotTest(f"the sentence on line {row.line} has no role after the common prefix")
         found.append(words)
     return found
-
-
-def _occurrences(word: str, text: str, start: int) -> list[re.Match[str]]:
-    """As it is spelt, or with a capital. It must not be part of a longer word."""
-    if not word:
-        return []
-    before = f"(?<!{_LETTER})" if re.match(_LETTER, word[0]) else ""
-    after = f"(?!{_LETTER})" if re.match(_LETTER, word[-1]) else ""
-    spellings = "|".join(map(re.escape, (word, word[0].upper() + word[1:])))
-    return list(re.compile(f"{before}(?:{spellings}){after}").finditer(text, start))
 
 
 def _commonest(wordings: Iterable[Wording]) -> list[Wording]:
@@ -144,7 +133,7 @@ def _parsed(text: str, words: Words, start: int) -> Wording:
     roles_of = defaultdict(list)
     for role, word in words.items():
         roles_of[word].append(role)
-    matches = [(match, word) for word in roles_of for match in _occurrences(word, text, start)]
+    matches = [(match, word) for word in roles_of for match in occurrences(word, text, start)]
     matches.sort(key=lambda found: (found[0].start(), -found[0].end()))  # "New York" before "New"
     texts, slots = [], []
     used: Counter[str] = Counter()

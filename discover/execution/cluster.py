@@ -1,5 +1,6 @@
 """Point joblib at an existing Dask cluster."""
 
+import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -22,7 +23,7 @@ def cluster(address: str) -> Iterator[int]:
     with client:
         try:
             client.wait_for_workers(1, timeout=PATIENCE)
-        except TimeoutError:
+        except (TimeoutError, asyncio.TimeoutError):  # Two classes, before Python 3.11
             raise ValueError(f"the Dask scheduler at {address} has no workers") from None
         with joblib.parallel_config(backend="dask"):
             # With a single job joblib would run it here instead of on the cluster.

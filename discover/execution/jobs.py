@@ -1,12 +1,16 @@
 """Run jobs side by side, on local cores or a cluster, under one progress bar."""
 
+import multiprocessing
+import os
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Generic, TextIO, TypeVar
 
@@ -47,7 +51,7 @@ def run_jobs(
     with tempfile.TemporaryDirectory(prefix="discover-", ignore_cleanup_errors=True) as folder:
         progress = _Progress([job.cost for job in jobs], Path(folder))
         calls = (
-            joblib.delayed(_run)(number, job.work, progress.note(number))
+            joblib.delayed(_run)(number, job.work, progress.note(number), os.getpid())
             for number, job in enumerate(jobs)
         )
         with terminal() as stream, progress.shown(title, stream):
@@ -56,7 +60,22 @@ def run_jobs(
                 yield number, result
 
 
-def _run(number: int, work: Callable[[], T], note: Path) -> tuple[int, T]:
+@cache
+def _end_with(parent: int) -> None:
+    """A local worker whose parent is killed would hold its memory for good."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    if os.name == "posix":  # Elsewhere a worker need not be its parent's own child.
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _run(number: int, work: Callable[[], T], note: Path, parent: int) -> tuple[int, T]:
+    if multiprocessing.current_process().name.startswith("Loky") and os.getpid() != parent:
+        _end_with(parent)
     before = _note.set(note)
     try:
         return number, work()

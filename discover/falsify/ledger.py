@@ -3,7 +3,7 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import Any
 
 import pytest
@@ -15,8 +15,8 @@ from discover.falsify.selection import mentions_claims, selection
 from discover.falsify.summary import summary_lines
 from discover.verdicts import storage
 from discover.verdicts.cells import Cell
-from discover.verdicts.kinds import VERDICTS, fails_run
-from discover.verdicts.results import Results, Run, build_results
+from discover.verdicts.kinds import VERDICTS, combined, fails_run, must_fail
+from discover.verdicts.results import Claim, Results, Run, build_results
 
 
 def _cause(report: pytest.CollectReport) -> str:
@@ -25,6 +25,17 @@ def _cause(report: pytest.CollectReport) -> str:
     marked = [line[1:].strip() for line in lines if line.startswith("E ")]
     named = [line for line in marked if re.match(r"[\w.]+(: |$)", line)]
     return (named or marked or lines or ["no cause was given"])[-1][:300].rstrip(".")
+
+
+def _fails_the_run(claim: Claim, strict: bool) -> bool:
+    """Leaving cells out, as --lf does, must not hide what the others found."""
+    ran = [cell.verdict for cell in claim.cells if cell.verdict != "not-run"]
+    hides_a_failure = (
+        claim.verdict == "not-run"
+        and ran
+        and must_fail(combined(ran), True, claim.recorded, strict)
+    )
+    return bool(hides_a_failure) or fails_run(claim.verdict, claim.recorded, strict)
 
 
 class Ledger:
@@ -38,7 +49,6 @@ class Ledger:
         self._unloaded_files: list[str] = []
         self._skipped_files: list[str] = []
         self._closings: list[Closing] = []
-        self._failed_by_verdict = 0  # Cells that failed for their verdict, and nothing else
         self._results: Results | None = None
         self._last_lines: list[str] = []
 
@@ -52,7 +62,6 @@ class Ledger:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not self._entries and hasattr(report, "claims_entries"):
             self._entries = storage.loads(report.claims_entries, list[Entry])
-        self._failed_by_verdict += hasattr(report, "claims_verdict_only")
         # A shared fixture's teardown is charged to whichever test ran last, claim or not.
         if report.failed and report.when == "teardown":
             self._problems.add(f"The teardown of {report.nodeid} failed.")
@@ -60,12 +69,15 @@ class Ledger:
             cell = storage.loads(report.claims_cell, Cell)
             if cell.verdict == "error" and report.when != "call":
                 self._problems.add(f"The {report.when} of {report.nodeid} failed.")
-            # A cell may report twice: in its teardown, or when it is rerun. The worse one stands.
-            earlier = self._cells.setdefault(report.nodeid, cell)
-            if VERDICTS.index(cell.verdict) < VERDICTS.index(earlier.verdict):
-                self._cells[report.nodeid] = cell
+            self._keep(report.nodeid, cell)
         elif report.failed and report.when not in ("setup", "call", "teardown"):
             self._cells[report.nodeid] = Cell(verdict="error", reason="its worker crashed")
+
+    def _keep(self, node: str, cell: Cell) -> None:
+        """A cell may report twice: in its teardown, or when it is rerun. The worse one stands."""
+        earlier = self._cells.setdefault(node, cell)
+        if VERDICTS.index(cell.verdict) < VERDICTS.index(earlier.verdict):
+            self._cells[node] = cell
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any, error: object) -> None:
@@ -107,6 +119,10 @@ class Ledger:
         self._closings.append(self._runner.closing())
         for closing in self._closings:
             self._entries = self._entries or closing.entries
+            self._problems.update(closing.problems)
+            for node, cells in closing.cells.items():
+                for cell in cells:
+                    self._keep(node, cell)
         slots = [slot for entry in self._entries for slot in entry.slots]
         if not self._owes_a_report(slots):
             return
@@ -120,7 +136,9 @@ class Ledger:
 
     def _owes_a_report(self, slots: list[Slot]) -> bool:
         """A run that has nothing to do with claims is left as it was."""
-        if self._unloaded_files or self._skipped_files or any(slot.selected for slot in slots):
+        has_lost_claims = any(closing.problems for closing in self._closings)
+        has_broken_files = self._unloaded_files or self._skipped_files or has_lost_claims
+        if has_broken_files or any(slot.selected for slot in slots):
             return True
         asked = self._config.getoption("claims_report") or self._runner.strict
         return bool(asked and (slots or self._problems))
@@ -129,6 +147,18 @@ class Ledger:
         reason = "the run stopped first" if slot.selected else "not selected"
         cell = self._cells.get(slot.node, Cell(verdict="not-run", reason=reason))
         return replace(cell, params=slot.params)
+
+    def _seeds(self) -> Sequence[int]:
+        """The run's, unless every cell that ran had the same ones of its own."""
+        own = {
+            node: seeds for closing in self._closings for node, seeds in closing.own_seeds.items()
+        }
+        used = {
+            tuple(own.get(node, self._runner.seeds))
+            for node, cell in self._cells.items()
+            if cell.is_weighed
+        }
+        return used.pop() if len(used) == 1 else self._runner.seeds
 
     def _gather(self, slots: list[Slot]) -> Results:
         from discover.verdicts.provenance import provenance
@@ -146,7 +176,7 @@ class Ledger:
             problems=sorted(self._problems),
             reused_runs=len({key for closing in self._closings for key in closing.reused}),
             selection=selection(self._config, slots, self._skipped_files, self._unloaded_files),
-            seeds=list(self._runner.seeds),
+            seeds=list(self._seeds()),
             provenance=made_with | dict(sorted((+tally).items())),
         )
         if title := self._config.getini("claims_title"):
@@ -172,18 +202,13 @@ class Ledger:
 
     def _settle_exit_code(self, session: pytest.Session, results: Results, written: bool) -> None:
         strict = self._runner.strict
-        failing = [
-            claim.id for claim in results.claims if fails_run(claim.verdict, claim.recorded, strict)
-        ]
+        failing = [claim.id for claim in results.claims if _fails_the_run(claim, strict)]
         if failing:
             demand = "--claims-strict demands support" if strict else "not as recorded"
             line = f"These claims fail the run ({demand}): {', '.join(failing)}"
             self._last_lines.insert(0, line)
 
         codes = pytest.ExitCode
-        only_verdicts_failed = 0 < self._failed_by_verdict == session.testsfailed
-        if failing or not written or not results.complete or (strict and self._skipped_files):
-            if session.exitstatus in (codes.OK, codes.NO_TESTS_COLLECTED):
-                session.exitstatus = codes.TESTS_FAILED
-        elif session.exitstatus == codes.TESTS_FAILED and only_verdicts_failed:
-            session.exitstatus = codes.OK  # A skipped sibling has made the claim not-run.
+        has_gaps = not written or not results.complete or (strict and self._skipped_files)
+        if (failing or has_gaps) and session.exitstatus in (codes.OK, codes.NO_TESTS_COLLECTED):
+            session.exitstatus = codes.TESTS_FAILED

@@ -1,5 +1,6 @@
 """The claims and cells that a run has collected, whether or not it selected them."""
 
+import math
 from collections.abc import Iterable, Sequence
 from numbers import Integral
 
@@ -15,6 +16,7 @@ from discover.verdicts.results import Proposition
 from discover.verdicts.slots import check_wording
 
 TEXT_OPTIONS = ("title", "group", "scope", "source", "beside", "label", "disclaimed_by")
+LONGEST_VALUE = 200  # Of a parameter, in letters
 COUNT_OPTIONS = ("at_least", "max_seeds")
 OPTIONS = ("recorded", *TEXT_OPTIONS, *COUNT_OPTIONS, "wording", "value_labels")
 
@@ -125,11 +127,26 @@ def _check_value_labels(labels: Json) -> None:
 
 def _params(item: pytest.Item) -> dict[str, Json]:
     callspec = getattr(item, "callspec", None)
-    return dict(plain(callspec.params)) if callspec else {}
+    if callspec is None:
+        return {}
+    ids = getattr(callspec, "_idlist", ())
+    ids = ids if len(ids) == len(callspec.params) else [callspec.id] * len(callspec.params)
+    return {
+        name: str(short)[:LONGEST_VALUE] if _is_large(value) else plain(value)
+        for (name, value), short in zip(callspec.params.items(), ids, strict=True)
+    }
+
+
+def _is_large(value: object) -> bool:
+    """Such a value goes by pytest's own short id."""
+    shape = getattr(value, "shape", None)
+    if isinstance(shape, tuple) and math.prod(shape) > LONGEST_VALUE:
+        return True
+    return len(str(plain(value))) > LONGEST_VALUE
 
 
 def _tell_apart(slots: list[Slot]) -> None:
     """Lambdas and plain objects all print alike. pytest's own ids are unique."""
     if len({repr(slot.params) for slot in slots}) < len(slots):
         for slot in slots:
-            slot.params = {"id": slot.node.partition("[")[2].removesuffix("]")}
+            slot.params = {"id": slot.node.partition("[")[2].removesuffix("]")[-LONGEST_VALUE:]}

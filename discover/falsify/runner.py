@@ -8,20 +8,22 @@ import sys
 import uuid
 from collections import Counter
 from collections.abc import Generator
+from pathlib import Path
 from typing import Any
 
 import msgspec
 import pytest
 from _pytest.runner import runtestprotocol
 
+from discover.falsify.lost import lost_claims
 from discover.falsify.manifest import Entry, manifest
 from discover.falsify.over_seeds import OverSeeds, workers_folder
 from discover.falsify.rerun import report_folder
-from discover.falsify.seeds import continued
+from discover.falsify.seeds import continued, own_seeds
 from discover.verdicts import storage
 from discover.verdicts.cells import Cell
-from discover.verdicts.evidence import Evidence, evidence_at_a_look, judge
-from discover.verdicts.kinds import VERDICTS, Verdict, fails_run
+from discover.verdicts.evidence import Evidence, evidence_at_a_look, judge, use_seeds
+from discover.verdicts.kinds import must_fail
 from discover.verdicts.looks import looks_up_to
 
 EVIDENCE = pytest.StashKey[Evidence]()
@@ -40,6 +42,9 @@ class Closing(msgspec.Struct):
     libraries: list[str]
     refusal: str
     reused: list[str]  # The keys of results that an earlier run left in the cache
+    problems: list[str]
+    cells: dict[str, list[Cell]]  # By node id. Another plugin may hold back the reports of these.
+    own_seeds: dict[str, list[int]]  # Of the cells whose `seeds` is not our fixture
 
 
 def _summary(cell: Cell) -> str:
@@ -60,7 +65,8 @@ class Runner:
         self.is_dry_run = any(config.getoption(name, False) for name in DRY_OPTIONS)
         self.folder = report_folder(config)
         templates = config.getini("claims_templates")
-        self.templates = config.rootpath / templates if templates else None
+        beside_the_ini = config.inipath.parent if config.inipath else config.rootpath
+        self.templates = beside_the_ini / Path(templates).expanduser() if templates else None
         self.entries: list[Entry] = []
         self.tally: Counter[str] = Counter()
         self._run_id: str = getattr(config, "workerinput", {}).get("claims_run") or uuid.uuid4().hex
@@ -71,6 +77,10 @@ class Runner:
         self._running: list[pytest.Item] = []
         self._announced = False
         self._refusal = ""
+        self._modules: list[pytest.Module] = []
+        self._problems: list[str] = []
+        self._cells: dict[str, list[Cell]] = {}
+        self._own_seeds: dict[str, list[int]] = {}
 
     def evidence_for(self, item: pytest.Item) -> Evidence:
         if item.nodeid not in self._entry_of:
@@ -90,8 +100,19 @@ class Runner:
     def closing(self) -> Closing:
         libraries = [name for module, name in LIBRARIES.items() if module in sys.modules]
         return Closing(
-            self.entries, dict(self.tally), libraries, self._refusal, self.over_seeds._reused()
+            self.entries,
+            dict(self.tally),
+            libraries,
+            self._refusal,
+            self.over_seeds._reused(),
+            self._problems,
+            self._cells,
+            self._own_seeds,
         )
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if isinstance(collector, pytest.Module):
+            self._modules.append(collector)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pycollect_makeitem(self) -> Generator[None, Any, Any]:
@@ -119,12 +140,17 @@ class Runner:
         self._entry_of = {
             slot.node: entry for entry in self.entries for slot in entry.slots if slot.selected
         }
+        collected = {entry.proposition.id for entry in self.entries}
+        self._problems = [
+            lost for module in self._modules for lost in lost_claims(module, collected)
+        ]
         if self._entry_of and not self.is_dry_run:
-            from discover.report.folder import check_usable
+            from discover.report.folder import check_usable, mark_as_outdated
 
             try:
                 check_usable(self.folder, self.templates)
-            except ValueError as error:
+                mark_as_outdated(self.folder)
+            except (ValueError, OSError) as error:
                 raise pytest.UsageError(str(error)) from None
 
     @pytest.hookimpl(tryfirst=True)
@@ -157,12 +183,18 @@ class Runner:
         arguments = getattr(item, "funcargs", {})
         if arguments.get("seeds") is self.seeds:  # A session's fixture cannot grow by itself.
             arguments["seeds"] = self._seeds_now
+        elif item.nodeid in self._entry_of and (own := own_seeds(arguments.get("seeds"))):
+            self._own_seeds[item.nodeid] = list(own)
+            use_seeds(item.stash.get(EVIDENCE, None) or self.evidence_for(item), own)
+            self._seeds_now = own
         # Subtests report while the body is still running, when it is too early for a verdict.
         self._running.append(item)
         try:
             return (yield)
         finally:
             self._running.pop()
+            if item.nodeid in self._own_seeds:
+                self._seeds_now = self.seeds
 
     # Outermost, to see a report as pytest's own handling of xfail has left it.
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -189,6 +221,8 @@ class Runner:
         else:
             return report
         item.stash[CELL] = cell
+        if len(self._looks(item)) == 1 and cell.verdict != "supported":
+            self._cells.setdefault(item.nodeid, []).append(cell)
         report.claims_cell = storage.dumps(cell)  # type: ignore[attr-defined]
         return report
 
@@ -197,15 +231,9 @@ class Runner:
         verdict = cell.verdict
         if verdict == "supported":
             return
-        possible: set[Verdict] = {verdict}
-        if len(entry.slots) > 1:
-            possible |= set(VERDICTS[: VERDICTS.index(verdict)])
-            if all(slot.selected for slot in entry.slots):
-                possible.discard("not-run")
-        recorded = entry.proposition.recorded
-        if all(fails_run(outcome, recorded, self.strict) for outcome in possible):
+        others_may_differ = len(entry.slots) > 1
+        if must_fail(verdict, others_may_differ, entry.proposition.recorded, self.strict):
             report.outcome, report.longrepr = "failed", _summary(cell)
-            report.claims_verdict_only = True  # type: ignore[attr-defined]
             vars(report).pop("wasxfail", None)
         else:
             report.outcome, report.wasxfail = "skipped", _summary(cell)

@@ -2,6 +2,9 @@
 
 import re
 from collections import Counter
+from typing import Any
+
+from discover.plumbing.plain import plain
 
 DEFAULT_SEEDS = "0,1,2,7,42"
 MAX_SEEDS = 10_000
@@ -23,9 +26,7 @@ def parse_seeds(text: str) -> tuple[int, ...]:
         if len(seeds) + last - first >= MAX_SEEDS:
             raise ValueError(f"that is more than {MAX_SEEDS} seeds")
         seeds += range(first, last + 1)
-    seed, count = Counter(seeds).most_common(1)[0]
-    if count > 1:
-        raise ValueError(f"the seed {seed} is repeated, and would count twice as evidence")
+    _refuse_repeats(seeds)
     return tuple(seeds)
 
 
@@ -33,3 +34,18 @@ def continued(seeds: tuple[int, ...], count: int) -> tuple[int, ...]:
     """These, and then the numbers after the largest, up to `count` in all."""
     after = ((max(seeds) + step) % 2**32 for step in range(1, count + 1))
     return (*seeds, *(seed for seed in after if seed not in seeds))[:count]
+
+
+def own_seeds(value: Any) -> tuple[int, ...]:
+    """Those of a user's own fixture or parameter called `seeds`. Empty if it is something else."""
+    seeds = plain(list(value) if isinstance(value, range) else value)
+    if not isinstance(seeds, list) or not all(type(seed) is int for seed in seeds):
+        return ()
+    _refuse_repeats(seeds)
+    return tuple(seeds)
+
+
+def _refuse_repeats(seeds: list[int]) -> None:
+    for seed, count in Counter(seeds).most_common(1):
+        if count > 1:
+            raise ValueError(f"the seed {seed} is repeated, and would count twice as evidence")

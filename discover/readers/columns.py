@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
-from discover.readers.numbers import count_numbers, number_words
-from discover.readers.text import Row
+from discover.readers.printed import NUMBER, count_numbers, number_words
+from discover.readers.text import Reading
 
 SEQUENCE_NAMES = (
     "sequence",
@@ -18,9 +20,12 @@ SEQUENCE_NAMES = (
     "text",
     "sentence",
 )
-STATE_NAMES = ("encoding", "state", "states", "vector", "embedding", "hidden")
-INDEX_NAME = re.compile(r"|unnamed: ?\d+|index|idx|id|row|#|level_0")
-SAMPLE = 200  # Rows that decide the layout. Every row is then held to it.
+STATE_NAME = re.compile(r"(encoding|state|vector|embedding|hidden(_state)?)s?")
+INDEX_NAME = re.compile(r"|unnamed: ?\d+|index|idx|id|row|#|level_0|__index_level_0__")
+NOT_A_STATE = re.compile(
+    r"(.*[_. ])?(label|target|class|id|mask|loss|score|length|len|weight|prob|"
+    r"accuracy|split|fold|seed|step|epoch|layer)s?([_. ].*)?"
+)
 
 
 @dataclass(frozen=True)
@@ -29,95 +34,139 @@ class Column:
 
     place: int
     name: str | None
-    number: bool
-    vector: bool
-    whole: bool  # Digits alone: these may be symbols, labels or an index
+    is_number: bool
+    is_vector: bool
+    is_whole: bool  # Its numbers may be symbols, labels or an index.
+    is_constant: bool
+    counts_up: bool
 
-
-def spread(rows: list[Row]) -> list[Row]:
-    return rows[:: max(1, len(rows) // SAMPLE)]
-
-
-def counts_up(fields: list[str]) -> bool:
-    return any(fields == [str(start + i) for i in range(len(fields))] for start in (0, 1))
-
-
-def _described(header: list[str] | None, body: list[Row]) -> list[Column]:
-    """All but the empty columns, the index and the authors' targets."""
-    columns = []
-    sample = spread(body)
-    for place in range(len(body[0].fields)):
-        name = header[place] if header else None
-        if name is None:
-            is_index = (
-                place == 0 and len(body[0].fields) > 2 and counts_up([r.fields[0] for r in body])
-            )
-        else:
-            is_index = bool(INDEX_NAME.fullmatch(name))
-        if is_index or name == "target_seq" or not any(row.fields[place] for row in body):
-            continue
-        fields = [row.fields[place] for row in sample]
-        counts = [(count_numbers(field), len(number_words(field))) for field in fields]
-        votes = (
-            counts.count((1, 1)),
-            sum(numbers > 1 and 2 * numbers > words for numbers, words in counts),
-            sum(bool(re.fullmatch(r"[\d ]+|[\[(][\d, ]+[\])]", field)) for field in fields),
+    @classmethod
+    def of(cls, place: int, name: str | None, fields: Sequence[str]) -> "Column":
+        words = list(map(number_words, fields))
+        counts = [
+            (count_numbers(field), len(its)) for field, its in zip(fields, words, strict=True)
+        ]
+        numbers = [word for its in words for word in its if NUMBER.fullmatch(word)]
+        return cls(
+            place,
+            name,
+            is_number=2 * counts.count((1, 1)) > len(fields),
+            is_vector=2 * sum(found > 1 and 2 * found > of for found, of in counts) > len(fields),
+            is_whole=all(re.fullmatch(r"[-+−]?\d+([.,]0*)?", number) for number in numbers),
+            is_constant=len(set(fields)) == 1,
+            counts_up=counts_up(fields),
         )
-        columns.append(Column(place, name, *(2 * vote > len(fields) for vote in votes)))
-    return columns
+
+    @property
+    def key(self) -> str:
+        return (self.name or "").lower()
+
+    def __str__(self) -> str:
+        return f"column {self.place + 1}" + (f" ({self.name})" if self.name else "")
 
 
-def _sequence_column(columns: list[Column]) -> Column:
-    if named := [column for name in SEQUENCE_NAMES for column in columns if column.name == name]:
+def counts_up(fields: Sequence[str]) -> bool:
+    return any(list(fields) == [str(start + i) for i in range(len(fields))] for start in (0, 1))
+
+
+def named_columns(columns: Sequence[Column], choice: str | None, option: str) -> list[Column]:
+    """By names, patterns such as d*, numbers from 1, or ranges such as 3-10. A name comes first."""
+    chosen = []
+    for piece in map(str.strip, choice.split(",") if choice else ()):
+        found = [c for c in columns if c.name == piece] or [
+            c for c in columns if c.name and fnmatchcase(c.name, piece)
+        ]
+        if not found and (ends := re.fullmatch(r"(\d+)(?:-(\d+))?", piece)):
+            found = [c for c in columns if int(ends[1]) <= c.place + 1 <= int(ends[2] or ends[1])]
+        if not found:
+            raise ValueError(f"{option} {piece}: there is no such column")
+        chosen += found
+    return list(dict.fromkeys(chosen))
+
+
+def _sequence_column(columns: Sequence[Column]) -> Column:
+    if named := [column for name in SEQUENCE_NAMES for column in columns if column.key == name]:
         return named[0]
-    texts = [c for c in columns if not c.number and (c.whole or not c.vector)]
-    texts = [column for column in texts if not (column.vector and column is columns[-1])] or texts
+    texts = [c for c in columns if not c.is_number and (c.is_whole or not c.is_vector)]
+    texts = [c for c in texts if not (c.is_vector and c is columns[-1])] or texts
+    texts = [
+        c
+        for c in texts
+        if c.name is None or not (INDEX_NAME.fullmatch(c.key) or NOT_A_STATE.fullmatch(c.key))
+    ] or texts
     if len(texts) > 1:
         raise ValueError(
-            f"columns {texts[0].place + 1} and {texts[1].place + 1} could both be the sequences. "
-            "Name the right one 'sequence' in a header"
+            f"{texts[0]} and {texts[1]} could both be the sequences: give --sequence-column"
         )
-    if not texts and not columns[0].whole:
-        raise ValueError("every column holds numbers, and none the sequences")
+    if not texts and not columns[0].is_whole and not columns[0].is_vector:
+        raise ValueError(
+            "every column holds numbers, and none the sequences: give --sequence-column"
+        )
     return (texts or columns)[0]
 
 
-def _state_columns(columns: list[Column], sequence: Column) -> list[Column]:
-    if len(named := [c for c in columns if c.name in STATE_NAMES and c.vector]) == 1:
+def _state_columns(columns: Sequence[Column]) -> list[Column]:
+    if len(named := [c for c in columns if STATE_NAME.fullmatch(c.key) and c.is_vector]) == 1:
         return named
-    numeric = [column for column in columns if column.number or column.vector]
+    numeric = [
+        c
+        for c in columns
+        if (c.is_number or c.is_vector) and not (c.is_whole and NOT_A_STATE.fullmatch(c.key))
+    ]
     if not numeric:
-        raise ValueError("found no column of numbers")
+        raise ValueError("found no column of numbers that could be the states")
 
     def stem(column: Column) -> str:
-        return re.sub(r"\d+", "0", column.name or "")
+        return re.sub(r"\d+", "0", column.key)
 
-    family, members = Counter(stem(column) for column in numeric).most_common(1)[0]
-    fractional = [column for column in numeric if not column.whole]
-    if family and members > 1:  # d0, d1, … with any that is mostly faulty, to report it.
-        states = [column for column in columns if stem(column) == family]
+    fractional = [column for column in numeric if not column.is_whole]
+    family = Counter(map(stem, fractional or numeric)).most_common(1)[0][0]
+    members = [column for column in columns if stem(column) == family]
+    if family and len(members) > 1:  # d0, d1, … with any that is mostly faulty, to report it
+        states = members
         doubtful = [column for column in fractional if column not in states]
-    elif packed := [c for c in fractional or numeric if c.vector]:
+    elif packed := [column for column in fractional or numeric if column.is_vector]:
         states = packed[:1]
-        doubtful = [c for c in fractional or packed if c is not packed[0]]
+        doubtful = [column for column in fractional or packed if column is not packed[0]]
     else:
-        places = [column.place for column in numeric if column.number]
         states = [
-            c for c in columns if min(places, default=0) <= c.place <= max(places, default=-1)
+            c
+            for c in columns
+            if numeric[0].place <= c.place <= numeric[-1].place
+            and (c in numeric or not c.is_number)
         ]
-        doubtful = [c for c in numeric if fractional and c.whole and c.place < sequence.place]
-    if doubtful := doubtful or ([c for c in states if c.vector] if len(states) > 1 else []):
+        has_letters = any(len(column.key) == 1 for column in states)
+        doubtful = [
+            c for c in states if NOT_A_STATE.fullmatch(c.key) or (has_letters and len(c.key) > 2)
+        ]
+    if fractional and len(states) > 1 and (len(members) < 2 or family in ("", "0")):
+        # Where names do not vouch for them, whole numbers beside fractions may be labels.
+        ends = states if states[0].name and family != "0" else (states[0], states[-1])
+        doubtful += [c for c in ends if c.is_number and c.is_whole and not c.is_constant]
+    if doubtful := doubtful or [
+        column for column in states if column.is_vector and len(states) > 1
+    ]:
         raise ValueError(
-            f"cannot tell whether column {doubtful[0].place + 1} is a dimension of the states. "
-            "Remove it, or name the columns index, sequence, d0, d1 … or sequence, encoding"
+            f"cannot tell whether {doubtful[0]} is a dimension of the states: give --state-columns"
         )
     return states
 
 
-def choose_columns(header: list[str] | None, body: list[Row]) -> tuple[int, list[int]]:
-    columns = _described(header, body)
-    if len(columns) < 2:
+def choose_columns(columns: Sequence[Column], reading: Reading) -> tuple[Column, list[Column]]:
+    def is_an_index(column: Column) -> bool:
+        if column.name is None:
+            return column.place == 0 and len(columns) > 2 and column.counts_up
+        is_named_so = bool(INDEX_NAME.fullmatch(column.key)) and column.is_number
+        return (is_named_so and column.is_whole) or column.key == "target_seq"
+
+    states = named_columns(columns, reading.state_columns, "--state-columns")
+    free = [column for column in columns if not is_an_index(column) and column not in states]
+    if reading.sequence_column:
+        sequence, *others = named_columns(columns, reading.sequence_column, "--sequence-column")
+        if others or sequence in states:
+            raise ValueError("--sequence-column must name one column, which is none of the states'")
+    elif len(free) + bool(states) < 2:
         raise ValueError("found no column of sequences beside a column of numbers")
-    sequence = _sequence_column(columns)
-    states = _state_columns([column for column in columns if column is not sequence], sequence)
-    return sequence.place, [column.place for column in states]
+    else:
+        sequence = _sequence_column(free)
+    return sequence, states or _state_columns([column for column in free if column is not sequence])

@@ -1,15 +1,23 @@
 """Sentences labelled with roles: a table with a column per role, or JSON lines."""
 
 import json
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
+from discover.plumbing.plain import plain
+from discover.readers.arrays import is_parquet, read_parquet
 from discover.readers.columns import INDEX_NAME
-from discover.readers.text import DELIMITERS, Line, read_lines, split_rows
+from discover.readers.text import DELIMITERS, Reading, read_fields, read_text
+from discover.subjects.words import Span, occurrences
 
 TEXT_NAMES = ("sentence", "text")
 ANSWER = "answer"
+ABSENT = re.compile(r"#?N/?A|<NA>|nan|null|none|-|", re.IGNORECASE)
+MAX_SENTENCES = 1_000_000
+Records = dict[int, dict[str, Any]]  # By line
 
 
 @dataclass(frozen=True)
@@ -18,113 +26,192 @@ class Labelled:
     text: str
     fillers: dict[str, str]  # By role
     answer: str | None = None  # The text that the model should go on with
+    spans: dict[str, Span] = field(default_factory=dict)  # Of the roles that gave theirs
 
     @property
     def has_a_role_called_answer(self) -> bool:
-        return _answer_key(self.fillers) is not None
+        return _key(self.fillers, ANSWER) is not None
 
 
-def _answer_key(names: Iterable[str]) -> str | None:
-    return next((name for name in names if name.lower() == ANSWER), None)
+def _key(names: Iterable[str], *wanted: str) -> str | None:
+    return next((name for one in wanted for name in names if name.lower() == one), None)
 
 
-def _from_json(path: Path, line: Line) -> tuple[Labelled, bool]:
-    """And whether its roles are set apart, so that none can be mistaken for the answer."""
-    try:
-        record = json.loads(line.text)
-        text = record.pop(next(name for name in TEXT_NAMES if name in record))
-        beside_the_roles = "roles" in record
-        answer = record.get(_answer_key(record)) if beside_the_roles else None
-        fillers = dict(record.get("roles", record))
-        if not all(isinstance(value, str) for value in (text, *fillers.values())):
-            raise TypeError
-    except (AttributeError, StopIteration, TypeError, ValueError):
+def _from_json(path: Path, text: str) -> Records:
+    records = {}
+    for number, line in enumerate(text.split("\n"), start=1):
+        try:
+            records.update({number: dict(json.loads(line))} if line.strip() else {})
+        except (TypeError, ValueError, RecursionError):
+            raise ValueError(
+                f'{path}, line {number}: expected {{"sentence": "…", "roles": {{"subject": "…"}}}}'
+            ) from None
+    return records
+
+
+def _from_table(path: Path, text: str) -> Records:
+    head = "\n".join(text.split("\n", 20)[:20])
+    headers = (
+        (line, delimiter, [name.strip() for name in row])
+        for delimiter in DELIMITERS
+        for line, *row in read_fields(path, head, delimiter).itertuples()
+        if sum(map(bool, row)) > 1 and _key([name.strip() for name in row], *TEXT_NAMES)
+        if delimiter != " " or head[0] == '"'
+    )
+    start, delimiter, names = min(headers, key=lambda found: found[0], default=(0, "", []))
+    if not names:
         raise ValueError(
-            f'{path}, line {line.number}: expected {{"sentence": "…", "roles": {{"subject": "…"}}}}'
-        ) from None
+            f"{path} needs a header with a column 'sentence' and a column for each role"
+        )
+    names = names[: max(i for i, name in enumerate(names) if name) + 1]
+    if len(set(filter(None, names))) < sum(map(bool, names)):
+        raise ValueError(f"{path}, line {start}: two columns have the same name")
+    rows = {
+        line: [entry.strip() for entry in row]
+        for line, *row in read_fields(path, text, delimiter).itertuples()
+        if line > start
+    }
+    if (
+        rows
+        and all(row[0].isdecimal() for row in rows.values())
+        and any(any(row[len(names) :]) for row in rows.values())
+        and names[0].lower() in TEXT_NAMES
+    ):
+        names = ["", *names]  # R leaves the index column out of its header.
+    for line, row in rows.items():
+        if any(row[len(names) :]):
+            raise ValueError(
+                f"{path}, line {line}: more fields than the header's {len(names)}. "
+                f"Quote a sentence that contains {delimiter!r}"
+            )
+    return {
+        line: dict(zip(names, row, strict=False))
+        for line, row in rows.items()
+        if any(row) and row[: len(names)] != names
+    }
+
+
+def _labelled(line: int, record: dict[str, Any]) -> Labelled:
+    """Where "roles" sets them apart, none can be mistaken for the answer or for a remark."""
+    text = record.pop(_key(record, *TEXT_NAMES) or "", None)
+    roles = record.get("roles") if isinstance(record.get("roles"), dict) else None
+    answer = None if roles is None else record.get(_key(record, ANSWER) or "")
+    if not isinstance(text, str) or not text.strip():
+        raise ValueError('needs a "sentence"')
     if answer is not None and not (isinstance(answer, str) and answer):
         raise ValueError(
-            f'{path}, line {line.number}: the answer must be text, such as " cat pen", or null; '
-            f"not {answer!r:.40}"
+            f'the answer must be text, such as " cat pen", or null; not {answer!r:.40}'
         )
-    return Labelled(line.number, text, fillers, answer), beside_the_roles
-
-
-def _is_a_roles_word(sentence: Labelled) -> bool:
-    """Whether an "answer" that stands among the roles is a word of the sentence, like theirs."""
-    fillers = dict(sentence.fillers)
-    value = fillers.pop(_answer_key(fillers) or "")
-    others = list(fillers.values())
-    repeats_others = value not in others and any(word in value.split() for word in others)
-    is_in_the_text = value.casefold() in sentence.text.casefold()
-    return is_in_the_text and not value[:1].isspace() and not repeats_others
+    fillers, spans = {}, {}
+    for role, value in (record if roles is None else roles).items():
+        value = plain(value)
+        match value:
+            case [int(start), int(end)] | {"start": int(start), "end": int(end)} if roles:
+                if not 0 <= start < end <= len(text):
+                    raise ValueError(
+                        f"the span of {role}, {start} to {end}, is not in the sentence"
+                    )
+                fillers[role], spans[role] = text[start:end], (start, end)
+            case str() if not ABSENT.fullmatch(value) or occurrences(value, text):
+                fillers[role] = value
+            case str() | None:
+                pass
+            case _ if roles:
+                raise ValueError(
+                    f"the role {role} must be a word, a span such as [4, 8], or null; "
+                    f"not {value!r:.40}"
+                )
+    return Labelled(line, text, fillers, answer, spans)
 
 
 def _with_answers(sentences: list[Labelled], trimmed: bool) -> list[Labelled]:
     """Where answers stand among the roles. A table's fields are `trimmed` of their spaces."""
-    among_roles = [sentence for sentence in sentences if sentence.has_a_role_called_answer]
-    if all(map(_is_a_roles_word, among_roles)):
-        return sentences
-    moved = []
-    for sentence in sentences:
+
+    def without_it(sentence: Labelled) -> tuple[dict[str, str], str | None]:
         fillers = dict(sentence.fillers)
-        answer = fillers.pop(_answer_key(fillers) or "", None) or sentence.answer
-        if answer and trimmed:
-            answer = f" {answer}"
-        moved.append(replace(sentence, fillers=fillers, answer=answer))
-    return moved
+        return fillers, fillers.pop(_key(fillers, ANSWER) or "", None)
 
-
-def _from_table(path: Path, lines: list[Line]) -> list[Labelled]:
-    headers = (
-        (delimiter, row)
-        for delimiter in DELIMITERS
-        for row in split_rows(lines[:20], delimiter)
-        if len(row.fields) > 1 and any(field.lower() in TEXT_NAMES for field in row.fields)
-    )
-    delimiter, header = min(headers, key=lambda found: found[1].number, default=("", None))
-    if header is None:
-        raise ValueError(
-            f"{path} needs a header with a column 'sentence' and a column for each role"
+    def is_a_roles_word(sentence: Labelled) -> bool:
+        fillers, value = without_it(sentence)
+        if value is None:
+            return True
+        repeats_others = value not in fillers.values() and set(value.split()) & set(
+            fillers.values()
         )
-    text = next(field for field in header.fields if field.lower() in TEXT_NAMES)
-    named = [name for name in header.fields if name]
-    if len(set(named)) < len(named):
-        raise ValueError(f"{path}, line {header.number}: two columns have the same name")
-    roles = [n for n in named if n != text and not INDEX_NAME.fullmatch(n.lower())]
-    sentences = []
-    for row in split_rows([line for line in lines if line.number > header.number], delimiter):
-        if len(row.fields) > len(header.fields):
-            raise ValueError(
-                f"{path}, line {row.number}: {len(row.fields)} fields, but the header has "
-                f"{len(header.fields)}. Quote a sentence that contains {delimiter!r}"
-            )
-        if any(field.startswith('"') and field.count('"') % 2 for field in row.fields):
-            raise ValueError(
-                f"{path}, line {row.number}: a quotation is left open. Keep a sentence on one line"
-            )
-        fields = dict(zip(header.fields, row.fields, strict=False))
-        fillers = {role: fields[role] for role in roles if fields.get(role)}
-        if row.fields != header.fields:
-            sentences.append(Labelled(row.number, fields.get(text, ""), fillers))
-    return sentences
+        return (
+            value.casefold() in sentence.text.casefold()
+            and not value[0].isspace()
+            and not repeats_others
+        )
+
+    if all(map(is_a_roles_word, sentences)):
+        return sentences
+    moved = ((sentence, *without_it(sentence)) for sentence in sentences)
+    return [
+        replace(s, fillers=fillers, answer=answer and " " * trimmed + answer)
+        for s, fillers, answer in moved
+    ]
 
 
-def read_sentences(path: Path) -> list[Labelled]:
-    lines = read_lines(path)
-    is_json = lines[0].text.lstrip().startswith("{")
-    if is_json:
-        records = [_from_json(path, line) for line in lines]
-        sentences = [sentence for sentence, _ in records]
-        if not any(is_set_apart for _, is_set_apart in records):
-            sentences = _with_answers(sentences, trimmed=False)
+def _is_a_role(name: str, sentences: list[Labelled]) -> bool:
+    """Most of its words, or their stems, are in their sentences."""
+    found = [
+        word != s.text
+        and bool(
+            occurrences(word, s.text)
+            or (len(word) > 2 and word.casefold()[: max(3, len(word) - 1)] in s.text.casefold())
+        )
+        for s in sentences[:: len(sentences) // 1000 + 1]
+        if (word := s.fillers.get(name))
+    ]
+    return 2 * sum(found) >= len(found) and not INDEX_NAME.fullmatch(name.lower())
+
+
+def read_sentences(path: Path, reading: Reading | None = None) -> list[Labelled]:
+    reading = reading or Reading()
+    text = "" if is_parquet(path) else read_text(path, reading)
+    is_a_table = bool(text) and not text.lstrip().startswith("{")
+    if text.count("\n") > 20 * MAX_SENTENCES:
+        raise ValueError(f"{path} is over the limit of {MAX_SENTENCES:,} sentences")
+    if text:
+        records = _from_table(path, text) if is_a_table else _from_json(path, text)
     else:
-        sentences = _with_answers(_from_table(path, lines), trimmed=True)
-    if not sentences:
-        raise ValueError(f"{path} has a header, but no sentences")
-    for sentence in sentences:
-        if not sentence.text.strip() or not sentence.fillers:
+        records = read_parquet(path).rename(columns=str).to_dict("index")
+    if not 0 < len(records) <= MAX_SENTENCES:
+        raise ValueError(
+            f"{path} has {len(records):,} sentences, and may have 1 to {MAX_SENTENCES:,}"
+        )
+    are_set_apart = any(isinstance(record.get("roles"), dict) for record in records.values())
+    sentences = []
+    for line, record in records.items():
+        try:
+            sentences.append(_labelled(line, record))
+        except ValueError as error:
+            raise ValueError(f"{path}, line {line}: {error}") from None
+    sentences = sentences if are_set_apart else _with_answers(sentences, trimmed=is_a_table)
+
+    names = list(dict.fromkeys(name for sentence in sentences for name in sentence.fillers))
+    roles = [name for name in names if are_set_apart or _is_a_role(name, sentences)]
+    if reading.role_columns:
+        roles = [name.strip() for name in reading.role_columns.split(",")]
+        for unknown in set(roles) - set(names):
             raise ValueError(
-                f"{path}, line {sentence.line}: needs a sentence and at least one role"
+                f"--role-columns: {path} has no column {unknown!r}; it has {', '.join(names)}"
             )
+    left_out = ", ".join(name for name in names if name and name not in roles)
+    why = (
+        "" if reading.role_columns else ", whose text is not in the sentences (see --role-columns)"
+    )
+    reading.notes.append(
+        f"{path}: roles from {', '.join(roles)}" + f"; left out {left_out}{why}" * bool(left_out)
+    )
+    sentences = [
+        replace(s, fillers={role: word for role, word in s.fillers.items() if role in roles})
+        for s in sentences
+    ]
+    for sentence in (sentence for sentence in sentences if not sentence.fillers):
+        raise ValueError(
+            f"{path}, line {sentence.line}: needs at least one role whose word is in the "
+            "sentence. Or give --role-columns"
+        )
     return sentences

@@ -1,88 +1,106 @@
-"""Lines and fields of text files, as people and spreadsheets save them."""
+"""Text files: their lines, or their fields as pandas reads them."""
 
-import codecs
-import csv
+import io
 import re
 import unicodedata
-from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
-MAX_TEXT_BYTES = 256 * 2**20
-MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
+import chardet
+import pandas as pd
+
+MAX_TEXT_BYTES = 512 * 2**20
+MAX_FIELDS = 2**27
+ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949"),
+)
 # Tabs first and commas last: a file that has the first may use the last as text or as decimals.
-DELIMITERS = ("\t", ";", ",", "|")
+DELIMITERS = ("\t", ";", ",", "|", " ")
 
 
-class Line(NamedTuple):
-    number: int
-    text: str
+@dataclass(frozen=True)
+class Reading:
+    """What the user has settled about their files, and notes on what was taken for what."""
+
+    encoding: str | None = None
+    sequences: Path | None = None
+    key: str | None = None
+    sequence_column: str | None = None
+    state_columns: str | None = None
+    role_columns: str | None = None
+    notes: list[str] = field(default_factory=list)
 
 
-class Row(NamedTuple):
-    number: int
-    fields: list[str]
+def read_text(path: Path, reading: Reading) -> str:
+    with path.open("rb") as file:
+        data = b"" if path.stat().st_size > MAX_TEXT_BYTES else file.read(MAX_TEXT_BYTES + 1)
+    if max(path.stat().st_size, len(data)) > MAX_TEXT_BYTES:
+        raise ValueError(
+            f"{path} is over the limit of {MAX_TEXT_BYTES // 2**20} MiB for text: "
+            "save it as Parquet, or the states as .npy beside a text file of sequences"
+        )
+    encoding = (
+        reading.encoding
+        or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
+    )
+    try:
+        text = data.decode(encoding or "ascii")
+    except (UnicodeError, LookupError) as error:
+        raise ValueError(
+            f"{path} is not text that can be read ({error}): give its --encoding"
+        ) from None
+    if not encoding or "\0" in text:
+        raise ValueError(f"{path} is not text. Save a workbook as CSV; pickles are never loaded")
+    if not encoding.lower().startswith(("ascii", "utf")):
+        reading.notes.append(f"{path}: read as {encoding}. If that is wrong, give --encoding")
+    # One spelling for each accented letter, or é would be two symbols.
+    text = unicodedata.normalize("NFC", text).replace("\ufeff", "").rstrip("\x1a")
+    if not text.strip():
+        raise ValueError(f"{path} is empty")
+    return re.sub(r"\r+\n?", "\n", text)
 
 
-def _decoded(path: Path, data: bytes) -> str:
-    encodings = [name for mark, name in MARKS.items() if data.startswith(mark)][:1]
-    head = data[:2000]
-    if not encodings and head.count(0) > len(head) // 4:
-        encodings = ["utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"]
-    for encoding in encodings or ("utf-8", "cp1252"):
-        try:
-            text = data.decode(encoding)
-        except UnicodeError:
-            continue
-        if not re.search(r"[\x00-\x08]", text[:100_000]):
-            return text
-    raise ValueError(
-        f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save a workbook as CSV, and "
-        "states as .npy, .npz or .safetensors; pickles are never loaded"
+def read_lines(path: Path, reading: Reading) -> dict[int, str]:
+    """The lines that are not blank, by number."""
+    lines = enumerate(read_text(path, reading).split("\n"), start=1)
+    return {number: line.strip() for number, line in lines if line.strip()}
+
+
+def _with_stray_quotes_quoted(text: str, delimiter: str) -> str:
+    """A quotation mark may be a symbol, or open a speech. pandas would read on to the next one."""
+    d = re.escape(delimiter)
+    inside = '[^"\t]*' if delimiter == "\t" else '[^"]*'
+    opening = '"(?! )' if delimiter == "\t" else '"'
+    quoted = rf'{opening}{inside}(?:""{inside})*" *(?={d}|$)'
+    fields = re.compile(rf'(?:^|(?<={d})) *(?:{quoted}|(?P<stray>"[^{d}\n]*))', re.MULTILINE)
+    return fields.sub(
+        lambda m: '"{}"'.format(m["stray"].replace('"', '""')) if m["stray"] else m[0], text
     )
 
 
-def read_lines(path: Path) -> list[Line]:
-    """The lines that are not blank."""
-    with path.open("rb") as file:
-        too_large = path.stat().st_size > MAX_TEXT_BYTES
-        data = b"" if too_large else file.read(MAX_TEXT_BYTES + 1)
-    if too_large or len(data) > MAX_TEXT_BYTES:
-        raise ValueError(
-            f"{path} is over the limit of {MAX_TEXT_BYTES // 2**20} MiB for text: "
-            "save the states as .npy, beside a text file of sequences"
+def read_fields(path: Path, text: str, delimiter: str) -> pd.DataFrame:
+    """Every field as text, indexed by line number, without empty rows or empty last columns."""
+    counts = [line.count(delimiter) for line in re.sub(r'"[^"\n]*"', "", text).split("\n")]
+    width = max(counts) + 9  # A row may go on after a field of several lines.
+    if width * len(counts) > MAX_FIELDS:
+        raise ValueError(f"{path} is over the limit of {MAX_FIELDS:,} fields")
+    text = _with_stray_quotes_quoted(text, delimiter) if '"' in text else text
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(text.encode()),
+            sep=delimiter,
+            names=range(width),
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
         )
-    # One spelling for each accented letter, or é would be two symbols.
-    text = unicodedata.normalize("NFC", _decoded(path, data)).replace("\ufeff", "").rstrip("\x1a")
-    lines = [Line(i, line) for i, line in enumerate(re.split(r"\r*\n|\r", text), 1) if line.strip()]
-    if not lines:
-        raise ValueError(f"{path} is empty")
-    return lines
-
-
-def split_fields(text: str, delimiter: str) -> list[str]:
-    fields = text.split(delimiter)
-    # A field that opens with a quotation mark and a space starts with that mark as a symbol.
-    if '"' in text and not (delimiter == "\t" and text.startswith('" ')):
-        with suppress(csv.Error):  # Not quoting, then, but a quotation mark among the symbols.
-            fields = next(
-                csv.reader(
-                    [text.rstrip(" ")], delimiter=delimiter, strict=True, skipinitialspace=True
-                )
-            )
-    return [field.strip() for field in fields]
-
-
-def split_rows(lines: list[Line], delimiter: str) -> list[Row]:
-    """Without the empty rows, and the empty fields on the right, that spreadsheets leave."""
-    rows = [Row(line.number, split_fields(line.text, delimiter)) for line in lines]
-    for row in rows:
-        while row.fields and not row.fields[-1]:
-            row.fields.pop()
-    return [row for row in rows if row.fields]
+    except pd.errors.ParserError as error:
+        raise ValueError(f"{path}: {str(error).strip()}") from None
+    fields = frame.to_numpy()
+    spans = [1 + "".join(row).count("\n") for row in fields]
+    frame.index = pd.Series([1, *spans[:-1]]).cumsum()
+    is_filled = fields != ""
+    return frame.iloc[is_filled.any(1), : is_filled.any(0).nonzero()[0].max(initial=0) + 1]

@@ -1,6 +1,7 @@
 """One network's sequences and states, from any of the files that docs/auditing.md lists."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,27 +9,29 @@ import numpy as np
 
 from discover.readers import arrays
 from discover.readers.columns import SEQUENCE_NAMES
-from discover.readers.tables import Table, read_table, symbols
-from discover.readers.text import read_lines
+from discover.readers.printed import symbols
+from discover.readers.tables import read_table
+from discover.readers.text import Reading, read_lines
 from discover.subjects.stored import FILE_PARTS, Vectors
+from discover.tpr.inputs import Array
 
 MAX_LENGTH = 2000
 
 
-def _beside_array(path: Path, sequences: Path | None, key: str | None) -> Table:
-    states = arrays.read_array(path, key)
+def _beside_array(path: Path, reading: Reading) -> tuple[list[tuple[str, ...]], Array]:
+    states = arrays.read_array(path, reading)
     guesses = [path.with_suffix(".txt"), path.with_name("sequences.txt")]
-    sequences = sequences or next((guess for guess in guesses if guess.is_file()), None)
-    if sequences is None:
+    file = reading.sequences or next((guess for guess in guesses if guess.is_file()), None)
+    if file is None:
         raise ValueError(f"{path} has no sequences: put them in {guesses[0]}, or give --sequences")
-    lines = read_lines(sequences)
-    if len(lines) == len(states) + 1 and lines[0].text.strip().lower() in SEQUENCE_NAMES:
+    lines = list(read_lines(file, reading).values())
+    if len(lines) == len(states) + 1 and lines[0].lower() in SEQUENCE_NAMES:
         del lines[0]
     if len(lines) != len(states):
-        raise ValueError(
-            f"{sequences} has {len(lines)} sequences, but {path} has {len(states)} rows"
-        )
-    return Table(symbols([line.text.strip() for line in lines]), states, [])
+        raise ValueError(f"{file} has {len(lines)} sequences, but {path} has {len(states)} rows")
+    sequences = symbols(lines)
+    reading.notes.append(f"{path}: sequences from {file}, such as {list(sequences[0][:8])}")
+    return sequences, states
 
 
 def _role_file(roles: Path, data: Path) -> Path:
@@ -41,38 +44,51 @@ def _role_file(roles: Path, data: Path) -> Path:
     return roles
 
 
-def _labels(roles: Path, data: Path, sequences: list[tuple[str, ...]]) -> list[list[str]]:
-    lines = read_lines(roles)
-    for row, (line, sequence) in enumerate(zip(lines, sequences, strict=False), start=1):
-        if len(line.text.split()) != len(sequence):
+def read_labels(
+    roles: Path, data: Path, sequences: Sequence[Sequence[str]], reading: Reading
+) -> list[list[str]]:
+    """`data` is the vector file, or the prefix of several, that has these sequences."""
+    files = [_role_file(roles, file) for file in _files(data).values()]
+    lines = [
+        (f"{file}, line {n}", line.split())
+        for file in files
+        for n, line in read_lines(file, reading).items()
+    ]
+    for row, ((where, labels), sequence) in enumerate(zip(lines, sequences, strict=False), start=1):
+        if len(labels) != len(sequence):
             raise ValueError(
-                f"{roles}, line {line.number}: {len(line.text.split())} roles, but sequence {row} "
-                f"of {data} has {len(sequence)} symbols"
+                f"{where}: {len(labels)} roles, but sequence {row} of {data} "
+                f"has {len(sequence)} symbols"
             )
     if len(lines) != len(sequences):
-        line = lines[min(len(sequences), len(lines) - 1)]
+        where, _ = lines[min(len(sequences), len(lines) - 1)]
         raise ValueError(
-            f"{roles}, line {line.number}: out of step, with {len(lines)} lines of roles "
+            f"{where}: out of step, with {len(lines)} lines of roles "
             f"for the {len(sequences)} sequences of {data}"
         )
-    return [line.text.split() for line in lines]
+    return [labels for _, labels in lines]
 
 
-def _read_file(path: Path, roles: Path | None, sequences: Path | None, key: str | None) -> Vectors:
+def _read_file(path: Path, reading: Reading) -> Vectors:
     if path.suffix.lower() in arrays.SUFFIXES:
-        table = _beside_array(path, sequences, key)
-    elif sequences:
+        sequences, states, roles = *_beside_array(path, reading), {}
+    elif reading.sequences:
         raise ValueError(
             f"--sequences goes with {', '.join(arrays.SUFFIXES)} files. Save {path} as one of "
             "those, or give it a column of sequences and leave --sequences out"
         )
     else:
-        table = read_table(path)
-    for row, sequence in enumerate(table.sequences, start=1):
+        sequences, states, roles = read_table(path, reading)
+    for row, sequence in enumerate(sequences, start=1):
         if len(sequence) > MAX_LENGTH:
             raise ValueError(f"{path}: sequence {row} is over the limit of {MAX_LENGTH} symbols")
-    labels = _labels(_role_file(roles, path), path, table.sequences) if roles else None
-    return Vectors(path.name, table.sequences, table.states, labels, notes=table.notes)
+    first_rows = zip(sequences[:100], states, strict=False)
+    if all(
+        row == tuple(f"{value:.0f}" for value in state[: len(row)]) and not (state % 1).any()
+        for row, state in first_rows
+    ):
+        raise ValueError(f"{path}: what would be the states are the sequences' own token ids")
+    return Vectors(path.name, sequences, states, role_columns=roles)
 
 
 def joined(name: str, parts: dict[str, Vectors]) -> Vectors:
@@ -93,19 +109,30 @@ def joined(name: str, parts: dict[str, Vectors]) -> Vectors:
         [labels for file in files for labels in file.labels or ()] or None,
         [part for part, file in parts.items() for _ in file.sequences],
         [note for file in files for note in file.notes],
+        {
+            name: [row for file in files for row in file.role_columns[name]]
+            for name in first.role_columns
+        },
     )
 
 
-def read_vectors(
-    path: Path, roles: Path | None = None, sequences: Path | None = None, key: str | None = None
-) -> Vectors:
+def _files(path: Path) -> dict[str, Path]:
     """`path` is a file, or the prefix of PREFIX.data_from_train, _dev and _test."""
-    if path.exists():
-        return _read_file(path, roles, sequences, key)
     files = {part: Path(f"{path}.data_from_{part}") for part in FILE_PARTS}
-    parts = {part: _read_file(f, roles, sequences, key) for part, f in files.items() if f.is_file()}
-    if not parts:
+    found = (
+        {"train": path}
+        if path.exists()
+        else {part: file for part, file in files.items() if file.is_file()}
+    )
+    if not found:
         raise ValueError(
             f"there is no file {path}, and none named {path}.data_from_train, _dev or _test"
         )
-    return joined(path.name, parts)
+    return found
+
+
+def read_vectors(path: Path, roles: Path | None = None, reading: Reading | None = None) -> Vectors:
+    reading = replace(reading or Reading(), notes=[])
+    vectors = joined(path.name, {part: _read_file(f, reading) for part, f in _files(path).items()})
+    labels = read_labels(roles, path, vectors.sequences, reading) if roles else None
+    return replace(vectors, labels=labels, notes=reading.notes)

@@ -10,11 +10,20 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from discover.subjects.language_model import DeepEnough, LanguageModel, block_input
+from discover.subjects.language_model import LanguageModel
 from discover.subjects.subject import CannotTest
 
 # A block's MLP and its attention's output, as the common families name them
 AFTER_THE_KEYS = ("mlp", "attn.c_proj", "self_attn.o_proj", "attention.dense")
+
+
+class DeepEnough(Exception):
+    """Ends a forward pass once the layers that were asked for have run."""
+
+
+def block_input(args: Any, kwargs: Any) -> Tensor:
+    hidden: Tensor = args[0] if args else kwargs.get("hidden_states", kwargs.get("x"))
+    return hidden
 
 
 class Continuation:
@@ -66,6 +75,8 @@ class Continuation:
         with torch.no_grad():
             device = next(model.model.parameters()).device
             expected = model.model(input_ids=twice.to(device)).logits[:, -2:].float()
+        if not expected.isfinite().all():
+            raise CannotTest("the model's file lacks the head that predicts the next token")
         for cache_prefix, keys_alone in ((True, True), (True, False), (False, True)):
             # Not every family has a cache that can be copied, or modules that can be cut short.
             with suppress(AttributeError, IndexError, RuntimeError, TypeError, ValueError):

@@ -1,18 +1,24 @@
 """Read or change what a submodule of any torch model puts out."""
 
-import copy
 import difflib
-from collections.abc import Callable, Iterator, MutableMapping
-from contextlib import contextmanager
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import torch
 from torch import Tensor, nn
+
+from discover.subjects.outputs import Index, Padding, picked, with_piece
 
 
 def _submodule(model: nn.Module, name: str) -> nn.Module:
     if not isinstance(model, nn.Module):
         raise TypeError(f"model must be a torch.nn.Module, not {type(model).__name__}")
     modules: dict[str, nn.Module] = dict(model.named_modules(remove_duplicate=False))
+    if f"_orig_mod.{name}" in modules:  # torch.compile wraps a model so.
+        name = f"_orig_mod.{name}"
     if name not in modules:
         names = [known for known in modules if known]
         endings = [known for known in names if known.endswith(f".{name}")]
@@ -24,52 +30,72 @@ def _submodule(model: nn.Module, name: str) -> nn.Module:
     return modules[name]
 
 
-def _tensor(output: Any, name: str, index: int) -> Tensor:
-    pieces = list(output.values()) if isinstance(output, MutableMapping) else output
-    pieces = pieces if isinstance(pieces, tuple | list) else [pieces]
-    chosen = pieces[index] if -len(pieces) <= index < len(pieces) else None
-    if not isinstance(chosen, Tensor):
-        kinds = ", ".join(type(piece).__name__ for piece in pieces)
-        raise TypeError(f"{name!r} put out ({kinds}), which has no tensor at index {index}")
-    return chosen
+@contextmanager
+def _hooked(model: nn.Module, name: str, hook: Callable[[Any, Padding], Any]) -> Iterator[None]:
+    module = _submodule(model, name)
+    padding = Padding(getattr(module, "batch_first", False))
+    calls, is_active = 0, True
+
+    def on_output(_module: nn.Module, _inputs: Any, output: Any) -> Any:
+        nonlocal calls
+        calls += 1
+        # A model that is compiled meanwhile keeps this hook for good.
+        return hook(output, padding) if is_active else None
+
+    def on_an_encoders_input(_module: nn.Module, args: Any, kwargs: Any) -> None:
+        source = args[0] if args else kwargs.get("src")
+        padding.length = None if source is None or source.is_nested else source.shape[1]
+
+    with ExitStack() as hooks:
+        for encoder in model.modules():
+            if isinstance(encoder, nn.TransformerEncoder):
+                hooks.enter_context(
+                    encoder.register_forward_pre_hook(on_an_encoders_input, with_kwargs=True)
+                )
+        hooks.enter_context(module.register_forward_hook(_never_compiled(on_output)))
+        try:
+            yield
+        finally:
+            is_active = False
+    if not calls:
+        warnings.warn(
+            f"the hook on {name!r} never ran, so nothing was recorded or changed. The model may "
+            "not have been called, may have been compiled before, or may use that module's "
+            "weights without calling it, as attention does with out_proj",
+            stacklevel=5,
+        )
 
 
-def _with_tensor(output: Any, index: int, tensor: Tensor) -> Any:
-    if isinstance(output, Tensor):
-        return tensor
-    if isinstance(output, MutableMapping):
-        output = copy.copy(output)
-        output[list(output)[index]] = tensor
-        return output
-    pieces = list(output)
-    pieces[index] = tensor
-    return output._make(pieces) if hasattr(output, "_make") else type(output)(pieces)
+def _never_compiled(hook: Callable[..., Any]) -> Any:
+    """Loading the compiler takes seconds, and nothing is compiled before it is loaded."""
+    return torch.compiler.disable(hook) if "torch._dynamo" in sys.modules else hook
 
 
 @contextmanager
-def record(model: nn.Module, name: str, *, index: int = 0) -> Iterator[list[Tensor]]:
+def record(model: nn.Module, name: str, *, index: Index = 0) -> Iterator[list[Tensor]]:
     """A list that gains a detached copy of the submodule's output at each of its calls.
 
-    Where the output is a tuple, `index` picks from it.
+    Where the output is a tuple, `index` picks from it: (1, 0) is an LSTM's h.
     """
     outputs: list[Tensor] = []
 
-    def keep(_module: nn.Module, _inputs: Any, output: Any) -> None:
+    def keep(output: Any, padding: Padding) -> None:
         # A copy, since a later layer may work in place.
-        outputs.append(_tensor(output, name, index).detach().clone())
+        outputs.append(padding.added_to(picked(output, name, index)).detach().clone())
 
-    with _submodule(model, name).register_forward_hook(keep):
+    with _hooked(model, name, keep):
         yield outputs
 
 
 @contextmanager
 def patch(
-    model: nn.Module, name: str, function: Callable[[Tensor], Any], *, index: int = 0
+    model: nn.Module, name: str, function: Callable[[Tensor], Any], *, index: Index = 0
 ) -> Iterator[None]:
     """Replace the submodule's output with `function(output)`, cast back to its dtype and device."""
 
-    def replace(_module: nn.Module, _inputs: Any, output: Any) -> Any:
-        old = _tensor(output, name, index)
+    def replace(output: Any, padding: Padding) -> Any:
+        piece = picked(output, name, index)
+        old = padding.added_to(piece)
         new = function(old.clone())
         if not isinstance(new, Tensor):
             raise TypeError(f"the patch of {name!r} must return a tensor, not {type(new).__name__}")
@@ -77,7 +103,7 @@ def patch(
             raise ValueError(
                 f"the patch of {name!r} changed the shape {tuple(old.shape)} to {tuple(new.shape)}"
             )
-        return _with_tensor(output, index, new.to(old))
+        return with_piece(output, index, padding.taken_from(new.to(old), like=piece))
 
-    with _submodule(model, name).register_forward_hook(replace):
+    with _hooked(model, name, replace):
         yield

@@ -1,10 +1,9 @@
-"""States of a Hugging Face model at one token of each sentence. Needs the extra `lm`."""
+"""States of a Hugging Face model, one for each sentence and layer. Needs the extra `lm`."""
 
-import re
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -12,82 +11,40 @@ from torch import Tensor, nn
 
 from discover.execution.devices import checked_device
 from discover.plumbing.progress import progress
-from discover.subjects.hooks import record
+from discover.subjects import loading
+from discover.subjects.subject import CannotTest
+from discover.subjects.tokenizing import real_places, special_ids, tokenized
+from discover.subjects.words import Span
 from discover.tpr.inputs import Array
 
 TOKENS_PER_BATCH = 2048
-
-
-class DeepEnough(Exception):
-    """Ends a forward pass once the layers that were asked for have run."""
-
-
-def stop(*_: Any) -> None:
-    raise DeepEnough
-
-
-def block_input(args: Any, kwargs: Any) -> Tensor:
-    hidden: Tensor = args[0] if args else kwargs.get("hidden_states", kwargs.get("x"))
-    return hidden
+MAX_NUMBERS = 2**31  # Of all layers' states
+SAME = 1e-3  # In float32, as a share of the largest value
+# An index among a sentence's own tokens, each sentence's span to read the end of, or all tokens
+Where = int | Sequence[Span] | Literal["mean"]
 
 
 class LanguageModel:
-    """Layer 0 is the input to the first block, and layer k the output of block k.
+    """Its layers are its own `hidden_states`: the embeddings, and then each block's output."""
 
-    So the last layer comes before any final norm.
-    """
-
-    def __init__(self, model: Any, tokenizer: Any) -> None:
+    def __init__(self, model: Any, tokenizer: Any, missing: Sequence[str] = ()) -> None:
         self.model = (model.get_encoder() if model.config.is_encoder_decoder else model).eval()
         self.tokenizer = tokenizer
-        depth = getattr(model.config, "num_hidden_layers", None)
-        lists = [
-            name
-            for name, module in self.model.named_modules()
-            if isinstance(module, nn.ModuleList) and len(module) == depth
-        ]
-        if not lists:
-            raise ValueError(
-                f"found no list of blocks in {type(model).__name__}: "
-                "take its states with discover.record instead"
-            )
-        self.blocks = [f"{lists[0]}.{i}" for i in range(depth or 0)]
+        self.missing = missing
+        self._config = model.config.get_text_config()
 
     @classmethod
-    def load(cls, name: str, device: str = "cpu", *, to_answer: bool = False) -> "LanguageModel":
+    def load(
+        cls, name: str, device: str = "cpu", *, to_answer: bool = False, dtype: str = "float32"
+    ) -> "LanguageModel":
         """By hub name or from a folder. Only safetensors weights, and none of the model's code.
 
         `to_answer` adds the head that predicts the next token, where the model's family has one.
         """
         checked_device(device)
-        try:
-            from transformers import (
-                MODEL_FOR_CAUSAL_LM_MAPPING,
-                AutoConfig,
-                AutoModel,
-                AutoModelForCausalLM,
-                AutoTokenizer,
-            )
-        except ImportError:
-            raise ValueError("language models need the extra `lm`: pip install '.[lm]'") from None
-        try:
-            config = AutoConfig.from_pretrained(name, trust_remote_code=False)
-            has_a_head = (
-                type(config) in MODEL_FOR_CAUSAL_LM_MAPPING and not config.is_encoder_decoder
-            )
-            kind = AutoModelForCausalLM if to_answer and has_a_head else AutoModel
-            if to_answer and getattr(config, "activation_function", None) == "gelu_new":
-                config.activation_function = "gelu_pytorch_tanh"  # The same, in a quarter the time
-            model = kind.from_pretrained(
-                name, config=config, use_safetensors=True, trust_remote_code=False
-            )
-            tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        except (OSError, ValueError) as error:
-            raise ValueError(
-                f"cannot load the model {name!r}: {str(error).strip()[:300]}"
-            ) from None
         # In 16 bits a state depends on its batch, so putting it back could change an answer.
-        return cls((model.float() if to_answer else model).to(device), tokenizer)
+        loaded = loading.load(name, "float32" if to_answer else dtype, to_answer)
+        return cls(loaded.model.to(device), loaded.tokenizer, loaded.missing)
 
     @cached_property
     def identity(self) -> str:
@@ -95,89 +52,129 @@ class LanguageModel:
         sums = [float(weight.detach().double().sum()) for weight in self.model.parameters()]
         return f"{self.model.config.to_json_string()} {sums} {self.model.device}"
 
+    @cached_property
+    def blocks(self) -> list[str]:
+        """Their names. `Continuation.checked` finds out whether these are the right ones."""
+        depth = getattr(self._config, "num_hidden_layers", None)
+        lists = {
+            name: sum(weight.numel() for weight in module.parameters())
+            for name, module in self.model.named_modules()
+            if isinstance(module, nn.ModuleList) and len(module) == depth and "vision" not in name
+        }
+        if not lists:
+            raise CannotTest(f"found no list of blocks in {type(self.model).__name__}")
+        return [f"{max(lists, key=lists.__getitem__)}.{i}" for i in range(depth or 0)]
+
     @property
     def max_tokens(self) -> int:
-        declared = getattr(self.model.config, "max_position_embeddings", None) or 10**9
-        return int(min(declared, self.tokenizer.model_max_length))
+        limits = (
+            getattr(self._config, "max_position_embeddings", None),
+            self.tokenizer.model_max_length,
+        )
+        return int(min((limit for limit in limits if limit and limit > 0), default=10**9))
 
     def tokenize(
-        self, sentences: Sequence[str], token: int | Sequence[str] = -1
+        self, sentences: Sequence[str], where: Where = -1
     ) -> tuple[list[list[int]], list[int]]:
-        """Each sentence's ids, and the position of its chosen token.
-
-        An int counts the sentence's own tokens, without BOS, CLS and the like.
-        One word per sentence picks the last token of that word's last occurrence.
-        """
-        encoded = self.tokenizer(
-            list(sentences),
-            return_special_tokens_mask=True,
-            return_offsets_mapping=not isinstance(token, int),
-        )
-        limit = self.max_tokens
-        positions = []
-        for row, (sentence, ids) in enumerate(zip(sentences, encoded["input_ids"], strict=True)):
-            where = f"sentence {row + 1} ({sentence[:40]!r})"
-            if len(ids) > limit:
-                raise ValueError(f"{where} has {len(ids)} tokens, and the model takes {limit}")
-            ordinary = [
-                i for i, special in enumerate(encoded["special_tokens_mask"][row]) if not special
-            ]
-            if isinstance(token, int):
-                if not -len(ordinary) <= token < len(ordinary):
+        """Each sentence's ids, and the position of its chosen token."""
+        special, limit = special_ids(self.tokenizer), self.max_tokens
+        all_ids, positions = [], []
+        for row, sentence in enumerate(sentences):
+            tokens = tokenized(self.tokenizer, sentence)
+            named = f"sentence {row + 1} ({sentence[:40]!r})"
+            if len(tokens.ids) > limit:
+                raise ValueError(
+                    f"{named} has {len(tokens.ids)} tokens, and the model takes {limit}"
+                )
+            real = real_places(self.tokenizer, tokens, special)
+            index = where if isinstance(where, int) else -1
+            if not isinstance(where, int | str):
+                if not tokens.spans:
                     raise ValueError(
-                        f"{where} has {len(ordinary)} tokens, so none at index {token}"
+                        "this tokenizer cannot say where a word lies: give --token an index"
                     )
-                positions.append(ordinary[token])
-                continue
-            found = list(
-                re.finditer(rf"(?<!\w){re.escape(token[row])}(?!\w)", sentence, re.IGNORECASE)
-            )
-            if not found or not token[row]:
-                raise ValueError(f"{where} does not contain the word {token[row]!r}")
-            spans = encoded["offset_mapping"][row]
-            positions.append(max(i for i in ordinary if spans[i][0] < found[-1].end()))
-        return encoded["input_ids"], positions
+                real = [place for place in real if tokens.spans[place][0] < where[row][1]]
+            if not -len(real) <= index < len(real):
+                raise ValueError(f"{named} has {len(real)} tokens, so none at index {index}")
+            all_ids.append(tokens.ids)
+            positions.append(real[index])
+        return all_ids, positions
 
-    def states(self, sentences: Sequence[str], token: int | Sequence[str] = -1) -> Array:
-        """(layers, sentences, d)."""
-        ids, positions = self.tokenize(sentences, token)
-        found = None
-        order = sorted(range(len(ids)), key=lambda row: -len(ids[row]))
-        with progress("Reading the model", len(order), "sentence") as bar, torch.no_grad():
-            while order:
-                size = max(1, TOKENS_PER_BATCH // len(ids[order[0]]))
-                rows = order[:size]
-                order = order[size:]
-                chosen = [positions[row] for row in rows]
-                with ExitStack() as hooks:
-                    layers = self._run([ids[row] for row in rows], hooks.enter_context)
-                batch = torch.stack([layer[range(len(rows)), chosen] for layer in layers])
-                if found is None:
-                    found = np.empty((len(batch), len(ids), batch.shape[2]), dtype=np.float32)
-                found[:, rows] = batch.float().cpu().numpy()
+    def states(self, sentences: Sequence[str], where: Where = -1) -> list[Array]:
+        """For each layer, (sentences, d)."""
+        ids, positions = self.tokenize(sentences, where)
+        found: list[Array] = []
+        with progress("Reading the model", len(ids), "sentence") as bar:
+            for rows in _batches(ids):
+                layers = self._hidden_states([ids[row] for row in rows])
+                if not found:
+                    self._check_alone(ids[rows[-1]], layers)
+                    if len(ids) * sum(layer.shape[2] for layer in layers) > MAX_NUMBERS:
+                        raise ValueError(
+                            f"the states would be over the limit of {MAX_NUMBERS:,} numbers: "
+                            "give fewer sentences"
+                        )
+                    found = [np.empty((len(ids), layer.shape[2]), np.float32) for layer in layers]
+                chosen = range(len(rows)), [positions[row] for row in rows]
+                for states, layer in zip(found, layers, strict=True):
+                    read = layer.float().mean(1) if where == "mean" else layer[chosen].float()
+                    states[rows] = read.cpu().numpy()
                 bar.update(len(rows))
-        assert found is not None
         return found
 
-    def _run(self, ids: list[list[int]], hold: Callable[[Any], Any]) -> list[Tensor]:
-        # Always padded on the right, whatever the tokenizer prefers: positions then never shift.
-        rows = [torch.tensor(row) for row in ids]
-        padding = self.tokenizer.pad_token_id or 0
-        tokens = nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=padding)
-        mask = nn.utils.rnn.pad_sequence([torch.ones_like(row) for row in rows], batch_first=True)
-        first: list[Tensor] = []
-
-        def keep_input(_module: nn.Module, args: Any, kwargs: Any) -> None:
-            first.append(block_input(args, kwargs).clone())
-
-        hold(
-            self.model.get_submodule(self.blocks[0]).register_forward_pre_hook(
-                keep_input, with_kwargs=True
+    @torch.no_grad()
+    def _hidden_states(self, ids: list[list[int]]) -> Sequence[Tensor]:
+        body = getattr(self.model, "base_model", self.model)
+        body = getattr(body, "text_model", body)  # Of a model of pictures too, such as CLIP
+        tokens = torch.tensor(ids, device=next(body.parameters()).device)
+        name = type(self.model).__name__
+        try:
+            output = body(
+                input_ids=tokens,
+                attention_mask=torch.ones_like(tokens),
+                output_hidden_states=True,
+                return_dict=True,
             )
-        )
-        outputs = [hold(record(self.model, block)) for block in self.blocks]
-        hold(self.model.get_submodule(self.blocks[-1]).register_forward_hook(stop))
-        device = next(self.model.parameters()).device
-        with suppress(DeepEnough):
-            self.model(input_ids=tokens.to(device), attention_mask=mask.to(device))
-        return [first[0], *(calls[0] for calls in outputs)]
+            layers: Sequence[Tensor] = list(output.hidden_states)
+        except Exception as error:  # Each family raises its own kinds.
+            raise ValueError(
+                f"{name} gives no hidden states for a sentence of {tokens.shape[1]} tokens. It may "
+                "be too long, have a token that the model lacks, or need more than text "
+                f"({type(error).__name__}: {str(error)[:200]})"
+            ) from None
+        if len(layers) < 2 or any(
+            layer.ndim != 3 or layer.shape[:2] != tokens.shape for layer in layers
+        ):
+            raise ValueError(
+                f"{name} does not keep one state for each token in every layer: "
+                "take its states with discover.record"
+            )
+        if not all(layer.isfinite().all() for layer in layers):
+            cause = (
+                f"its file lacks weights that they need, such as {self.missing[0]}"
+                if self.missing
+                else "they overflow"
+            )
+            raise ValueError(f"the states of {name} cannot be read: {cause}")
+        return layers
+
+    def _check_alone(self, ids: list[int], in_a_batch: Sequence[Tensor]) -> None:
+        for alone, together in zip(self._hidden_states([ids]), in_a_batch, strict=True):
+            is_exact = alone.dtype == torch.float32
+            if is_exact and (alone[0] - together[-1]).abs().max() > SAME * alone.abs().max():
+                raise ValueError(
+                    f"the states of {type(self.model).__name__} depend on chance, "
+                    "or on the rest of their batch"
+                )
+
+
+def _batches(ids: Sequence[Sequence[int]]) -> list[list[int]]:
+    """Of one length each, the longest first. Some models ignore the mask, so nothing is padded."""
+    by_length = defaultdict(list)
+    for row, tokens in enumerate(ids):
+        by_length[len(tokens)].append(row)
+    batches = []
+    for length, rows in sorted(by_length.items(), reverse=True):
+        size = max(1, TOKENS_PER_BATCH // length)
+        batches += [rows[start : start + size] for start in range(0, len(rows), size)]
+    return batches

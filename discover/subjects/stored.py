@@ -1,6 +1,6 @@
 """Subjects that are plain arrays of states, with or without a user's decoder."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -29,6 +29,7 @@ class Vectors:
     labels: Sequence[Sequence[Hashable]] | None = None  # A role for each symbol, if given
     parts: Sequence[str] | None = None  # For each row, one of FILE_PARTS, if given
     notes: list[str] = field(default_factory=list)  # On how its files were read
+    role_columns: Mapping[str, Sequence[Symbols]] = field(default_factory=dict)  # Further labels
 
     @cached_property
     def rows(self) -> list[StoredRow]:

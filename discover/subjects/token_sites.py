@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from discover.subjects.prompts import Mention, Prompt
 from discover.subjects.subject import CannotTest, Row
+from discover.subjects.tokenizing import tokenized
 
 MAX_PLACES = 1024
 
@@ -46,7 +47,7 @@ class TokenSites:
     """The common prefix of some prompts, and every place that a later token of theirs has."""
 
     def __init__(self, tokenizer: Any, prompts: Sequence[Prompt], max_tokens: int) -> None:
-        if not tokenizer.is_fast:
+        if not getattr(tokenizer, "is_fast", False):
             raise CannotTest("the tokenizer cannot say where its tokens lie in the text")
         self._tokenizer = tokenizer
         self._max_tokens = max_tokens
@@ -112,12 +113,9 @@ class TokenSites:
 
     def _tokens(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
         """With any BOS that the tokenizer adds, but no EOS: the model is to go on."""
-        encoded = self._tokenizer(
-            text, return_offsets_mapping=True, return_special_tokens_mask=True
-        )
-        added = encoded["special_tokens_mask"]
-        end = max((i + 1 for i in range(len(added)) if not added[i]), default=0)
-        return encoded["input_ids"][:end], encoded["offset_mapping"][:end]
+        tokens = tokenized(self._tokenizer, text)
+        end = max((i + 1 for i, added in enumerate(tokens.is_added) if not added), default=0)
+        return tokens.ids[:end], tokens.spans[:end]
 
 
 def _first_word(layout: Layout) -> int:

@@ -87,6 +87,14 @@ def as_bytes(tpr: Contents) -> bytes:
     return safetensors.numpy.save(contiguous, {HEADER_KEY: text})
 
 
+def is_a_tpr(path: Path) -> bool:
+    try:
+        with safetensors.safe_open(os.fspath(path), framework="numpy") as file:
+            return HEADER_KEY in (file.metadata() or {})
+    except (safetensors.SafetensorError, OSError):
+        return False
+
+
 def read(path: str | os.PathLike[str], roles: Roles) -> Contents:
     if not Path(path).is_file():
         raise FileNotFoundError(f"there is no file {path}")

@@ -255,6 +255,11 @@ def evidence_at_a_look(
     return evidence
 
 
+def use_seeds(evidence: Evidence, seeds: Sequence[int]) -> None:
+    """For a cell that has seeds of its own, and so can be given no more."""
+    evidence._seeds, evidence._looks = tuple(seeds), ()
+
+
 def judge(evidence: Evidence, params: Mapping[str, exhibits.Json] | None = None) -> Cell:
     """The cell that this evidence amounts to. It is no method, as users do not judge their own."""
     problems = list(evidence._problems)

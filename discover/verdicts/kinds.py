@@ -31,3 +31,11 @@ def fails_run(verdict: Verdict, recorded: str | Iterable[str] | None, strict: bo
         return verdict != "supported"
     records = recorded_verdicts(recorded) or ("supported",)
     return verdict != "not-run" and not any(verdict in TOLERATED[record] for record in records)
+
+
+def must_fail(
+    verdict: Verdict, has_others: bool, recorded: str | Iterable[str] | None, strict: bool
+) -> bool:
+    """Whether a claim with this verdict so far fails the run, however its other cells turn out."""
+    possible = VERDICTS[: VERDICTS.index(verdict) + 1] if has_others else (verdict,)
+    return all(fails_run(other, recorded, strict) for other in possible if other != "not-run")

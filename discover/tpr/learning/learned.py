@@ -34,7 +34,7 @@ class LearnedRoles:
         """What a symbol's role depends on, in words."""
         if not self._features:
             return "every symbol has the same role"
-        return f"a symbol's role depends on {', and on '.join(map(str, self._features))}"
+        return f"a symbol's role depends on {' and on '.join(map(str, self._features))}"
 
     def __repr__(self) -> str:
         return f"LearnedRoles({self.n_roles}: {self.rule})"
