@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from discover.subjects.hooks import patch, record
     from discover.tpr.fitter import ConvergenceWarning, Fitter
     from discover.tpr.fitting import fit
-    from discover.tpr.learn_roles import learn_roles
+    from discover.tpr.learning.learn import learn_roles
     from discover.tpr.model import TPR, load
     from discover.verdicts.evidence import Evidence
     from discover.verdicts.rule import weigh
@@ -35,7 +35,7 @@ _HOMES = {
     "Fitter": "tpr.fitter",
     "audit": "auditing.audit",
     "fit": "tpr.fitting",
-    "learn_roles": "tpr.learn_roles",
+    "learn_roles": "tpr.learning.learn",
     "load": "tpr.model",
     "patch": "subjects.hooks",
     "record": "subjects.hooks",

@@ -11,6 +11,7 @@ from dataclasses import fields, replace
 from functools import partial
 from itertools import cycle
 from pathlib import Path
+from typing import TextIO
 
 from discover.auditing import saving
 from discover.auditing.audit import Network, Options, audit_networks, check_names
@@ -37,10 +38,10 @@ def _reading(arguments: Namespace) -> Reading:
     return Reading(**{name: value for name, value in vars(arguments).items() if name in names})
 
 
-def _say(notes: Sequence[str]) -> None:
+def _say(notes: Sequence[str], stream: TextIO | None = None) -> None:
     """What was taken for what comes last, so of many notes the last are kept."""
     for note in notes[-MAX_NOTES:]:
-        print(f"discover: note: {note}", file=sys.stderr)
+        print(f"discover: note: {note}", file=stream, flush=True)
 
 
 def _described(path: Path) -> str:
@@ -92,8 +93,8 @@ def fit(arguments: Namespace) -> None:
             raise ValueError("--test goes with single files: a prefix names its own test file")
         vectors = joined(vectors.name, {"train": vectors, "test": test})
     description = RoleFiller(scheme, arguments.role_dim, arguments.filler_dim, arguments.l21)
-    _say(vectors.notes)
     tpr, scores = fit_and_score(vectors, description)
+    _say(vectors.notes, sys.stderr)  # Apart from the JSON
     if arguments.save:
         tpr.save(arguments.save)
     found = vars(scores)

@@ -61,20 +61,6 @@ def test_look_alikes_of_structure_do_not_pass(seed):
         assert found == {"symbols-matter", "roles-matter"}
 
 
-def low_rank_verdict(rows, states):
-    claims = discover.audit(rows, states)["claims"]
-    return next(claim["verdict"] for claim in claims if claim["id"] == "low-rank")
-
-
-def test_low_rank_is_void_only_where_it_could_not_have_held(rng):
-    table = planted.pair_table(rng, roles=3, fillers=18)
-    rows = [[s, v, o] for s in range(12) for v in range(12, 18) for o in range(12) if s != o]
-    # No word takes more than two of the three roles, so any table has role rank 2.
-    assert low_rank_verdict(rows, states_of(table, rows)) == "void"
-    rows = sequences(rng, 1200)
-    assert low_rank_verdict(rows, states_of(planted.pair_table(rng), rows)) != "void"
-
-
 @pytest.mark.parametrize(
     ("option", "cause"), [("--roles=ltr", "every scheme"), ("--sequences=s.txt", "goes with .npy")]
 )

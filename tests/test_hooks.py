@@ -1,3 +1,5 @@
+import warnings
+
 from collections import namedtuple
 
 import pytest
@@ -87,3 +89,80 @@ def test_mistakes_are_named(name, function, message):
         discover.patch(model, name, function),
     ):
         model(torch.ones(2))
+
+
+def test_a_tuple_reaches_an_lstms_state():
+    lstm, inputs = nn.LSTM(3, 4), torch.ones(5, 2, 3)
+    with (
+        discover.patch(lstm, "", torch.zeros_like, index=(1, 0)),
+        discover.record(lstm, "", index=(1, 1)) as seen,
+    ):
+        _, (h, c) = lstm(inputs)
+    assert not h.any()
+    assert c.any()
+    assert torch.equal(seen[0], c)
+    with pytest.raises(TypeError, match=r"\(1, 0\)"), discover.record(lstm, "", index=1):
+        lstm(inputs)
+
+
+@pytest.mark.parametrize("batch_first", [True, False])
+def test_packed_sequences_are_padded_for_the_user(batch_first):
+    gru, rnn = nn.GRU(3, 4, batch_first=batch_first), nn.utils.rnn
+    rows = [torch.ones(length, 3) * length for length in (2, 5, 2, 3)]
+    packed = rnn.pack_sequence(rows, enforce_sorted=False)
+    plain, _ = rnn.pad_packed_sequence(gru(packed)[0], batch_first)
+    by_row = torch.arange(4.0).reshape((4, 1, 1) if batch_first else (1, 4, 1))
+    with discover.record(gru, "") as seen, discover.patch(gru, "", lambda x: x * by_row):
+        patched, _ = rnn.pad_packed_sequence(gru(packed)[0], batch_first)
+    torch.testing.assert_close(seen[0], plain)
+    torch.testing.assert_close(patched, plain * by_row)
+
+
+@pytest.mark.filterwarnings("ignore:The PyTorch API of nested")
+@pytest.mark.parametrize("name", ["layers.0", "layers.0.linear1", "layers.1.self_attn"])
+def test_a_transformer_in_evaluation_with_a_padding_mask(name):
+    model = nn.TransformerEncoder(
+        nn.TransformerEncoderLayer(8, 2, 16, 0, batch_first=True), 2
+    ).eval()
+    inputs = torch.linspace(-1, 1, 80).reshape(2, 5, 8).sin()
+    padding = torch.arange(5) >= torch.tensor([[4], [2]])
+
+    def run():
+        with discover.record(model, name) as seen, discover.patch(model, name, torch.tanh):
+            output = model(inputs, src_key_padding_mask=padding)
+        return seen[0][~padding], output[~padding]
+
+    with torch.no_grad():  # Only then does torch leave the padding out.
+        quick = run()
+    torch.testing.assert_close(quick, run(), atol=1e-5, rtol=0)
+
+
+def test_a_hook_that_never_ran_warns():
+    attention, x = nn.MultiheadAttention(4, 2), torch.ones(3, 1, 4)
+    with (
+        pytest.warns(UserWarning, match="never ran"),
+        discover.patch(attention, "out_proj", torch.zeros_like),
+    ):
+        attention(x, x, x)
+
+
+@pytest.mark.skipif(torch.__version__ < "2.5", reason="older compilers refuse some Pythons")
+def test_a_compiled_model_is_patched_or_warns_and_keeps_no_patch():
+    def compiled():
+        torch.compiler.reset()
+        return torch.compile(nn.Sequential(nn.Identity(), nn.ReLU()), backend="eager")
+
+    model, x = compiled(), torch.ones(2)
+    with discover.patch(model, "0", torch.zeros_like):
+        assert not model(x).any()
+    assert model(x).all()
+
+    model = compiled()
+    model(x)
+    with (
+        warnings.catch_warnings(record=True) as caught,
+        discover.patch(model, "0", torch.zeros_like),
+    ):
+        warnings.simplefilter("always")
+        was_patched = not model(x).any()
+    assert was_patched or "never ran" in str(caught[-1].message)

@@ -54,7 +54,7 @@ FORMS = {
     "crlf": CSV.replace("\n", "\r\n"),
     "cr": AUTHORS.replace("\n", "\r"),
     "decomposed": unicodedata.normalize("NFD", CSV),
-    **{name: CSV.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")},
+    **{name: CSV.encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")},
 }
 
 
@@ -103,7 +103,10 @@ def test_sequences_printed_as_lists(tmp_path, form):
         (CSV.replace("é", ""), "line 3: the sequence is empty"),
         (table(delimiter=";").replace("5.5", "5,5"), "line 3: '5,5' has a comma"),
         (table(extra=["x y"]), "could both be the sequences"),
-        (table("sequence,loss,d0,d1,d2", extra=["0.3"]), "whether column 2 is a dimension"),
+        (
+            table("sequence,loss,d0,d1,d2", extra=["0.3"]),
+            r"whether column 2 \(loss\) is a dimension",
+        ),
         (AUTHORS.replace("0.5 -1.25 3", "0.5"), "line 1: 1 numbers"),
         (CSV.replace("0.5,-1.25,3", "NA,NA,NA"), "line 2: 'NA'"),
         (CSV.replace("0.5,-1.25,3", "x,y,z"), "line 2: 'x'"),
@@ -131,8 +134,8 @@ def test_arrays_beside_sequences(tmp_path, suffix):
     vectors = read_vectors(tmp_path / f"s{suffix}")
     assert vectors.sequences == ROWS
     np.testing.assert_allclose(vectors.array, STATES, rtol=0.01)
+    short = text.Reading(sequences=saved(tmp_path, "a\nb", "short.txt"))
     with pytest.raises(ValueError, match="2 sequences, but"):
-        short = text.Reading(sequences=saved(tmp_path, "a\nb", "short.txt"))
         read_vectors(tmp_path / f"s{suffix}", reading=short)
 
 

@@ -24,7 +24,7 @@ from discover.probes.hypotheses import Hypothesis
 from discover.probes.regularised import Assignment
 from discover.report.folder import check_usable
 from discover.subjects.stored import DecodedVectors, Vectors
-from discover.tpr.counts import count_pairs, plain_rows
+from discover.tpr.counts import assigned_roles, count_labelled, count_pairs, plain_rows
 from discover.tpr.inputs import Array, as_rows, as_states, finite
 from discover.tpr.roles import SCHEMES, Scheme, canonical
 from discover.verdicts.storage import as_data
@@ -137,13 +137,9 @@ def _hypotheses(roles: Any, rows: Sequence[Sequence[Any]]) -> list[Hypothesis]:
             scheme = SCHEMES[str(canonical(scheme))]
         if not callable(scheme):
             raise ValueError(f"{where} must be a function or None, not {scheme!r:.40}")
-        labels = [
-            list(found) if hasattr(found, "__iter__") else []
-            for found in map(scheme, map(list, rows))
-        ]
-        in_turn = iter(labels)
         try:
-            count_pairs(rows, lambda _, in_turn=in_turn: next(in_turn))  # For its checks
+            labels = assigned_roles(rows, scheme)
+            count_labelled(labels, rows)  # For its checks
         except ValueError as error:
             raise ValueError(f"{where}: {error}" if named is roles else str(error)) from None
         hypotheses.append(Hypothesis(name, labels, scheme))

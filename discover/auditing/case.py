@@ -112,7 +112,7 @@ class Case:
         """An ideal: the same rows, whose states are a TPR with this share of noise."""
         study, rng = self.study, self.study.rng
         counts = counts_of(scheme, [*study.fit.rows, *study.test.rows, *self.choose.rows])
-        rank = cut and max(2, cut.rank // 2)
+        rank = max(2, cut.rank // 2) if cut else None
         dims = (None, rank) if cut and cut.side == "filler" else (rank, None)
         states = even_tpr(counts, dims, study.fit.states.shape[1], rng)
         states *= math.sqrt((1 - noise) / (states.var(0).mean() or 1.0))

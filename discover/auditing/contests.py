@@ -1,7 +1,7 @@
 """Run the probes on a case, and set each TPR's score beside those of its rivals."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
 
 import numpy as np
@@ -55,7 +55,7 @@ def with_ideals(run: Callable[[Case], Contest], case: Case, planted: Case) -> Co
         name: Match(match.tpr, match.rival, match.tpr - match.lead + on_planted.matches[name].lead)
         for name, match in contest.matches.items()
     }
-    return Contest(**vars(contest) | {"matches": matches})
+    return replace(contest, matches=matches)
 
 
 def against_shuffled_symbols(case: Case) -> Contest:
@@ -105,7 +105,8 @@ def on_withheld_pairs(case: Case) -> Contest:
         study = study.scoring(study.test.take(study.fitted(cut).knows(study.test.rows)))
         tpr, bag = r2(study, cut), r2(study, Table(BAG))
         # The TPR with its guesses taken away shows whether it wins by them, or on the pairs it saw.
-        tables = [case.table, *(WithoutTransfer(cut, weight) for weight in (0.0, 0.5, 1.0))]
+        tables: list[Table | WithoutTransfer] = [case.table]
+        tables += [WithoutTransfer(cut, weight) for weight in (0.0, 0.5, 1.0)]
         table = max((r2(study, table) for table in tables), key=lambda r2: float(np.mean(r2)))
         return Contest(
             {"bag of words": Match(share(tpr, bag)), "pair table": Match(share(tpr, table))},

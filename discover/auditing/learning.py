@@ -16,8 +16,8 @@ from discover.probes.shares import share
 from discover.probes.study import Score
 from discover.report.numbers import counted, percent
 from discover.subjects.stored import StoredRow, Vectors
-from discover.tpr.learn_roles import learn
-from discover.tpr.learning.learned import LearnedRoles
+from discover.tpr.context.learned import LearnedRoles
+from discover.tpr.learning.learn import learn
 from discover.verdicts.evidence import Evidence
 from discover.verdicts.results import Proposition
 

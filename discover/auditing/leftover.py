@@ -15,7 +15,7 @@ from discover.probes.shares import LEAST_LEFT
 from discover.report.numbers import percent
 from discover.tpr.errors import Errors
 from discover.tpr.inputs import Array
-from discover.tpr.learn_roles import learn
+from discover.tpr.learning.learn import learn
 from discover.verdicts.evidence import Evidence
 
 SYMBOLS_SEARCHED = 12_000

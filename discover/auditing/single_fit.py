@@ -10,7 +10,7 @@ from discover.probes.study import sample_of
 from discover.subjects.splitting import deal, distinct
 from discover.subjects.stored import StoredRow, Vectors
 from discover.tpr.errors import Errors
-from discover.tpr.learn_roles import learn_roles
+from discover.tpr.learning.learn import learn_roles
 from discover.tpr.model import TPR
 
 MIN_TO_HOLD_OUT = 50

@@ -10,8 +10,8 @@ import numpy as np
 from discover.probes.regularised import FittedTable, Table
 from discover.probes.study import Sample
 from discover.subjects.subject import Symbols
-from discover.tpr.learn_roles import MOST_SYMBOLS, learn
-from discover.tpr.learning.learned import LearnedRoles
+from discover.tpr.context.learned import LearnedRoles
+from discover.tpr.learning.learn import MOST_SYMBOLS, learn
 from discover.tpr.roles import SCHEMES
 
 

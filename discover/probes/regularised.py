@@ -36,7 +36,7 @@ def counts_of(scheme: Assignment, rows: Sequence[Row]) -> Counts:
 def rows_to_tune_on(sample: Sample) -> Array:
     """A fifth of the sequences. Where each is one symbol, that would take whole symbols away."""
     if all(len(row.symbols) == 1 for row in sample.rows):
-        return np.arange(len(sample.rows)) % 5 == 0
+        return np.asarray(np.arange(len(sample.rows)) % 5 == 0)
     return np.asarray(deal(sample.rows, 5, np.random.default_rng(0)) == 0)
 
 

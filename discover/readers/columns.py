@@ -129,6 +129,7 @@ def _state_columns(columns: Sequence[Column]) -> list[Column]:
         states = packed[:1]
         doubtful = [column for column in fractional or packed if column is not packed[0]]
     else:
+        numeric = [column for column in numeric if column.is_number]
         states = [
             c
             for c in columns

@@ -70,8 +70,9 @@ def read_labels(
 
 
 def _read_file(path: Path, reading: Reading) -> Vectors:
+    roles: dict[str, list[tuple[str, ...]]] = {}
     if path.suffix.lower() in arrays.SUFFIXES:
-        sequences, states, roles = *_beside_array(path, reading), {}
+        sequences, states = _beside_array(path, reading)
     elif reading.sequences:
         raise ValueError(
             f"--sequences goes with {', '.join(arrays.SUFFIXES)} files. Save {path} as one of "

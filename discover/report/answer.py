@@ -7,6 +7,7 @@ from itertools import chain, islice, zip_longest
 
 from discover.report import wording
 from discover.report.cases import where
+from discover.report.contrasts import contrasts
 from discover.report.numbers import counted, listed, number, number_range, percent, sentence
 from discover.report.outline import in_page_order
 from discover.verdicts.results import Claim, Results
@@ -122,7 +123,7 @@ def _filled(claim: Claim, slot: re.Match[str]) -> str:
     """Numbers are ranges over the cases' medians, on the claim's first scale."""
     name = slot[1]
     if name in NUMBERS:
-        found = wording.sound_contrasts(claim) or wording.contrasts(claim.cells)
+        found = wording.sound_contrasts(claim) or contrasts(claim.cells)
         return number_range(found[0].medians(name) if found else [], percent if slot[2] else number)
     others = [cell for cell in claim.cells if cell.verdict != "supported"]
     words = {

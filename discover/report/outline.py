@@ -41,7 +41,7 @@ def in_page_order(claims: list[Claim]) -> list[Claim]:
 
 def shown_cases(claims: list[Claim]) -> dict[str, list[Cell]]:
     """By claim id, the cases that the page has room for. Claims that do not hold come first."""
-    shown = {}
+    shown: dict[str, list[Cell]] = {}
     room = MOST_CASES_ON_A_PAGE
     for claim in sorted(claims, key=lambda claim: outcome(claim) == "holds"):
         cells = [cell for cell in claim.cells if cell.reason != "not selected"]

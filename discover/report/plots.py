@@ -67,7 +67,7 @@ def _label(claim: Claim, cell: Cell) -> list[str]:
 def comparison_plot(claim: Claim, contrast: Contrast, cells: Sequence[Cell]) -> Figure:
     """Laid out in points from the top, so that no label can meet another."""
     arms = _arms(contrast)
-    keys = [(arm.name, arm.style | {"ls": ""}) for arm in arms]
+    keys: list[tuple[str, dict[str, Any]]] = [(arm.name, arm.style | {"ls": ""}) for arm in arms]
     keys.append((_name_of_the_mark(contrast), {"marker": "|", "ms": 9, "ls": "", "color": INK}))
     key_lines = [wrapped(name, WIDTH - 2 * SIDE - 12, most=3) for name, _ in keys]
     labels = [_label(claim, cell) for cell in cells]

@@ -63,7 +63,7 @@ def outcome(claim: Claim) -> str:
 def clauses(claim: Claim, most: int = 4) -> list[str]:
     """As in "holds in 10 of 12 cases", and then "fails in 2 (interleave)"."""
     total = len(claim.cells)
-    found = []
+    found: list[str] = []
     for verdict, verb in VERBS.items():
         chosen = with_verdict(claim, verdict)
         if len(chosen) == total:
@@ -122,7 +122,7 @@ def reason(cell: Cell) -> str:
 
 def agreement(claim: Claim) -> str:
     """For a claim that its source said it had not shown."""
-    if not claim.disclaimed_by:
+    if not claim.disclaimed_by or not has_run(claim):
         return ""
     if outcome(claim) == "fails":
         return f"This agrees with {claim.disclaimed_by}, which never claimed it."
@@ -190,7 +190,7 @@ def chance(cell: Cell) -> str:
 
 def row(claim: Claim) -> list[str]:
     """Its row of the table of findings, as plain text."""
-    found = " ".join(filter(None, [finding(claim), has_run(claim) and agreement(claim)]))
+    found = " ".join(filter(None, [finding(claim), agreement(claim)]))
     size = " ".join(sizes(claim)) or sentence(obstacle(claim)[:300])
     return [claim.title or claim.statement, found, size, status(claim).replace("-", " ")]
 

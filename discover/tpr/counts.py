@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from discover.tpr.context.learned import LearnedRoles
 from discover.tpr.inputs import Array
-from discover.tpr.learning.learned import LearnedRoles
 from discover.tpr.roles import BY_PLACE, SCHEMES, Roles, Scheme
 
 Numbered = tuple[list[Any], Array]  # Distinct values, and the number of each occurrence
@@ -108,7 +108,9 @@ def _roles_by_place(scheme: Scheme, lengths: Array) -> Numbered:
     return names, table[places.astype(int, copy=False)]
 
 
-def _assigned(rows: Sequence[Any], roles: str | Scheme, name: str, first: int) -> list[Any]:
+def assigned_roles(
+    rows: Sequence[Any], roles: str | Scheme, name: str = "sequences", first: int = 0
+) -> list[Any]:
     if any(hasattr(row[0], "tolist") for row in rows[:1] if row):
         rows = plain_rows(rows)
     if isinstance(roles, str):
@@ -153,15 +155,17 @@ def count_pairs(
     if is_by_place:
         role_names, role_ids = _roles_by_place(SCHEMES[str(roles)], lengths)
     else:
-        assigned = assigned if roles is None else _assigned(rows, roles, name, first)
+        assigned = assigned if roles is None else assigned_roles(rows, roles, name, first)
         role_names, role_ids = _numbered(assigned, "role", name, first)
     return _counted((role_names, role_ids), (fillers, filler_ids), lengths)
 
 
 def count_labelled(labels: Sequence[Sequence[Any]], rows: Sequence[Sequence[Any]]) -> Counts:
-    """For rows that were checked before, each with a role for every symbol."""
+    """Each row must have a role for every symbol."""
     lengths = np.fromiter(map(len, rows), np.int64, len(rows))
-    return _counted(_numbered(labels, "role", "", 0), _numbered(rows, "symbol", "", 0), lengths)
+    return _counted(
+        _numbered(labels, "role", "sequences", 0), _numbered(rows, "symbol", "", 0), lengths
+    )
 
 
 def _counted(roles: Numbered, symbols: Numbered, lengths: Array) -> Counts:

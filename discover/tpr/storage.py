@@ -14,9 +14,9 @@ import safetensors.numpy
 
 from discover.plumbing.atomic import write_whole
 from discover.tpr.bindings import Factors, FullRank
+from discover.tpr.context.features import KINDS, Feature
+from discover.tpr.context.learned import LearnedRoles
 from discover.tpr.inputs import Array
-from discover.tpr.learning.features import KINDS, Feature
-from discover.tpr.learning.learned import LearnedRoles
 from discover.tpr.roles import Roles, canonical
 
 FORMAT = 1

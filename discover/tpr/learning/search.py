@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from discover.tpr.context import features
+from discover.tpr.context.features import KINDS, OF_A_SET, Feature
 from discover.tpr.inputs import Array
-from discover.tpr.learning import features
-from discover.tpr.learning.features import KINDS, OF_A_SET, Feature
 from discover.tpr.learning.trials import Trial, Trials, numbered
 
 Features = tuple[Feature, ...]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from discover.tpr.context.tokens import Tokens
 from discover.tpr.inputs import Array
-from discover.tpr.learning.tokens import Tokens
 from discover.tpr.ridge import tuning
 
 SHRINKING = 3  # In rows, for a rough score

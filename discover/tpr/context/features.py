@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from discover.tpr.context.tokens import Tokens
 from discover.tpr.inputs import Array
-from discover.tpr.learning.tokens import Tokens
 from discover.tpr.roles import sort_key, tree
 
 
@@ -19,7 +19,7 @@ class Kind(NamedTuple):
 def _value(tokens: Tokens) -> Array:
     """Of numerals. Other symbols count as 0."""
     values = [sort_key(symbol)[1] % 12 for symbol in tokens.symbols]
-    return np.array(values, dtype=int)[tokens.ids]
+    return np.take(values, tokens.ids)
 
 
 def _tree(tokens: Tokens) -> Array:

@@ -8,12 +8,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from discover.plumbing.progress import progress
+from discover.tpr.context.learned import LearnedRoles
+from discover.tpr.context.tokens import Tokens
 from discover.tpr.counts import count_pairs, plain_rows
 from discover.tpr.inputs import Array, as_rows, as_states, finite
-from discover.tpr.learning.learned import LearnedRoles
 from discover.tpr.learning.merging import merged
 from discover.tpr.learning.search import ROUNDS, Search
-from discover.tpr.learning.tokens import Tokens
 from discover.tpr.learning.trials import Trials
 from discover.tpr.view import View
 

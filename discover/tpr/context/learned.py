@@ -6,8 +6,8 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
 
-from discover.tpr.learning.features import Feature
-from discover.tpr.learning.tokens import Tokens
+from discover.tpr.context.features import Feature
+from discover.tpr.context.tokens import Tokens
 
 Values = tuple[int, ...]  # One for each feature
 

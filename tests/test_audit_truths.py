@@ -1,0 +1,189 @@
+"""The audit on planted states that could mislead it."""
+
+import json
+
+import numpy as np
+import pytest
+
+import discover
+from benchmarks import gallery
+from discover.cli import main
+from tests import planted
+from tests.planted import sequences, states_of, write_vectors
+
+
+def verdicts(results):
+    return {claim["id"]: claim["verdict"] for claim in results["claims"]}
+
+
+def first_sentence(results):
+    return results["scope"].split(". ")[0]
+
+
+def exhibits(results):
+    return [e for claim in results["claims"] for cell in claim["cells"] for e in cell["exhibits"]]
+
+
+def test_roles_that_share_a_large_part_still_matter(rng):
+    rows = sequences(rng, 800, lengths=(4, 4))
+    table = planted.bag_table(rng) + 0.1 * planted.tpr_table(rng)
+    assert discover.fit(rows, states_of(table, rows), "bow").r2(rows, states_of(table, rows)) > 0.98
+    assert verdicts(discover.audit(rows, states_of(table, rows)))["roles-matter"] == "supported"
+
+
+def with_huge_values(states, rows, rng):
+    states[rng.integers(len(states), size=9), rng.integers(states.shape[1], size=9)] = 1e4
+    return states
+
+
+def with_the_length(states, rows, rng):
+    return np.column_stack([states, [100 * len(row) for row in rows]])
+
+
+def with_a_loud_direction(states, rows, rng):
+    return states + 100 * np.outer(rng.normal(size=len(states)), rng.normal(size=states.shape[1]))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "note"),
+    [(with_huge_values, "9 huge"), (with_the_length, "1 dimension"), (with_a_loud_direction, "")],
+)
+def test_no_few_numbers_decide(rng, spoil, note):
+    rows = sequences(rng, 800, lengths=(2, 6))
+    results = discover.audit(rows, spoil(states_of(planted.tpr_table(rng), rows), rows, rng))
+    assert verdicts(results)["roles-matter"] == "supported"
+    assert any(note.lstrip("9") in exhibit["title"] for exhibit in exhibits(results))
+
+
+def test_the_fillers_may_be_what_has_low_rank(rng):
+    rows = sequences(rng, 1000, letters=20, lengths=(4, 4))
+    table = planted.tpr_table(rng, roles=4, fillers=20, dims=(4, 5))
+    results = discover.audit(rows, states_of(table, rows))
+    assert set(verdicts(results).values()) == {"supported"}
+    assert any("the fillers were cut" in exhibit["title"] for exhibit in exhibits(results))
+
+
+@pytest.mark.parametrize("is_one_hot", [True, False])
+def test_a_tpr_of_full_rank_cannot_be_told_from_a_table(rng, is_one_hot):
+    rows = sequences(rng, 1000, lengths=(4, 4))
+    table = np.eye(32).reshape(4, 8, 32) if is_one_hot else planted.pair_table(rng)
+    found = verdicts(discover.audit(rows, states_of(table, rows)))
+    assert list(found.values()) == ["supported", "supported", "void", "void"]
+
+
+def test_low_rank_is_refuted_where_no_table_accounts_for_the_states(rng):
+    rows = sequences(rng, 2000, lengths=(6, 6))
+    states = states_of(planted.pair_table(rng), rows) + 3 * rng.normal(size=(2000, 24))
+    assert verdicts(discover.audit(rows, states))["low-rank"] == "refuted"
+
+
+def test_a_scheme_is_the_best_only_where_it_beats_the_rest(rng):
+    rows = sequences(rng, 600, lengths=(2, 5))
+    for states in (states_of(planted.bag_table(rng), rows), rng.normal(size=(600, 8))):
+        results = discover.audit(rows, states)
+        assert first_sentence(results).startswith("No role scheme")
+        assert verdicts(results)["roles-matter"] == "refuted"
+    rows = sequences(rng, 600, lengths=(4, 4))
+    results = discover.audit(rows, states_of(planted.tpr_table(rng), rows))
+    assert first_sentence(results).endswith("tie: left-to-right, right-to-left and bidirectional")
+
+
+def test_networks_that_differ_are_counted(rng, tmp_path):
+    rows, files = sequences(rng, 300, lengths=(2, 5)), []
+    for number in range(5):
+        read = [row[::-1] for row in rows] if number == 4 else rows
+        states = states_of(planted.pair_table(rng, width=8), read) + rng.normal(size=(300, 8))
+        files.append(str(write_vectors(tmp_path / f"seed{number}", rows, states)))
+    assert main(["audit", *files, "--claims=roles-matter", "--out", str(tmp_path / "out")]) == 0
+    scope = json.loads((tmp_path / "out/verdicts.json").read_bytes())["scope"]
+    assert "left-to-right in 4 of 5 networks; right-to-left in 1 of 5" in scope
+
+
+def test_wickel_roles_are_tried_or_named(rng):
+    rows = sequences(rng, 2500, letters=24, lengths=(3, 6))
+    contexts = rng.normal(size=(25, 25, 2)) @ rng.normal(size=(2, 24 * 16))
+    table = contexts.reshape(25, 25, 24, 16)
+    states = np.array([table[[24, *row[:-1]], [*row[1:], 24], row].sum(0) for row in rows])
+    assert first_sentence(discover.audit(rows, states, claims=["roles-matter"])).endswith("wickel")
+    rows = sequences(rng, 300, letters=200, lengths=(3, 6))
+    scope = discover.audit(rows, rng.normal(size=(300, 4)))["scope"]
+    assert "Not tried, as most of their roles in new rows were never seen: wickel" in scope
+
+
+def test_rare_pairs_are_regularised(rng):
+    chances = 1 / np.arange(1, 301)
+    rows = [
+        rng.choice(300, n, p=chances / chances.sum()).tolist() for n in rng.integers(3, 16, 600)
+    ]
+    results = discover.audit(rows, states_of(planted.tpr_table(rng, 15, 300, (4, 16), 64), rows))
+    assert first_sentence(results).endswith("left-to-right")
+    table = next(e for e in exhibits(results) if e["title"].startswith("Role schemes"))
+    scores = {row["Scheme"]: row["R² on test rows"] for row in table["rows"]}
+    assert scores["left-to-right"] > scores["bag-of-words"] + 0.1 > 0.1
+
+
+def queues(row):
+    return [(symbol % 2, sum(s % 2 == symbol % 2 for s in row[:i])) for i, symbol in enumerate(row)]
+
+
+def test_surgery_recomputes_roles_that_depend_on_content(rng):
+    def encode(row):
+        state = np.zeros((2, 4, 6))
+        for (queue, place), symbol in zip(queues(row), row, strict=True):
+            state[queue, place, symbol] = 1
+        return state.ravel()
+
+    rows = sequences(rng, 1200, letters=6, lengths=(4, 4))
+    results = discover.audit(
+        rows,
+        np.array(list(map(encode, rows))),
+        decode=lambda states: (states > 0.5).astype(int),
+        target=lambda row: encode(row).astype(int),
+        roles=queues,
+    )
+    assert np.median(results["claims"][-1]["cells"][0]["a"]) == 1
+
+
+def test_what_a_fading_bag_explains_is_said(rng):
+    rows = sequences(rng, 800, lengths=(2, 6))
+    fading = planted.bag_table(rng) * 0.6 ** np.arange(6)[:, None, None]
+    scope = discover.audit(rows, states_of(fading, rows))["scope"]
+    assert "already gets 1.000. Structure is no sign of learning" in scope
+
+
+def test_training_adds_only_what_the_untrained_network_lacks(rng):
+    rows = sequences(rng, 800, lengths=(2, 6))
+    fading = states_of(planted.bag_table(rng) * 0.6 ** np.arange(6)[:, None, None], rows)
+    bound = states_of(planted.tpr_table(rng), rows)
+    results = discover.audit(rows, bound, untrained=fading)
+    assert verdicts(results)["training-adds"] == "supported"
+    assert "no sign of learning" not in results["scope"]
+    assert (
+        verdicts(discover.audit(rows, fading * 2, untrained=fading))["training-adds"] == "refuted"
+    )
+    with pytest.raises(ValueError, match=r"untrained: .* 799"):
+        discover.audit(rows, bound, untrained=fading[1:])
+
+
+def test_a_page_of_the_gallery():
+    for claim, rates in gallery.tally(gallery.run([1000], jobs=1)).items():
+        assert rates["false, supported"][0] == rates["true, refuted"][0] == 0, claim
+        supported, clear = rates["clear, supported"]
+        assert supported == clear > 0, claim
+
+
+@pytest.mark.parametrize("filler_dim", [None, 4])
+@pytest.mark.parametrize("seed", range(1000, 1008))
+def test_the_fit_finds_a_planted_optimum_among_gaps(seed, filler_dim):
+    rng = np.random.default_rng(seed)
+    rows = rng.integers([0, 12, 0], [12, 18, 12], (600, 3))  # Subject, verb and object
+    states = states_of(planted.tpr_table(rng, 3, 18, (2, filler_dim or 18), 32), rows)
+    assert discover.fit(rows, states, "ltr", 2, filler_dim).r2(rows, states) > 0.999
+
+
+@pytest.mark.parametrize("scheme", ["ltr", "rtl", "bi", "bow", "wickel"])
+def test_an_array_of_ints_is_fitted_as_its_lists_are(rng, scheme):
+    rows, states = rng.choice([-7, 3, 2, 10**12], (300, 3)), rng.normal(size=(300, 4))
+    quick, plain = (discover.fit(given, states, scheme) for given in (rows, rows.tolist()))
+    assert (quick.roles, quick.fillers) == (plain.roles, plain.fillers)
+    np.testing.assert_allclose(quick.encode(rows), plain.encode(rows.tolist()))
