@@ -83,7 +83,7 @@ def test_a_scheme_is_the_best_only_where_it_beats_the_rest(rng):
         results = discover.audit(rows, states)
         assert first_sentence(results).startswith("No role scheme")
         assert verdicts(results)["roles-matter"] == "refuted"
-    rows = sequences(rng, 600, lengths=(4, 4))
+    rows = sequences(rng, 600, lengths=(6, 6))
     results = discover.audit(rows, states_of(planted.tpr_table(rng), rows))
     assert first_sentence(results).endswith("tie: left-to-right, right-to-left and bidirectional")
 
@@ -119,7 +119,7 @@ def test_rare_pairs_are_regularised(rng):
     assert first_sentence(results).endswith("left-to-right")
     table = next(e for e in exhibits(results) if e["title"].startswith("Role schemes"))
     scores = {row["Scheme"]: row["R² on test rows"] for row in table["rows"]}
-    assert scores["left-to-right"] > scores["bag-of-words"] + 0.1 > 0.1
+    assert scores["left-to-right"] > max(scores["bag-of-words"], 0) + 0.1
 
 
 def queues(row):

@@ -1,5 +1,4 @@
 import warnings
-
 from collections import namedtuple
 
 import pytest

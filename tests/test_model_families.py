@@ -20,12 +20,14 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 NOUNS = ["cat", "dog", "fox", "hen", "owl", "pig", "ram"]
 WORDS = ["<s>", "<pad>", "</s>", "<unk>", "sees", ".", *NOUNS]
 SENTENCES = ["cat sees dog .", "owl .", "hen sees pig ram fox .", "pig sees ram ."]
-FAMILIES = """albert bart bert big_bird biogpt bloom camembert codegen cohere convbert ctrl data2vec-text
-deberta deberta-v2 distilbert electra ernie esm falcon flaubert fnet gemma gemma2 gemma3_text gpt2
+FAMILIES = """
+albert bart bert big_bird biogpt bloom camembert codegen cohere convbert ctrl data2vec-text deberta
+deberta-v2 distilbert electra ernie esm falcon flaubert fnet gemma gemma2 gemma3_text gpt2
 gpt_bigcode gpt_neox gptj granite llama longformer m2m_100 mamba marian mbart megatron-bert mistral
 mixtral mobilebert modernbert mpnet mpt mt5 nystromformer olmo olmo2 opt pegasus persimmon phi phi3
 qwen2 qwen3 rembert roberta roformer rwkv squeezebert stablelm starcoder2 t5 xglm xlm xlm-roberta
-xlnet""".split()
+xlnet
+"""
 SIZES = {
     **dict.fromkeys(["hidden_size", "d_model", "n_embd", "dim", "emb_dim", "embedding_size"], 32),
     **dict.fromkeys(["word_embed_proj_dim", "intra_bottleneck_size", "true_hidden_size"], 32),
@@ -81,7 +83,7 @@ def assert_agrees(model, folder):
             np.testing.assert_allclose(states[row], layer[0, place].detach(), atol=1e-4)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", FAMILIES.split())
 def test_a_batch_agrees_with_each_sentence_alone(tmp_path, family):
     assert_agrees(built(config(family)), tmp_path)
 

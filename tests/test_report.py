@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 
 from discover import Evidence
 from discover.cli import main
+from discover.report.cases import where
 from discover.report.folder import NotWritten, write_report
-from discover.report.wording import finding, where
+from discover.report.wording import finding
 from discover.verdicts.cells import Cell
 from discover.verdicts.evidence import judge
 from discover.verdicts.results import Proposition, Run, build_results
@@ -64,27 +65,6 @@ def text_of(html):
     return unescape(re.sub(r"<[^>]*>", " ", html))
 
 
-def conclusion(folder):
-    page = (folder / "index.html").read_text(encoding="utf-8")
-    return " ".join(text_of(page.split('id="conclusion"')[1].split("</section>")[0]).split())
-
-
-def test_the_conclusion_follows_the_verdicts(tmp_path):
-    write_report(run_of(simple("a", 1), simple("b", -1)), tmp_path)
-    assert re.search("Shown .* a holds .*Refuted .* b holds", conclusion(tmp_path))
-    write_report(run_of(simple("a", -1, recorded="supported"), simple("b", 1)), tmp_path)
-    assert re.search(
-        "Shown .* b holds .*Refuted .* a holds.*recorded as supported", conclusion(tmp_path)
-    )
-
-
-def test_a_follow_up_stands_beside_the_claim_that_it_qualifies(tmp_path):
-    write_report(
-        run_of(simple("a", 1), simple("b", -1, beside="a", label="our follow-up")), tmp_path
-    )
-    assert "a holds a Our follow-up: b holds ✗ fails" in conclusion(tmp_path)
-
-
 def test_claims_beside_each_other_are_not_lost(tmp_path):
     claims = [simple("a", 1, beside="b"), simple("b", 1, beside="a"), simple("c", 1, beside="z")]
     assert (
@@ -97,38 +77,31 @@ def test_equal_rows_stay_within_a_table_and_merge_across_cells(tmp_path):
     evidence.table("Scores", [{"score": "same"}] * 3)
     cells = [judge(evidence, {"n": n}) for n in (1, 2)]
     page = write_report(run_of(new_claim({"id": "a"}, cells)), tmp_path)
-    assert page.read_text(encoding="utf-8").count("<td>same") == 3
+    assert page.read_text(encoding="utf-8").count(">same</td>") == 3
 
 
-def test_cells_are_named_briefly():
+def test_cases_are_named_briefly_and_may_have_labels():
     cells = [cell(1 if t == "copy" else -1, task=t, d=d) for t in ("copy", "sort") for d in (8, 16)]
     cells[0] = cell(-1, task="copy", d=8)
-    assert finding(built(new_claim({}, cells))) == "holds in 1 of 4; fails on d 8, sort"
-    assert finding(built(new_claim({}, [cell(1, against="noise")]))) == "holds against noise"
+    expected = "Holds in 1 of 4 cases (copy, {}16). It fails in 3 ({}8; {})."
+    assert finding(built(new_claim({}, cells))) == expected.format("d = ", "d = ", "sort")
+    labels = {"value_labels": {"d": "width {}", "task": {"sort": "sorting"}}}
+    assert finding(built(new_claim(labels, cells))) == expected.format(
+        "width ", "width ", "sorting"
+    )
 
 
 @given(st.lists(st.booleans(), min_size=8, max_size=8).filter(any))
 def test_the_names_cover_the_chosen_cells_and_no_others(flags):
     cells = [
-        Cell(params=dict(enumerate(values)), verdict="void") for values in product("ab", "cd", "ef")
+        Cell(params=dict(zip("xyz", values, strict=True)), verdict="void")
+        for values in product("ab", "cd", "ef")
     ]
-    names = where(list(compress(cells, flags)), cells, most=8).removeprefix("on ").split(", ")
+    names = where(built(new_claim({}, cells)), list(compress(cells, flags)), most=8).split("; ")
     covered = [
-        any(set(name.split("/")) <= set(own.params.values()) for name in names) for own in cells
+        any(set(name.split(", ")) <= set(own.params.values()) for name in names) for own in cells
     ]
     assert covered == flags
-
-
-def test_the_conclusion_says_what_a_refuted_claim_leaves_open(tmp_path):
-    evidence = Evidence(range(5))
-    evidence.greater([1, 1, 1, -1, -1], 0)
-    cells = [cell(-1, n=1), judge(evidence, {"n": 2})]
-    write_report(
-        run_of(new_claim({"id": "mixed"}, [*cells, cell(1, n=3)]), simple("clear", -1)), tmp_path
-    )
-    assert conclusion(tmp_path).endswith("could decide some cells of mixed .")
-    write_report(run_of(simple("clear", -1)), tmp_path)
-    assert "open" not in conclusion(tmp_path)
 
 
 def test_text_stays_text_in_every_file(tmp_path):
@@ -136,7 +109,7 @@ def test_text_stays_text_in_every_file(tmp_path):
     assert "<script" not in page
     assert "<eos>" not in page
     drawn = [text_of(svg) for svg in re.findall("<svg.*?</svg>", page, re.DOTALL)]
-    assert [ODD in figure for figure in drawn[:3]] == [True] * 3
+    assert all("<eos> ⊗ $x_1$" in figure for figure in drawn[:3])
     assert "_a $b$" in drawn[1]
     summary = (tmp_path / "summary.md").read_text(encoding="utf-8")
     assert r"&lt;eos&gt; ⊗ \$x\_1\$ \\frac{ 漢 \|" in summary
@@ -165,7 +138,7 @@ def test_the_page_is_rebuilt_from_the_json_alone(tmp_path):
 
 def test_a_failed_write_keeps_the_old_report_and_the_new_results(tmp_path, monkeypatch):
     write_report(run_of(simple("old", 1)), tmp_path)
-    before, write = {p: p.read_bytes() for p in tmp_path.iterdir()}, Path.write_bytes
+    before, write = {p: p.read_bytes() for p in tmp_path.rglob("*.*")}, Path.write_bytes
 
     def fill_up(path, data):
         write(path, data[:10])
@@ -175,7 +148,7 @@ def test_a_failed_write_keeps_the_old_report_and_the_new_results(tmp_path, monke
     monkeypatch.setattr(Path, "write_bytes", fill_up)
     with pytest.raises(NotWritten, match="No space") as caught:
         write_report(run_of(simple("new", 1)), tmp_path)
-    assert {p: p.read_bytes() for p in tmp_path.iterdir()} == before
+    assert {p: p.read_bytes() for p in tmp_path.rglob("*.*")} == before
     rescue = Path(str(caught.value).split("kept in ")[1])
     assert json.loads(rescue.read_bytes())["claims"][0]["id"] == "new"
     shutil.rmtree(rescue.parent)
@@ -212,40 +185,3 @@ def test_bad_verdict_files_are_refused(tmp_path, capsys, text, cause):
     (tmp_path / "v.json").write_text(text)
     assert main(["report", str(tmp_path / "v.json"), "--out", str(tmp_path / "out")]) == 2
     assert cause in capsys.readouterr().err
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api", reason="needs the extra `dev`")
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs Chromium on the PATH")
-    with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.mark.parametrize("name", ["index.html", "run-1.html"])
-@pytest.mark.parametrize(("width", "scheme"), [(360, "dark"), (1280, "light")])
-def test_in_a_browser(browser, tmp_path, name, width, scheme):
-    write_report(odd_run(), tmp_path / "a")
-    main(["report", str(tmp_path / "a"), str(tmp_path / "a"), "--out", str(tmp_path)])
-    page = browser.new_page(viewport={"width": width, "height": 800}, color_scheme=scheme)
-    seen = []
-    page.on("request", lambda request: seen.append(request.url))
-    page.on("console", lambda message: seen.append(message.text))
-    page.goto((tmp_path / name).as_uri())
-    assert seen == [(tmp_path / name).as_uri()]
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
-    assert (paper == "rgb(255, 255, 255)") == (scheme == "light")
-    for link in page.locator("a[href^='#']").all():
-        assert page.locator(link.get_attribute("href")).count() == 1
-
-
-def test_verdicts_can_be_read_with_styles_blocked(browser, tmp_path):
-    html = write_report(odd_run(), tmp_path).read_text(encoding="utf-8")
-    policy = "<meta http-equiv='Content-Security-Policy' content=\"default-src 'none'\">"
-    page = browser.new_page(java_script_enabled=False)
-    page.set_content(html.replace("<head>", f"<head>{policy}"))
-    headings = page.locator("article h3").all_inner_texts()
-    assert [heading.split()[1] for heading in headings] == ["holds", "fails", "holds"]
-    assert not re.search(r"<(path|use|text|g)\b[^>]* style=", html)

@@ -81,7 +81,7 @@ def test_the_terminal_and_the_page_give_counts_and_the_exit_code_is_as_released(
         result = project.run()
         result.stdout.fnmatch_lines([line])
         assert (result.ret, project.results["claims"][0]["standing"]) == (1, expected)
-        assert "fails on task 0, task 1" in project.page
+        assert "(task = 0; task = 1)" in project.page
         assert f'<article id="claim-1" class="claim {expected}"' in project.page
 
 
@@ -158,4 +158,15 @@ def test_a_released_file_is_described_by_the_rule_that_judged_it(tmp_path):
 def test_a_file_with_standings_opens_whole(tmp_path):
     stored = STORED / "verdicts-1-standings.json"
     assert main(["report", str(stored), "--out", str(tmp_path)]) == 0
-    assert json.loads((tmp_path / "verdicts.json").read_bytes()) == json.loads(stored.read_bytes())
+    assert holds_all(
+        *(json.loads(file.read_bytes()) for file in (tmp_path / "verdicts.json", stored))
+    )
+
+
+def holds_all(new, old):
+    """Later releases may add fields."""
+    if isinstance(old, dict):
+        return all(holds_all(new[name], value) for name, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds_all, new, old))
+    return new == old

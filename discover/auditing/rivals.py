@@ -12,10 +12,11 @@ from discover.probes.hypotheses import Hypothesis, partners
 from discover.probes.regularised import OnTopOf, Table
 from discover.probes.shares import share
 from discover.probes.study import Score
-from discover.report.numbers import listed
+from discover.report.numbers import listed, number_range, percent
 from discover.verdicts.cells import Cell
 from discover.verdicts.evidence import Evidence
 from discover.verdicts.results import Proposition
+from discover.verdicts.rule import weigh
 
 ID = "rival-roles"
 MOST_HYPOTHESES = 6  # Each is weighed against every other.
@@ -103,16 +104,23 @@ def in_words(cells: Sequence[Cell]) -> str:
     def is_(verdict: str, first: str, second: str) -> bool:
         return verdicts[first, second].verdict == verdict
 
+    def beats(first: str, second: str) -> bool:
+        if not is_("supported", first, second):
+            return False
+        there, back = verdicts[first, second].per_seed, verdicts[second, first].per_seed
+        return (
+            not is_("supported", second, first)
+            or weigh(there, back, margin=MARGIN).verdict == "supported"
+        )
+
     for name in names:
         others = [other for other in names if other != name]
-        adds = all(is_("supported", name, other) for other in others)
-        if adds and not any(is_("supported", other, name) for other in others):
-            gain = min(verdicts[name, other].effect or 0.0 for other in others)
-            is_clear = all(is_("refuted", other, name) for other in others)
-            back = "nothing clear is added" if is_clear else "these rows show nothing added"
+        if all(beats(name, other) for other in others):
+            there = number_range((verdicts[name, other].effect for other in others), percent)
+            back = number_range((verdicts[other, name].effect for other in others), percent)
             return (
                 f"Of the hypotheses, {name} wins: on top of {listed(others)} it explains another "
-                f"{gain:.0%} of what a bag of words leaves, and {back} the other way round."
+                f"{there} of what a bag of words leaves, against {back} the other way round."
             )
     if adding := [f"{a} adds to {b}" for a, b in verdicts if is_("supported", a, b)]:
         return f"No one hypothesis wins: {listed(adding[:4])}."

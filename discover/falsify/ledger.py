@@ -14,7 +14,7 @@ from discover.falsify.runner import Closing, Runner
 from discover.falsify.selection import mentions_claims, selection
 from discover.falsify.summary import summary_lines
 from discover.verdicts import storage
-from discover.verdicts.cells import Cell
+from discover.verdicts.cells import NOT_SELECTED, Cell
 from discover.verdicts.kinds import VERDICTS, combined, fails_run, must_fail
 from discover.verdicts.results import Claim, Results, Run, build_results
 
@@ -30,12 +30,10 @@ def _cause(report: pytest.CollectReport) -> str:
 def _fails_the_run(claim: Claim, strict: bool) -> bool:
     """Leaving cells out, as --lf does, must not hide what the others found."""
     ran = [cell.verdict for cell in claim.cells if cell.verdict != "not-run"]
-    hides_a_failure = (
-        claim.verdict == "not-run"
-        and ran
-        and must_fail(combined(ran), True, claim.recorded, strict)
-    )
-    return bool(hides_a_failure) or fails_run(claim.verdict, claim.recorded, strict)
+    is_partial = ran and any(cell.reason == NOT_SELECTED for cell in claim.cells)
+    if is_partial and must_fail(combined(ran), True, claim.recorded, strict):
+        return True
+    return fails_run(claim.verdict, claim.recorded, strict)
 
 
 class Ledger:
@@ -49,6 +47,7 @@ class Ledger:
         self._unloaded_files: list[str] = []
         self._skipped_files: list[str] = []
         self._closings: list[Closing] = []
+        self._failed_by_verdict = 0  # Cells that failed for their verdict, and nothing else
         self._results: Results | None = None
         self._last_lines: list[str] = []
 
@@ -62,6 +61,7 @@ class Ledger:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not self._entries and hasattr(report, "claims_entries"):
             self._entries = storage.loads(report.claims_entries, list[Entry])
+        self._failed_by_verdict += hasattr(report, "claims_verdict_only")
         # A shared fixture's teardown is charged to whichever test ran last, claim or not.
         if report.failed and report.when == "teardown":
             self._problems.add(f"The teardown of {report.nodeid} failed.")
@@ -144,7 +144,7 @@ class Ledger:
         return bool(asked and (slots or self._problems))
 
     def _cell(self, slot: Slot) -> Cell:
-        reason = "the run stopped first" if slot.selected else "not selected"
+        reason = "the run stopped first" if slot.selected else NOT_SELECTED
         cell = self._cells.get(slot.node, Cell(verdict="not-run", reason=reason))
         return replace(cell, params=slot.params)
 
@@ -210,5 +210,9 @@ class Ledger:
 
         codes = pytest.ExitCode
         has_gaps = not written or not results.complete or (strict and self._skipped_files)
-        if (failing or has_gaps) and session.exitstatus in (codes.OK, codes.NO_TESTS_COLLECTED):
-            session.exitstatus = codes.TESTS_FAILED
+        only_verdicts_failed = 0 < self._failed_by_verdict == session.testsfailed
+        if failing or has_gaps:
+            is_green = session.exitstatus in (codes.OK, codes.NO_TESTS_COLLECTED)
+            session.exitstatus = codes.TESTS_FAILED if is_green else session.exitstatus
+        elif session.exitstatus == codes.TESTS_FAILED and only_verdicts_failed:
+            session.exitstatus = codes.OK  # A skipped sibling has made the claim not-run.

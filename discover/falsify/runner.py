@@ -234,6 +234,7 @@ class Runner:
         others_may_differ = len(entry.slots) > 1
         if must_fail(verdict, others_may_differ, entry.proposition.recorded, self.strict):
             report.outcome, report.longrepr = "failed", _summary(cell)
+            report.claims_verdict_only = True  # type: ignore[attr-defined]
             vars(report).pop("wasxfail", None)
         else:
             report.outcome, report.wasxfail = "skipped", _summary(cell)

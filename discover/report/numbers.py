@@ -26,7 +26,9 @@ def exact(value: float) -> str:
 def percent(share: float) -> str:
     """Never rounded up to 100%."""
     size = 100 * share
-    if abs(size) < 10:
+    if abs(size) < 0.05:
+        text = "under 0.1" if size > 0 else "0"
+    elif abs(size) < 10:
         text = f"{size + 0.0:.2g}"
     else:
         text = f"{min(size, 99.9):.1f}" if 99 < size < 100 else f"{size:.0f}"

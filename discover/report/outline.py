@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from discover.report.cases import where
 from discover.report.numbers import number_range
 from discover.report.wording import outcome
-from discover.verdicts.cells import Cell, Control
+from discover.verdicts.cells import NOT_SELECTED, Cell, Control
 from discover.verdicts.results import Claim
 
 # Past these, a page would be slow to write and to open. The CSV has every case.
@@ -44,7 +44,7 @@ def shown_cases(claims: list[Claim]) -> dict[str, list[Cell]]:
     shown: dict[str, list[Cell]] = {}
     room = MOST_CASES_ON_A_PAGE
     for claim in sorted(claims, key=lambda claim: outcome(claim) == "holds"):
-        cells = [cell for cell in claim.cells if cell.reason != "not selected"]
+        cells = [cell for cell in claim.cells if cell.reason != NOT_SELECTED]
         if len(cells) > MOST_CASES:
             cells = _examples(cells)
         has_room = len(cells) <= room and len(shown) < MOST_CLAIMS_IN_FULL

@@ -119,7 +119,7 @@ def _name_of_the_mark(contrast: Contrast) -> str:
     if contrast.first.comparison == "equivalent":
         return "the bounds to stay between"
     must_be_lower = contrast.first.comparison == "less" and contrast.has_arms
-    return f"the bar, to be {'left' if must_be_lower else 'right'} of"
+    return f"the bar: to pass is to lie {'left' if must_be_lower else 'right'} of it"
 
 
 def _draw_bands(axes: Axes, bands: Sequence[tuple[float, float]]) -> None:

@@ -9,7 +9,7 @@ from discover.report.numbers import counted, number_range, sentence
 from discover.report.replicates import has_its_own
 from discover.verdicts.cells import Cell
 from discover.verdicts.exhibits import Curve
-from discover.verdicts.kinds import recorded_verdicts
+from discover.verdicts.kinds import TOLERATED, recorded_verdicts
 from discover.verdicts.results import Claim, Results
 
 VERBS = {
@@ -207,7 +207,10 @@ def curve_caption(curve: Curve, replicate: str) -> str:
 def record_remark(claim: Claim) -> str:
     """Where this run's verdict is not the one that the claim's author last found."""
     records = recorded_verdicts(claim.recorded)
-    if claim.verdict == "not-run" or not records or claim.verdict in records:
+    is_as_before = claim.verdict in records or (
+        "inconclusive" in records and claim.verdict in TOLERATED["inconclusive"]
+    )
+    if claim.verdict == "not-run" or not records or is_as_before:
         return ""
     return f"Its author last found it {' or '.join(records)}, and this run {claim.verdict}."
 

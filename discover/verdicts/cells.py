@@ -6,6 +6,7 @@ from discover.verdicts.exhibits import Exhibit, Json
 from discover.verdicts.kinds import Verdict
 from discover.verdicts.measured import Comparison, Rule
 
+NOT_SELECTED = "not selected"  # The reason of a cell that the run was not asked for
 Values = tuple[float | None, ...]  # None for a run that diverged or is missing
 
 

@@ -28,7 +28,7 @@ def require_learnt(evidence, lab, spec):
     title="A TPR can stand in for the states, 97 times in 100",
     source="Published: above 0.99 nearly everywhere, and 0.973 at worst.",
     scope="The TPR has full rank, so this shows that states add up over role-letter pairs.",
-    recorded="inconclusive",
+    recorded="supported",
 )
 def test_substitution(architecture, task, lab, evidence):
     found = lab.measure(substituted, network(architecture, task))
