@@ -20,14 +20,15 @@ def results(claims, cells):
     return build_results(Run(seeds=list(range(5))), made)
 
 
-@pytest.mark.parametrize("claims", [1, 1000])
-def test_a_thousand_cells(claims, ours, timed, say, tmp_path):
-    small, large = (
-        results(max(1, claims // 10), min(100, 1000 // claims)),
-        results(claims, 1000 // claims),
-    )
+@pytest.mark.parametrize("claims", [1, 100, 10_000])
+def test_ten_thousand_cases(claims, ours, timed, say, tmp_path):
+    small = results(max(1, claims // 10), min(1000, 10_000 // claims))
+    large = results(claims, 10_000 // claims)
     write_report(results(1, 1), tmp_path)
     _, tenth = timed(write_report, small, tmp_path)
     page, seconds = ours(lambda: write_report(large, tmp_path))
-    say(f"1,000 cells in {claims} claims: {seconds:.0f} s, {seconds / tenth:.1f}× that of 100")
-    assert page.read_text(encoding="utf-8").count('<th scope="row">case') == 1000
+    size = f"{page.stat().st_size / 1e6:.1f} MB"
+    say(
+        f"10,000 cases in {claims} claims: {seconds:.0f} s, {seconds / tenth:.1f}× of 1,000, {size}"
+    )
+    assert (tmp_path / "per_seed.csv").read_text(encoding="utf-8").count("\n") == 50_001

@@ -36,6 +36,7 @@ class Scale:
 TWENTIETH = "a gain under a twentieth could be the luck of one fit."
 R2 = Scale("held-out R²", MARGIN, TWENTIETH)
 OF_A_BAG = Scale("the share explained of what a bag of words leaves", MARGIN, TWENTIETH)
+OF_WEIGHTS = Scale("the share explained of what a weighted bag leaves", MARGIN, TWENTIETH)
 OF_A_TABLE = Scale("the share explained of what a pair table leaves", MARGIN, TWENTIETH)
 OVER_WEIGHTS = Scale("the gain in held-out R² over a weighted bag", MARGIN, TWENTIETH)
 ACCURACY = Scale("the share of outputs right", 0.1, "one whole output in ten.", True)
@@ -174,8 +175,8 @@ CLAIMS = (
             id="low-rank",
             title="The roles or the fillers have few dimensions",
             statement="Cut to about a third of its role dimensions or of its filler dimensions, "
-            "the TPR still explains over 0.05 of what a bag of words leaves, and loses over 0.05 "
-            "less by that cut than look-alike pair tables do.",
+            "the TPR still explains over 0.05 of what a bag of words leaves, and the cut costs it "
+            "less than it costs look-alike pair tables, by over 0.05 of what a weighted bag leaves.",
             scope="A look-alike has the strengths and the noise of these states, but its pairs "
             "have nothing to do with each other.",
             wording={
@@ -187,7 +188,7 @@ CLAIMS = (
         contests.at_low_rank,
         [
             Rival("bag of words", OF_A_BAG, (_roles_matter, _no_full_rank_tpr)),
-            Rival("pair table", OF_A_BAG, (_roles_matter, _the_cut_is_costly, _no_full_rank_tpr)),
+            Rival("pair table", OF_WEIGHTS, (_roles_matter, _the_cut_is_costly, _no_full_rank_tpr)),
         ],
         show=overview.show_geometry,
     ),

@@ -86,11 +86,13 @@ def at_low_rank(case: Case) -> Contest:
 
     def run(case: Case) -> Contest:
         found, bag = low_rank(case.study, cut, spare=case.choose), r2(case.study, Table(BAG))
-        tpr, table = share(found.tpr, bag), share(found.pair_table, bag)
+        # The cut and the look-alikes all keep the weighted bag, so only the rest is at stake.
+        weighted = r2(case.study, weighted_bag(case.scheme))
+        against_a_table = Match(share(found.tpr, weighted), share(found.pair_table, weighted))
         return Contest(
-            {"bag of words": Match(tpr), "pair table": Match(tpr, table)},
-            {"TPR": found.tpr, "full rank": found.full_rank, "bag of words": bag},
-            cost_to_a_table=share(found.full_rank, bag) - table,
+            {"bag of words": Match(share(found.tpr, bag)), "pair table": against_a_table},
+            {"TPR": found.tpr, "full rank": found.full_rank, "weighted bag": weighted},
+            cost_to_a_table=share(found.full_rank, weighted) - share(found.pair_table, weighted),
         )
 
     return with_ideals(run, case, case.ideal_of_low_rank)

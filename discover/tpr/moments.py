@@ -9,6 +9,8 @@ from scipy import sparse
 from discover.tpr.counts import Counts
 from discover.tpr.inputs import Array, batches
 
+ROWS_FOR_AN_ORIGIN = 256
+
 
 def _enrol(numbers: dict[Any, int], keys: Iterable[Hashable]) -> Array:
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
@@ -17,7 +19,7 @@ def _enrol(numbers: dict[Any, int], keys: Iterable[Hashable]) -> Array:
 class Moments:
     """Sums over rows, for pair counts X and states H.
 
-    States are measured from `origin`, the first batch's mean, so that a large offset
+    States are measured from `origin`, the mean of the first rows, so that a large offset
     does not swamp their variance.
     """
 
@@ -36,17 +38,16 @@ class Moments:
     @classmethod
     def of(cls, counts: Counts, states: Array) -> "Moments":
         """`states` are overwritten."""
-        ones = np.ones(len(states))  # A product with these sums rows sooner than `sum` does.
-        moments = cls(ones @ states / len(states))
+        moments = cls(states[:ROWS_FOR_AN_ORIGIN].mean(0))
         moments._enrol(counts.roles, counts.fillers, counts.pair_roles, counts.pair_fillers)
         centred = np.subtract(states, moments.origin, out=states)
         x = counts.matrix
         moments.rows = len(states)
         moments.gram = sparse.csr_matrix(x.T @ x)
         moments.cross = np.asarray(x.T @ centred)
-        moments.pair_counts = x.T @ ones
-        moments.state_sum = ones @ centred
-        moments.square_sum = float(np.vdot(centred, centred))
+        moments.pair_counts = x.T @ np.ones(len(states))
+        moments.state_sum = np.einsum("ij->j", centred)
+        moments.square_sum = float(np.einsum("ij,ij->", centred, centred))
         if not np.isfinite(moments.square_sum):
             raise ValueError("states are too large to square in float64; rescale them")
         return moments

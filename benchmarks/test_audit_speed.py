@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+import discover
+from benchmarks.test_fit_speed import traced
+
+
+def planted(rows=1000, words=20, longest=4, width=64):
+    """A left-to-right TPR of dims 3 and 16 over Zipfian words, with a tenth of noise."""
+    rng = np.random.default_rng(1000)
+    chances = 1 / np.arange(1, words + 1)
+    ids = rng.choice(words, (rows, longest), p=chances / chances.sum())
+    lengths = rng.integers(longest // 2, longest + 1, rows)
+    roles = rng.normal(size=(longest, 3)) * (np.arange(longest) < lengths[:, None])[..., None]
+    bound = roles.swapaxes(1, 2) @ rng.normal(size=(words, 16))[ids]
+    states = bound.reshape(rows, -1) @ rng.normal(size=(48, width))
+    states = states / states.std() + rng.normal(size=states.shape) / 3
+    return [row[:length].tolist() for row, length in zip(ids, lengths, strict=True)], states
+
+
+def test_the_fit_against_its_floor(ours, timed, say):
+    rng = np.random.default_rng(1000)
+    ids, states = rng.integers(10, size=(40_000, 6)), rng.normal(size=(40_000, 60))
+    words = np.array(list("abcdefghij"))[ids].tolist()
+
+    def floor():
+        """XᵀX and XᵀH, which any fit needs."""
+        pairs, starts = (ids + 10 * np.arange(6)).ravel(), np.arange(0, ids.size + 1, 6)
+        counts = sparse.csr_matrix((np.ones(ids.size), pairs, starts))
+        return counts.T @ counts, counts.T @ states
+
+    least = np.median([timed(floor)[1] for _ in range(15)])
+    _, seconds = ours(lambda: discover.fit(ids, states), rounds=15)
+    of_words = np.median([timed(discover.fit, words, states)[1] for _ in range(15)])
+    say(
+        f"Fit 40,000 × 60: {seconds / least:.1f}× its floor from ints, {of_words / least:.1f}× from strings"
+    )
+
+
+@pytest.mark.parametrize("larger", [{"words": 200}, {"longest": 40}, {"rows": 10_000}], ids=str)
+def test_ten_times_the_job(larger, ours, timed, say):
+    small, large = planted(), planted(**larger)
+    peaks = [traced(lambda data=data: discover.audit(*data))[1] for data in (small, large)]
+    _, short = timed(discover.audit, *small)
+    _, long = ours(lambda: discover.audit(*large))
+    say(
+        f"Audit with {larger}: {long / short:.1f}× of {short:.1f} s, {peaks[1] / peaks[0]:.1f}× the memory"
+    )
+
+
+def test_a_real_vocabulary(ours, say):
+    data = planted(rows=20_000, words=5000, longest=12, width=768)
+    results, seconds = ours(lambda: discover.audit(*data))
+    say(f"Audit 20,000 × 768 over 5,000 words: {seconds:.0f} s")
+    assert {claim["verdict"] for claim in results["claims"]} == {"supported"}
