@@ -34,7 +34,8 @@ def test_the_fit_against_its_floor(ours, timed, say):
     _, seconds = ours(lambda: discover.fit(ids, states), rounds=15)
     of_words = np.median([timed(discover.fit, words, states)[1] for _ in range(15)])
     say(
-        f"Fit 40,000 × 60: {seconds / least:.1f}× its floor from ints, {of_words / least:.1f}× from strings"
+        f"Fit 40,000 × 60: {seconds / least:.1f}× its floor from ints, "
+        f"{of_words / least:.1f}× from strings"
     )
 
 
@@ -45,7 +46,8 @@ def test_ten_times_the_job(larger, ours, timed, say):
     _, short = timed(discover.audit, *small)
     _, long = ours(lambda: discover.audit(*large))
     say(
-        f"Audit with {larger}: {long / short:.1f}× of {short:.1f} s, {peaks[1] / peaks[0]:.1f}× the memory"
+        f"Audit with {larger}: {long / short:.1f}× of {short:.1f} s, "
+        f"{peaks[1] / peaks[0]:.1f}× the memory"
     )
 
 

@@ -149,8 +149,11 @@ def test_a_published_network(tmp_path):
     expected = {
         "bidirectional": 0.934,
         "left-to-right": 0.882,
+        "wickel": 0.692,
+        "tree": 0.668,
         "right-to-left": 0.64,
         "bag-of-words": 0.291,
     }
-    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=0.02)
+    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=0.01)
+    assert list(found) == list(expected)
     assert "nothing causal was tested" in results["scope"]

@@ -55,6 +55,11 @@ def test_a_claim_that_pytest_never_collects_is_missed(project, name, cause):
     assert cause in problem
 
 
+def test_a_skip_after_the_evidence_hides_no_refutation(project):
+    project.write(ONE.replace("[1] * len(seeds), 0)", "[0] * 5, 1); pytest.skip('no plots')"))
+    assert (project.run().ret, project.verdicts) == (1, {"a": "refuted"})
+
+
 def test_running_the_last_failures_again_stays_red(project):
     project.write(
         '@pytest.mark.claim("a", "A")\n'

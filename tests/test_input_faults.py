@@ -47,6 +47,9 @@ FRAMES = {
     "arrays over several lines": packed(),
     "tensors as states": packed(state=[torch.tensor(row, requires_grad=True) for row in STATES]),
     "input ids beside the states": packed(input_ids=ROWS).rename(columns={"state": "output"}),
+    "dimensions that pandas numbered, with gaps": wide(range(3, 39, 3)),
+    "a count called tokens": wide(tokens=LABELS).rename(columns={"sequence": "sentence"}),
+    "remarks on a few rows": wide().assign(note=[""] * 38 + ["odd", ""]),
     "sequences as the index": pd.DataFrame(STATES, index=SPACED),
 }
 
@@ -83,6 +86,12 @@ def test_parquet(tmp_path, frame):
     [
         (wide(LETTERS, group=LABELS), True, r"column 2 \(group\)", {"state_columns": "?"}),
         (wide(LETTERS, loss=STATES[:, 0]), True, r"column 2 \(loss\)", {"state_columns": "3-14"}),
+        (
+            wide([f"layer{i // 6}_{i % 6}" for i in range(12)]),
+            True,
+            "layer1_5",
+            {"state_columns": "layer*"},
+        ),
         (wide().assign(label=LABELS), False, "column 14", {"state_columns": "2-13"}),
         (wide(gloss=SPACED[::-1]), False, "column 1 and column 2", {"sequence_column": "1"}),
     ],
@@ -159,7 +168,7 @@ RUSSIAN = "sentence,subject,object\n" + "Врач увидел повара.,В�
 
 
 @pytest.mark.parametrize(
-    ("encoding", "given"), [("cp1251", None), ("koi8-r", "koi8-r"), ("utf-16-le", "utf-16-le")]
+    ("encoding", "given"), [("cp1251", "cp1251"), ("koi8-r", "koi8-r"), ("utf-16-le", "utf-16-le")]
 )
 def test_encodings(tmp_path, encoding, given):
     (tmp_path / "s.csv").write_bytes(RUSSIAN.encode(encoding))
@@ -167,6 +176,22 @@ def test_encodings(tmp_path, encoding, given):
     assert first.fillers == {"subject": "Врач", "object": "повара"}
     with pytest.raises(ValueError, match="--encoding"):
         read_sentences(tmp_path / "s.csv", Reading(encoding="no such"))
+
+
+def test_a_code_page_is_western_or_must_be_named(tmp_path):
+    (tmp_path / "s.csv").write_bytes("sentence,who\nIl è à Noël ÷ niño.,niño\n".encode("cp1252"))
+    assert read_sentences(tmp_path / "s.csv")[0].text == "Il è à Noël ÷ niño."
+    (tmp_path / "s.csv").write_bytes(RUSSIAN.encode("cp1251"))
+    with pytest.raises(ValueError, match="--encoding"):
+        read_sentences(tmp_path / "s.csv")
+
+
+def test_vectors_as_json_lines_and_as_batches_of_one(tmp_path):
+    frame = packed(state=STATES[:, None].tolist(), sequence=ROWS)
+    frame.to_json(tmp_path / "s.jsonl", orient="records", lines=True)
+    frame.to_parquet(tmp_path / "s.parquet")
+    for name in ("s.jsonl", "s.parquet"):
+        assert_is_clean(read_vectors(tmp_path / name))
 
 
 SENTENCES = pd.DataFrame(

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from itertools import accumulate
 
 import numpy as np
 import pytest
@@ -27,6 +28,11 @@ def sorted_place(row):
     return np.argsort(np.argsort(row, kind="stable")).tolist()
 
 
+def by_a_machine(row):
+    moves = [[1, 0, 2, 0, 1, 2, 0, 1], [2, 1, 0, 0, 2, 1, 1, 0], [0, 2, 1, 2, 2, 0, 1, 1]]
+    return list(accumulate(row[:-1], lambda state, symbol: moves[state][symbol], initial=0))
+
+
 def bound(rng, rows, scheme, noise=0.3):
     vectors = defaultdict(lambda: rng.normal(size=24))
     states = [sum(vectors[pair] for pair in zip(scheme(row), row, strict=True)) for row in rows]
@@ -37,7 +43,7 @@ def held_out_r2(rows, states, roles):
     return discover.fit(rows[500:], states[500:], roles).r2(rows[:500], states[:500], unseen="skip")
 
 
-@pytest.mark.parametrize("scheme", [since_a_separator, repeats, sorted_place, queues])
+@pytest.mark.parametrize("scheme", [since_a_separator, repeats, sorted_place, queues, by_a_machine])
 def test_planted_roles_are_found(rng, scheme):
     rows = sequences(rng, 2500, lengths=(3, 7))
     states = bound(rng, rows, scheme)
@@ -79,7 +85,9 @@ def test_tprs_of_format_2_still_open():
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_feature_depends_on_its_own_sequence_alone(rng, kind):
     rows = sequences(rng, 30, letters=4, lengths=(1, 7))
-    feature = Feature(kind, () if kind in PLAIN else (1, 2))
+    feature = Feature(
+        kind, () if kind in PLAIN else (1, 2, "101 010") if "machine" in kind else (1, 2)
+    )
     alone = np.concatenate([feature.of(Tokens([row])) for row in rows])
     np.testing.assert_array_equal(feature.of(Tokens(rows)), alone)
 

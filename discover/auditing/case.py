@@ -9,6 +9,7 @@ import numpy as np
 
 from discover.auditing.choice import BAG, Choice, choose
 from discover.auditing.splits import Split
+from discover.probes.descriptions import RoleFiller
 from discover.probes.fit import r2
 from discover.probes.planted import even_tpr
 from discover.probes.regularised import Assignment, Cut, Side, Table, counts_of
@@ -17,6 +18,7 @@ from discover.probes.study import Description, Encoder, Sample, Study, sample_of
 from discover.subjects.stored import DecodedVectors, Vectors
 from discover.subjects.subject import CannotTest, Subject
 from discover.tpr.inputs import Array
+from discover.tpr.problem import DENSE_PAIRS
 from discover.tpr.view import View, sketch
 
 WIDTH = 64
@@ -160,6 +162,15 @@ class Case:
         symbols = sum(len(row.symbols) for row in self.study.fit.rows)
         width = self.vectors.array.shape[1]
         return bool(width > WIDTH and symbols * width > MOST_NUMBERS_UNSKETCHED)
+
+    def description_to_show(self, scheme: Assignment) -> Table | RoleFiller:
+        """That of `discover fit` for a built-in scheme whose pairs are common enough for it."""
+        pairs = len(self.study.fitted(Table(scheme)).counts.pair_roles)
+        if not isinstance(scheme, str) or pairs > min(DENSE_PAIRS, len(self.study.fit.rows) / 2):
+            return Table(scheme)
+        plain = RoleFiller(scheme)
+        has_overfitted = self.plain_r2(plain)[0] < self.plain_r2(RoleFiller(BAG))[0]
+        return Table(scheme) if has_overfitted else plain
 
     def plain_r2(self, description: Description[Encoder]) -> tuple[float, float | None]:
         """Of the states as given: when choosing, and on the test rows if enough are left."""

@@ -50,6 +50,7 @@ class Findings:
     contest: Contest
     full_rank: Contest
     held_out: int  # Distinct test sequences
+    untried: int  # Schemes
 
     @property
     def falls_short(self) -> bool:
@@ -71,6 +72,13 @@ def _roles_matter(evidence: Evidence, found: Findings) -> None:
     gain = np.median(leads.min(0))
     why = "at full rank the roles must beat a bag of words and scrambled order by the margin"
     evidence.require(gain > MARGIN, why, values=gain)
+
+
+def _no_scheme_was_missed(evidence: Evidence, found: Findings) -> None:
+    """Where a bag of words explains little, an untried scheme might explain the rest."""
+    if found.falls_short and np.median(found.full_rank.shown["bag of words"]) < ADDITIVE:
+        why = "to count against a TPR, every scheme must be tried: give more rows, or fewer schemes"
+        evidence.require(not found.untried, why)
 
 
 def _no_full_rank_tpr(evidence: Evidence, found: Findings) -> None:
@@ -148,7 +156,7 @@ CLAIMS = (
             "same fit on shuffled symbols.",
         ),
         contests.against_shuffled_symbols,
-        [Rival("shuffled symbols", R2)],
+        [Rival("shuffled symbols", R2, (_no_scheme_was_missed,))],
     ),
     AuditClaim(
         Proposition(
@@ -168,7 +176,10 @@ CLAIMS = (
             },
         ),
         contests.at_full_rank,
-        [Rival("bag of words", OF_A_BAG), Rival("scrambled order", OF_A_BAG)],
+        [
+            Rival(name, OF_A_BAG, (_no_scheme_was_missed,))
+            for name in ("bag of words", "scrambled order")
+        ],
     ),
     AuditClaim(
         Proposition(
@@ -176,7 +187,8 @@ CLAIMS = (
             title="The roles or the fillers have few dimensions",
             statement="Cut to about a third of its role dimensions or of its filler dimensions, "
             "the TPR still explains over 0.05 of what a bag of words leaves, and the cut costs it "
-            "less than it costs look-alike pair tables, by over 0.05 of what a weighted bag leaves.",
+            "less than it costs look-alike pair tables, by over 0.05 of what a weighted bag "
+            "leaves.",
             scope="A look-alike has the strengths and the noise of these states, but its pairs "
             "have nothing to do with each other.",
             wording={

@@ -137,6 +137,7 @@ class _Group:
                 contest=contest,
                 full_rank=self._contest(contests.at_full_rank),
                 held_out=min(len(distinct(case.study.test.rows)) for case in self.cases),
+                untried=max(len(case.choice.untried) for case in self.cases),
             )
         except CannotTest as reason:
             return Cell(params=params, verdict="not-run", reason=str(reason))

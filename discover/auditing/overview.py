@@ -24,12 +24,14 @@ class SchemeScore:
     roles: int
     when_choosing: float
     on_test_rows: float | None  # None if too few are left to score
+    is_regularised: bool
 
 
 def scheme_scores(case: Case) -> list[SchemeScore]:
     """R² at full rank, of the states as they were given. The simplest of a tie comes first."""
     first = case.choice.tied[0] if case.choice.beats_a_bag else None
-    scores = {scheme: case.plain_r2(Table(scheme)) for scheme in case.choice.tried}
+    fits = {scheme: case.description_to_show(scheme) for scheme in case.choice.tried}
+    scores = {scheme: case.plain_r2(description) for scheme, description in fits.items()}
     ranked = sorted(scores, key=lambda scheme: (scheme != first, -scores[scheme][0]))
     return [
         SchemeScore(
@@ -37,6 +39,7 @@ def scheme_scores(case: Case) -> list[SchemeScore]:
             str(scheme),
             len(case.study.fitted(Table(scheme)).counts.roles),
             *scores[scheme],
+            is_regularised=isinstance(fits[scheme], Table),
         )
         for scheme in ranked
     ]
@@ -60,6 +63,7 @@ def show_schemes_and_rows(evidence: Evidence, cases: Sequence[Case]) -> None:
                 "Roles": score.roles,
                 "R² when choosing": score.when_choosing,
                 "R² on test rows": score.on_test_rows,
+                "Fit": "regularised" if score.is_regularised else "least squares",
             }
             for score in scheme_scores(case)
         ]

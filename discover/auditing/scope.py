@@ -6,7 +6,7 @@ from statistics import median
 
 from discover.auditing.case import Case
 from discover.auditing.choice import BAG
-from discover.probes.regularised import Table, weighted_bag
+from discover.probes.regularised import weighted_bag
 from discover.report.numbers import listed, number
 from discover.subjects.stored import DecodedVectors
 
@@ -52,9 +52,9 @@ def about_learning(cases: Sequence[Case], has_untrained: bool) -> list[str]:
         known = [on_test for _, on_test in scores if on_test is not None]
         return number(median(known) if known else None)
 
-    tpr = typical([case.plain_r2(case.table) for case in cases])
+    tpr = typical([case.plain_r2(case.description_to_show(case.scheme)) for case in cases])
     weighted = typical([case.plain_r2(weighted_bag(case.scheme)) for case in cases])
-    bag = typical([case.plain_r2(Table(BAG)) for case in cases])
+    bag = typical([case.plain_r2(case.description_to_show(BAG)) for case in cases])
     sentences = [
         f"Held-out R² is {tpr} for the TPR and {bag} for a bag of words. A weighted bag, whose "
         f"symbols only fade or grow with their role, already gets {weighted}."

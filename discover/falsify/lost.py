@@ -1,17 +1,17 @@
 """Claims that are written in a file, but that pytest never collects."""
 
 import ast
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 
 import pytest
 
-DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
 def _claim_ids(definition: ast.AST) -> Iterator[str]:
     for node in ast.walk(definition):
         for call in getattr(node, "decorator_list", ()):
-            if isinstance(call, ast.Call) and ast.unparse(call.func).endswith("mark.claim"):
+            if isinstance(call, ast.Call) and ast.unparse(call.func).split(".")[-1] == "claim":
                 given = [
                     *call.args[:1],
                     *(word.value for word in call.keywords if word.arg == "id"),
@@ -19,32 +19,39 @@ def _claim_ids(definition: ast.AST) -> Iterator[str]:
                 yield from (str(id_.value) for id_ in given if isinstance(id_, ast.Constant))
 
 
-def _lost(body: list[ast.stmt], is_a_test: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
-    definitions = [statement for statement in body if isinstance(statement, DEFINITIONS)]
+def _why_never_collected(definition: Definition, module: pytest.Module, bases: set[str]) -> str:
+    name = definition.name
+    if not isinstance(definition, ast.ClassDef):
+        return "" if module.funcnamefilter(name) else f"pytest does not take {name} for a test"
+    if definition.bases or name in bases:  # It may be a TestCase, or be mixed into a test class.
+        return ""
+    if any(getattr(statement, "name", "") == "__init__" for statement in definition.body):
+        return f"pytest skips {name}, which has an __init__"
+    return "" if module.classnamefilter(name) else f"pytest does not take {name} for a test"
+
+
+def _lost(
+    body: list[ast.stmt], module: pytest.Module, collected: Collection[str]
+) -> Iterator[tuple[str, str]]:
+    definitions = [statement for statement in body if isinstance(statement, Definition)]
     last = {definition.name: definition for definition in definitions}
+    bases = {ast.unparse(base) for found in definitions for base in getattr(found, "bases", ())}
     for definition in definitions:
-        name = definition.name
-        if last[name] is not definition:
-            why = f"{name} is defined again on line {last[name].lineno}"
+        if (later := last[definition.name]) is not definition:
+            why = f"{later.name} is defined again on line {later.lineno}"
             yield from ((claim, why) for claim in _claim_ids(definition))
-        elif not is_a_test(name):
-            yield from (
-                (claim, f"pytest does not take {name} for a test")
-                for claim in _claim_ids(definition)
-            )
+        elif why := _why_never_collected(definition, module, bases):
+            yield from ((claim, why) for claim in _claim_ids(definition) if claim not in collected)
         elif isinstance(definition, ast.ClassDef):
-            yield from _lost(definition.body, is_a_test)
+            yield from _lost(definition.body, module, collected)
 
 
 def lost_claims(module: pytest.Module, collected: Collection[str]) -> Iterator[str]:
     """A sentence for each."""
     try:
         source = module.path.read_bytes()
-        body = ast.parse(source).body if b"mark.claim" in source else []
+        body = ast.parse(source).body if b"claim" in source and b"evidence" in source else []
     except (OSError, SyntaxError, ValueError):  # pytest reports that itself.
         return
-    for claim, why in _lost(
-        body, lambda name: module.funcnamefilter(name) or module.classnamefilter(name)
-    ):
-        if claim not in collected:
-            yield f"The claim {claim} in {module.nodeid} never ran: {why}."
+    for claim, why in _lost(body, module, collected):
+        yield f"The claim {claim} in {module.nodeid} never ran: {why}."

@@ -212,6 +212,11 @@ class Runner:
             if call.when == "teardown":  # The verdict is in by then.
                 return report
             cell = Cell(verdict="not-run", reason=f"skipped: {call.excinfo.value}")
+            # A skip that comes after the evidence, as for a missing plotting library, undoes none.
+            so_far = judge(item.stash.get(EVIDENCE, None) or Evidence(self.seeds))
+            if call.when == "call" and so_far.verdict in ("refuted", "void", "inconclusive"):
+                cell = so_far
+                self._set_outcome(report, cell, self._entry_of[item.nodeid])
         elif call.excinfo:
             reason = f"{call.excinfo.typename}: {call.excinfo.value}"[:2000]
             cell = Cell(verdict="error", reason=reason)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import KeysView, ValuesView
 from typing import Any
 
 from discover.plumbing.plain import plain
@@ -38,7 +39,7 @@ def continued(seeds: tuple[int, ...], count: int) -> tuple[int, ...]:
 
 def own_seeds(value: Any) -> tuple[int, ...]:
     """Those of a user's own fixture or parameter called `seeds`. Empty if it is something else."""
-    seeds = plain(list(value) if isinstance(value, range) else value)
+    seeds = plain(list(value) if isinstance(value, range | KeysView | ValuesView) else value)
     if not isinstance(seeds, list) or not all(type(seed) is int for seed in seeds):
         return ()
     _refuse_repeats(seeds)

@@ -33,13 +33,12 @@ def low_rank(study: Study[Subject], cut: Cut, spare: Sample) -> LowRank:
     full = Table(cut.scheme)
     variance = study.test.states.var(0).mean()
 
-    def cost_of_the_cut(table: Study[Subject]) -> Score:
+    def cost_of_the_cut(table: Study[Subject]) -> float:
         before = Errors.of(table.predicted(full), table.test.states)
         after = Errors.of(table.predicted(cut), table.test.states)
-        return study.average((after.by_row - before.by_row) / variance)
+        return float((after.mse - before.mse) / variance)
 
-    costs = map(cost_of_the_cut, _look_alikes(study, full, spare))
-    least_cost = min(costs, key=lambda by_block: float(np.mean(by_block)))
+    least_cost = min(map(cost_of_the_cut, _look_alikes(study, full, spare)))
     at_full_rank = r2(study, full)
     return LowRank(r2(study, cut), at_full_rank, pair_table=at_full_rank - least_cost)
 

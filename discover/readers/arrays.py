@@ -129,5 +129,11 @@ def read_parquet(path: Path) -> pd.DataFrame:
             raise ValueError("it has no rows")
     except (ValueError, ArrowException) as error:
         raise ValueError(f"cannot read {path}: {error}") from None
-    frame = frame.reset_index(drop=frame.index.dtype.kind in "iu" and frame.index.name is None)
+    index = frame.index
+    frame = frame.reset_index(
+        drop=index.name in frame or (index.dtype.kind in "iu" and not index.name)
+    )
+    frame = (
+        frame.astype(object).where(frame.notna(), None) if frame.isna().any(axis=None) else frame
+    )
     return frame.set_axis(range(1, len(frame) + 1))

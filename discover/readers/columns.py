@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -85,70 +85,75 @@ def named_columns(columns: Sequence[Column], choice: str | None, option: str) ->
 
 
 def _sequence_column(columns: Sequence[Column]) -> Column:
-    if named := [column for name in SEQUENCE_NAMES for column in columns if column.key == name]:
+    def is_something_else(column: Column) -> bool:
+        return bool(INDEX_NAME.fullmatch(column.key) or NOT_A_STATE.fullmatch(column.key))
+
+    named = [column for name in SEQUENCE_NAMES for column in columns if column.key == name]
+    if named := [column for column in named if not column.is_number] or named:  # Not a count
         return named[0]
     texts = [c for c in columns if not c.is_number and (c.is_whole or not c.is_vector)]
     texts = [c for c in texts if not (c.is_vector and c is columns[-1])] or texts
-    texts = [
-        c
-        for c in texts
-        if c.name is None or not (INDEX_NAME.fullmatch(c.key) or NOT_A_STATE.fullmatch(c.key))
-    ] or texts
+    texts = [c for c in texts if c.name is None or not is_something_else(c)] or texts
     if len(texts) > 1:
-        raise ValueError(
-            f"{texts[0]} and {texts[1]} could both be the sequences: give --sequence-column"
-        )
-    if not texts and not columns[0].is_whole and not columns[0].is_vector:
-        raise ValueError(
-            "every column holds numbers, and none the sequences: give --sequence-column"
-        )
-    return (texts or columns)[0]
+        doubt = f"{texts[0]} and {texts[1]} could both be the sequences"
+    elif not texts and not columns[0].is_whole and not columns[0].is_vector:
+        doubt = "every column holds numbers, and none the sequences"
+    else:
+        return (texts or columns)[0]
+    raise ValueError(f"{doubt}: give --sequence-column")
+
+
+def _stem(column: Column) -> str:
+    return re.sub(r"\d+", "0", column.key)
+
+
+def _may_be_labels(columns: Iterable[Column]) -> list[Column]:
+    return [c for c in columns if c.is_number and c.is_whole and not c.is_constant]
+
+
+def _guess(
+    columns: Sequence[Column], numeric: Sequence[Column]
+) -> tuple[list[Column], list[Column]]:
+    """The states' columns, and any that leave a doubt."""
+    fractional = [column for column in numeric if not column.is_whole]
+    family = Counter(map(_stem, fractional or numeric)).most_common(1)[0][0]
+    members = [column for column in columns if _stem(column) == family]
+    if family and len(members) > 1:  # d0, d1, … with any that is mostly faulty, to report it
+        doubts = [column for column in fractional if _stem(column) != family]
+        numbers = zip(*(re.findall(r"\d+", column.key) for column in members), strict=True)
+        has_layers = sum(len(set(alike)) > 1 for alike in numbers) > 1
+        # Names that pandas made up vouch for nothing.
+        ends = [members[0], members[-1]] if family == "0" and fractional else []
+        return members, doubts + members[-1:] * has_layers + _may_be_labels(ends)
+    if packed := [column for column in fractional or numeric if column.is_vector]:
+        return packed[:1], [column for column in fractional or packed if column is not packed[0]]
+
+    numeric = [column for column in numeric if column.is_number]
+    between = (c for c in columns if numeric[0].place <= c.place <= numeric[-1].place)
+    states = [column for column in between if column in numeric or not column.is_number]
+    # Beside x and y, or alone, a word is seldom the name of a dimension.
+    words_are_odd = len(states) == 1 or any(len(column.key) == 1 for column in states)
+    odd = [
+        c for c in states if len(c.key) > 2 and not STATE_NAME.match(c.key) and _stem(c) == c.key
+    ]
+    doubts = [c for c in odd if words_are_odd or NOT_A_STATE.fullmatch(c.key)]
+    suspects = states if states[0].name else [states[0], states[-1]]
+    return states, doubts + _may_be_labels(suspects if fractional else [])
 
 
 def _state_columns(columns: Sequence[Column]) -> list[Column]:
     if len(named := [c for c in columns if STATE_NAME.fullmatch(c.key) and c.is_vector]) == 1:
         return named
+    numeric = [column for column in columns if column.is_number or column.is_vector]
     numeric = [
-        c
-        for c in columns
-        if (c.is_number or c.is_vector) and not (c.is_whole and NOT_A_STATE.fullmatch(c.key))
+        c for c in numeric if not (NOT_A_STATE.fullmatch(c.key) and (c.is_whole or c.is_vector))
     ]
     if not numeric:
         raise ValueError("found no column of numbers that could be the states")
-
-    def stem(column: Column) -> str:
-        return re.sub(r"\d+", "0", column.key)
-
-    fractional = [column for column in numeric if not column.is_whole]
-    family = Counter(map(stem, fractional or numeric)).most_common(1)[0][0]
-    members = [column for column in columns if stem(column) == family]
-    if family and len(members) > 1:  # d0, d1, … with any that is mostly faulty, to report it
-        states = members
-        doubtful = [column for column in fractional if column not in states]
-    elif packed := [column for column in fractional or numeric if column.is_vector]:
-        states = packed[:1]
-        doubtful = [column for column in fractional or packed if column is not packed[0]]
-    else:
-        numeric = [column for column in numeric if column.is_number]
-        states = [
-            c
-            for c in columns
-            if numeric[0].place <= c.place <= numeric[-1].place
-            and (c in numeric or not c.is_number)
-        ]
-        has_letters = any(len(column.key) == 1 for column in states)
-        doubtful = [
-            c for c in states if NOT_A_STATE.fullmatch(c.key) or (has_letters and len(c.key) > 2)
-        ]
-    if fractional and len(states) > 1 and (len(members) < 2 or family in ("", "0")):
-        # Where names do not vouch for them, whole numbers beside fractions may be labels.
-        ends = states if states[0].name and family != "0" else (states[0], states[-1])
-        doubtful += [c for c in ends if c.is_number and c.is_whole and not c.is_constant]
-    if doubtful := doubtful or [
-        column for column in states if column.is_vector and len(states) > 1
-    ]:
+    states, doubts = _guess(columns, numeric)
+    for column in doubts + [c for c in states if c.is_vector and len(states) > 1]:
         raise ValueError(
-            f"cannot tell whether {doubtful[0]} is a dimension of the states: give --state-columns"
+            f"cannot tell whether {column} is a dimension of the states: give --state-columns"
         )
     return states
 

@@ -1,6 +1,5 @@
 """Sentences labelled with roles: a table with a column per role, or JSON lines."""
 
-import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -10,13 +9,20 @@ from typing import Any
 from discover.plumbing.plain import plain
 from discover.readers.arrays import is_parquet, read_parquet
 from discover.readers.columns import INDEX_NAME
-from discover.readers.text import DELIMITERS, Reading, read_fields, read_text
+from discover.readers.text import (
+    Reading,
+    composed,
+    delimiters,
+    read_fields,
+    read_json_lines,
+    read_text,
+)
 from discover.subjects.words import Span, occurrences
 
 TEXT_NAMES = ("sentence", "text")
 ANSWER = "answer"
 ABSENT = re.compile(r"#?N/?A|<NA>|nan|null|none|-|", re.IGNORECASE)
-MAX_SENTENCES = 1_000_000
+MAX_LINES = 2_000_000
 Records = dict[int, dict[str, Any]]  # By line
 
 
@@ -37,58 +43,36 @@ def _key(names: Iterable[str], *wanted: str) -> str | None:
     return next((name for one in wanted for name in names if name.lower() == one), None)
 
 
-def _from_json(path: Path, text: str) -> Records:
-    records = {}
-    for number, line in enumerate(text.split("\n"), start=1):
-        try:
-            records.update({number: dict(json.loads(line))} if line.strip() else {})
-        except (TypeError, ValueError, RecursionError):
-            raise ValueError(
-                f'{path}, line {number}: expected {{"sentence": "…", "roles": {{"subject": "…"}}}}'
-            ) from None
-    return records
+def _header(path: Path, text: str) -> tuple[int, str, list[str]]:
+    """Its line, its delimiter and its names."""
+    head = "\n".join(text.split("\n", 20)[:20])
+    found = []
+    for delimiter in delimiters(head):
+        for line, *row in read_fields(path, head, delimiter).itertuples():
+            names = [name.removeprefix("# ").strip() for name in row]  # numpy writes a #.
+            if sum(map(bool, names)) > 1 and _key(names, *TEXT_NAMES):
+                width = max(place for place, name in enumerate(names, start=1) if name)
+                found.append((line, delimiter, names[:width]))
+    if not found:
+        raise ValueError(f"{path} needs a header with a column 'sentence', and one for each role")
+    return min(found, key=lambda header: header[0])
 
 
 def _from_table(path: Path, text: str) -> Records:
-    head = "\n".join(text.split("\n", 20)[:20])
-    headers = (
-        (line, delimiter, [name.strip() for name in row])
-        for delimiter in DELIMITERS
-        for line, *row in read_fields(path, head, delimiter).itertuples()
-        if sum(map(bool, row)) > 1 and _key([name.strip() for name in row], *TEXT_NAMES)
-        if delimiter != " " or head[0] == '"'
-    )
-    start, delimiter, names = min(headers, key=lambda found: found[0], default=(0, "", []))
-    if not names:
-        raise ValueError(
-            f"{path} needs a header with a column 'sentence' and a column for each role"
-        )
-    names = names[: max(i for i, name in enumerate(names) if name) + 1]
+    start, delimiter, names = _header(path, text)
     if len(set(filter(None, names))) < sum(map(bool, names)):
         raise ValueError(f"{path}, line {start}: two columns have the same name")
-    rows = {
-        line: [entry.strip() for entry in row]
-        for line, *row in read_fields(path, text, delimiter).itertuples()
-        if line > start
-    }
-    if (
-        rows
-        and all(row[0].isdecimal() for row in rows.values())
-        and any(any(row[len(names) :]) for row in rows.values())
-        and names[0].lower() in TEXT_NAMES
-    ):
+    fields = read_fields(path, text, delimiter).loc[start + 1 :]
+    rows = {line: list(map(str.strip, row)) for line, *row in fields.itertuples()}
+    if all(row[0].isdecimal() and any(row[len(names) :]) for row in rows.values()):
         names = ["", *names]  # R leaves the index column out of its header.
-    for line, row in rows.items():
-        if any(row[len(names) :]):
-            raise ValueError(
-                f"{path}, line {line}: more fields than the header's {len(names)}. "
-                f"Quote a sentence that contains {delimiter!r}"
-            )
-    return {
-        line: dict(zip(names, row, strict=False))
-        for line, row in rows.items()
-        if any(row) and row[: len(names)] != names
-    }
+    for line in (line for line, row in rows.items() if any(row[len(names) :])):
+        raise ValueError(
+            f"{path}, line {line}: more fields than the header's {len(names)}. "
+            f"Quote a sentence that contains {delimiter!r}"
+        )
+    rows = {line: row for line, row in rows.items() if any(row) and row[: len(names)] != names}
+    return {line: dict(zip(names, row, strict=False)) for line, row in rows.items()}
 
 
 def _labelled(line: int, record: dict[str, Any]) -> Labelled:
@@ -99,119 +83,94 @@ def _labelled(line: int, record: dict[str, Any]) -> Labelled:
     if not isinstance(text, str) or not text.strip():
         raise ValueError('needs a "sentence"')
     if answer is not None and not (isinstance(answer, str) and answer):
-        raise ValueError(
-            f'the answer must be text, such as " cat pen", or null; not {answer!r:.40}'
-        )
+        raise ValueError(f'the answer must be text, as " cat pen", or null; not {answer!r:.40}')
     fillers, spans = {}, {}
-    for role, value in (record if roles is None else roles).items():
-        value = plain(value)
+    for role, value in plain(record if roles is None else roles).items():
         match value:
             case [int(start), int(end)] | {"start": int(start), "end": int(end)} if roles:
                 if not 0 <= start < end <= len(text):
-                    raise ValueError(
-                        f"the span of {role}, {start} to {end}, is not in the sentence"
-                    )
-                fillers[role], spans[role] = text[start:end], (start, end)
-            case str() if not ABSENT.fullmatch(value) or occurrences(value, text):
-                fillers[role] = value
-            case str() | None:
-                pass
-            case _ if roles:
-                raise ValueError(
-                    f"the role {role} must be a word, a span such as [4, 8], or null; "
-                    f"not {value!r:.40}"
-                )
-    return Labelled(line, text, fillers, answer, spans)
+                    raise ValueError(f"the span of {role}, {value}, is not in the sentence")
+                spans[role] = len(composed(text[:start])), len(composed(text[:end]))
+                fillers[role] = composed(text[start:end])
+            case list() | dict() if roles:
+                raise ValueError(f"{role} must be a word, a span such as [4, 8], or null")
+            case _ if value is not None:
+                word = composed(f"{value:g}" if isinstance(value, float) else str(value))
+                if not ABSENT.fullmatch(word) or word in re.findall(r"[\w/-]+", text):
+                    fillers[role] = word
+    return Labelled(line, composed(text), fillers, answer and composed(answer), spans)
 
 
-def _with_answers(sentences: list[Labelled], trimmed: bool) -> list[Labelled]:
-    """Where answers stand among the roles. A table's fields are `trimmed` of their spaces."""
+def _is_a_roles_word(sentence: Labelled) -> bool:
+    """Whether an "answer" that stands among the roles is a word of the sentence, like theirs."""
+    fillers = dict(sentence.fillers)
+    value = fillers.pop(_key(fillers, ANSWER) or "", "")
+    others = set(fillers.values())
+    repeats_others = value not in others and others & set(value.split())
+    is_in_the_text = value.casefold() in sentence.text.casefold()
+    return is_in_the_text and not value[:1].isspace() and not repeats_others
 
-    def without_it(sentence: Labelled) -> tuple[dict[str, str], str | None]:
-        fillers = dict(sentence.fillers)
-        return fillers, fillers.pop(_key(fillers, ANSWER) or "", None)
 
-    def is_a_roles_word(sentence: Labelled) -> bool:
-        fillers, value = without_it(sentence)
-        if value is None:
-            return True
-        repeats_others = value not in fillers.values() and set(value.split()) & set(
-            fillers.values()
-        )
-        return (
-            value.casefold() in sentence.text.casefold()
-            and not value[0].isspace()
-            and not repeats_others
-        )
-
-    if all(map(is_a_roles_word, sentences)):
-        return sentences
-    moved = ((sentence, *without_it(sentence)) for sentence in sentences)
-    return [
-        replace(s, fillers=fillers, answer=answer and " " * trimmed + answer)
-        for s, fillers, answer in moved
-    ]
+def _with_its_answer(sentence: Labelled, is_trimmed: bool) -> Labelled:
+    """From among its roles. A table's fields are trimmed of their spaces."""
+    fillers = dict(sentence.fillers)
+    answer = fillers.pop(_key(fillers, ANSWER) or "", None)
+    return replace(sentence, fillers=fillers, answer=answer and " " * is_trimmed + answer)
 
 
 def _is_a_role(name: str, sentences: list[Labelled]) -> bool:
     """Most of its words, or their stems, are in their sentences."""
-    found = [
-        word != s.text
-        and bool(
-            occurrences(word, s.text)
-            or (len(word) > 2 and word.casefold()[: max(3, len(word) - 1)] in s.text.casefold())
-        )
-        for s in sentences[:: len(sentences) // 1000 + 1]
-        if (word := s.fillers.get(name))
-    ]
-    return 2 * sum(found) >= len(found) and not INDEX_NAME.fullmatch(name.lower())
+
+    def is_in(word: str, text: str) -> bool:
+        has_its_stem = len(word) > 2 and word[: max(3, len(word) - 1)] in text
+        return word != text and (has_its_stem or bool(occurrences(word, text)))
+
+    sample = [s for s in sentences if name in s.fillers][:1000]
+    found = sum(is_in(s.fillers[name].casefold(), s.text.casefold()) for s in sample)
+    return 2 * found >= len(sample) and not INDEX_NAME.fullmatch(name.lower())
+
+
+def _roles(path: Path, sentences: list[Labelled], are_named: bool, reading: Reading) -> list[str]:
+    names = list(dict.fromkeys(name for sentence in sentences for name in sentence.fillers))
+    roles = [name for name in names if are_named or _is_a_role(name, sentences)]
+    why = ", whose text is not in the sentences (see --role-columns)"
+    if reading.role_columns:
+        roles, why = [name.strip() for name in reading.role_columns.split(",")], ""
+        for unknown in set(roles) - set(names):
+            raise ValueError(f"--role-columns: {path} has no {unknown!r}, but {', '.join(names)}")
+    left_out = ", ".join(name for name in names if name and name not in roles)
+    left_out = left_out and f"; left out {left_out}{why}"
+    reading.notes.append(f"{path}: roles from {', '.join(roles)}{left_out}")
+    return roles
 
 
 def read_sentences(path: Path, reading: Reading | None = None) -> list[Labelled]:
     reading = reading or Reading()
     text = "" if is_parquet(path) else read_text(path, reading)
     is_a_table = bool(text) and not text.lstrip().startswith("{")
-    if text.count("\n") > 20 * MAX_SENTENCES:
-        raise ValueError(f"{path} is over the limit of {MAX_SENTENCES:,} sentences")
+    if text.count("\n") > MAX_LINES:
+        raise ValueError(f"{path} is over the limit of {MAX_LINES:,} lines")
     if text:
-        records = _from_table(path, text) if is_a_table else _from_json(path, text)
+        records = _from_table(path, text) if is_a_table else read_json_lines(path, text)
     else:
         records = read_parquet(path).rename(columns=str).to_dict("index")
-    if not 0 < len(records) <= MAX_SENTENCES:
-        raise ValueError(
-            f"{path} has {len(records):,} sentences, and may have 1 to {MAX_SENTENCES:,}"
-        )
-    are_set_apart = any(isinstance(record.get("roles"), dict) for record in records.values())
+    if not records:
+        raise ValueError(f"{path} has a header, but no sentences")
+    are_named = any(isinstance(record.get("roles"), dict) for record in records.values())
     sentences = []
     for line, record in records.items():
         try:
             sentences.append(_labelled(line, record))
         except ValueError as error:
             raise ValueError(f"{path}, line {line}: {error}") from None
-    sentences = sentences if are_set_apart else _with_answers(sentences, trimmed=is_a_table)
+    if not are_named and not all(map(_is_a_roles_word, sentences)):
+        sentences = [_with_its_answer(sentence, is_a_table) for sentence in sentences]
 
-    names = list(dict.fromkeys(name for sentence in sentences for name in sentence.fillers))
-    roles = [name for name in names if are_set_apart or _is_a_role(name, sentences)]
-    if reading.role_columns:
-        roles = [name.strip() for name in reading.role_columns.split(",")]
-        for unknown in set(roles) - set(names):
-            raise ValueError(
-                f"--role-columns: {path} has no column {unknown!r}; it has {', '.join(names)}"
-            )
-    left_out = ", ".join(name for name in names if name and name not in roles)
-    why = (
-        "" if reading.role_columns else ", whose text is not in the sentences (see --role-columns)"
-    )
-    reading.notes.append(
-        f"{path}: roles from {', '.join(roles)}" + f"; left out {left_out}{why}" * bool(left_out)
-    )
-    sentences = [
-        replace(s, fillers={role: word for role, word in s.fillers.items() if role in roles})
-        for s in sentences
-    ]
-    for sentence in (sentence for sentence in sentences if not sentence.fillers):
-        raise ValueError(
-            f"{path}, line {sentence.line}: needs at least one role whose word is in the "
-            "sentence. Or give --role-columns"
-        )
+    roles = _roles(path, sentences, are_named, reading)
+    for sentence in sentences:
+        for name in sentence.fillers.keys() - roles:
+            del sentence.fillers[name]
+        if not sentence.fillers:
+            where = f"{path}, line {sentence.line}"
+            raise ValueError(f"{where}: needs a role whose word is in it, or --role-columns")
     return sentences

@@ -1,22 +1,24 @@
 """Text files: their lines, or their fields as pandas reads them."""
 
 import io
+import json
 import re
 import unicodedata
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import chardet
 import pandas as pd
 
 MAX_TEXT_BYTES = 512 * 2**20
 MAX_FIELDS = 2**27
-ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949"),
-)
+# Among code pages a guess is often wrong, so the others need --encoding.
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 # Tabs first and commas last: a file that has the first may use the last as text or as decimals.
 DELIMITERS = ("\t", ";", ",", "|", " ")
+_detect = partial(chardet.detect, include_encodings=ENCODINGS)
 
 
 @dataclass(frozen=True)
@@ -36,34 +38,59 @@ def read_text(path: Path, reading: Reading) -> str:
     with path.open("rb") as file:
         data = b"" if path.stat().st_size > MAX_TEXT_BYTES else file.read(MAX_TEXT_BYTES + 1)
     if max(path.stat().st_size, len(data)) > MAX_TEXT_BYTES:
-        raise ValueError(
-            f"{path} is over the limit of {MAX_TEXT_BYTES // 2**20} MiB for text: "
-            "save it as Parquet, or the states as .npy beside a text file of sequences"
-        )
-    encoding = (
-        reading.encoding
-        or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
-    )
+        raise ValueError(f"{path} is over the limit of 512 MiB for text: save it as Parquet")
+    encoding = reading.encoding or _detect(data, max_bytes=len(data) + 1)["encoding"] or "ascii"
     try:
-        text = data.decode(encoding or "ascii")
-    except (UnicodeError, LookupError) as error:
+        text = data.decode(encoding).replace("\ufeff", "").rstrip("\x1a")
+    except (UnicodeError, LookupError):
+        text = "\0"
+    is_a_guess = not reading.encoding and not encoding.lower().startswith(("ascii", "utf"))
+    if "\0" in text or (is_a_guess and _is_garbled(text)):
         raise ValueError(
-            f"{path} is not text that can be read ({error}): give its --encoding"
-        ) from None
-    if not encoding or "\0" in text:
-        raise ValueError(f"{path} is not text. Save a workbook as CSV; pickles are never loaded")
-    if not encoding.lower().startswith(("ascii", "utf")):
+            f"{path} is not text in {reading.encoding or 'UTF-8, UTF-16 or Windows-1252'}: give "
+            "its --encoding, such as cp1251. Save a workbook as CSV. Pickles are never loaded"
+        )
+    if is_a_guess:
         reading.notes.append(f"{path}: read as {encoding}. If that is wrong, give --encoding")
-    # One spelling for each accented letter, or é would be two symbols.
-    text = unicodedata.normalize("NFC", text).replace("\ufeff", "").rstrip("\x1a")
     if not text.strip():
         raise ValueError(f"{path} is empty")
     return re.sub(r"\r+\n?", "\n", text)
 
 
+def _is_garbled(text: str) -> bool:
+    """No Western language has its accented letters mostly in rows of three."""
+    runs = list(map(len, re.findall(r"[^\0-\x7f]+", text)))
+    return 2 * sum(run for run in runs if run > 2) > sum(runs)
+
+
+def composed(text: str) -> str:
+    """With one spelling for each accented letter, or é would be two symbols."""
+    return unicodedata.normalize("NFC", text)
+
+
+def is_json(text: str) -> bool:
+    return bool(re.match(r'\s*\{\s*"[^\n]*\}\s*(\n|$)', text))
+
+
+def read_json_lines(path: Path, text: str) -> dict[int, dict[str, Any]]:
+    """By line number."""
+    records: dict[int, dict[str, Any]] = {}
+    for number, line in enumerate(text.split("\n"), start=1):
+        try:
+            records |= {number: dict(json.loads(line))} if line.strip() else {}
+        except (TypeError, ValueError, RecursionError):
+            raise ValueError(f"{path}, line {number}: expected one JSON object a line") from None
+    return records
+
+
+def delimiters(text: str) -> list[str]:
+    """Those that it may have. Only R separates fields by spaces, and it quotes its header."""
+    return [mark for mark in DELIMITERS if mark in text and (mark != " " or text[0] == '"')]
+
+
 def read_lines(path: Path, reading: Reading) -> dict[int, str]:
     """The lines that are not blank, by number."""
-    lines = enumerate(read_text(path, reading).split("\n"), start=1)
+    lines = enumerate(composed(read_text(path, reading)).split("\n"), start=1)
     return {number: line.strip() for number, line in lines if line.strip()}
 
 
@@ -81,6 +108,9 @@ def _with_stray_quotes_quoted(text: str, delimiter: str) -> str:
 
 def read_fields(path: Path, text: str, delimiter: str) -> pd.DataFrame:
     """Every field as text, indexed by line number, without empty rows or empty last columns."""
+    if text.startswith('"') and re.search(r'\\"[^,;\t\n]', text):  # As R escapes a quotation mark
+        text = text.replace('\\"', '""')
+    text = composed(text)
     counts = [line.count(delimiter) for line in re.sub(r'"[^"\n]*"', "", text).split("\n")]
     width = max(counts) + 9  # A row may go on after a field of several lines.
     if width * len(counts) > MAX_FIELDS:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from discover.tpr.context.tokens import Tokens
+from discover.tpr.context.tokens import NONE, Tokens
 from discover.tpr.inputs import Array
 from discover.tpr.roles import sort_key, tree
 
@@ -36,6 +36,20 @@ def _queue(tokens: Tokens, symbols: Sequence[Any]) -> Array:
     return np.where(is_in, tokens.sum_before(is_in), -1 - tokens.sum_before(~is_in))
 
 
+def _latest(tokens: Tokens, symbols: Sequence[Any]) -> Array:
+    distance = tokens.since(tokens.is_one_of(symbols))
+    marks = np.arange(len(distance)) - np.maximum(distance, 0)
+    return np.where(distance > 0, tokens.among(symbols)[marks], NONE)
+
+
+def _extreme_before(tokens: Tokens, known: Sequence[Any], sign: int) -> Array:
+    apart = tokens.row * 2 * len(tokens.symbols)  # So that no row's extreme reaches the next
+    ids = sign * (np.maximum.accumulate(sign * tokens.ids + apart) - apart)
+    index = np.zeros(len(tokens.symbols), dtype=int)
+    index[tokens.ids] = tokens.among(known)
+    return tokens.shifted(index[ids], -1)
+
+
 def _depth(tokens: Tokens, pair: Sequence[Any]) -> Array:
     return tokens.sum_before(np.array([1, -1, 0])[tokens.among(pair)])
 
@@ -53,6 +67,7 @@ PLAIN = {
     "length": Kind("the sequence's length", lambda t: t.length),
     "place mod 2": Kind("whether its place is even", lambda t: t.place % 2),
     "place mod 3": Kind("its place, modulo 3", lambda t: t.place % 3),
+    "place mod 4": Kind("its place, modulo 4", lambda t: t.place % 4),
     "from the end mod 2": Kind(
         "whether its place from the end is even", lambda t: t.from_the_end % 2
     ),
@@ -112,6 +127,11 @@ OF_A_NEIGHBOUR = {
         "the symbol two before it", lambda t, known: t.shifted(t.among(known), -2)
     ),
     "second next": Kind("the symbol two after it", lambda t, known: t.shifted(t.among(known), 2)),
+    "third previous": Kind(
+        "the symbol three before it", lambda t, known: t.shifted(t.among(known), -3)
+    ),
+    "greatest": Kind("the greatest earlier symbol", lambda t, known: _extreme_before(t, known, 1)),
+    "least": Kind("the least earlier symbol", lambda t, known: _extreme_before(t, known, -1)),
     "first": Kind("the first symbol", lambda t, known: t.among(known)[t.start]),
     "last": Kind("the last symbol", lambda t, known: t.among(known)[t.start + t.length - 1]),
 }
@@ -120,13 +140,53 @@ OF_A_SET = {
     "until": Kind("its distance to the next {}", lambda t, s: t.until(t.is_one_of(s))),
     "count before": Kind("how often {} came before it", lambda t, s: t.sum_before(t.is_one_of(s))),
     "count after": Kind("how often {} comes after it", lambda t, s: t.sum_after(t.is_one_of(s))),
+    "latest": Kind("which of {} came last", _latest),
     "queue": Kind("its place among the {}, or else among the other symbols", _queue),
+}
+
+
+def _within_a_stretch(kind: Kind) -> Kind:
+    words = f"{kind.words}, within the stretch that {{}} ends"
+    return Kind(words, lambda t, s: kind.compute(t.split_after(t.is_one_of(s))))
+
+
+OF_A_STRETCH = {
+    f"{name} in a stretch": _within_a_stretch(PLAIN[name])
+    for name in (
+        "length",
+        "copies before",
+        "distinct before",
+        "sorted",
+        "smaller before",
+        "sum mod 2",
+    )
 }
 OF_A_PAIR = {
     "depth": Kind("how much more often the first of {} came before it than the second", _depth),
     "open depth": Kind("its depth between the brackets {}", _open_depth),
 }
-KINDS = PLAIN | OF_A_NEIGHBOUR | OF_A_SET | OF_A_PAIR
+
+
+def _state(tokens: Tokens, symbols: Sequence[Any], direction: int) -> Array:
+    """Of a machine, just before it reads each token. Its moves are the last of `symbols`."""
+    moves = np.array([list(map(int, row)) for row in symbols[-1].split()])
+    read, steps = tokens.among(symbols[:-1]), tokens.place if direction > 0 else tokens.from_the_end
+    states = np.zeros_like(read)
+    for step in range(1, steps.max() + 1):
+        last = np.flatnonzero(steps == step) - direction
+        states[last + direction] = moves[states[last], read[last]]
+    return states
+
+
+OF_A_MACHINE = {
+    "machine": Kind(
+        "the state of a small machine that reads from the start", lambda t, s: _state(t, s, 1)
+    ),
+    "machine back": Kind(
+        "the state of a small machine that reads from the end", lambda t, s: _state(t, s, -1)
+    ),
+}
+KINDS = PLAIN | OF_A_NEIGHBOUR | OF_A_SET | OF_A_STRETCH | OF_A_PAIR | OF_A_MACHINE
 
 
 class Feature(NamedTuple):
@@ -144,12 +204,21 @@ class Feature(NamedTuple):
         return KINDS[self.kind].words.format(joint.join(f"“{symbol}”" for symbol in symbols))
 
 
+def machine(kind: str, symbols: Sequence[Any], moves: Array) -> Feature:
+    """`moves` has the next state for each state and symbol."""
+    return Feature(kind, (*symbols, " ".join("".join(map(str, row)) for row in moves)))
+
+
 def simple_features(common: Sequence[Any]) -> list[Feature]:
     return [*map(Feature, PLAIN), *(Feature(kind, tuple(common)) for kind in OF_A_NEIGHBOUR)]
 
 
 def features_of_symbols(common: Sequence[Any]) -> Iterator[Feature]:
     return (Feature(kind, (symbol,)) for kind in OF_A_SET for symbol in common)
+
+
+def features_of_stretches(common: Sequence[Any]) -> Iterator[Feature]:
+    return (Feature(kind, (symbol,)) for kind in OF_A_STRETCH for symbol in common)
 
 
 def features_of_pairs(common: Sequence[Any]) -> Iterator[Feature]:

@@ -23,11 +23,25 @@ class Tokens:
         self.ids = np.array(
             [self._numbers[symbol] for symbol in flat], dtype=int
         )  # In sorted order
-        lengths = np.array(list(map(len, rows)), dtype=int)
-        self.row = np.repeat(np.arange(len(rows)), lengths)
+        self._lay_out(np.array(list(map(len, rows)), dtype=int))
+
+    def split_after(self, marks: Array) -> "Tokens":
+        """The same symbols, where each stretch up to a mark counts as a sequence."""
+        parts = Tokens.__new__(Tokens)
+        parts.rows, parts.symbols, parts._numbers, parts.ids = (
+            (),
+            self.symbols,
+            self._numbers,
+            self.ids,
+        )
+        parts._lay_out(np.diff(np.flatnonzero(marks | (self.from_the_end == 0)), prepend=-1))
+        return parts
+
+    def _lay_out(self, lengths: Array) -> None:
+        self.row = np.repeat(np.arange(len(lengths)), lengths)
         self.length = lengths[self.row]
         self.start = (np.cumsum(lengths) - lengths)[self.row]
-        self.place = np.arange(len(flat)) - self.start
+        self.place = np.arange(len(self.ids)) - self.start
         self.from_the_end = self.length - 1 - self.place
 
     def among(self, symbols: Sequence[Any]) -> Array:

@@ -76,7 +76,7 @@ def learn(
 
     with progress("Learning roles", unit=" steps") as bar:
         search = Search(trials, bar.update, is_quick)
-        features = search.run(rounds)
+        features = search.run(rng, rounds)
         if not features:
             return NO_ROLES
         cells = search.roles(features)

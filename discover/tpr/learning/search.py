@@ -5,7 +5,7 @@ exactly: beside the present features, in place of one of them, and alone. A wron
 undone, where a gradient would keep it.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import combinations, product
 from typing import Any
@@ -15,6 +15,7 @@ import numpy as np
 from discover.tpr.context import features
 from discover.tpr.context.features import KINDS, OF_A_SET, Feature
 from discover.tpr.inputs import Array
+from discover.tpr.learning.machines import machines
 from discover.tpr.learning.trials import Trial, Trials, numbered
 
 Features = tuple[Feature, ...]
@@ -29,6 +30,7 @@ LEAST_GAIN = 0.002  # Of the variance
 STANDARD_ERRORS = 3
 LEAST_TOKENS_A_PAIR = 2
 FEW_VALUES = 12
+LEFT_FOR_A_MACHINE = 0.04  # Of the variance. That search takes longer than all the rest.
 
 
 def _complexity(chosen: Features) -> tuple[int, int]:
@@ -46,6 +48,7 @@ class Search:
         self._simple = features.simple_features(common[:NEIGHBOURS])
         self._features = [*self._simple, *features.features_of_symbols(self._marks)]
         if not is_quick:
+            self._features += features.features_of_stretches(common[:BRACKETS])
             self._features += features.features_of_pairs(common[:BRACKETS])
         self._values = cache(lambda feature: feature.of(tokens).astype(np.int32))
         self._trial = cache(self._fit)
@@ -53,7 +56,7 @@ class Search:
     def roles(self, chosen: Features) -> Array:
         return numbered(np.zeros_like(self._trials.tokens.ids), *map(self._values, chosen))
 
-    def run(self, rounds: int = ROUNDS) -> Features:
+    def run(self, rng: np.random.Generator, rounds: int = ROUNDS) -> Features:
         chosen: Features = ()
         for _ in range(rounds):
             if self._trial(chosen).error < LEAST_GAIN:
@@ -64,7 +67,20 @@ class Search:
             if better == chosen:
                 break
             chosen = better
+        # Any machine with much to explain shows in its last few symbols, so something was found.
+        if chosen and not self._is_quick and self._trial(chosen).error > LEFT_FOR_A_MACHINE:
+            chosen = self._best(chosen, [(found,) for found in self._machines(rng)])
         return self._plainest(chosen)
+
+    def _machines(self, rng: np.random.Generator) -> Iterator[Feature]:
+        tokens, left = self._trials.tokens, self._trials.of_a_bag.left
+
+        def score(feature: Feature) -> float:
+            return self._trials.rough(feature.of(tokens), left)
+
+        for found in machines(self._marks[:BRACKETS], score, rng):
+            self._progress()
+            yield found
 
     def _plainest(self, chosen: Features) -> Features:
         """Several features can say the same. A place or the length is the easiest to read."""
