@@ -51,7 +51,7 @@ def page_of(results, folder):
             "In 1 of 2, but not for sort.",
             "“A wins” holds in 1 of 2 cases (copy) and fails in 1 (sort)",
         ),
-        ([versus(0.9, 0.2, holds=False)], None, "could not be tested: the check “the control"),
+        ([versus(0.9, 0.2, holds=False)], None, "could not be tested: a control was not met (the"),
         ([Cell(verdict="error", reason="KeyError: 3")], None, "“A wins” broke: KeyError: 3."),
         (
             [versus(0.9, 0.2, task="copy"), Cell(verdict="not-run", params={"task": "sort"})],

@@ -11,6 +11,7 @@ from discover.auditing.choice import MARGIN
 from discover.auditing.contests import Contest, Match
 from discover.verdicts.evidence import Evidence
 from discover.verdicts.results import Proposition
+from discover.verdicts.rule import weigh
 
 MIN_HELD_OUT = 30
 ADDITIVE = 0.5  # Of what a bag leaves: a pair table that explains so much accounts for the states.
@@ -54,8 +55,9 @@ class Findings:
 
     @property
     def falls_short(self) -> bool:
-        """On any replicate: so whenever the verdict might be other than support."""
-        return bool(np.mean(np.asarray(self.match.lead) > MARGIN) < 0.9)
+        """Against any rival of the claim: beating a bag of words alone shows none of them."""
+        leads = [np.asarray(match.lead) for match in self.contest.matches.values()]
+        return any(weigh(lead, MARGIN).verdict != "supported" for lead in leads)
 
 
 Control = Callable[[Evidence, Findings], None]
@@ -85,9 +87,8 @@ def _no_full_rank_tpr(evidence: Evidence, found: Findings) -> None:
     if found.falls_short:
         explained = np.median(found.full_rank.matches["bag of words"].tpr)
         why = (
-            "to count against a TPR, a free vector for each pair must explain under half of what "
-            "a bag leaves: nothing could tell such a table from a TPR whose roles and fillers are "
-            "all independent"
+            "a table of unrelated role-filler pairs must not explain most of what a bag of words "
+            "leaves, since a TPR of full rank would look just the same"
         )
         evidence.require(explained < ADDITIVE, why, values=explained)
 
@@ -195,6 +196,8 @@ CLAIMS = (
                 "holds": "The roles or the fillers have few dimensions: cut to about a third of "
                 "them, the TPR still explains {a:%} of what a bag of words leaves, and loses less "
                 "than a table of unrelated role-filler pairs would.",
+                "mixed": "Low rank was shown in only {held} of {cases} comparisons, and not for "
+                "these: {others}.",
             },
         ),
         contests.at_low_rank,
@@ -216,6 +219,8 @@ CLAIMS = (
                 "holds": "The TPR predicts role-filler pairs that it never saw: on sequences with "
                 "such pairs it explains {a:%} of what a bag of words leaves, and beats a table of "
                 "the pairs that it did see.",
+                "mixed": "On pairs that it never saw, the TPR wins only {held} of {cases} "
+                "comparisons, and not these: {others}.",
             },
         ),
         contests.on_withheld_pairs,

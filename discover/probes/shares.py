@@ -9,4 +9,4 @@ LEAST_LEFT = 1e-4
 
 
 def share(r2: Score, simpler: Score) -> Score:
-    return (r2 - simpler) / max(1 - float(np.mean(simpler)), LEAST_LEFT)
+    return (r2 - simpler) / np.maximum(1 - simpler, LEAST_LEFT)

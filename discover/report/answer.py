@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 
 from discover.report import wording
-from discover.report.cases import where
+from discover.report.cases import introduction, where
 from discover.report.contrasts import contrasts
 from discover.report.numbers import counted, listed, number, number_range, percent, sentence
 from discover.report.outline import in_page_order
@@ -111,8 +111,8 @@ def _about(claim: Claim) -> str:
     if wording.outcome(claim) in ("broken", "untestable") or not found:
         detail = wording.obstacle(claim)[:300]
     else:
-        part = f"for {where(claim, found[0].cells, 2)}, " if len(found) > 1 else ""
-        detail = part.replace("for such as", "in cases such as") + found[0].in_words
+        is_part = len(found[0].cells) < len(claim.cells)
+        detail = f"{introduction(claim, found[0].cells, 2)}, " * is_part + found[0].in_words
     text = f"“{name}”{disclaimer} {listed(wording.clauses(claim, 2))}"
     if wording.outcome(claim) == "open" and wording.with_verdict(claim, "refuted"):
         text += ", which could be chance"

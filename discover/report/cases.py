@@ -35,6 +35,14 @@ def _handles(claim: Claim, cell: Cell) -> list[tuple[str, ...]]:
     return [*combinations(labels, 1), *combinations(labels, 2), labels]
 
 
+def introduction(claim: Claim, chosen: Sequence[Cell], most: int = 4) -> str:
+    """As in "for copy; sort", to begin a sentence about these cases."""
+    names = where(claim, chosen, most)
+    if names.startswith("such as"):
+        return f"in cases {names}"
+    return names if names.startswith(RIVAL) else f"for {names}"
+
+
 def where(claim: Claim, chosen: Sequence[Cell], most: int = 4) -> str:
     """As in "copy; GRU, sort". A value or two stand for all the cases that have them."""
     chosen_ids = set(map(id, chosen))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from discover.report.cases import case_name, where
+from discover.report.cases import case_name, introduction, where
 from discover.report.contrasts import Contrast, contrasts
 from discover.report.numbers import counted, number_range, sentence
 from discover.report.replicates import has_its_own
@@ -67,7 +67,8 @@ def clauses(claim: Claim, most: int = 4) -> list[str]:
     for verdict, verb in VERBS.items():
         chosen = with_verdict(claim, verdict)
         if len(chosen) == total:
-            return [verb + {1: "", 2: " in both cases"}.get(total, f" in all {total:,} cases")]
+            everywhere = " in both cases" if total == 2 else f" in all {total:,} cases"
+            return [verb if total == 1 or " not " in verb else verb + everywhere]
         if chosen:
             count = f"{len(chosen):,}" if found else f"{len(chosen):,} of {total:,} cases"
             is_the_rule = verdict == "supported" and 2 * len(chosen) > total
@@ -98,8 +99,8 @@ def sizes(claim: Claim) -> list[str]:
     lines = []
     for contrast in found[:MOST_CONTRASTS]:
         is_part = len(contrast.cells) < len(claim.cells)
-        place = f"for {where(claim, contrast.cells)}: " if is_part else ""
-        lines.append(sentence(place.replace("for such as", "in cases such as") + contrast.in_words))
+        place = f"{introduction(claim, contrast.cells)}, " if is_part else ""
+        lines.append(sentence(place + contrast.in_words))
     if len(found) > MOST_CONTRASTS:
         lines.append(f"{len(found) - MOST_CONTRASTS} more kinds of comparison are in the CSV.")
     return lines
@@ -116,7 +117,7 @@ def obstacle(claim: Claim) -> str:
 def reason(cell: Cell) -> str:
     failed = [control.why for control in cell.controls if not control.held]
     if cell.verdict == "void" and failed:
-        return f"the check “{failed[0]}” failed"
+        return f"a control was not met ({failed[0]})"
     return SHORTFALLS.get(cell.shortfall or "", cell.reason)
 
 

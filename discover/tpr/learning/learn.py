@@ -81,6 +81,9 @@ def learn(
             return NO_ROLES
         cells = search.roles(features)
         roles = merged(trials, cells)
+    roles = np.argsort(np.argsort(-np.bincount(roles[cells]), kind="stable"))[
+        roles
+    ]  # 0 is commonest.
     _, first_tokens, sizes = np.unique(cells, return_index=True, return_counts=True)
     values = np.stack([feature.of(tokens)[first_tokens] for feature in features], axis=1).tolist()
     commonest_first = np.argsort(-sizes, kind="stable")
