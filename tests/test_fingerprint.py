@@ -177,7 +177,7 @@ def keys(tmp_path_factory):
         ([("tpr/problem.py", "RIDGE = 1e-6", "RIDGE = 1e-5")], MEASUREMENTS),
         ([("networks/network.py", "max(0).indices", "min(0).indices")], MEASUREMENTS),
         ([("probes/surgery.py", "np.max(", "np.min(")], {"swap_damage"}),
-        ([("networks/architectures/transformer.py", ".relu()", ".tanh()")], {"transformer"}),
+        ([("networks/architectures/blocks.py", ".relu()", ".tanh()")], {"transformer"}),
     ],
     ids=["additions", "the fit", "a network's method", "one probe", "one architecture"],
 )

@@ -143,7 +143,7 @@ def test_the_file_and_the_page_tell_the_whole_story(project):
     for words in ("rank-sum test", "looks planned at 5, 10", "seeds would decide it", "10 seeds"):
         assert words in project.page
     sheet = (project.folder / "per_seed.csv").read_text("utf-8-sig").splitlines()
-    assert "rules,void,missing,inconclusive,13,missing,0.0,missing,1.0,,mixed" in sheet
+    assert "rules,void,missing,inconclusive,13,missing,0.0,missing,1.0,,mixed,missing" in sheet
     assert main(["report", "report/verdicts.json", "--out", "again"]) == 0
     assert Path("again/index.html").read_text(encoding="utf-8") == project.page
 

@@ -48,10 +48,10 @@ def _contest(case: Case) -> Contest:
     learned, on_shuffled = Table(_learned(case)[0]), Learnt(from_shuffled_states=True)
     ideal = gain(case.planted("left-to-right", case.noise), Learnt())
     match = Match(gain(case, learned), gain(case, on_shuffled), ideal)
-    shown = {str(scheme): r2(study, Table(scheme)) for scheme in case.choice.tried}
-    return Contest(
-        {"shuffled states": match}, shown | {"learnt from shuffled states": r2(study, on_shuffled)}
-    )
+    others = (scheme for scheme in case.choice.tried if str(scheme) != LEARNED)  # Best first
+    fits: dict[str, Table | Learnt] = {LEARNED: learned, "best other scheme": Table(next(others))}
+    fits |= {"bag of words": Table(BAG), "learnt from shuffled states": on_shuffled}
+    return Contest({"shuffled states": match}, {name: r2(study, fit) for name, fit in fits.items()})
 
 
 def _show(evidence: Evidence, cases: Sequence[Case]) -> None:

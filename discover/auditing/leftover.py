@@ -76,7 +76,7 @@ def show(evidence: Evidence, case: Case, found: Leftover) -> None:
     row = {
         "Network": name,
         "Share of the variance left": found.share,
-        "Share of that still predictable": found.predictable,
+        "Share of that still predictable": round(found.predictable, 3),
         "From roles in which": found.rule if found.predictable > INCOMPLETE else "–",
     }
     evidence.table("What the TPR leaves", [row])
@@ -105,8 +105,8 @@ def _breakdown(
         {
             kind: str(key),
             "Rows": len(members[key]),
-            "Variance left": found.left[members[key]].mean(),
-            "Predictable": found.gained[members[key]].mean(),
+            "Variance left": found.left[members[key]].mean().round(3),
+            "Predictable": found.gained[members[key]].mean().round(3),
         }
         for key in sorted(commonest, key=lambda key: -found.left[members[key]].mean())
     ]

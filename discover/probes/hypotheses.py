@@ -25,10 +25,12 @@ class Hypothesis:
         return self.labels[row.number] if row.roles is None else row.roles
 
     def recomputed(self, edited: Row) -> Row:
-        """After surgery, roles that depend on the symbols are others."""
-        if self.function is None:
-            return edited
-        return replace(edited, roles=tuple(self.function(list(edited.symbols))))
+        """After surgery, roles that depend on the symbols are others. Failing that, they stay."""
+        try:
+            roles = tuple(self.function(list(edited.symbols))) if self.function else ()
+        except Exception:  # A look-up or a parser may know only the real sequences.
+            roles = ()
+        return replace(edited, roles=roles) if len(roles) == len(edited.symbols) else edited
 
 
 def partners(first: Hypothesis, second: Hypothesis) -> dict[Hashable, Counter[Hashable]]:
