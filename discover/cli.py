@@ -1,13 +1,16 @@
-"""The `discover` command's arguments. What each command does is in commands.py."""
+"""The `discover` command's arguments. What each command does is in commands/."""
 
 import argparse
 import io
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 import discover
+
+MODULES = {"fit": "fits", "audit": "audits", "audit-lm": "audits"}
 
 
 def _seed(text: str) -> int:
@@ -147,8 +150,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
-    from discover import commands  # After parsing, so that --help is quick.
-
+    # After parsing, so that --help is quick.
+    commands = import_module(f"discover.commands.{MODULES.get(arguments.command, 'stored')}")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 # Loaded now: pytester forgets what a run inside this process imports, and would load it each time.
-import discover.commands
+import discover.commands.audits
 import discover.execution.seeded
 import discover.report.figures
 import discover.verdicts.rank_sum  # noqa: F401

@@ -7,9 +7,9 @@ from itertools import compress
 
 import numpy as np
 
-from discover.auditing.claims import ACCURACY, AuditClaim, Findings, Rival, can_answer
 from discover.auditing.contests import Contest, Match
 from discover.auditing.splits import BLOCKS, Split
+from discover.auditing.weighing import ACCURACY, AuditClaim, Findings, Rival, can_answer
 from discover.auditing.wordings import Prompts, prompts_of
 from discover.probes import edits
 from discover.probes.edits import Edit

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import groupby
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,10 +13,11 @@ from threadpoolctl import threadpool_limits
 
 from discover.auditing import contests, learning, leftover, rivals, saving, scope
 from discover.auditing.case import Case
-from discover.auditing.claims import CLAIMS, LABELS, AuditClaim, Findings, Rival
+from discover.auditing.claims import CLAIMS
 from discover.auditing.contests import Contest
 from discover.auditing.overview import show_schemes_and_rows, show_scores
 from discover.auditing.splits import BLOCKS
+from discover.auditing.weighing import LABELS, AuditClaim, Findings, Rival
 from discover.execution.gathering import gathered
 from discover.plumbing.progress import progress
 from discover.report.folder import write_report
@@ -68,11 +70,7 @@ def judge_cases(cases: Sequence[Case], seed: int, started: float, plan: Plan) ->
     claims: list[tuple[Proposition, list[Cell]]] = []
     with progress("Weighing the claims", len(to_run) * len(groups), "claim") as bar:
         for claim in to_run:
-            extras = (
-                [plan.exhibits[claim.proposition.id]]
-                if claim.proposition.id in plan.exhibits
-                else []
-            )
+            extras = [show for id_, show in plan.exhibits.items() if id_ == claim.proposition.id]
             cells = []
             for group in groups:
                 file = {"file": group.cases[0].vectors.name} if len(groups) > 1 else {}
@@ -86,7 +84,7 @@ def judge_cases(cases: Sequence[Case], seed: int, started: float, plan: Plan) ->
     has_untrained = "training-adds" in cells_of
     sentences = [
         *scope.about_the_roles(cases, any(group.roles_matter() for group in groups)),
-        *_about_the_hypotheses(cases, cells_of, len(groups)),
+        *_about_the_hypotheses(cases, cells_of),
         leftover.in_words(cases, [found for group in groups for found in group.leftovers]),
         plan.scope,
         *scope.about_learning(cases, has_untrained),
@@ -108,12 +106,10 @@ def judge_cases(cases: Sequence[Case], seed: int, started: float, plan: Plan) ->
 
 
 def _about_the_hypotheses(
-    cases: Sequence[Case], cells_of: Mapping[str, list[Cell]], groups: int
+    cases: Sequence[Case], cells_of: Mapping[str, list[Cell]]
 ) -> Iterator[str]:
-    cells = cells_of.get(rivals.ID, [])
-    for start in range(0, len(cells), len(cells) // groups or 1):
-        of_one = cells[start : start + len(cells) // groups]
-        yield (f"{of_one[0].params['file']}: " if groups > 1 else "") + rivals.in_words(of_one)
+    for file, cells in groupby(cells_of.get(rivals.ID, []), lambda cell: cell.params.get("file")):
+        yield (f"{file}: " if file else "") + rivals.in_words(list(cells))
     if len(cases) == 1 and learning.CLAIM.proposition.id in cells_of:
         yield learning.in_words(cases[0])
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from discover.auditing.case import Case
 from discover.auditing.choice import BAG
-from discover.auditing.claims import OF_A_BAG, AuditClaim, Rival
 from discover.auditing.contests import Contest, Match
+from discover.auditing.weighing import OF_A_BAG, AuditClaim, Rival
 from discover.probes.fit import r2
 from discover.probes.hypotheses import Hypothesis
 from discover.probes.learned import Learnt, nearest_scheme

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from discover.auditing.case import Case
-from discover.auditing.claims import MIN_HELD_OUT
 from discover.auditing.learning import LEARNED
+from discover.auditing.weighing import MIN_HELD_OUT
 from discover.probes.regularised import OnTopOf, Table, counts_of
 from discover.probes.residual import left_by
 from discover.probes.shares import LEAST_LEFT

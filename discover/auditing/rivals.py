@@ -5,8 +5,8 @@ from itertools import permutations
 
 from discover.auditing.case import Case
 from discover.auditing.choice import BAG, MARGIN
-from discover.auditing.claims import OF_A_BAG, AuditClaim, Rival
 from discover.auditing.contests import Contest, Match
+from discover.auditing.weighing import OF_A_BAG, AuditClaim, Rival
 from discover.probes.fit import r2
 from discover.probes.hypotheses import Hypothesis, partners
 from discover.probes.regularised import OnTopOf, Table

@@ -7,11 +7,11 @@ import numpy as np
 
 from discover.auditing.case import Case
 from discover.probes.hypotheses import Hypothesis
+from discover.report.folder import SAVED_TPRS
 from discover.tpr import storage
 from discover.tpr.bindings import FullRank, pair_codes
 from discover.tpr.roles import Roles
 
-PATTERN = "audit-tpr*.safetensors"
 MOST_NUMBERS = 2**26
 MOST_NUMBERS_OF_A_GRID = 2**23
 
@@ -20,7 +20,7 @@ def files(cases: Sequence[Case]) -> dict[str, bytes]:
     """By name. A TPR of over 256 MiB is left out."""
     suffixes = [""] if len(cases) == 1 else [f"-{number + 1}" for number in range(len(cases))]
     return {
-        PATTERN.replace("*", suffix): storage.as_bytes(_contents(case))
+        SAVED_TPRS.replace("*", suffix): storage.as_bytes(_contents(case))
         for suffix, case in zip(suffixes, cases, strict=True)
         if can_be_saved(case)
     }

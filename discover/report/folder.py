@@ -21,6 +21,7 @@ FILES = tuple({*FIRST_FILES, *TEXTS})
 SIGNATURE = "<!-- Written by discover-tpr -->\n"
 ITS_FILES = re.compile(r"<!-- Its files: ([^>]*) -->\n<!-- Written by discover-tpr -->\s*\Z")
 OUR_NAME = re.compile(r"(figures/)?\w[\w.-]*")
+SAVED_TPRS = "audit-tpr*.safetensors"
 UNFINISHED = "A later run began and has not finished. These are an earlier run's results."
 
 

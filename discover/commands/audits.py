@@ -1,0 +1,128 @@
+"""`discover audit` and `discover audit-lm`."""
+
+import hashlib
+import re
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+
+from discover.auditing.audit import Network, Options, audit_networks, check_names
+from discover.auditing.judging import Audit
+from discover.auditing.overview import SCHEMES_TITLE, scheme_scores
+from discover.auditing.places import Site
+from discover.commands.inputs import is_a_scheme, reading_of, say
+from discover.probes.descriptions import GIVEN
+from discover.probes.hypotheses import Hypothesis
+from discover.readers.sentences import read_sentences
+from discover.readers.vectors import read_labels, read_vectors
+from discover.report.folder import check_usable
+from discover.report.numbers import number
+from discover.report.wording import finding
+
+
+def _described(path: Path) -> str:
+    """For the provenance, so that a comparison can say which input each audit came from."""
+    if not path.is_file():
+        return str(path)
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        for block in iter(partial(file.read, 2**20), b""):
+            digest.update(block)
+    return f"{path} (SHA-256 {digest.hexdigest()[:12]})"
+
+
+def _finish_audit(audit: Audit, out: Path) -> None:
+    page = audit.write(out)
+    print(f"{SCHEMES_TITLE}: R² on the rows to choose on, then on the test rows")
+    for score in (score for case in audit.cases for score in scheme_scores(case)):
+        scores = f"{number(score.when_choosing):>7} {number(score.on_test_rows):>7}"
+        print(f"  {score.scheme:<14} {scores}  {score.network}")
+    for claim in audit.results.claims:
+        print(f"{claim.id:<15} {claim.verdict:<13} {claim.standing:<11} {finding(claim)}")
+        unweighed = (cell for cell in claim.cells if cell.verdict in ("void", "not-run"))
+        for reason in dict.fromkeys(cell.reason for cell in unweighed):
+            print(f"{'':<15} Because: {reason}")
+    print(f"{audit.results.scope}\nReport: {page}")
+
+
+def _role_files(given: Sequence[str]) -> dict[str, Path]:
+    """By the name of each hypothesis."""
+    names, paths = [], []
+    for text in given:
+        if is_a_scheme(text) and not Path(text).is_file():
+            raise ValueError(
+                f"an audit compares every scheme, so leave out --roles {text}, or give --schemes: "
+                "here --roles takes a file of role labels"
+            )
+        name, _, path = ("", "", text) if Path(text).exists() else text.rpartition("=")
+        stem = re.sub(r"(\.data_from_\w+)?(\.roles|\.txt)?$", "", Path(path).name)
+        names.append(name or (GIVEN if len(given) == 1 else stem))
+        paths.append(Path(path))
+    check_names(names)
+    return dict(zip(names, paths, strict=True))
+
+
+def _network(path: Path, untrained: Path | None, arguments: Namespace) -> Network:
+    reading = reading_of(arguments)
+    vectors = read_vectors(path, None, reading)
+    files = _role_files(arguments.roles)
+    labels = [
+        (name, read_labels(file, path, vectors.sequences, reading)) for name, file in files.items()
+    ]
+    hypotheses = [Hypothesis(*named) for named in (*labels, *vectors.role_columns.items())]
+    check_names([hypothesis.name for hypothesis in hypotheses])
+    if arguments.role_columns and not vectors.role_columns:
+        raise ValueError(f"--role-columns goes with a table. For {path}, give --roles FILE")
+    if untrained is None:
+        return Network(vectors, hypotheses)
+    before = read_vectors(untrained, None, replace(reading, role_columns=None))
+    if before.sequences != vectors.sequences:
+        raise ValueError(f"--untrained {untrained} must have the sequences of {path}, in order")
+    return Network(
+        replace(vectors, notes=[*vectors.notes, *before.notes]), hypotheses, before.array
+    )
+
+
+def audit(arguments: Namespace) -> None:
+    check_usable(arguments.out)
+    files, untrained = arguments.files, arguments.untrained or [None]
+    if len(untrained) not in (1, len(files)):
+        raise ValueError(f"give --untrained once, or once for each of the {len(files)} files")
+    networks = [_network(*paths, arguments) for paths in zip(files, cycle(untrained))]
+    for network in networks:
+        say(network.vectors.notes)
+    inputs = {"Input": "; ".join(map(_described, files))}
+    others = {"Roles": _role_files(arguments.roles).values(), "Untrained": arguments.untrained}
+    inputs |= {name: "; ".join(map(_described, paths)) for name, paths in others.items() if paths}
+    options = Options(
+        arguments.seed, arguments.schemes, arguments.claims, arguments.learn_roles, inputs
+    )
+    _finish_audit(audit_networks(networks, options), arguments.out)
+
+
+def audit_lm(arguments: Namespace) -> None:
+    check_usable(arguments.out)
+    reading = reading_of(arguments)
+    sentences = read_sentences(arguments.sentences, reading)
+    site = Site(arguments.token, is_pooled=bool(arguments.pool))
+    site.in_sentences(sentences)  # For its checks, before the model is loaded
+    say(reading.notes)
+    has_answers = any(sentence.answer is not None for sentence in sentences)
+    from discover.auditing.layers import audit_layers
+    from discover.subjects.language_model import LanguageModel  # These load torch.
+
+    model = LanguageModel.load(
+        arguments.model, arguments.device, to_answer=has_answers, dtype=arguments.dtype
+    )
+    folder = Path(arguments.model)
+    name = folder.resolve().name if folder.is_dir() else arguments.model
+    inputs = {
+        "Model": arguments.model,
+        "Input": _described(arguments.sentences),
+        "States": str(site),
+    }
+    options = Options(arguments.seed, claims=arguments.claims, inputs=inputs)
+    _finish_audit(audit_layers(model, name, sentences, site, options, reading.notes), arguments.out)
