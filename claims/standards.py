@@ -11,11 +11,15 @@ WIDTHS = [8, 16, 32, 48]
 CHANCE = 1 / 8  # Of guessing one of the eight letters
 LABELS = {
     "architecture": {"gru": "GRU", "transformer": "Transformer"},
+    "task": {"argmax_pos": "the argmax task"},
     "width": "width {}",
     "half": "halves of {} letters",
     "withheld": "{} pairs withheld",
     "head_l21": "λ = {}",
-    "encoder": {"tpr": "built on a TPR", "pair-table": "built on a pair table"},
+    "encoder": {
+        "tpr": "an encoder built on a TPR",
+        "pair-table": "an encoder built on a pair table",
+    },
     "rival": {
         "n-grams": "against n-grams",
         "MLP": "against an MLP",

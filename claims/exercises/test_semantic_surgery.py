@@ -23,8 +23,8 @@ from discover.probes.labels import labelled
     "right answer for the edited input more than nine times in ten.",
     title="Surgery gives the edited answer nine times in ten",
     wording={
-        "mixed": "Editing the TPR inside a small network's state gives the edited input's answer "
-        "nine times in ten in only {held} of {cases} cases: the rates run from {a:%}."
+        "mixed": "Surgery on a small network's state makes it answer for the edited input {a:%} of "
+        "the time. Only {held} of {cases} cases reach the 90% that we asked for."
     },
     group="The notebook's exercises",
     source="After two roles are swapped, the decoder answers for the swapped input.",

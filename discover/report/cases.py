@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import combinations
 
+from discover.report.numbers import listed
 from discover.verdicts.cells import Cell
 from discover.verdicts.results import Claim
 
@@ -40,7 +41,7 @@ def introduction(claim: Claim, chosen: Sequence[Cell], most: int = 4) -> str:
     names = where(claim, chosen, most)
     if names.startswith("such as"):
         return f"in cases {names}"
-    return names if names.startswith(RIVAL) else f"for {names}"
+    return names if names.startswith(RIVAL) else f"for {listed(names.split('; '))}"
 
 
 def where(claim: Claim, chosen: Sequence[Cell], most: int = 4) -> str:

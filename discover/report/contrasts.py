@@ -35,7 +35,7 @@ def pass_marks(cell: Cell) -> list[float]:
 def demand(cell: Cell) -> str:
     """What the claim needs of the difference, as in "over 0.05"."""
     bound = exact(threshold(cell))
-    return f"within ±{bound}" if cell.comparison == "equivalent" else f"over {bound}"
+    return f"under {bound} either way" if cell.comparison == "equivalent" else f"over {bound}"
 
 
 def demand_of_a_bar(cell: Cell) -> str:
@@ -122,6 +122,10 @@ class Contrast:
 
     @property
     def in_words(self) -> str:
+        return f"{self.measured}, where the claim needs {self.needed}"
+
+    @property
+    def measured(self) -> str:
         """Ranges are over the cases' medians."""
         a, b, effect = (number_range(self.medians(arm)) for arm in ("a", "b", "effect"))
         scale = self.first.scale
@@ -135,11 +139,11 @@ class Contrast:
                 text = f"{scale} is {a} for {self.method} and {b} for {self.rival}"
             else:
                 text = f"{self.method} scores {a} and {self.rival} {b}"
-            lower = " the other way" if self.first.comparison == "less" else ""
-            text += f", a difference{lower} of {effect}"
+            is_less = self.first.comparison == "less"
+            text += f", so lower by {effect}" if is_less else f", a difference of {effect}"
         missing = sum((*cell.a, *cell.b).count(None) for cell in self.cells)
         gaps = f" ({counted(missing, 'run')} missing)" if missing else ""
-        return f"{text}{gaps}, where the claim needs {self.needed}"
+        return text + gaps
 
 
 def contrasts(cells: Sequence[Cell]) -> list[Contrast]:

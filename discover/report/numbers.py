@@ -20,7 +20,7 @@ def number(value: object) -> str:
 
 def exact(value: float) -> str:
     """A margin or a bar, which somebody chose."""
-    return f"{value + 0.0:g}".replace("-", "−")
+    return f"{value + 0.0:g}".replace("e-0", "e-").replace("-", "−")
 
 
 def percent(share: float) -> str:

@@ -81,6 +81,7 @@ def clauses(claim: Claim, most: int = 4) -> list[str]:
 
 def finding(claim: Claim, most: int = 4) -> str:
     first, *rest = clauses(claim, most)
+    first = first.removeprefix("is ").removeprefix("was ")
     text = " ".join([sentence(first), *(f"It {clause}." for clause in rest)])
     if outcome(claim) == "open" and with_verdict(claim, "refuted"):
         text += " Among so many cases, that could be chance."
@@ -100,7 +101,13 @@ def sizes(claim: Claim) -> list[str]:
     for contrast in found[:MOST_CONTRASTS]:
         is_part = len(contrast.cells) < len(claim.cells)
         place = f"{introduction(claim, contrast.cells)}, " if is_part else ""
-        lines.append(sentence(place + contrast.in_words))
+        holding = [cell for cell in contrast.cells if cell.verdict == "supported"]
+        others = [cell for cell in contrast.cells if cell.verdict != "supported"]
+        if holding and others:  # One range over both would say nothing of either.
+            lines.append(sentence(f"{place}in the cases that hold, {Contrast(holding).in_words}"))
+            lines.append(sentence(f"elsewhere {Contrast(others).measured}"))
+        else:
+            lines.append(sentence(place + contrast.in_words))
     if len(found) > MOST_CONTRASTS:
         lines.append(f"{len(found) - MOST_CONTRASTS} more kinds of comparison are in the CSV.")
     return lines
