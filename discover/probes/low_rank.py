@@ -38,24 +38,26 @@ def low_rank(study: Study[Subject], cut: Cut, spare: Sample) -> LowRank:
         after = Errors.of(table.predicted(cut), table.test.states)
         return float((after.mse - before.mse) / variance)
 
-    least_cost = min(map(cost_of_the_cut, _look_alikes(study, full, spare)))
+    least_cost = min(map(cost_of_the_cut, _look_alikes(study, cut, spare)))
     at_full_rank = r2(study, full)
     return LowRank(r2(study, cut), at_full_rank, pair_table=at_full_rank - least_cost)
 
 
-def _look_alikes(study: Study[Subject], full: Table, spare: Sample) -> Iterator[Study[Subject]]:
+def _look_alikes(study: Study[Subject], cut: Cut, spare: Sample) -> Iterator[Study[Subject]]:
     """Planted states in which no pair has anything to do with another.
 
     Each keeps the subject's weighted bag of words, the length of each pair's remaining vector, and
     the noise. Those vectors' directions are dealt at random.
     """
-    bag = weighted_bag(full.scheme)
+    full, bag = Table(cut.scheme), weighted_bag(cut.scheme)
     rest = left_by(study, bag).fitted(full)
     rows = [*study.fit.rows, *study.test.rows]
     kept = study.fitted(bag).encode(rows)
     left = spare.states - study.fitted(bag).encode(spare.rows)
-    noise = left - rest.encode(spare.rows)
-    # Scaled to what the table gains on unseen rows, since its vectors hold fitted noise too.
+    # A fit's own error passes for noise, so the noise is what the better of two fits leaves.
+    residuals = left - rest.encode(spare.rows), spare.states - study.fitted(cut).encode(spare.rows)
+    noise = min(residuals, key=lambda residual: float(residual.var(0).sum()))
+    # Scaled to what that fit gains on unseen rows, since its vectors hold fitted noise too.
     gain = max(left.var(0).sum() - noise.var(0).sum(), 0.0)
     counts = counts_of(full.scheme, rows)
     vectors = rest.vectors_of(counts)
