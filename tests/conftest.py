@@ -1,5 +1,6 @@
 import json
 
+import matplotlib.backends.backend_pdf
 import matplotlib.backends.backend_svg
 import numpy as np
 import pytest

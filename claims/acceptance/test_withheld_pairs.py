@@ -113,7 +113,7 @@ def with_pair_table(architecture, task):
     scope=f"{CONVERGED_NETWORKS} Unpenalised at full rank, a fit can say nothing of a "
     "withheld pair, so the tuned rank is the real test. The curve chose nothing.",
     value_labels=LABELS | {"against": {name: f"a fit at {name}" for name in UNPENALISED}},
-    recorded=("void", "refuted"),  # On interleave the gain over a tuned rank is near the margin.,
+    recorded=("void", "refuted"),  # On interleave the gain over a tuned rank is near the margin.
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
