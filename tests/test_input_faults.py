@@ -229,3 +229,34 @@ def test_a_role_may_be_null_or_a_span(tmp_path):
     (tmp_path / "s.jsonl").write_text(json.dumps(row))
     (found,) = read_sentences(tmp_path / "s.jsonl")
     assert (found.fillers, found.spans) == ({"subject": "cook"}, {"subject": (4, 8)})
+
+
+def test_spaces_around_a_word_make_no_other_filler(tmp_path):
+    row = {"sentence": "The cook slept.", "subject": " cook ", "object": " ", "answer": " yes"}
+    (tmp_path / "s.jsonl").write_text(json.dumps(row))
+    (found,) = read_sentences(tmp_path / "s.jsonl")
+    assert (found.fillers, found.answer) == ({"subject": "cook"}, " yes")
+
+
+def test_numbered_dimensions_keep_their_order_in_a_table_with_sorted_columns(tmp_path):
+    wide().sort_index(axis=1).to_csv(tmp_path / "sorted.csv")
+    np.testing.assert_array_equal(read_vectors(tmp_path / "sorted.csv").array, STATES)
+
+
+@pytest.mark.parametrize("indent", [0, 2])
+def test_a_json_array_is_read_as_its_lines_would_be(tmp_path, indent):
+    packed().to_json(tmp_path / "v.json", orient="records", indent=indent)
+    np.testing.assert_allclose(read_vectors(tmp_path / "v.json").array, STATES)
+    SENTENCES.to_json(tmp_path / "s.json", orient="records", indent=indent)
+    texts = [sentence.text for sentence in read_sentences(tmp_path / "s.json")]
+    assert texts == SENTENCES["sentence"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [('// made by hand\n{"sentence": "a"}', "line 1: expected one JSON"), ('[{"a": 1},', "array")],
+)
+def test_broken_json_is_not_taken_for_a_table(tmp_path, text, cause):
+    (tmp_path / "s.jsonl").write_text(text)
+    with pytest.raises(ValueError, match=cause):
+        read_sentences(tmp_path / "s.jsonl")

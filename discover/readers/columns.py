@@ -124,7 +124,9 @@ def _guess(
         has_layers = sum(len(set(alike)) > 1 for alike in numbers) > 1
         # Names that pandas made up vouch for nothing.
         ends = [members[0], members[-1]] if family == "0" and fractional else []
-        return members, doubts + members[-1:] * has_layers + _may_be_labels(ends)
+        # Two files of one network must agree, though one has d10 before d2.
+        in_order = sorted(members, key=lambda c: list(map(int, re.findall(r"\d+", c.key))))
+        return in_order, doubts + members[-1:] * has_layers + _may_be_labels(ends)
     if packed := [column for column in fractional or numeric if column.is_vector]:
         return packed[:1], [column for column in fractional or packed if column is not packed[0]]
 

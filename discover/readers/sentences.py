@@ -13,6 +13,7 @@ from discover.readers.text import (
     Reading,
     composed,
     delimiters,
+    is_json,
     read_fields,
     read_json_lines,
     read_text,
@@ -96,6 +97,7 @@ def _labelled(line: int, record: dict[str, Any]) -> Labelled:
                 raise ValueError(f"{role} must be a word, a span such as [4, 8], or null")
             case _ if value is not None:
                 word = composed(f"{value:g}" if isinstance(value, float) else str(value))
+                word = word if role.lower() == ANSWER else word.strip()
                 if not ABSENT.fullmatch(word) or word in re.findall(r"[\w/-]+", text):
                     fillers[role] = word
     return Labelled(line, composed(text), fillers, answer and composed(answer), spans)
@@ -147,7 +149,8 @@ def _roles(path: Path, sentences: list[Labelled], are_named: bool, reading: Read
 def read_sentences(path: Path, reading: Reading | None = None) -> list[Labelled]:
     reading = reading or Reading()
     text = "" if is_parquet(path) else read_text(path, reading)
-    is_a_table = bool(text) and not text.lstrip().startswith("{")
+    is_named_json = path.suffix.lower() in (".json", ".jsonl")
+    is_a_table = not (is_named_json or is_json(text) or text.lstrip()[:1] in ("", "{"))
     if text.count("\n") > MAX_LINES:
         raise ValueError(f"{path} is over the limit of {MAX_LINES:,} lines")
     if text:

@@ -18,6 +18,7 @@ MAX_FIELDS = 2**27
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 # Tabs first and commas last: a file that has the first may use the last as text or as decimals.
 DELIMITERS = ("\t", ";", ",", "|", " ")
+JSON_ARRAY = re.compile(r'\s*\[\s*\{\s*"[^"\n]*"\s*:')
 _detect = partial(chardet.detect, include_encodings=ENCODINGS)
 
 
@@ -69,11 +70,16 @@ def composed(text: str) -> str:
 
 
 def is_json(text: str) -> bool:
-    return bool(re.match(r'\s*\{\s*"[^\n]*\}\s*(\n|$)', text))
+    return bool(re.match(r'\s*\{\s*"[^\n]*\}\s*(\n|$)', text) or JSON_ARRAY.match(text))
 
 
 def read_json_lines(path: Path, text: str) -> dict[int, dict[str, Any]]:
-    """By line number."""
+    """By line number. The objects of one JSON array count as a line each."""
+    if JSON_ARRAY.match(text):
+        try:
+            return dict(enumerate(map(dict, json.loads(text)), start=1))
+        except (TypeError, ValueError, RecursionError) as error:
+            raise ValueError(f"{path} is not one JSON array of objects: {error}") from None
     records: dict[int, dict[str, Any]] = {}
     for number, line in enumerate(text.split("\n"), start=1):
         try:
