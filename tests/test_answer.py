@@ -75,6 +75,29 @@ def test_good_news_never_crowds_out_bad():
     assert lines[4].startswith("“bad holds” fails")
 
 
+def test_the_claim_that_is_worded_for_every_standing_leads():
+    aside = simple("aside", 1, wording={"holds": "Besides."})
+    main = new_claim({"id": "main", "wording": WORDING}, [versus(0.9, 0.25)])
+    assert said(run_of(aside, main)) == ["Yes: 90% against 25%.", "Besides."]
+
+
+def test_an_undecided_claim_gives_way_only_beside_a_failing_one():
+    evidence = Evidence(range(5))
+    evidence.greater([1, 1, 1, -1, -1], 0)
+    undecided = new_claim({"id": "undecided", "title": "Maybe"}, [judge(evidence, {})])
+    good = [simple(f"good-{i}", 1, wording={"holds": "Yes."}) for i in range(9)]
+    assert said(run_of(*good, undecided))[4].startswith("“Maybe” is undecided")
+    assert "Maybe" not in " ".join(said(run_of(*good, undecided, simple("bad", -1))))
+
+
+@pytest.mark.parametrize(("a", "words"), [(0.2, "so lower by 0.300"), (0.8, "so higher by 0.300")])
+def test_a_drop_that_is_a_rise_is_called_one(a, words):
+    evidence = Evidence(range(5))
+    evidence.less([a] * 5, [0.5] * 5, 0.1)
+    (line,) = said(run_of(new_claim({}, [judge(evidence, {})])))
+    assert line.endswith(f"{words}, where the claim needs a drop of over 0.1.")
+
+
 @pytest.mark.parametrize(
     ("run", "start"),
     [({"problems": ["Ctrl-C."]}, "This run broke"), ({"selection": "-k"}, "Only part")],

@@ -80,18 +80,23 @@ def _caveat(results: Results) -> str:
 def _chosen(results: Results, used: int) -> list[Claim]:
     """One claim of each outcome before a second of any, so that bad news is never crowded out.
 
-    Within an outcome, those whose authors worded them come first.
+    Beside a claim that fails, an undecided one is no worse news, and waits with the second ones.
     """
-    ordered = sorted(in_page_order(results.claims), key=lambda claim: not _authors_wording(claim))
     by_outcome: dict[str, list[Claim]] = {name: [] for name in OUTCOMES}
-    for claim in filter(wording.has_run, ordered):
-        by_outcome[wording.outcome(claim)].append(claim)
+    for claim in sorted(in_page_order(results.claims), key=_precedence):
+        if wording.has_run(claim):
+            by_outcome[wording.outcome(claim)].append(claim)
+    waiting = by_outcome.pop("open") if by_outcome["fails"] else []
     turns = list(zip_longest(*by_outcome.values()))
-    later = [claim for claim in chain.from_iterable(turns[1:]) if claim]
-    later.sort(key=lambda claim: not _authors_wording(claim))
     first = filter(None, chain.from_iterable(turns[:1]))
-    chosen = islice(chain(first, later), MOST_SENTENCES - used)
+    later = [*waiting, *filter(None, chain.from_iterable(turns[1:]))]
+    chosen = islice(chain(first, sorted(later, key=_precedence)), MOST_SENTENCES - used)
     return sorted(chosen, key=lambda claim: list(OUTCOMES).index(wording.outcome(claim)))
+
+
+def _precedence(claim: Claim) -> int:
+    """A claim that is worded for every standing answers the title, however it turns out."""
+    return -len(claim.wording) if _authors_wording(claim) else 0
 
 
 def _authors_wording(claim: Claim) -> str:

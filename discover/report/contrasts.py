@@ -122,7 +122,8 @@ class Contrast:
 
     @property
     def in_words(self) -> str:
-        return f"{self.measured}, where the claim needs {self.needed}"
+        is_less = self.has_a_rival and self.first.comparison == "less"
+        return f"{self.measured}, where the claim needs {'a drop of ' * is_less}{self.needed}"
 
     @property
     def measured(self) -> str:
@@ -139,11 +140,19 @@ class Contrast:
                 text = f"{scale} is {a} for {self.method} and {b} for {self.rival}"
             else:
                 text = f"{self.method} scores {a} and {self.rival} {b}"
-            is_less = self.first.comparison == "less"
-            text += f", so lower by {effect}" if is_less else f", a difference of {effect}"
+            text += f", {self._gap}"
         missing = sum((*cell.a, *cell.b).count(None) for cell in self.cells)
         gaps = f" ({counted(missing, 'run')} missing)" if missing else ""
         return text + gaps
+
+    @property
+    def _gap(self) -> str:
+        effects = [effect for effect in self.medians("effect") if effect is not None]
+        if self.first.comparison != "less":
+            return f"a difference of {number_range(effects)}"
+        if effects and max(effects) < 0:
+            return f"so higher by {number_range(-effect for effect in effects)}"
+        return f"so lower by {number_range(effects)}"
 
 
 def contrasts(cells: Sequence[Cell]) -> list[Contrast]:
