@@ -34,8 +34,9 @@ def with_sort(architecture, task):
     "bidirectional roles than from a bag of words fitted to the same states.",
     title="Bidirectional roles beat a bag of words by over 0.25",
     wording={
-        "holds": "Yes, roughly: small networks that have learnt their task still get {a:%} of "
-        "outputs right when a TPR replaces their state, and {b:%} when a bag of words does.",
+        "holds": "Yes, roughly: small networks trained to copy, reverse or interleave letters "
+        "still get {a:%} of whole outputs right when a TPR replaces their state, against {b:%} "
+        "when a bag of words replaces it.",
         "mixed": "Only in part: with a TPR in place of their state, small trained networks clearly "
         "beat a bag of words in {held} of {cases} cases, with {a:%} of outputs right against "
         "{b:%}.",

@@ -106,12 +106,12 @@ def with_pair_table(architecture, task):
     "An L2,1 penalty on the role and filler tables raises accuracy on sequences with three "
     "withheld pairs by over 0.1, against an unpenalised fit at full rank and against one with a "
     "tuned role rank.",
-    title="L2,1 on the tables helps by over 0.1",
+    title="L2,1 beats both full rank and a tuned rank by over 0.1",
     group=GROUP,
     source="L2,1, a penalty that prunes dimensions, helps to identify the TPR. "
     "(It never ran this on the TPR.)",
     scope=f"{CONVERGED_NETWORKS} Unpenalised at full rank, a fit can say nothing of a "
-    "withheld pair, so the tuned rank is the real test. The curve chose nothing.",
+    "withheld pair, so the tuned rank is the real test. The curve did not choose λ.",
     value_labels=LABELS | {"against": {name: f"a fit at {name}" for name in UNPENALISED}},
     recorded=("void", "refuted"),  # On interleave the gain over a tuned rank is near the margin.
 )

@@ -23,8 +23,8 @@ from discover.probes.labels import labelled
     "right answer for the edited input more than nine times in ten.",
     title="Surgery gives the edited answer nine times in ten",
     wording={
-        "mixed": "Surgery on a small network's state makes it answer for the edited input {a:%} of "
-        "the time. Only {held} of {cases} cases reach the 90% that we asked for."
+        "mixed": "After two roles are swapped or a filler is replaced in a small network's state, "
+        "the output follows {a:%} of the time: only {held} of {cases} cases reach our bar of 90%."
     },
     group="The notebook's exercises",
     source="After two roles are swapped, the decoder answers for the swapped input.",

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from claims import standards
@@ -14,15 +15,15 @@ def by_label(rivals):
 
 @pytest.mark.claim(
     "not-shown-2",
-    "Role × filler is the only organisation that fits the states: on sequences with three pairs "
-    "that no fit saw, a low-rank TPR explains over 0.02 more of the variance than n-gram counts, a "
-    "small MLP or a pair table does.",
+    "On sequences with three pairs that no fit saw, a low-rank TPR explains over 0.02 more of the "
+    "variance than n-gram counts, a small MLP or a pair table does.",
     title="With withheld pairs, role × filler fits better than three rivals",
     group="What the notebook said it had not shown",
     disclaimed_by="the notebook",
     source="It did not show that role × filler is the only organisation that fits the states.",
-    scope=f"{CONVERGED_NETWORKS} Three rivals are not all that there could be. A pair table "
-    "contains every TPR, so on pairs that the fit saw they tie: that is shown, and not judged.",
+    scope=f"{CONVERGED_NETWORKS} Three rivals are not all that there could be. On pairs that the "
+    "fit saw, a pair table contains every TPR and an MLP can fit better: that is shown, and not "
+    "judged. The ideal is the rival's R² plus the lead that a true TPR has over it, up to 1.",
     value_labels=LABELS,
     recorded="supported",
 )
@@ -40,7 +41,7 @@ def test_only_organisation(rival, architecture, task, network, lab, evidence):
         found.withheld.tpr.r2,
         withheld[rival].r2,
         0.02,
-        ideal=withheld[rival].r2 + ideal_lead,  # The rival is fitted to the true TPR as well.
+        ideal=np.minimum(withheld[rival].r2 + ideal_lead, 1),
         scale=R2,
         names=("the TPR", "its rival"),
         why="on pilot seeds the TPR left 0.01 to 0.05 of seen pairs' variance, so this is clear.",

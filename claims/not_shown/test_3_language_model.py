@@ -34,14 +34,13 @@ def gpt2(pytestconfig, announce):
 
 @pytest.mark.claim(
     "not-shown-3",
-    "The findings carry over to a production model. With every layer of every token after a prefix "
-    "replaced by a TPR's states, or edited by the TPR, GPT-2 gives the right whole answer over 0.2 "
-    "more often than with each token's own word alone. Substitution and swaps also beat that word "
-    "with a bag of the words so far.",
-    title="The findings carry over to GPT-2",
+    "With every layer of every token after a prefix replaced by a TPR's states, or edited by the "
+    "TPR, GPT-2 gives the right whole answer over 0.2 more often than with each token's own word "
+    "alone. Substitution and swaps also beat that word with a bag of the words so far.",
+    title="On two tasks, substitution and edits work in GPT-2 too",
     wording={
-        "holds": "The language model GPT-2, on two simple tasks, gets {a:%} of answers right from "
-        "a TPR's states or edits, against {b:%} from simpler accounts of its states.",
+        "holds": "The language model GPT-2 repeats a list or names a recipient rightly {a:%} of "
+        "the time when a TPR replaces or edits its states, against {b:%} with simpler fits.",
         "mixed": "For the language model GPT-2, a TPR clearly beats simpler accounts of its states "
         "in only {held} of {cases} cases, with {a:%} of answers right against {b:%}.",
     },

@@ -53,8 +53,8 @@ def test_fit(task, width, network, lab, evidence):
     "The notebook's SVD of each state reaches R² above 0.6 at its best split.",
     title="The notebook's own fit shows a TPR",
     wording={
-        "untestable": "The notebook's own test shows nothing either way: its fit has an R² of {a} "
-        "on the states, but it passes random noise too."
+        "untestable": "The notebook's own test cannot tell true from false: its fit has an R² of "
+        "{a} on the states, but it passes on random noise too."
     },
     group=GROUP,
     beside="shown-1",

@@ -47,7 +47,7 @@ def with_copy(architecture, task):
     "learned-roles",
     "Roles that are learnt from a network's states tell over 0.8 of a letter's place on copy and "
     "reverse. On sort, they gain under 0.05 in held-out R² from the letters' order.",
-    title="Learned roles are places, which sort does not need",
+    title="Learned roles tell a letter's place, which sort does not need",
     group="A claim of our own",
     scope=f"{CONVERGED_NETWORKS} The share is of the information in the place, counted from the "
     "start or from the end. Learned roles may tell more than the place.",

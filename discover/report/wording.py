@@ -84,7 +84,7 @@ def finding(claim: Claim, most: int = 4) -> str:
     first = first.removeprefix("is ").removeprefix("was ")
     text = " ".join([sentence(first), *(f"It {clause}." for clause in rest)])
     if outcome(claim) == "open" and with_verdict(claim, "refuted"):
-        text += " Among so many cases, that could be chance."
+        text += " Among so many cases, those that fail could do so by chance."
     return text
 
 
