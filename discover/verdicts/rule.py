@@ -191,8 +191,8 @@ def _ideal_falls_short(ideal: Arm, found: Measured) -> str:
     if found.agreeing is not None:
         how = f"meets the margin on {found.agreeing} of {len(ideal)}"
     return (
-        f"even the ideal is not supported, so falling short refutes nothing: it scores {score:.3g}, "
-        f"and {how}"
+        f"even the ideal is not supported, so falling short refutes nothing: it scores "
+        f"{score:.3g}, and {how}"
     )
 
 
