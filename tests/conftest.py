@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import matplotlib.backends.backend_pdf
 import matplotlib.backends.backend_svg
@@ -35,6 +36,8 @@ class Project:
         self.pytester, self.folder = pytester, pytester.path / "report"
 
     def write(self, source, name="test_claims"):
+        # A file of the same size, written within the second, would run from its old bytecode.
+        shutil.rmtree(self.pytester.path / "__pycache__", ignore_errors=True)
         self.pytester.makepyfile(**{name: f"import os, pytest\n{source}"})
 
     def run(self, *arguments, isolated=False):

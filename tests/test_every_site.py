@@ -81,7 +81,7 @@ def test_its_own_states_leave_a_models_logits_as_they_were(family, cache_prefix,
     ids, following = torch.tensor(rng.integers(3, len(PIECES), (4, 7))).split([5, 2], dim=1)
     whole = torch.cat([torch.tensor([prefix] * 4), ids, following], dim=1)
     with torch.no_grad():
-        plain = model.model(whole, output_hidden_states=True)
+        plain = model.model(whole, attention_mask=torch.ones_like(whole), output_hidden_states=True)
     route = Continuation(model, prefix, cache_prefix)
     states = route.states(ids)
     expected = torch.stack(plain.hidden_states[:-1], dim=2)[:, 6:11]

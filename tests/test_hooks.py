@@ -1,3 +1,4 @@
+import inspect
 import warnings
 from collections import namedtuple
 
@@ -131,6 +132,11 @@ def test_a_transformer_in_evaluation_with_a_padding_mask(name):
             output = model(inputs, src_key_padding_mask=padding)
         return seen[0][~padding], output[~padding]
 
+    heeds_hooks = "_forward_hooks" in inspect.getsource(nn.TransformerEncoderLayer.forward)
+    if name != "layers.0" and not heeds_hooks:  # An old torch runs the layer as one kernel.
+        with torch.no_grad(), pytest.warns(match="never ran"), discover.record(model, name):
+            model(inputs, src_key_padding_mask=padding)
+        return
     with torch.no_grad():  # Only then does torch leave the padding out.
         quick = run()
     torch.testing.assert_close(quick, run(), atol=1e-5, rtol=0)

@@ -45,7 +45,9 @@ FRAMES = {
     "R's vectors": wide(sequence=[f"c({str(row)[1:-1]})" for row in ROWS]),
     "bare commas": wide(sequence=[str(row)[1:-1] for row in ROWS]),
     "arrays over several lines": packed(),
-    "tensors as states": packed(state=[torch.tensor(row, requires_grad=True) for row in STATES]),
+    "tensors as states": packed(
+        state=[str(torch.tensor(row, requires_grad=True)) for row in STATES]
+    ),
     "input ids beside the states": packed(input_ids=ROWS).rename(columns={"state": "output"}),
     "dimensions that pandas numbered, with gaps": wide(range(3, 39, 3)),
     "a count called tokens": wide(tokens=LABELS).rename(columns={"sequence": "sentence"}),

@@ -72,7 +72,10 @@ def test_a_word_of_several_tokens_is_read_at_its_last(model):
 
 
 def test_a_bos_is_not_counted(decoder):
-    with_bos = transformers.AutoTokenizer.from_pretrained(DECODER, add_bos_token=True)
+    with_bos = transformers.AutoTokenizer.from_pretrained(DECODER)
+    bos = with_bos.bos_token, with_bos.bos_token_id
+    processor = pytest.importorskip("tokenizers").processors.TemplateProcessing
+    with_bos.backend_tokenizer.post_processor = processor(f"{bos[0]} $A", special_tokens=[bos])
     model = LanguageModel(decoder.model, with_bos)
     for token in (0, [(0, 4)]):
         assert (

@@ -1,5 +1,6 @@
 """States of a Hugging Face model, one for each sentence and layer. Needs the extra `lm`."""
 
+import inspect
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
@@ -128,13 +129,11 @@ class LanguageModel:
         body = getattr(body, "text_model", body)  # Of a model of pictures too, such as CLIP
         tokens = torch.tensor(ids, device=next(body.parameters()).device)
         name = type(self.model).__name__
+        inputs = {"input_ids": tokens}
+        if "attention_mask" in inspect.signature(body.forward).parameters:  # FNet has none.
+            inputs["attention_mask"] = torch.ones_like(tokens)
         try:
-            output = body(
-                input_ids=tokens,
-                attention_mask=torch.ones_like(tokens),
-                output_hidden_states=True,
-                return_dict=True,
-            )
+            output = body(**inputs, output_hidden_states=True, return_dict=True)
             layers: Sequence[Tensor] = list(output.hidden_states)
         except Exception as error:  # Each family raises its own kinds.
             raise ValueError(
