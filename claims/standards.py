@@ -37,7 +37,7 @@ NOTEBOOK_NETWORKS = "The notebook's GRUs after its 60 steps, on its fixed data."
 CONVERGED_NETWORKS = "Networks that have learnt their task: 8 letters, lengths 1 to 6."
 SMALL_TRANSFORMER = (
     "The Transformer is small, with a width of 32, and its figures rest on that: "
-    "examples/paper (`make paper`) tests one of the paper's size."
+    "the suite in examples/paper (“make paper”) tests one of width 64."
 )
 
 

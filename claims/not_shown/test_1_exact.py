@@ -46,8 +46,9 @@ def with_white_box(architecture, task):
     "millionth of the variance, and pairs of bindings predict under 0.05 of it.",
     title="The state is an exact tensor product",
     wording={
-        "fails": "The state is not an exact TPR, nor did the teaching notebook that we check say "
-        "so: in small trained networks the best-fitting TPR leaves {a:%} of the variance."
+        "fails": "The state is not an exact TPR, and the teaching notebook that we check never "
+        "said it was: in small trained networks, the best-fitting TPR leaves {a:%} of the variance "
+        "unexplained."
     },
     group="What the notebook said it had not shown",
     disclaimed_by="the notebook",
