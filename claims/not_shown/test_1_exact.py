@@ -47,8 +47,8 @@ def with_white_box(architecture, task):
     title="The state is an exact tensor product",
     wording={
         "fails": "The state is not an exact TPR, and the teaching notebook that we check never "
-        "said it was: in small trained networks, the best-fitting TPR leaves {a:%} of the variance "
-        "unexplained."
+        "said it was: in small trained networks, one with positions as roles leaves {a:%} of the "
+        "variance unexplained."
     },
     group="What the notebook said it had not shown",
     disclaimed_by="the notebook",
