@@ -1,6 +1,7 @@
 """Simulated rates of every rule, for docs/statistics.md: python -m benchmarks.error_rates"""
 
 import statistics
+from functools import cache, partial
 
 import joblib
 import numpy as np
@@ -19,6 +20,7 @@ DISTRIBUTIONS = {
 }
 LOOKS = (5, 10, 15, 20)
 HAIR = 1e-9
+SEED = 0
 
 
 def paired(seeds, **options):
@@ -43,9 +45,31 @@ def independent(runs, other_runs, **options):
     return lambda draw, shift: weigh(draw(runs) + shift, draw(other_runs), paired=False, **options)
 
 
-def with_unequal_spread(draw, shift):
-    """Against the rank-sum test's assumption: the smaller arm is four times as scattered."""
-    return weigh(4 * draw(10) + shift, draw(30), paired=False)
+@cache
+def median_difference(distribution):
+    """Of four times a draw, less another. The test of independent runs is about this."""
+    first, second = DISTRIBUTIONS[distribution](np.random.default_rng(1000), (2, 4_000_000))
+    return np.quantile(4 * first - second, [0.499, 0.501]).mean()  # With ties, the gap's middle
+
+
+def with_unequal_spread(runs, other_runs):
+    """The first arm is four times as scattered."""
+
+    def outcome(draw, shift):
+        a = 4 * draw(runs) - median_difference(draw.distribution)
+        return weigh(a + 3 * shift, draw(other_runs), paired=False)
+
+    return outcome
+
+
+def best_of(methods, seeds):
+    def outcome(draw, shift):
+        baseline = draw(seeds)
+        tried = [draw(seeds) + shift * (method == 0) for method in range(methods)]
+        best = max(tried, key=lambda scores: (scores > baseline).sum())
+        return weigh(best, baseline, best_of=methods)
+
+    return outcome
 
 
 def two_one_sided(runs, other_runs, margin):
@@ -85,16 +109,20 @@ RULES = {
     "Two one-sided, 10 and 30, margin 2": two_one_sided(10, 30, 2),
     "Two one-sided, 10 and 30, margin 0.01": two_one_sided(10, 30, 0.01),
     "Two one-sided, 20 against a bar": two_one_sided(20, 0, 2),
+    "Sign, 20, the best of 20 methods": best_of(20, 20),
 }
-MISUSES = {"Rank-sum, 10 and 30, the first four times as scattered": with_unequal_spread}
+UNEQUAL = {
+    f"Rank-sum, {runs} and {others}, the first four times as scattered": with_unequal_spread(
+        runs, others
+    )
+    for runs, others in ((5, 5), (20, 20), (5, 20), (10, 30))
+}
 
 
 def outcomes(rule, distribution, shift, runs):
-    rng = np.random.default_rng(1000)
-    return [
-        (RULES | MISUSES)[rule](lambda size: DISTRIBUTIONS[distribution](rng, size), shift)
-        for _ in range(runs)
-    ]
+    draw = partial(DISTRIBUTIONS[distribution], np.random.default_rng(SEED))
+    draw.distribution = distribution
+    return [(RULES | UNEQUAL)[rule](draw, shift) for _ in range(runs)]
 
 
 def cell_rate(rule, distribution, shift, verdict, runs):
@@ -105,7 +133,7 @@ def cell_rate(rule, distribution, shift, verdict, runs):
 
 def claims(rule, shifts, correlation, runs):
     """Claims whose cells have these shifts, and normal noise of which they share a part."""
-    rng = np.random.default_rng(1000)
+    rng = np.random.default_rng(SEED)
 
     def cell(shift, common):
         def draw(size):
@@ -139,6 +167,26 @@ CLAIM_CASES = {
 }
 
 
+def beside_an_ideal(passes, below, seeds, runs):
+    """Verdicts where the ideal passes a seed with this chance, and the subject lies so far below.
+
+    The ideal, and a subject that is 0 below it, are true by construction.
+    """
+    rng = np.random.default_rng(SEED)
+    middle = statistics.NormalDist().inv_cdf(passes)
+    draws = rng.normal(middle, size=(runs, 2, seeds))
+    return [weigh(subject - below, ideal=ideal).verdict for subject, ideal in draws]
+
+
+def row_of_an_ideal(passes, runs=10_000):
+    columns = [
+        f"{100 * beside_an_ideal(passes, below, seeds, runs).count(verdict) / runs:.1f}"
+        for seeds in (5, 20)
+        for below, verdict in ((10, "void"), (10, "refuted"), (0, "refuted"))
+    ]
+    return f"| {passes} | {' | '.join(columns)} |"
+
+
 def row_of_a_rule(rule):
     runs = 2_500 if rule.startswith(("Rank-sum", "Two one-sided")) else 10_000  # Those are slow.
     columns = []
@@ -162,7 +210,8 @@ def row_of_a_claim(case, runs=1_000):
 
 
 if __name__ == "__main__":
-    rows = [joblib.delayed(row_of_a_rule)(rule) for rule in RULES | MISUSES]
+    rows = [joblib.delayed(row_of_a_rule)(rule) for rule in RULES | UNEQUAL]
+    rows += [joblib.delayed(row_of_an_ideal)(passes) for passes in (0.95, 0.8, 0.5, 0.35, 0.2)]
     rows += [joblib.delayed(row_of_a_claim)(case) for case in CLAIM_CASES]
     for row in joblib.Parallel(-1, return_as="generator")(rows):
         print(row, flush=True)

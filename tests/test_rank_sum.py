@@ -9,30 +9,31 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from benchmarks.error_rates import outcomes
 from discover import weigh
-from discover.verdicts import rank_sum
 from tests.planted import RUNS, needs_runs
 
-TIED_RUNS = st.lists(st.integers(0, 4), min_size=2, max_size=7)
+TIED_RUNS = st.lists(st.integers(0, 4), min_size=2, max_size=6)
 
 
 def by_every_permutation(x, y, alternative):
-    def rank_sum_of_x(x, y, axis):
-        ranks = stats.rankdata(np.concatenate([x, y], axis=axis), axis=axis)
-        return ranks[..., : x.shape[-1]].sum(axis)
+    def brunner_munzel(x, y, axis):
+        """From the table of which run beats which."""
+        wins = (np.sign(x[..., None] - y[..., None, :]) + 1) / 2
+        variance = sum(wins.mean(side).var(-1, ddof=1) / wins.shape[-3 - side] for side in (-1, -2))
+        return ((wins.mean((-1, -2)) - 0.5) / np.sqrt(variance + 1e-20)).round(9)
 
     options = {"n_resamples": np.inf, "alternative": alternative, "vectorized": True}
-    return stats.permutation_test((x, y), rank_sum_of_x, **options).pvalue
+    return stats.permutation_test((x, y), brunner_munzel, **options).pvalue
 
 
-@given(st.integers(1, 15), st.integers(1, 25), st.integers(0, 99), st.sampled_from([0, 0.5]))
+@given(st.integers(2, 5), st.integers(2, 8), st.integers(0, 99), st.sampled_from([0, 0.5]))
 def test_without_ties_it_is_scipys_exact_test_and_agrees_with_its_interval(m, n, seed, margin):
     rng = np.random.default_rng(seed)
     a, b = rng.normal(rng.normal(), size=m), rng.normal(size=n)
     outcome = weigh(a, b, margin=margin, paired=False)
     for ours, side in ((outcome.p_value, "greater"), (outcome.p_refute, "less")):
-        exact = stats.mannwhitneyu(a - margin, b, alternative=side, method="exact")
-        assert ours == pytest.approx(exact.pvalue)
+        assert ours == pytest.approx(by_every_permutation(a - margin, b, side))
     assert outcome.effect == pytest.approx(np.median(a[:, None] - b))
     low, high = outcome.interval
     assert (outcome.verdict == "supported") == (low is not None and low > margin)
@@ -85,18 +86,26 @@ def test_scores_too_coarse_for_a_margin_are_void(comparison, a, b):
     assert weigh(passes(a, 100), passes(b, 100), **options).verdict == "void"
 
 
+def test_a_small_arm_that_scatters_more_keeps_alpha():
+    rule = "Rank-sum, 5 and 20, the first four times as scattered"
+    verdicts = [outcome.verdict for outcome in outcomes(rule, "normal", 0, 600)]
+    assert max(verdicts.count("supported"), verdicts.count("refuted")) < 0.077 * 600
+
+
+def test_too_few_runs_to_show_a_spread_are_pointed_out():
+    assert "scatter alike" in weigh([4, 5, 6], [1, 2, 3], paired=False).reason
+    assert weigh(range(5, 10), range(5), paired=False).reason == ""
+
+
 def test_neighbouring_floats_do_not_tie():
     values = (1 + np.arange(60) * 2.0**-10).astype(np.float16)
     assert weigh(values[30:], values[:30], paired=False).p_value < 1e-15
 
 
-def test_past_the_exact_limit_the_answer_is_nearly_the_same(rng, monkeypatch):
-    a, b = rng.normal(0.3, size=60).round(1), rng.normal(size=70).round(1)
-    exact = weigh(a, b, paired=False)
-    monkeypatch.setattr(rank_sum, "MAX_EXACT_PAIRS", 0)
-    approximate = weigh(a, b, paired=False)
-    assert approximate.p_value == pytest.approx(exact.p_value, abs=0.01)
-    assert approximate.interval == pytest.approx(exact.interval)
+def test_with_many_runs_it_is_nearly_scipys_brunner_munzel_test(rng):
+    a, b = rng.normal(0.6, 4, size=40).round(1), rng.normal(size=150).round(1)
+    theirs = stats.brunnermunzel(a, b, alternative="greater").pvalue
+    assert weigh(a, b, paired=False).p_value == pytest.approx(theirs, abs=0.01)
     with pytest.raises(ValueError, match="2,000 runs at most"):
         weigh(range(2001), b, paired=False)
 

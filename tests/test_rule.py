@@ -116,7 +116,6 @@ def test_no_worse():
         ([-2, -2, -1, 2, 2], {"margin": 3}, "too small"),
         ([0.3 - (0.1 + 0.2)] * 4 + [-1], {"margin": 3}, "too small"),
         ([-2, 2] * 5, {"comparison": "equivalent", "margin": 1}, "too spread out"),
-        ([0] * 5, {"comparison": "no-worse"}, "too small"),
         ([None, None, None, -1, -1], {}, "runs missing"),
     ],
 )
@@ -130,7 +129,10 @@ def test_a_side_is_named_only_where_the_interval_is_on_it(values, options, short
         ([0] * 5, [1] * 5, "refuted"),
         ([0] * 5, 1, "refuted"),
         ([0] * 5, [0.25] * 5, "void"),
-        ([0] * 5, [1, 1, 1, 1, 0], "void"),
+        ([0] * 5, [1, 1, 1, 0.4, 0.4], "refuted"),
+        ([0] * 5, [1, 1, 0.4, 0.4, 0.4], "void"),
+        ([0.45] * 5, [1, 1, 1, 1, 0.4], "inconclusive"),
+        ([0] * 10, [1, 0.4] * 5, "inconclusive"),
         ([1, 1, 1, 0, 0], [0.25] * 5, "void"),
         ([1, 1, 1, 0, 0], [1] * 5, "inconclusive"),
         ([1] * 5, [0.25] * 5, "supported"),
@@ -154,6 +156,23 @@ def test_an_ideal_stands_in_for_a_in_every_comparison(comparison, bad, good, pai
     options = {"comparison": comparison, "margin": 1, "paired": paired}
     assert weigh(noise + bad, noise, ideal=noise + good, **options).verdict == "refuted"
     assert weigh(noise + bad, noise, ideal=noise + bad, **options).verdict == "void"
+
+
+@pytest.mark.parametrize("options", [{}, {"paired": False}, {"over": "items"}])
+@pytest.mark.parametrize("side", [1, -1])
+def test_an_equivalence_is_refuted_beside_an_ideal_that_only_typically_holds(options, side):
+    b = np.linspace(0, 0.1, 7)
+    ideal = b + np.array([0, 0, 0.1, -0.1, 0, 3, 3])
+    outcome = weigh(b + 9 * side, b, comparison="equivalent", margin=1, ideal=ideal, **options)
+    assert outcome.verdict == "refuted"
+
+
+@pytest.mark.parametrize("seeds", [1000, 1001, 100_000])
+def test_many_seeds_have_the_same_test(seeds):
+    agreeing = int(seeds / 2 + seeds**0.5)
+    outcome = weigh(np.where(np.arange(seeds) < agreeing, 2, -1))
+    assert outcome.p_value == pytest.approx(stats.binom.sf(agreeing - 1, seeds, 0.5))
+    assert outcome.interval == (2, 2)
 
 
 def test_the_usual_plan():
@@ -202,7 +221,7 @@ def test_an_undecided_ideal_waits_for_the_next_look():
     assert weigh(undecided[:5], ideal=[1, 1, 1, 1, -1], looks=LOOKS).verdict == "inconclusive"
     assert weigh([-9] * 20, ideal=[-1] + [9] * 19, looks=LOOKS).verdict == "refuted"
     assert weigh(undecided[:5], ideal=[-1] * 5, looks=LOOKS).verdict == "void"
-    assert weigh(undecided, ideal=undecided, looks=LOOKS).verdict == "void"
+    assert weigh(undecided, ideal=[*undecided[:18], -1, -1], looks=LOOKS).verdict == "void"
     assert weigh(undecided, ideal=[1] * 5 + undecided[:15], looks=LOOKS).verdict == "inconclusive"
 
 

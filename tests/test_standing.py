@@ -33,8 +33,12 @@ CELLS = {
         ("-" * 12, None, "fails"),
         ("-" * 8 + "?" * 4, None, "fails"),  # 12 / (32 × 8) is under 0.05
         ("-" * 7 + "?" * 5, None, "open"),
-        ("-v", None, "open"),
-        ("v?n", None, "untestable"),
+        ("-v", None, "fails"),
+        ("-" * 4 + "v" * 8, None, "fails"),
+        ("-vv", 2, "open"),  # The two that could not be tested may hold.
+        ("vv", None, "untestable"),
+        ("vn", None, "untestable"),
+        ("v?", None, "open"),
         ("?n", None, "open"),
         ("O" + "?" * 11, None, "fails"),
         ("b" + "?" * 11, None, "open"),
@@ -132,8 +136,9 @@ def test_the_file_and_the_page_tell_the_whole_story(project):
         "sign",
         0.05,
     )
-    assert (unpaired["rule"], len(unpaired["a"]), len(unpaired["b"])) == ("rank-sum", 4, 6)
-    assert (tost["rule"], tost["verdict"]) == ("two one-sided rank-sum", "supported")
+    assert (unpaired["rule"], len(unpaired["a"])) == ("studentised rank-sum", 4)
+    assert len(unpaired["b"]) == 6
+    assert (tost["rule"], tost["verdict"]) == ("two one-sided studentised rank-sum", "supported")
     assert (no_worse["comparison"], no_worse["verdict"]) == ("no-worse", "supported")
     assert (ideal["verdict"], ideal["ideal"]) == ("void", [0.65] * 5)
     assert (looks["looks"], looks["verdict"], len(looks["seeds"])) == ([5, 10], "supported", 10)
@@ -155,18 +160,18 @@ def test_a_released_file_is_described_by_the_rule_that_judged_it(tmp_path):
     assert "standing" not in page
 
 
-def test_a_file_with_standings_opens_whole(tmp_path):
-    stored = STORED / "verdicts-1-standings.json"
+@pytest.mark.parametrize(
+    ("name", "words", "others"),
+    [
+        ("standings", "can err more often where their spreads differ", "studentised"),
+        ("standings", "A case is void, and none is", "Void cases are not counted"),
+        ("standings", "Where even that is not supported", "typically misses"),
+        ("items", "studentised rank-sum test", "can err more often where their spreads differ"),
+    ],
+)
+def test_a_later_file_opens_whole_and_is_described_by_its_own_rules(tmp_path, name, words, others):
+    stored = STORED / f"verdicts-1-{name}.json"
     assert main(["report", str(stored), "--out", str(tmp_path)]) == 0
-    assert holds_all(
-        *(json.loads(file.read_bytes()) for file in (tmp_path / "verdicts.json", stored))
-    )
-
-
-def holds_all(new, old):
-    """Later releases may add fields."""
-    if isinstance(old, dict):
-        return all(holds_all(new[name], value) for name, value in old.items())
-    if isinstance(old, list):
-        return len(new) == len(old) and all(map(holds_all, new, old))
-    return new == old
+    assert json.loads((tmp_path / "verdicts.json").read_bytes()) == json.loads(stored.read_bytes())
+    page = (tmp_path / "index.html").read_text(encoding="utf-8")
+    assert (words in page, others in page) == (True, False)

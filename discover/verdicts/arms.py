@@ -11,6 +11,10 @@ from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
+from discover.verdicts.keys import names_of, refuse_chart_bands, refuse_shared_parts, unit_named
+from discover.verdicts.measured import Record
+
+FOR_ITEMS = 'If they are the scores of test items, say over="items"'
 EPSILONS = {"float32": 2.0**-24, "float16": 2.0**-11, "bfloat16": 2.0**-8}
 
 
@@ -22,6 +26,7 @@ class Arm:
     epsilon: float  # The relative rounding of the values' float type
     is_one_number: bool = False
     has_row_numbers: bool = False  # A Series whose index may be no more than 0, 1, 2 …
+    unit: str = ""  # What its keys count, if not seeds
 
     def __len__(self) -> int:
         return len(self.values)
@@ -55,6 +60,17 @@ class Arms:
         ideal = self.ideal and self.ideal.first(count)
         return Arms(self.a.first(count), self.b.first(count), ideal, self.paired)
 
+    def record(self) -> Record:
+        return Record(
+            a=self.a.values,
+            b=self.b.values,
+            bar=self.b.values[0] if self.b.is_one_number else None,
+            ideal=self.ideal.values if self.ideal else (),
+            seeds=names_of(self.a.seeds or ()),
+            b_seeds=() if self.paired else names_of(self.b.seeds or ()),
+            unit=self.a.unit,
+        )
+
 
 def is_series(values: Any) -> bool:
     pandas = sys.modules.get("pandas")
@@ -75,8 +91,10 @@ def unboxed(value: Any) -> Any:
 def read_arm(given: Any, name: str) -> Arm:
     seeds = None
     has_row_numbers = False
+    parts = []  # The names of a key's parts
     if is_series(given):
         seeds = tuple(given.index.tolist())
+        parts = given.index.names
         has_row_numbers = given.index.name is None and set(seeds) == set(range(len(seeds)))
         # In a Series, NaN is how pandas says that a value is missing.
         items = [None if absent else x for x, absent in zip(given, given.isna(), strict=True)]
@@ -88,7 +106,10 @@ def read_arm(given: Any, name: str) -> Arm:
     elif isinstance(unboxed(given), Real):
         return Arm(name, (_number(given, name),), None, epsilon_of(given), is_one_number=True)
     elif hasattr(given, "columns"):
-        raise ValueError(f"{name} is a table: give one of its columns or rows")
+        raise ValueError(
+            f"{name} is a table: give one of its columns or rows. If it has a row for each test "
+            'item and a column for each seed, say over="items"'
+        )
     elif isinstance(given, str | bytes | set | frozenset) or not hasattr(given, "__iter__"):
         raise ValueError(f"{name} must be a list with one number per seed, not {given!r:.60}")
     else:
@@ -97,7 +118,11 @@ def read_arm(given: Any, name: str) -> Arm:
 
     if seeds and len(set(seeds)) < len(seeds):
         seed, _ = Counter(seeds).most_common(1)[0]
-        raise ValueError(f"{name} has the seed {seed!r} twice, which would count twice as evidence")
+        raise ValueError(
+            f"{name} has the seed {seed!r} twice, which would count twice as evidence. {FOR_ITEMS}"
+        )
+    refuse_chart_bands(name, seeds or ())
+    refuse_shared_parts(name, seeds or (), parts)
     places = seeds or range(len(items))
     values = tuple(
         None if item is None else _number(item, f"{name}[{place!r}]")
@@ -105,13 +130,23 @@ def read_arm(given: Any, name: str) -> Arm:
     )
     if values and all(value is None for value in values):
         raise ValueError(f"every run of {name} is missing, so there is nothing to weigh")
-    return Arm(name, values, seeds, epsilon, has_row_numbers=has_row_numbers)
+    unit = _unit(seeds or (), parts)
+    return Arm(name, values, seeds, epsilon, has_row_numbers=has_row_numbers, unit=unit)
+
+
+def _unit(keys: Sequence[Hashable], parts: Sequence[object]) -> str:
+    """Numbers are taken for seeds unless their index has another name. Words never are."""
+    named = unit_named(parts[0]) if len(parts) == 1 else ""
+    if "seed" in named:
+        return ""
+    return named or ("" if all(isinstance(key, Real) for key in keys) else "entry")
 
 
 def _number(value: Any, where: str) -> float:
     value = unboxed(value)
     if not isinstance(value, Real):
-        raise ValueError(f"{where} is {value!r:.60}, not a finite number")
+        advice = f". {FOR_ITEMS}" if isinstance(value, list) else ""
+        raise ValueError(f"{where} is {value!r:.60}, not a finite number{advice}")
     if not math.isfinite(value):
         advice = ": give None for a run that diverged" if where.endswith("]") else ""
         raise ValueError(f"{where} is {value!r}, not a finite number{advice}")
@@ -122,8 +157,6 @@ def read_arms(
     a: Any, b: Any, ideal: Any, paired: bool, run_seeds: Sequence[Hashable] | None = None
 ) -> Arms:
     """`run_seeds` are those of a pytest run, in whose order plain lists are."""
-    if not isinstance(unboxed(paired), bool):
-        raise ValueError(f"paired must be True or False, not {paired!r:.60}")
     arms = [read_arm(a, "a"), read_arm(b, "b")]
     if ideal is not None:
         arms.append(read_arm(ideal, "ideal"))
@@ -142,7 +175,7 @@ def read_arms(
             )
     if not paired and second.is_one_number and rest and len(rest[0]) != len(first):
         raise ValueError("against one number, ideal needs as many values as a has")
-    return Arms(first, second, rest[0] if rest else None, bool(paired) or second.is_one_number)
+    return Arms(first, second, rest[0] if rest else None, paired or second.is_one_number)
 
 
 def _refuse_dropped_seeds(arm: Arm, run_seeds: Sequence[Hashable]) -> None:
@@ -180,8 +213,8 @@ def _paired(arms: list[Arm], run_seeds: Sequence[Hashable] | None) -> list[Arm]:
     ordered = [arm if arm.seeds is None else arm.in_order(order) for arm in arms]
     if named is not None and len(ordered[0]) != len(named):
         raise ValueError(
-            f"a has {len(ordered[0])} values for {len(named)} seeds: "
-            "give one per seed, or a Series or mapping that names its own"
+            f"a has {len(ordered[0])} values for {len(named)} seeds. {FOR_ITEMS}. If they are "
+            "those of other seeds, key them by seed in a Series or a mapping"
         )
     return [replace(arm, seeds=None if named is None else tuple(named)) for arm in ordered]
 

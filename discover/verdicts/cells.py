@@ -4,7 +4,7 @@ import msgspec
 
 from discover.verdicts.exhibits import Exhibit, Json
 from discover.verdicts.kinds import Verdict
-from discover.verdicts.measured import Comparison, Rule
+from discover.verdicts.measured import Comparison, Items, Rule, direction_of
 
 NOT_SELECTED = "not selected"  # The reason of a cell that the run was not asked for
 Values = tuple[float | None, ...]  # None for a run that diverged or is missing
@@ -46,6 +46,10 @@ class Cell(msgspec.Struct, frozen=True, kw_only=True):
     bar: float | None = None
     ideal: Values = ()
     seeds_to_decide: int | None = None
+    lower_is_better: bool = False
+    best_of: int = 1
+    unit: str = ""
+    items: Items | None = None
     controls: list[Control] = []
     exhibits: list[Exhibit] = []
 
@@ -55,4 +59,11 @@ class Cell(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def is_unpaired(self) -> bool:
+        if self.items:
+            return self.items.b_count is not None
         return self.rule not in (None, "sign")
+
+    @property
+    def direction(self) -> int:
+        """The effect is this times a − b."""
+        return direction_of(self.comparison, self.lower_is_better)

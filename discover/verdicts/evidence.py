@@ -4,18 +4,22 @@ import dataclasses
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import msgspec
 from msgspec.structs import replace
 
 from discover.plumbing.plain import plain
 from discover.verdicts import exhibits
-from discover.verdicts.arms import Arms, read_arms
+from discover.verdicts.arms import Arms
 from discover.verdicts.cells import Cell
 from discover.verdicts.measured import Comparison
 from discover.verdicts.requirement import Requirement
-from discover.verdicts.rule import decide, question_of
+from discover.verdicts.rule import decide
+from discover.verdicts.terms import Terms
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 STALE_FIXTURE = (
     ". This case was given more seeds: get its values from over_seeds or seeds in the test itself, "
@@ -38,14 +42,31 @@ def _drawable_by_name(named: Mapping[str, Any]) -> dict[str, exhibits.Json]:
     return {str(name): _drawable(values) for name, values in named.items()}
 
 
-@dataclasses.dataclass(frozen=True)
-class _Words:
+class Options(TypedDict, total=False):
+    """The keywords of every comparison."""
+
     why: str
     what: str
     scale: str
     names: Sequence[str]
+    ideal: Any
+    paired: bool
+    over: str
+    clusters: Any
+    bounds: Any
+    lower_is_better: bool
+    best_of: int
+    unit: str
 
-    def added_to(self, cell: Cell) -> Cell:
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class _Given(Terms):
+    why: str = ""
+    what: str = ""
+    scale: str = ""
+    names: Sequence[str] = ()
+
+    def with_words(self, cell: Cell) -> Cell:
         if not isinstance(self.names, list | tuple) or len(self.names) > 2:
             raise ValueError(f"names must be a tuple of those of a and b, not {self.names!r:.60}")
         why, what, scale = map(str, (self.why, self.what, self.scale))
@@ -67,81 +88,35 @@ class Evidence:
         self._exhibits: list[exhibits.Exhibit] = []
         self._problems: list[str] = []
 
-    def greater(
-        self,
-        a: Any,
-        b: Any,
-        margin: float = 0,
-        *,
-        why: str = "",
-        what: str = "",
-        ideal: Any = None,
-        paired: bool = True,
-        scale: str = "",
-        names: Sequence[str] = (),
-    ) -> None:
-        """Claim that a − b is above `margin`. `why` explains the margin; `what` names a − b.
+    def greater(self, a: Any, b: Any, margin: float = 0, **options: "Unpack[Options]") -> None:
+        """Claim that a − b is above `margin`: on the typical seed, or `over="items"` on average.
 
-        For the report, `scale` says what is measured, and `names` what a and b are.
-        `discover.weigh` describes the other arguments.
+        For the report, `why` explains the margin, `what` names a − b, `scale` says what is
+        measured, and `names` what a and b are. `discover.weigh` describes `ideal`, `paired`,
+        `over`, `clusters`, `bounds`, `lower_is_better`, `best_of` and `unit`.
         """
-        self._compare("greater", a, b, margin, ideal, paired, _Words(why, what, scale, names))
+        self._compare("greater", a, b, margin, _Given(**options))
 
-    def less(
-        self,
-        a: Any,
-        b: Any,
-        margin: float = 0,
-        *,
-        why: str = "",
-        what: str = "",
-        ideal: Any = None,
-        paired: bool = True,
-        scale: str = "",
-        names: Sequence[str] = (),
-    ) -> None:
-        """Claim that b − a is above `margin`."""
-        self._compare("less", a, b, margin, ideal, paired, _Words(why, what, scale, names))
+    def less(self, a: Any, b: Any, margin: float = 0, **options: "Unpack[Options]") -> None:
+        """Claim that b − a is above `margin`. The options are those of `greater`."""
+        self._compare("less", a, b, margin, _Given(**options))
 
-    def no_worse(
-        self,
-        a: Any,
-        b: Any,
-        tolerance: float,
-        *,
-        why: str = "",
-        what: str = "",
-        ideal: Any = None,
-        paired: bool = True,
-        scale: str = "",
-        names: Sequence[str] = (),
-    ) -> None:
-        """Claim that a − b is above −`tolerance`."""
-        self._compare("no-worse", a, b, tolerance, ideal, paired, _Words(why, what, scale, names))
+    def no_worse(self, a: Any, b: Any, tolerance: float, **options: "Unpack[Options]") -> None:
+        """Claim that a is less than `tolerance` below b or, with `lower_is_better`, above it."""
+        self._compare("no-worse", a, b, tolerance, _Given(**options))
 
-    def equivalent(
-        self,
-        a: Any,
-        b: Any,
-        margin: float,
-        *,
-        why: str = "",
-        what: str = "",
-        ideal: Any = None,
-        paired: bool = True,
-        scale: str = "",
-        names: Sequence[str] = (),
-    ) -> None:
+    def equivalent(self, a: Any, b: Any, margin: float, **options: "Unpack[Options]") -> None:
         """Claim that the size of a − b is under `margin`: on the typical seed, if they are paired.
 
         With `paired=False`, claim it of the shift between two methods, however their runs scatter.
+        With `over="items"`, claim it of the difference between their means.
         """
-        self._compare("equivalent", a, b, margin, ideal, paired, _Words(why, what, scale, names))
+        self._compare("equivalent", a, b, margin, _Given(**options))
 
     def require(self, holds: Any, why: str = "a precondition", *, values: Any = None) -> None:
-        """A control or precondition: one bool, or one per seed. Unless all hold, the cell is void.
+        """A control or precondition: one bool, or one per seed or item.
 
-        `values` are the numbers that it was judged on, for the report.
+        Unless all hold, the cell is void. `values` are what it was judged on, for the report.
         """
         self._requirements.append(Requirement.of(holds, why, values))
 
@@ -210,32 +185,32 @@ class Evidence:
             self._problems.append(f"{kind}({title!r}): {error}")
 
     def _compare(
-        self,
-        comparison: Comparison,
-        a: Any,
-        b: Any,
-        margin: float,
-        ideal: Any,
-        paired: bool,
-        words: _Words,
+        self, comparison: Comparison, a: Any, b: Any, margin: float, given: _Given
     ) -> None:
         cell = Cell(verdict="error", comparison=comparison)
         try:
-            cell = words.added_to(cell)
-            question = question_of(comparison, margin, paired)
-            arms = read_arms(a, b, ideal, paired, self._seeds)
+            cell = given.with_words(cell)
+            question = given.question(comparison, margin)
+            arms = given.arms(a, b, self._seeds)
             look = self._looks.index(len(self._seeds)) if self._looks else 0
-            # Values that come from elsewhere, such as a file, would not grow with more seeds.
-            grows = arms.a.seeds in (None, self._seeds) and len(arms.a) == len(self._seeds)
-            if look and not grows:
-                raise ValueError(f"a did not grow to the {len(self._seeds)} seeds of this look")
-            if self._earlier:  # Or a test that its seeds do not fix would get a fresh try.
-                arms = _beginning_with(arms, self._earlier)
-            question = dataclasses.replace(question, looks=self._looks if grows else ())
-            cell = replace(cell, **vars(decide(arms, question, look)))
+            # With more seeds, another of the methods might be the best.
+            if isinstance(arms, Arms) and question.best_of == 1:
+                arms, looks = self._at_this_look(arms, look)
+                question = dataclasses.replace(question, looks=looks)
+            cell = replace(cell, **vars(decide(arms, question, look, given.unit)))
         except (ValueError, OverflowError) as error:
             self._problems.append(f"{error}{STALE_FIXTURE if self._earlier else ''}")
         self._comparisons.append(cell)
+
+    def _at_this_look(self, arms: Arms, look: int) -> tuple[Arms, tuple[int, ...]]:
+        """The arms to judge, and the looks that they can have."""
+        # Values that come from elsewhere, such as a file, would not grow with more seeds.
+        grows = arms.a.seeds in (None, self._seeds) and len(arms.a) == len(self._seeds)
+        if look and not grows:
+            raise ValueError(f"a did not grow to the {len(self._seeds)} seeds of this look")
+        if self._earlier:  # Or a test that its seeds do not fix would get a fresh try.
+            arms = _beginning_with(arms, self._earlier)
+        return arms, self._looks if grows else ()
 
 
 def _beginning_with(arms: Arms, earlier: Cell) -> Arms:

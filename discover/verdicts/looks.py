@@ -4,6 +4,7 @@ A look is a number of seeds at which a verdict may be drawn. One look is the fix
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -46,7 +47,7 @@ def plan(looks: tuple[int, ...]) -> tuple[Look, ...]:
         if first:
             progress = Fraction(math.sqrt((seeds - first.seeds) / (looks[-1] - first.seeds)))
             allowed = first.size + (ALPHA - first.size) * progress
-        fewest = (needed(seeds) or seeds + 1) if before else 0
+        fewest = (plan((seeds,))[0].needed or seeds + 1) if before else 0
         enough = next((k for k in range(fewest, seeds + 1) if tails[k] <= allowed), None)
         if enough is not None:
             spent = tails[enough]
@@ -67,13 +68,40 @@ def _after_more_tosses(ways: list[int], tosses: int) -> list[int]:
     return after
 
 
-def needed(seeds: int) -> int | None:
+def fair_tail(agreeing: int, seeds: int) -> float:
+    """The chance that at least so many of these fair coins agree."""
+    if seeds <= MAX_SEEDS_WITH_LOOKS:
+        return float(plan((seeds,))[0].tails[agreeing])
+    from scipy.special import bdtrc  # Whole numbers would take quadratic time.
+
+    return float(bdtrc(agreeing - 1, seeds, 0.5))
+
+
+@lru_cache(maxsize=256)
+def needed(seeds: int, best_of: int = 1) -> int | None:
     """Under the fixed rule, how many must agree. None if even all of them are too few."""
-    return plan((seeds,))[0].needed
+    counts = range(seeds + 1)
+    enough = bisect_left(counts, True, key=lambda k: best_of * fair_tail(k, seeds) <= float(ALPHA))
+    return enough if enough <= seeds else None
+
+
+def needed_at(looks: tuple[int, ...], number: int) -> int | None:
+    return plan(looks)[number].needed if len(looks) > 1 else needed(looks[0])
+
+
+def size_of(looks: tuple[int, ...]) -> tuple[float, float]:
+    """The chance of a wrong verdict either way, and the least p-value of the first that decides."""
+    if len(looks) == 1:
+        (seeds,) = looks
+        return fair_tail(needed(seeds) or seeds, seeds), fair_tail(seeds, seeds)
+    first = next(look for look in plan(looks) if look.needed)
+    return float(plan(looks)[-1].size), float(first.tails[-1])
 
 
 def p_value(looks: tuple[int, ...], number: int, agreeing: int) -> float:
     """At this look, where no earlier one decided. It is at most α just where the look decides."""
+    if len(looks) == 1:
+        return fair_tail(agreeing, looks[0])
     planned = plan(looks)
     look = planned[number]
     if look.needed is None or agreeing < look.needed:

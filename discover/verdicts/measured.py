@@ -4,8 +4,20 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from discover.verdicts.looks import ALPHA
+
 Comparison = Literal["greater", "less", "equivalent", "no-worse"]
-Rule = Literal["sign", "two one-sided sign", "rank-sum", "two one-sided rank-sum"]
+Rule = Literal[
+    "sign",
+    "two one-sided sign",
+    "studentised rank-sum",
+    "two one-sided studentised rank-sum",
+    "bounded mean",
+    "approximate mean",
+    # In stored files alone
+    "rank-sum",
+    "two one-sided rank-sum",
+]
 
 
 @dataclass(frozen=True)
@@ -15,11 +27,13 @@ class Question:
     margin_epsilon: float  # The relative rounding of its float type
     paired: bool  # As the caller said
     looks: tuple[int, ...] = ()  # If there are several
+    lower_is_better: bool | None = None  # None if the caller did not say
+    best_of: int = 1  # The number of methods that `a` was picked from
 
     @property
     def direction(self) -> int:
         """The effect is this times a − b."""
-        return -1 if self.comparison == "less" else 1
+        return direction_of(self.comparison, bool(self.lower_is_better))
 
     @property
     def most_rounding(self) -> float:
@@ -28,6 +42,8 @@ class Question:
         return self.margin / 2 if forgives else math.inf
 
     def is_met_by(self, effect: float, rounding: float = 0.0) -> bool:
+        if self.comparison == "no-worse" and not self.margin:
+            return effect >= -rounding  # As good is no worse.
         room = (
             self.margin - abs(effect)
             if self.comparison == "equivalent"
@@ -41,7 +57,11 @@ class Question:
         return -self.margin if self.comparison == "no-worse" else self.margin
 
 
-@dataclass(frozen=True)
+def direction_of(comparison: Comparison | None, lower_is_better: bool) -> int:
+    return -1 if comparison == "less" or (comparison == "no-worse" and lower_is_better) else 1
+
+
+@dataclass(frozen=True, kw_only=True)
 class Measured:
     """Where missing runs or too few runs leave a value unbounded, it is infinite."""
 
@@ -49,12 +69,44 @@ class Measured:
     effect: float
     low: float
     high: float
-    p_value: float
+    p_value: float  # Corrected for `best_of`
     p_refute: float
-    per_seed: tuple[float | None, ...]
-    agreeing: int | None
+    per_seed: tuple[float | None, ...] = ()
+    agreeing: int | None = None
     mean: float | None
     standardised: float | None
     can_decide: bool  # With so many runs, whatever their values
     seeds_to_decide: int | None
-    doubt: str = ""  # Why these values break the test's assumptions, if they plainly do
+
+    @property
+    def verdict(self) -> Literal["supported", "refuted", "inconclusive"]:
+        """Before the ideal and the controls have their say."""
+        if self.p_value <= float(ALPHA):
+            return "supported"
+        return "refuted" if self.p_refute <= float(ALPHA) else "inconclusive"
+
+
+@dataclass(frozen=True)
+class Items:
+    """What a mean was taken over. The items' own scores are not stored."""
+
+    count: int
+    b_count: int | None = None  # Where b has other items
+    repeats: int = 1  # The most rows that any item had
+    clusters: int | None = None
+    cluster_unit: str = ""
+    bounds: tuple[float, float] | None = None  # Of the scores, if they are known
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """What a cell keeps of its arms."""
+
+    a: tuple[float | None, ...]
+    b: tuple[float | None, ...]
+    bar: float | None
+    ideal: tuple[float | None, ...]
+    seeds: tuple[int | str, ...]
+    b_seeds: tuple[int | str, ...]
+    unit: str
+    items: Items | None = None

@@ -1,14 +1,15 @@
-"""The rank-sum test of a shift between two sets of independent runs, and its interval.
+"""Independent runs: the rank-sum test, studentised as by Brunner and Munzel, by permutation.
 
-scipy's exact test ignores ties, and gives no critical value for the Hodges–Lehmann interval. So
-the exact distribution is counted here, and scipy takes over where that would be slow.
+Permuting keeps it exact where the arms differ by a shift alone. Dividing by the arms' own spreads
+of ranks keeps it near α where one arm scatters more, which the plain rank sum does not.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
-from statistics import NormalDist
+from functools import lru_cache, partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -21,33 +22,62 @@ from discover.verdicts.measured import Measured, Question
 
 Array = NDArray[Any]
 MAX_RUNS = 2000  # In each arm
-MAX_EXACT_PAIRS = 150 * 150
-PERMUTATIONS = 9999  # Past that
+MOST_DEALS = 19_999  # Past this, so many are drawn.
+MOST_NUMBERS = 20_000_000  # In all the drawn deals: fewer are drawn of over 1,000 runs.
+DEALS_PER_BATCH = 1000
+ROUNDING = 1e-9  # Between two statistics that are equal in theory
 
 
-@lru_cache(maxsize=256)
-def _tails(tie_sizes: tuple[int, ...], firsts: int) -> Array:
-    """P(2U ≥ u) for each u, over all ways to give `firsts` of the pooled runs to the first arm.
+def _statistics(firsts: Array, tie_sizes: Array) -> Array:
+    """For each deal. `firsts` counts, for each group of tied values, the first arm's runs in it."""
 
-    U counts the pairs of runs in which the first arm's is higher, and a tie as a half.
-    `tie_sizes` are those of the groups of equal values, from the lowest up.
-    """
-    seconds = sum(tie_sizes) - firsts
-    ways = {0: np.ones(1)}  # By the runs given to the first arm so far, then by 2U
-    passed = 0
-    for size in tie_sizes:
-        totals = range(max(0, passed + size - seconds), min(firsts, passed + size) + 1)
-        after = {total: np.zeros(2 * total * (passed + size - total) + 1) for total in totals}
-        for given, counts in ways.items():
-            for more in (more for more in range(size + 1) if given + more in after):
-                gain = 2 * more * (passed - given) + more * (size - more)
-                after[given + more][gain : gain + len(counts)] += (
-                    float(math.comb(size, more)) * counts
-                )
-        ways = after
-        passed += size
-    at_least = np.cumsum(ways[firsts][::-1])[::-1]
-    return np.asarray(at_least / at_least[0])
+    def placements(own: Array, other: Array) -> tuple[Array, Array]:
+        """The mean share of the other arm that a run beats, and that mean's variance."""
+        runs = own[0].sum()
+        beaten = (other.cumsum(1) - other / 2) / other[0].sum()
+        mean = (own * beaten).sum(1) / runs
+        squares = (own * np.square(beaten - mean[:, None])).sum(1)
+        return mean, squares / (runs * max(1, runs - 1))
+
+    wins, first_variance = placements(firsts, tie_sizes - firsts)
+    _, second_variance = placements(tie_sizes - firsts, firsts)
+    # Arms that lie apart have no variance, and are the most extreme of all.
+    return np.asarray((wins - 0.5) / np.sqrt(first_variance + second_variance + 1e-30))
+
+
+@lru_cache(maxsize=64)
+def _by_chance(tie_sizes: tuple[int, ...], firsts: int) -> Array:
+    """The statistics, sorted, of the ways to deal `firsts` of the pooled runs to the first arm."""
+    sizes = np.array(tie_sizes)
+    pooled = int(sizes.sum())
+    if math.comb(pooled, firsts) > MOST_DEALS:
+        draw = partial(np.random.default_rng(0).multivariate_hypergeometric, sizes, firsts)
+        has_few_ties = pooled < 10 * len(sizes)
+        count = min(MOST_DEALS, MOST_NUMBERS // len(sizes))
+        batches = np.diff([*range(0, count, DEALS_PER_BATCH), count])
+        deals = (
+            draw(int(size), method="count" if has_few_ties else "marginals") for size in batches
+        )
+        return np.sort(np.concatenate([_statistics(deal, sizes) for deal in deals]))
+    fewer = min(firsts, pooled - firsts)
+    chosen = np.array(list(combinations(np.repeat(range(len(sizes)), sizes).tolist(), fewer)))
+    dealt = np.zeros((len(chosen), len(sizes)), dtype=int)
+    np.add.at(dealt, (np.arange(len(chosen))[:, None], chosen), 1)
+    return np.sort(_statistics(dealt if fewer == firsts else sizes - dealt, sizes))
+
+
+def _p_higher(levels: Array, firsts: int, sign: int, ignore_ties: bool = False) -> float:
+    """That the first arm is higher, or with a sign of −1 lower. `levels` rank the pooled runs."""
+    sizes = np.bincount(levels)
+    (observed,) = _statistics(np.bincount(levels[:firsts], minlength=len(sizes))[None], sizes)
+    deals = math.comb(len(levels), firsts)
+    if (sign * levels[:firsts]).min() > (sign * levels[firsts:]).max():
+        return 1 / deals
+    by_chance = _by_chance((1,) * len(levels) if ignore_ties else tuple(sizes.tolist()), firsts)
+    least = sign * observed - ROUNDING * (1 + abs(observed))
+    as_extreme = int((sign * by_chance >= least).sum())
+    is_drawn = deals > MOST_DEALS  # The observed deal then counts as one more.
+    return (as_extreme + is_drawn) / (len(by_chance) + is_drawn)
 
 
 def _levels(x: Array, y: Array, tolerance: Callable[[float], float]) -> Array:
@@ -65,40 +95,30 @@ def _levels(x: Array, y: Array, tolerance: Callable[[float], float]) -> Array:
     return levels
 
 
-def _p_higher(x: Array, y: Array, tolerance: Callable[[float], float]) -> float:
-    """One-sided."""
-    levels = _levels(x, y, tolerance)
-    first, second = levels[: len(x)], levels[len(x) :]
-    if len(x) * len(y) > MAX_EXACT_PAIRS:
-        return _p_by_random_permutations(levels, len(x))
-    twice_u = int((np.sign(first[:, None] - second) + 1).sum())
-    return float(_tails(tuple(np.bincount(levels).tolist()), len(x))[twice_u])
+def _differences(x: Array, y: Array) -> Array:
+    with np.errstate(invalid="ignore"):
+        differences = (x[:, None] - y).ravel()
+    return np.where(np.isnan(differences), -math.inf, differences)
 
 
-def _p_by_random_permutations(levels: Array, firsts: int) -> float:
-    """Unlike the normal approximation, this keeps α where nearly all the runs are tied."""
-    from scipy import stats
+def _lower_bound(x: Array, y: Array, level: float) -> float:
+    """The least shift of y at which x is no longer significantly higher."""
+    if 1 / math.comb(len(x) + len(y), len(x)) > level:
+        return -math.inf
+    shifts = np.unique(_differences(x, y))
+    shifts = shifts[np.isfinite(shifts)]
+    if not len(shifts):
+        return -math.inf
+    # The ranks change only at those shifts, so one point between each two stands for all.
+    beyond = 1 + np.abs(shifts).max()
+    between = np.r_[shifts[0] - beyond, (shifts[:-1] + shifts[1:]) / 2]
 
-    found = stats.permutation_test(
-        np.split(stats.rankdata(levels), [firsts]),
-        lambda first, _, axis: first.sum(axis),
-        vectorized=True,
-        n_resamples=PERMUTATIONS,
-        batch=1000,
-        alternative="greater",
-        random_state=np.random.default_rng(0),
-    )
-    return float(found.pvalue)
+    def is_plausible(shift: float) -> bool:
+        levels = np.unique(np.concatenate([x - shift, y]), return_inverse=True)[1]
+        return _p_higher(levels, len(x), 1, ignore_ties=True) > level
 
-
-def _pairs_needed(firsts: int, seconds: int, level: float) -> int | None:
-    """The least U that is significant without ties."""
-    pairs = firsts * seconds
-    if pairs > MAX_EXACT_PAIRS:
-        spread = math.sqrt(pairs * (firsts + seconds + 1) / 12)
-        return math.ceil(pairs / 2 + 0.5 + NormalDist().inv_cdf(1 - level) * spread)
-    significant = np.flatnonzero(_tails((1,) * (firsts + seconds), firsts)[::2] <= level)
-    return int(significant[0]) if len(significant) else None
+    ruled_out = bisect_left(between, True, key=is_plausible)
+    return float(shifts[ruled_out - 1]) if ruled_out else -math.inf
 
 
 @dataclass(frozen=True)
@@ -128,25 +148,25 @@ def _side(a: Arm, b: Arm, direction: int, threshold: float, question: Question) 
         rounding = (a.epsilon + b.epsilon) * (abs(value) + abs(threshold))
         return min(rounding + question.margin_epsilon * abs(threshold), question.most_rounding)
 
-    with np.errstate(invalid="ignore"):
-        lows = np.sort((x[:, None] - y_for_support).ravel())
-        highs = (x[:, None] - y_for_refutation).ravel()
-    highs = np.sort(np.where(np.isnan(highs), math.inf, highs))
-    enough = _pairs_needed(len(a), len(b), float(ALPHA) / max(1, len(question.looks)))
+    level = float(ALPHA) / max(1, len(question.looks))
     return _Side(
-        p_value=_p_higher(x - threshold, y_for_support, tolerance),
-        p_refute=_p_higher(y_for_refutation, x - threshold, tolerance),
-        median=float(np.median(lows)),
-        low=float(lows[len(lows) - enough]) if enough else -math.inf,
-        high=float(highs[enough - 1]) if enough else math.inf,
+        p_value=_p_higher(_levels(x - threshold, y_for_support, tolerance), len(x), 1),
+        p_refute=_p_higher(_levels(x - threshold, y_for_refutation, tolerance), len(x), -1),
+        median=float(np.median(_differences(x, y_for_support))),
+        low=_lower_bound(x, y_for_support, level / question.best_of),
+        high=-_lower_bound(-x, -y_for_refutation, level),
     )
 
 
-def rank_sum_test(a: Arm, b: Arm, question: Question, look: int) -> Measured:
+def rank_sum_test(a: Arm, b: Arm, question: Question) -> Measured:
     """Every look has an equal share of α."""
     if max(len(a), len(b)) > MAX_RUNS:
-        raise ValueError(f"with paired=False an arm may have {MAX_RUNS:,} runs at most")
-    if question.comparison == "equivalent":
+        raise ValueError(
+            f"with paired=False an arm may have {MAX_RUNS:,} runs at most. "
+            'If these are the scores of test items, say over="items"'
+        )
+    is_equivalence = question.comparison == "equivalent"
+    if is_equivalence:
         above = _side(a, b, 1, -question.margin, question)
         below = _side(a, b, -1, -question.margin, question)
         found = _Side(
@@ -161,32 +181,18 @@ def rank_sum_test(a: Arm, b: Arm, question: Question, look: int) -> Measured:
     looks = max(1, len(question.looks))
     mean, standardised = _difference_of_means(a, b, question.direction)
     typical_runs = 2 / (1 / len(a) + 1 / len(b))
+    leaning, tries = min((found.p_value, question.best_of), (found.p_refute, 1))
     return Measured(
-        rule="two one-sided rank-sum" if question.comparison == "equivalent" else "rank-sum",
+        rule="two one-sided studentised rank-sum" if is_equivalence else "studentised rank-sum",
         effect=found.median,
         low=found.low,
         high=found.high,
-        p_value=min(1.0, looks * found.p_value),
+        p_value=min(1.0, looks * question.best_of * found.p_value),
         p_refute=min(1.0, looks * found.p_refute),
-        per_seed=(),
-        agreeing=None,
         mean=mean,
         standardised=standardised,
         can_decide=math.comb(len(a) + len(b), len(a)) * ALPHA >= looks,
-        seeds_to_decide=runs_for_a_p_value(min(found.p_value, found.p_refute), typical_runs),
-        doubt=_doubt(found, mean, question),
-    )
-
-
-def _doubt(found: _Side, mean: float | None, question: Question) -> str:
-    """Pass-or-fail scores are no shift of each other, and their median difference is always 0."""
-    if not question.margin or found.median != 0 or mean is None:
-        return ""
-    if question.is_met_by(mean) == question.is_met_by(0.0):
-        return ""
-    return (
-        f"the typical pair of runs is tied, while the means differ by {abs(mean):.3g}: "
-        "these scores are too coarse for a rank-sum test with a margin"
+        seeds_to_decide=runs_for_a_p_value(leaning, typical_runs, tries),
     )
 
 

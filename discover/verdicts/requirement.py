@@ -21,7 +21,7 @@ class Requirement:
     def of(cls, holds: Any, why: str, values: Any) -> "Requirement":
         seeds = None
         if is_series(holds) or isinstance(holds, Mapping):
-            seeds = [str(key) if isinstance(key, tuple) else plain(key) for key in dict(holds)]
+            seeds = [str(key) if isinstance(key, tuple) else plain(key) for key in holds.keys()]  # noqa: SIM118
             holds = holds if is_series(holds) else list(holds.values())
         flags = plain(list(holds) if hasattr(holds, "__next__") else holds)
         return cls(str(why), flags, seeds, plain(values))
@@ -29,14 +29,16 @@ class Requirement:
     def control(self, cell: Cell, run_seeds: Sequence[Any]) -> Control:
         count = len(cell.a or run_seeds)
         flags = self.holds if isinstance(self.holds, list) else [self.holds] * count
+        fits = bool(flags) if cell.items else len(flags) in (count, len(cell.b or run_seeds))
         # A NaN or a non-empty list would count as true, so truthiness is not enough.
-        if len(flags) not in (count, len(cell.b or run_seeds)) or not all(
-            isinstance(flag, bool) for flag in flags
-        ):
+        if not fits or not all(isinstance(flag, bool) for flag in flags):
+            each = "item or seed" if cell.items else f"of {count} seeds"
             raise ValueError(
-                f"require({self.why!r}) takes one bool, or one for each of {count} seeds; "
+                f"require({self.why!r}) takes one bool, or one for each {each}; "
                 f"got {self.holds!r:.80}"
             )
+        if cell.items:
+            return Control(self.why, all(flags), [], self.values)
         if self.seeds and set(self.seeds) == set(cell.seeds):
             by_seed = dict(zip(self.seeds, flags, strict=True))
             flags = [by_seed[seed] for seed in cell.seeds]

@@ -13,6 +13,8 @@ from discover.verdicts.kinds import Verdict, combined
 from discover.verdicts.standing import Standing, standing
 
 FORMAT = 1
+# Of the rules that turn tests into verdicts and standings. docs/reference.md tells them apart.
+EDITION = 3
 
 
 class Proposition(msgspec.Struct, frozen=True, kw_only=True):
@@ -58,13 +60,14 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
 
 class Results(Run, frozen=True, kw_only=True):
     format: int
+    edition: int = 2  # The first two were not stored, and `storage.read` tells them apart.
     complete: bool
     claims: list[Claim]
 
     @property
     def is_from_the_first_release(self) -> bool:
         """Its cells all had the sign test, and nothing was corrected for their number."""
-        return any(claim.standing is None for claim in self.claims)
+        return self.edition == 1
 
 
 def fingerprint(proposition: Proposition, cells: Sequence[Cell]) -> str:
@@ -91,8 +94,14 @@ def _terms(cell: Cell) -> list[Json]:
     terms: list[Json] = [cell.comparison, cell.margin]
     if cell.bar is not None:
         terms.append(cell.bar)
-    if cell.is_unpaired:
-        terms.append(cell.rule)
+    if cell.items:
+        terms.append("mean of independent items" if cell.is_unpaired else "mean")
+    elif cell.is_unpaired:  # A better test of the same question is no change of terms.
+        terms.append(str(cell.rule).replace("studentised ", ""))
+    if cell.lower_is_better:
+        terms.append("lower is better")
+    if cell.best_of > 1:
+        terms.append(f"best of {cell.best_of}")
     return terms
 
 
@@ -108,4 +117,6 @@ def build_results(run: Run, claims: Iterable[tuple[Proposition, list[Cell]]]) ->
         )
         for proposition, cells in claims
     ]
-    return Results(**asdict(run), format=FORMAT, complete=not run.problems, claims=judged)
+    return Results(
+        **asdict(run), format=FORMAT, edition=EDITION, complete=not run.problems, claims=judged
+    )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from discover.verdicts.advice import seeds_for_a_share
 from discover.verdicts.arms import Arm
-from discover.verdicts.looks import p_value, plan
+from discover.verdicts.looks import needed, needed_at, p_value
 from discover.verdicts.measured import Measured, Question
 
 
@@ -26,7 +26,7 @@ def _seed(x: float | None, y: float | None, a: Arm, b: Arm, question: Question) 
         return _Seed(None, False, True, -math.inf, math.inf if two_sided else -math.inf)
     if y is None:  # The rival's failure supports nothing, and it is no reason to refute either.
         return _Seed(None, False, False, -math.inf, math.inf)
-    effect = y - x if question.comparison == "less" else x - y
+    effect = x - y if question.direction > 0 else y - x
     if not math.isfinite(effect):
         raise ValueError(f"the effect of {x} and {y} is not a finite number")
     # 0.55 − 0.5 is above 0.05 in floating point. Rounding must not be what clears a margin.
@@ -44,7 +44,8 @@ def sign_test(a: Arm, b: Arm, question: Question, look: int) -> Measured:
     failing = sum(seed.fails for seed in seeds)
     lows = sorted(seed.low for seed in seeds)
     highs = sorted(seed.high for seed in seeds)
-    enough = plan(looks)[look].needed
+    enough = needed_at(looks, look)
+    to_support = needed(count, question.best_of) if question.best_of > 1 else enough
 
     effect = statistics.median(lows)
     if question.comparison == "equivalent":  # A missing run counts as far out, on the worse side.
@@ -57,23 +58,25 @@ def sign_test(a: Arm, b: Arm, question: Question, look: int) -> Measured:
     return Measured(
         rule="sign",
         effect=effect,
-        low=lows[count - enough] if enough else -math.inf,
+        low=lows[count - to_support] if to_support else -math.inf,
         high=highs[enough - 1] if enough else math.inf,
-        p_value=p_value(looks, look, agreeing),
+        p_value=min(1.0, question.best_of * p_value(looks, look, agreeing)),
         p_refute=p_value(looks, look, failing),
         per_seed=tuple(seed.effect for seed in seeds),
         agreeing=agreeing,
         mean=mean,
         standardised=standardised,
         can_decide=enough is not None,
-        seeds_to_decide=seeds_for_a_share(max(agreeing, failing), count),
+        seeds_to_decide=seeds_for_a_share(
+            max(agreeing, failing), count, question.best_of if agreeing > failing else 1
+        ),
     )
 
 
 def two_one_sided_sign_tests(a: Arm, b: Arm, question: Question, look: int) -> Measured:
     """That the median of `a` is within the margin of a bar, however far single runs stray."""
     within = sign_test(a, b, question, look)
-    one_side = replace(question, comparison="no-worse")
+    one_side = replace(question, comparison="no-worse", lower_is_better=False)
     above_the_bottom = sign_test(a, b, one_side, look)
     below_the_top = sign_test(_negated(a), _negated(b), one_side, look)
     weaker = max(above_the_bottom, below_the_top, key=lambda side: side.p_value)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from discover.verdicts.cells import Cell
-from discover.verdicts.looks import ALPHA, plan
+from discover.verdicts.looks import ALPHA, size_of
 
 Standing = Literal["broken", "holds", "mixed", "fails", "untestable", "open"]
 
@@ -26,9 +26,13 @@ def standing(cells: Sequence[Cell], at_least: int | None = None) -> Standing:
         return "holds"
     if "supported" in verdicts and len(verdicts) > 1:
         return "mixed"
-    if "supported" not in verdicts and _rules_out(cells, "refuted", claimed):
+    # A void cell counts neither way: it may be one of those that hold, and it dilutes nothing.
+    tested = [cell for cell in cells if cell.verdict != "void"]
+    left_to_hold = claimed - (len(cells) - len(tested))
+    can_fail = "supported" not in verdicts and left_to_hold > 0
+    if can_fail and _rules_out(tested, "refuted", left_to_hold):
         return "fails"
-    return "untestable" if "void" in verdicts and "refuted" not in verdicts else "open"
+    return "untestable" if verdicts - {"not-run"} == {"void"} else "open"
 
 
 def _rules_out(cells: Sequence[Cell], verdict: str, count: int) -> bool:
@@ -43,8 +47,9 @@ def _weight(cell: Cell, count: int) -> float:
     alpha = float(ALPHA)
     size, smallest_p = _limits_of_the_rule(cell)
     # What the count leaves of α goes to a p-value so small that one cell settles it, as by
-    # Bonferroni. A rank-sum test would leave nothing, so there the two have half each.
-    ordinary = alpha / 2 if "rank-sum" in (cell.rule or "") else size
+    # Bonferroni. A test with fine steps would leave nothing, so there the two have half each.
+    has_fine_steps = cell.items or cell.best_of > 1 or "rank-sum" in (cell.rule or "")
+    ordinary = alpha / 2 if has_fine_steps else size
     settles_it = (alpha - ordinary) / count
     if smallest_p > settles_it:  # With few seeds there is no such p-value, so cells are counted.
         return alpha / size
@@ -57,11 +62,16 @@ def _limits_of_the_rule(cell: Cell) -> tuple[float, float]:
 
     Neither depends on the values, nor on the look at which the cell stopped.
     """
-    if cell.rule in ("rank-sum", "two one-sided rank-sum"):
-        if cell.looks:  # A cell that is clear stops at the first.
-            return float(ALPHA), len(cell.looks) / math.comb(2 * cell.looks[0], cell.looks[0])
-        return float(ALPHA), 1 / math.comb(len(cell.a) + len(cell.b), len(cell.a))
-    planned = plan(cell.looks or (len(cell.per_seed),))
-    first = next(look for look in planned if look.needed)
-    size = ALPHA if cell.rule == "two one-sided sign" else planned[-1].size
-    return float(size), float(first.tails[-1])
+    if cell.items:
+        return float(ALPHA), 0.0
+    if "rank-sum" in (cell.rule or ""):
+        runs = (cell.looks[0],) * 2 if cell.looks else (len(cell.a), len(cell.b))
+        size = float(ALPHA)
+        # A cell that is clear stops at the first look.
+        smallest_p = max(1, len(cell.looks)) / math.comb(sum(runs), runs[0])
+    else:
+        size, smallest_p = size_of(cell.looks or (len(cell.per_seed),))
+        size = float(ALPHA) if cell.rule == "two one-sided sign" else size
+    if cell.verdict == "supported" and cell.best_of > 1:
+        return float(ALPHA), cell.best_of * smallest_p
+    return size, smallest_p

@@ -11,18 +11,18 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from discover.verdicts.results import FORMAT, Results, fingerprint
+from discover.verdicts.results import EDITION, FORMAT, Results, fingerprint
 
 T = TypeVar("T")
-# What the first release did not write: for a run or a claim, and for a cell.
-LATER_FIELDS = (
-    *("reused_runs", "primer", "standing", "at_least", "max_seeds"),
-    *("disclaimed_by", "wording", "value_labels"),
-)
-LATER_CELL_FIELDS = (
-    *("rule", "alpha", "looks", "seeds", "b_seeds", "scale", "names"),
-    *("a", "b", "bar", "ideal", "seeds_to_decide"),
-)
+# The fields that came with each edition: for a run or a claim, and for a cell
+ADDED_FIELDS = {
+    2: "reused_runs primer standing at_least max_seeds disclaimed_by wording value_labels",
+    3: "edition",
+}
+ADDED_CELL_FIELDS = {
+    2: "rule alpha looks seeds b_seeds scale names a b bar ideal seeds_to_decide",
+    3: "lower_is_better best_of unit items",
+}
 
 
 class _Version(msgspec.Struct):
@@ -40,10 +40,11 @@ def loads(text: str, kind: type[T]) -> T:
 def as_data(results: Results) -> dict[str, Any]:
     """What a program gets from reading `verdicts.json`."""
     data: dict[str, Any] = json.loads(dumps(results))
-    if results.is_from_the_first_release:  # It is written back as it was, with no blank fields.
+    # An older file is written back as it was, with no blank fields.
+    for later in range(results.edition + 1, EDITION + 1):
         cells = [cell for claim in data["claims"] for cell in claim["cells"]]
         for record in (data, *data["claims"], *cells):
-            for name in LATER_CELL_FIELDS if "params" in record else LATER_FIELDS:
+            for name in (ADDED_CELL_FIELDS if "params" in record else ADDED_FIELDS)[later].split():
                 record.pop(name, None)
     return data
 
@@ -57,13 +58,16 @@ def read(path: Path) -> Results:
         if version != FORMAT:
             raise ValueError(f"it has format {version}, and this release reads {FORMAT}")
         results = msgspec.convert(_without_nulls(stored), Results)
+        if not 1 <= results.edition <= EDITION:
+            raise ValueError(f"its rules are of edition {results.edition}, which is unknown here")
     except (ValueError, msgspec.ValidationError) as error:
         raise ValueError(f"cannot read {path} as verdicts: {error}") from None
     claims = [
         replace(claim, fingerprint=fingerprint(claim, claim.cells) or claim.fingerprint)
         for claim in results.claims
     ]
-    return replace(results, claims=claims)
+    has_standings = all(claim.standing for claim in claims)
+    return replace(results, claims=claims, edition=results.edition if has_standings else 1)
 
 
 def _finite(text: str) -> float:

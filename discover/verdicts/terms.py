@@ -1,0 +1,81 @@
+"""The options of a comparison, checked."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, get_args
+
+from discover.verdicts.arms import epsilon_of, read_arms, unboxed
+from discover.verdicts.measured import Comparison, Question
+from discover.verdicts.measuring import AnyArms
+
+MOST_METHODS = 10**6
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    """As `discover.weigh` describes them."""
+
+    ideal: Any = None
+    paired: bool = True
+    over: str = "seeds"
+    clusters: Any = None
+    bounds: Any = None
+    lower_is_better: bool | None = None
+    best_of: int = 1
+    unit: str = ""
+
+    def question(self, comparison: Any, margin: Any) -> Question:
+        if comparison not in get_args(Comparison):
+            known = ", ".join(get_args(Comparison))
+            raise ValueError(f"comparison must be one of {known}, not {comparison!r}")
+        name = "tolerance" if comparison == "no-worse" else "margin"
+        size = unboxed(margin)
+        if not isinstance(size, Real) or not 0 <= float(size) < math.inf:
+            raise ValueError(f"{name} must be a finite number of at least 0, not {size!r}")
+        if comparison == "equivalent" and not size:
+            raise ValueError("margin must be above 0 for an equivalence, or nothing could meet it")
+        self._check_options()
+        if self.lower_is_better and comparison == "greater":
+            raise ValueError(
+                "greater always claims that a is the higher: to claim that it is better where "
+                "lower is better, use less"
+            )
+        return Question(
+            comparison,
+            float(size),
+            epsilon_of(margin),
+            bool(self.paired),
+            lower_is_better=unboxed(self.lower_is_better),
+            best_of=int(self.best_of),
+        )
+
+    def _check_options(self) -> None:
+        if not isinstance(unboxed(self.paired), bool):
+            raise ValueError(f"paired must be True or False, not {self.paired!r:.60}")
+        if not isinstance(unboxed(self.lower_is_better), bool | None):
+            given = self.lower_is_better
+            raise ValueError(f"lower_is_better must be True or False, not {given!r:.60}")
+        is_whole = isinstance(self.best_of, Integral) and not isinstance(self.best_of, bool)
+        if not is_whole or not 1 <= self.best_of <= MOST_METHODS:
+            raise ValueError(
+                f"best_of must be a number of methods from 1 to {MOST_METHODS:,}, "
+                f"not {self.best_of!r:.60}"
+            )
+        if not isinstance(self.unit, str):
+            raise ValueError(f"unit must be a word such as 'dataset', not {self.unit!r:.60}")
+        if not isinstance(self.over, str) or self.over not in ("seeds", "items"):
+            raise ValueError(
+                f'over must be "seeds" or "items", not {self.over!r:.60}. unit names them otherwise'
+            )
+        for name in ("clusters", "bounds"):
+            if self.over == "seeds" and getattr(self, name) is not None:
+                raise ValueError(f'{name} is for a mean: say over="items" too')
+
+    def arms(self, a: Any, b: Any, run_seeds: Sequence[Hashable] | None = None) -> AnyArms:
+        if self.over == "seeds":
+            return read_arms(a, b, self.ideal, bool(self.paired), run_seeds)
+        from discover.verdicts.items import read_items  # It loads pandas.
+
+        return read_items(a, b, self.ideal, bool(self.paired), self.clusters, self.bounds)

@@ -1,0 +1,197 @@
+"""No verdict answers another question than the one asked, without saying so."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.error_rates import beside_an_ideal
+from discover import weigh
+from discover.cli import main
+
+
+def right_or_wrong(rng, accuracy, items=500):
+    return pd.Series(rng.random(items) < accuracy)
+
+
+@pytest.mark.parametrize("top", [1, 100])
+@pytest.mark.parametrize("paired", [True, False])
+@pytest.mark.parametrize("comparison", ["no-worse", "equivalent"])
+def test_a_large_loss_of_accuracy_is_void_by_seed_and_refuted_by_item(rng, comparison, paired, top):
+    old = right_or_wrong(rng, 0.62, 200)
+    new = old & right_or_wrong(rng, 0.6, 200)
+    options = {"comparison": comparison, "margin": 0.01 * top, "paired": paired}
+    outcome = weigh(top * new, top * old, **options)
+    assert (outcome.verdict, 'over="items"' in outcome.reason) == ("void", True)
+    assert weigh(top * new, top * old, over="items", **options).verdict == "refuted"
+
+
+def test_pass_or_fail_scores_that_agree_with_their_mean_are_still_pointed_out(rng):
+    old = right_or_wrong(rng, 0.6)
+    outcome = weigh(old, old, comparison="no-worse", margin=0.01)
+    assert (outcome.verdict, 'over="items"' in outcome.reason) == ("supported", True)
+    assert weigh([1] * 5, [0] * 5).reason == ""
+
+
+@pytest.mark.parametrize(
+    ("a", "options", "verdict"),
+    [
+        ([0.9] * 15 + [0.1] * 5, {"comparison": "no-worse", "margin": 0.01}, "supported"),
+        ([0.91] * 15 + [0.19] * 5, {}, "supported"),
+        ([0.91] * 15 + [0.19] * 5, {"paired": False}, "supported"),
+        ([0.89] * 15 + [0.99] * 5, {}, "refuted"),
+    ],
+)
+def test_a_median_that_disagrees_with_the_mean_says_so(a, options, verdict):
+    outcome = weigh(a, [0.9] * 20, **options)
+    assert outcome.verdict == verdict
+    assert "median and mean disagree" in outcome.reason
+    assert f"({np.mean(a):.3g} against 0.9)" in outcome.reason
+
+
+def test_rounding_is_no_disagreement():
+    assert weigh([0.55] * 5, 0.5, margin=0.05).reason == ""
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"paired": False}, {"over": "items"}, {"over": "items", "bounds": (0, 4)}]
+)
+def test_lower_is_better(options):
+    low = np.linspace(2, 2.1, 60)
+    options = options | {"comparison": "no-worse", "margin": 0.1}
+    rise = weigh(low + 1, low, lower_is_better=True, **options)
+    assert (rise.verdict, rise.shortfall) == ("refuted", "too high")
+    assert rise.effect == pytest.approx(-1)
+    assert weigh(low, low + 1, lower_is_better=True, **options).verdict == "supported"
+    assert "lower_is_better=True" in weigh(low + 1, low, **options).reason
+    assert "lower_is_better" not in weigh(low + 1, low, lower_is_better=False, **options).reason
+
+
+@pytest.mark.parametrize(
+    ("options", "verdict"),
+    [({}, "supported"), ({"paired": False}, "inconclusive"), ({"over": "items"}, "inconclusive")],
+)
+def test_nothing_is_worse_than_itself(options, verdict):
+    same = np.linspace(0.1, 0.9, 30)
+    assert weigh(same, same, comparison="no-worse", margin=0, **options).verdict == verdict
+
+
+def test_one_stored_number_is_pointed_out():
+    assert "taken to be exact" in weigh([0.8] * 5, 0.8, comparison="no-worse", margin=0.1).reason
+
+
+@pytest.mark.parametrize("options", [{}, {"paired": False}, {"over": "items"}])
+def test_picking_the_best_costs_support_and_spares_refutation(rng, options):
+    a, b = rng.normal(size=(2, 30)) + np.array([[1], [0]])
+    plain, picked = weigh(a, b, **options), weigh(a, b, best_of=20, **options)
+    assert picked.p_value == pytest.approx(min(1, 20 * plain.p_value))
+    assert picked.p_refute == plain.p_refute
+    assert picked.interval[0] < plain.interval[0]
+    assert (picked.verdict == "supported") == (picked.interval[0] > 0)
+
+
+def test_five_seeds_cannot_support_the_best_of_twenty():
+    outcome = weigh([2] * 5, 1, best_of=20)
+    assert (outcome.verdict, outcome.seeds_to_decide) == ("inconclusive", 10)
+    assert weigh([2] * 10, 1, best_of=20).verdict == "supported"
+
+
+GRID = pd.MultiIndex.from_product([list("abcdefgh"), range(5)], names=["dataset", "seed"])
+
+
+@pytest.mark.parametrize(
+    ("a", "options", "message"),
+    [
+        (pd.Series(1.0, GRID), {}, "only 8 of 'dataset'.*clusters='dataset'"),
+        (pd.Series(1.0, GRID).to_dict(), {"paired": False}, "only 8 of part 1"),
+        ({"run - acc": 1, "run - acc__MIN": 1, "run - acc__MAX": 1}, {}, "chart export"),
+        ([1] * 5, {"clusters": range(5)}, 'say over="items" too'),
+        ([1] * 5, {"over": "passages"}, "over must be"),
+        ([1] * 5, {"lower_is_better": True}, "use less"),
+        ([1] * 5, {"lower_is_better": "yes"}, "True or False"),
+        ([1] * 5, {"best_of": 0}, "best_of must be"),
+        ([1] * 5, {"best_of": 2, "looks": (5, 10)}, "looks are for seeds"),
+    ],
+)
+def test_what_would_be_miscounted_is_refused(a, options, message):
+    with pytest.raises(ValueError, match=message):
+        weigh(a, **options)
+
+
+def test_a_poor_subject_cannot_hide_behind_an_ideal_that_misses_a_seed():
+    verdicts = beside_an_ideal(passes=0.8, below=10, seeds=5, runs=1000)
+    assert verdicts.count("void") < 100
+    assert verdicts.count("refuted") > 900
+
+
+@pytest.mark.parametrize("passes", [0.2, 0.35, 0.5])
+def test_a_subject_as_good_as_its_ideal_is_seldom_refuted(passes):
+    assert beside_an_ideal(passes, below=0, seeds=5, runs=1000).count("refuted") <= 1000 / 32
+
+
+DATASETS = """
+import pandas as pd
+@pytest.mark.claim("best", "Ours is best on average", wording={"holds": "Yes."})
+def test_best(evidence):
+    index = pd.Index(list("abcdefghij"), name="dataset")
+    evidence.greater(pd.Series([0.81] * 9 + [0.1], index), pd.Series(0.8, index))
+"""
+
+
+def test_every_output_says_that_it_judged_the_typical_dataset(project):
+    project.write(DATASETS)
+    terminal = project.run().stdout.str()
+    files = ("summary.md", "table-of-findings.md", "table-of-findings.tex")
+    answer = project.page.partition('id="conclusion"')[2].partition("</section>")[0]
+    for text in (terminal, answer, *((project.folder / f).read_text("utf-8") for f in files)):
+        assert "the typical one of 10 datasets" in text
+        assert "the mean misses it (0.739 against 0.8)" in text
+    assert "10 seeds" not in project.page
+
+
+GATE = """
+@pytest.mark.claim("gate", "A gate"{})
+@pytest.mark.parametrize("case", [[1] * 5, {}])
+def test_gate(case, evidence):
+    evidence.require(case != [0] * 5)
+    evidence.greater(case, 0)
+"""
+
+
+@pytest.mark.parametrize(
+    ("values", "record", "codes"),
+    [
+        ([1, 1, 1, -1, -1], "", (1, 0, 0)),
+        ([0] * 5, "", (1, 1, 0)),
+        ([-1] * 5, "", (1, 1, 1)),
+        ([-1] * 5, ", recorded='refuted'", (0, 0, 0)),
+        ([1], "", (1, 1, 1)),
+    ],
+    ids=["inconclusive", "void", "refuted", "recorded", "error"],
+)
+def test_the_gate(project, values, record, codes):
+    project.write(GATE.format(record, values))
+    runs = [project.run(*flag) for flag in ([], *(["--claims-fail-on", v] for v in FAIL_ON))]
+    assert tuple(run.ret for run in runs) == codes
+    for run, code in zip(runs, codes, strict=True):
+        assert ("not shown to hold: gate" in run.stdout.str()) == (code < codes[0])
+
+
+FAIL_ON = ("void", "refuted")
+
+
+def test_the_gate_is_not_also_strict(project):
+    assert project.run("--claims-strict", "--claims-fail-on=refuted").ret == 4
+
+
+def test_a_comparison_shows_a_fall_that_changes_no_verdict(project):
+    claim = '@pytest.mark.claim("c", "Over a half")\ndef test(evidence): evidence.greater({}, 0.5)'
+    for name, accuracy in (("before", 0.9), ("after", 0.6)):
+        project.write(claim.format([accuracy] * 5))
+        project.run(f"--claims-report={name}")
+    assert main(["report", "before", "after", "--out", "both"]) == 0
+    for file in ("index.html", "summary.md"):
+        text = Path("both", file).read_text(encoding="utf-8")
+        assert "The largest move is 0.900 to 0.600" in text
+        assert "−0.300" in text
