@@ -15,7 +15,7 @@ from discover.falsify.selection import mentions_claims, selection
 from discover.falsify.summary import summary_lines
 from discover.verdicts import storage
 from discover.verdicts.cells import NOT_SELECTED, Cell
-from discover.verdicts.kinds import VERDICTS, combined, fails_run, must_fail
+from discover.verdicts.kinds import VERDICTS, Demand, combined, fails_run, must_fail
 from discover.verdicts.results import Claim, Results, Run, build_results
 
 
@@ -27,13 +27,13 @@ def _cause(report: pytest.CollectReport) -> str:
     return (named or marked or lines or ["no cause was given"])[-1][:300].rstrip(".")
 
 
-def _fails_the_run(claim: Claim, strict: bool) -> bool:
+def _fails_the_run(claim: Claim, demand: Demand) -> bool:
     """Leaving cells out, as --lf does, must not hide what the others found."""
     ran = [cell.verdict for cell in claim.cells if cell.verdict != "not-run"]
     is_partial = ran and any(cell.reason == NOT_SELECTED for cell in claim.cells)
-    if is_partial and must_fail(combined(ran), True, claim.recorded, strict):
+    if is_partial and must_fail(combined(ran), True, claim.recorded, demand):
         return True
-    return fails_run(claim.verdict, claim.recorded, strict)
+    return fails_run(claim.verdict, claim.recorded, demand)
 
 
 class Ledger:
@@ -140,7 +140,7 @@ class Ledger:
         has_broken_files = self._unloaded_files or self._skipped_files or has_lost_claims
         if has_broken_files or any(slot.selected for slot in slots):
             return True
-        asked = self._config.getoption("claims_report") or self._runner.strict
+        asked = self._config.getoption("claims_report") or self._runner.demand == "strict"
         return bool(asked and (slots or self._problems))
 
     def _cell(self, slot: Slot) -> Cell:
@@ -201,15 +201,26 @@ class Ledger:
         return True
 
     def _settle_exit_code(self, session: pytest.Session, results: Results, written: bool) -> None:
-        strict = self._runner.strict
-        failing = [claim.id for claim in results.claims if _fails_the_run(claim, strict)]
+        demand = self._runner.demand
+        failing = [claim.id for claim in results.claims if _fails_the_run(claim, demand)]
         if failing:
-            demand = "--claims-strict demands support" if strict else "not as recorded"
-            line = f"These claims fail the run ({demand}): {', '.join(failing)}"
-            self._last_lines.insert(0, line)
+            why = {"strict": "--claims-strict demands support", "recorded": "not as recorded"}
+            cause = why.get(demand, f"--claims-fail-on={demand}")
+            self._last_lines.insert(0, f"These claims fail the run ({cause}): {', '.join(failing)}")
+        let_through = [
+            f"{claim.id} ({claim.verdict})"
+            for claim in results.claims
+            if claim.verdict != "supported"
+            and _fails_the_run(claim, "recorded")
+            and not _fails_the_run(claim, demand)
+        ]
+        if let_through:
+            line = "WARNING: --claims-fail-on lets these pass, though they were not shown to hold"
+            self._last_lines.insert(0, f"{line}: {', '.join(let_through)}")
 
         codes = pytest.ExitCode
-        has_gaps = not written or not results.complete or (strict and self._skipped_files)
+        has_skips = demand == "strict" and self._skipped_files
+        has_gaps = not written or not results.complete or has_skips
         only_verdicts_failed = 0 < self._failed_by_verdict == session.testsfailed
         if failing or has_gaps:
             is_green = session.exitstatus in (codes.OK, codes.NO_TESTS_COLLECTED)

@@ -30,6 +30,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="ignore recorded verdicts, and fail unless every claim is supported",
     )
     group.addoption(
+        "--claims-fail-on",
+        choices=("refuted", "void"),
+        help="let undecided claims pass. refuted: fail on a refutation or an error. "
+        "void: on a void claim too",
+    )
+    group.addoption(
         "--claims-max-seeds",
         type=int,
         metavar="N",
@@ -54,7 +60,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
         f"claim(id, statement, *, {', '.join(OPTIONS)}): "
-        "a proposition that is weighed over seeds through the `evidence` fixture",
+        "a proposition that is weighed over seeds or items through the `evidence` fixture",
     )
     chosen = config.getoption("claims_seeds")
     try:
@@ -65,6 +71,8 @@ def pytest_configure(config: pytest.Config) -> None:
         count = config.getoption(f"--claims-{option}")
         if count is not None and not 1 <= count <= most:
             raise pytest.UsageError(f"--claims-{option} must be from 1 to {most}, not {count}")
+    if config.getoption("claims_strict") and config.getoption("claims_fail_on"):
+        raise pytest.UsageError("give --claims-strict or --claims-fail-on, not both")
     if config.getini("claims_primer") not in ("", "tpr"):
         raise pytest.UsageError("claims_primer may be tpr, or be left out")
     runner = config.stash[RUNNER] = Runner(config, seeds)

@@ -23,7 +23,7 @@ from discover.falsify.seeds import continued, own_seeds
 from discover.verdicts import storage
 from discover.verdicts.cells import Cell
 from discover.verdicts.evidence import Evidence, evidence_at_a_look, judge, use_seeds
-from discover.verdicts.kinds import must_fail
+from discover.verdicts.kinds import Demand, must_fail
 from discover.verdicts.looks import looks_up_to
 
 EVIDENCE = pytest.StashKey[Evidence]()
@@ -51,16 +51,16 @@ def _summary(cell: Cell) -> str:
     phrases: list[str] = [cell.verdict]
     if cell.effect is not None:
         phrases.append(f"effect {cell.effect:.3g}, margin {cell.margin:g}")
-    if detail := cell.reason or cell.shortfall:
-        phrases.append(detail)
-    return ": ".join(phrases)
+    return ": ".join(filter(None, [*phrases, cell.shortfall, cell.reason]))
 
 
 class Runner:
     def __init__(self, config: pytest.Config, seeds: tuple[int, ...]) -> None:
         self.config = config
         self.seeds = seeds
-        self.strict: bool = config.getoption("claims_strict")
+        self.demand: Demand = config.getoption("claims_fail_on") or (
+            "strict" if config.getoption("claims_strict") else "recorded"
+        )
         self.is_worker = hasattr(config, "workerinput")
         self.is_dry_run = any(config.getoption(name, False) for name in DRY_OPTIONS)
         self.folder = report_folder(config)
@@ -237,7 +237,7 @@ class Runner:
         if verdict == "supported":
             return
         others_may_differ = len(entry.slots) > 1
-        if must_fail(verdict, others_may_differ, entry.proposition.recorded, self.strict):
+        if must_fail(verdict, others_may_differ, entry.proposition.recorded, self.demand):
             report.outcome, report.longrepr = "failed", _summary(cell)
             report.claims_verdict_only = True  # type: ignore[attr-defined]
             vars(report).pop("wasxfail", None)

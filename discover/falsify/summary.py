@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from discover.report import basis
 from discover.report.numbers import counted
-from discover.report.wording import advice, replicates_used, standing_with_counts
+from discover.report.wording import advice, obstacle, standing_with_counts, warning
 from discover.verdicts.kinds import recorded_verdicts
 from discover.verdicts.looks import needed
 from discover.verdicts.results import Claim, Results
@@ -18,12 +19,14 @@ def summary_lines(results: Results) -> Iterator[tuple[str, str]]:
         yield f"INCOMPLETE: {problem}", "red"
     width = max((len(claim.id) for claim in results.claims), default=0)
     for claim in results.claims:
-        line = f"{claim.id:<{width}}  {_finding(claim)}  {replicates_used(claim, results)}"
+        line = f"{claim.id:<{width}}  {_finding(claim)}  {basis.in_words(claim, results)}"
         yield line.rstrip(), COLOURS.get(claim.standing or "", "yellow")
-        if more_seeds := advice(claim):
-            yield f"{'':<{width}}  {more_seeds}", "yellow"
+        is_news = claim.verdict == "void" and "void" not in recorded_verdicts(claim.recorded)
+        void = f"Void: {obstacle(claim)}." if is_news else ""
+        for remark in filter(None, [void, warning(claim), advice(claim)]):
+            yield f"{'':<{width}}  {remark}", "yellow"
     count = len(results.seeds)
-    if needed(count) is None:
+    if needed(count) is None and basis.uses_the_runs_seeds(results):
         how = "--claims-seeds lists them, as in 0-4."
         yield f"A verdict takes five seeds, and this run had {count}. {how}", "yellow"
     if results.reused_runs:
