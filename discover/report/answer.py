@@ -5,11 +5,12 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 
-from discover.report import wording
+from discover.report import basis, wording
 from discover.report.cases import introduction, where
 from discover.report.contrasts import contrasts
 from discover.report.numbers import counted, listed, number, number_range, percent, sentence
 from discover.report.outline import in_page_order
+from discover.report.replicates import has_its_own
 from discover.verdicts.results import Claim, Results
 from discover.verdicts.slots import NUMBERS, SLOT
 
@@ -48,21 +49,29 @@ def extent(results: Results) -> str:
     claims = counted(len(results.claims), "claim")
     if ran < len(results.claims):
         claims = f"{ran:,} of {claims} ran"
-    if any(wording.replicates_used(claim, results) for claim in results.claims):
-        replicates = {len(cell.a) for claim in results.claims for cell in claim.cells if cell.a}
-        return f"{claims}, on {number_range(replicates)} {results.replicate}s a case"
+    cells = basis.weighed(results.claims)
+    if any(has_its_own(cell, results) for cell in cells):
+        return f"{claims}, on {basis.amounts(cells, results)} a case"
     return f"{claims}, on {counted(len(results.seeds), results.replicate)}"
 
 
 def footnote(results: Results) -> str:
     """For a table that is taken away from its page."""
-    parts = [_caveat(results), sentence(extent(results)), "Ranges are over the cases' medians."]
-    return " ".join(filter(None, parts))
+    ranges = f"Ranges are over the cases' {estimates(results)}."
+    return " ".join(filter(None, [_caveat(results), sentence(extent(results)), ranges]))
+
+
+def estimates(results: Results) -> str:
+    kinds = {"means" if cell.items else "medians" for cell in basis.weighed(results.claims)}
+    return " or ".join(sorted(kinds)) or "medians"
 
 
 def answer(results: Results) -> list[Line]:
     lines = [Line(text) for text in filter(None, [_caveat(results)])]
-    return lines + [Line(_about(claim), claim) for claim in _chosen(results, len(lines))]
+    for claim in _chosen(results, len(lines)):
+        parts = _about(claim), sentence(basis.in_words(claim, results)), wording.warning(claim)
+        lines.append(Line(" ".join(filter(None, parts)), claim))
+    return lines
 
 
 def _caveat(results: Results) -> str:
@@ -125,11 +134,11 @@ def _about(claim: Claim) -> str:
 
 
 def _filled(claim: Claim, slot: re.Match[str]) -> str:
-    """Numbers are ranges over the cases' medians, on the claim's first scale."""
+    """Numbers are ranges over the cases, on the claim's first scale."""
     name = slot[1]
     if name in NUMBERS:
         found = wording.sound_contrasts(claim) or contrasts(claim.cells)
-        return number_range(found[0].medians(name) if found else [], percent if slot[2] else number)
+        return number_range(found[0].scores(name) if found else [], percent if slot[2] else number)
     others = [cell for cell in claim.cells if cell.verdict != "supported"]
     words = {
         "held": f"{len(claim.cells) - len(others):,}",

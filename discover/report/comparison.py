@@ -2,13 +2,40 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from discover.report.cases import where
-from discover.report.numbers import counted
+from discover.report.cases import case_name, where
+from discover.report.contrasts import Contrast, score
+from discover.report.numbers import counted, number
 from discover.report.wording import has_run
 from discover.verdicts.cells import Cell
 from discover.verdicts.results import Claim, Results
+
+MOST_MOVES = 60
+
+
+@dataclass(frozen=True)
+class Move:
+    """A score of one case, which is not the same in every run."""
+
+    name: str
+    scores: list[float | None]  # By run
+
+    @property
+    def known(self) -> list[float]:
+        return [value for value in self.scores if value is not None]
+
+    @property
+    def change(self) -> str:
+        """From the first run that has it to the last."""
+        change = self.known[-1] - self.known[0]
+        return f"{'+' * (change > 0)}{number(change)}"
+
+    @property
+    def size(self) -> float:
+        """As a share of the score, so that moves on different scales can be put in order."""
+        return (max(self.known) - min(self.known)) / max(1.0, *map(abs, self.known))
 
 
 @dataclass(frozen=True)
@@ -28,17 +55,21 @@ def _key(cell: Cell) -> str:
 
 def _changes(versions: list[Claim]) -> list[str]:
     tests: dict[str, set[object]] = defaultdict(set)
+    rules: dict[str, set[object]] = defaultdict(set)
     bars: dict[str, set[float | None]] = defaultdict(set)
     for version in versions:
         for cell in version.cells:
             if cell.margin is not None:  # A cell that did not run has no margin to compare.
-                tests[_key(cell)].add((cell.comparison, cell.margin, cell.is_unpaired))
+                question = cell.comparison, cell.direction, cell.is_unpaired, cell.items is None
+                tests[_key(cell)].add((*question, cell.margin, cell.best_of))
+                rules[_key(cell)].add(cell.rule or "sign")
             if cell.rule:  # The first release stored no bar.
                 bars[_key(cell)].add(cell.bar)
     differs = {
         "statement": len({version.statement for version in versions}) > 1,
         "cases": len({frozenset(map(_key, version.cells)) for version in versions}) > 1,
         "margins or comparisons": any(len(terms) > 1 for terms in tests.values()),
+        "tests": any(len(names) > 1 for names in rules.values()),
         "bars": any(len(values) > 1 for values in bars.values()),
         "at_least": len({version.at_least for version in versions}) > 1,
     }
@@ -79,7 +110,31 @@ def comparison_rows(runs: list[Results]) -> list[ComparedClaim]:
     return sorted(rows, key=lambda row: (not row.disagrees, not row.changes, not row.is_in_all))
 
 
-def overall(rows: list[ComparedClaim]) -> str:
+def moves(rows: list[ComparedClaim]) -> list[Move]:
+    """The largest first. A verdict can stay as it was while its scores fall a long way."""
+    found = [move for row in rows for move in _scores_by_run(row)]
+    moved = [move for move in found if len(set(map(number, move.known))) > 1]
+    return sorted(moved, key=lambda move: -move.size)
+
+
+def _scores_by_run(row: ComparedClaim) -> Iterator[Move]:
+    versions = [claim.cells if claim else [] for claim in row.claims]
+    by_run = [{_key(cell): cell for cell in cells if cell.is_weighed} for cells in versions]
+    claim = next(filter(None, reversed(row.claims)))
+    for key in dict.fromkeys(key for cells in by_run for key in cells):
+        cells = [run.get(key) for run in by_run]
+        *_, last = present = list(filter(None, cells))
+        case = ", ".join(filter(None, [row.id, case_name(claim, last)]))
+        if not all(cell.a for cell in present):  # The first release stored no arms.
+            yield Move(f"{case}: the effect", [cell.effect if cell else None for cell in cells])
+            continue
+        contrast = Contrast([last])
+        names = {"a": contrast.method} | ({"b": contrast.rival} if contrast.has_a_rival else {})
+        for arm, name in names.items():
+            yield Move(f"{case}: {name}", [score(cell, arm) if cell else None for cell in cells])
+
+
+def overall(rows: list[ComparedClaim], moved: list[Move]) -> str:
     compared = sum(sum(bool(claim and has_run(claim)) for claim in row.claims) > 1 for row in rows)
     disagreeing = sum(row.disagrees for row in rows)
     claims = counted(compared, "claim")
@@ -88,4 +143,8 @@ def overall(rows: list[ComparedClaim]) -> str:
         text += f" Not tested in every run, which is no disagreement: {counted(absent, 'claim')}."
     if changed := sum(bool(row.changes) for row in rows):
         text += f" The terms of {counted(changed, 'claim')} changed between runs."
-    return text
+    if not moved:
+        return f"{text} No score moved." if compared else text
+    path = " to ".join(map(number, moved[0].known))
+    largest = f"The largest move is {path} ({moved[0].name})."
+    return f"{text} {counted(len(moved), 'score')} moved. {largest}"

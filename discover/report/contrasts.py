@@ -16,6 +16,16 @@ def typical(values: Values) -> float | None:
     return statistics.median(known) if known else None
 
 
+def score(cell: Cell, arm: str) -> float | None:
+    """Of `a`, `b` or `ideal`, as the verdict took it: the mean over items, or else the median."""
+    return average(getattr(cell, arm)) if cell.items else typical(getattr(cell, arm))
+
+
+def average(values: Values) -> float | None:
+    known = [value for value in values if value is not None]
+    return statistics.fmean(known) if known else None
+
+
 def threshold(cell: Cell) -> float:
     """What the effect must be above, or for an equivalence what its size must be under."""
     margin = cell.margin or 0.0
@@ -24,12 +34,10 @@ def threshold(cell: Cell) -> float:
 
 def pass_marks(cell: Cell) -> list[float]:
     """Where the first arm must get to, on its own scale. An equivalence has two."""
-    rival = typical(cell.b) or 0.0
+    rival = score(cell, "b") or 0.0
     if cell.comparison == "equivalent":
         return [rival - threshold(cell), rival + threshold(cell)]
-    return [
-        rival - threshold(cell) if cell.comparison == "less" and cell.a else rival + threshold(cell)
-    ]
+    return [rival + (cell.direction if cell.a else 1) * threshold(cell)]
 
 
 def demand(cell: Cell) -> str:
@@ -43,18 +51,20 @@ def demand_of_a_bar(cell: Cell) -> str:
     marks = list(map(exact, pass_marks(cell)))
     if cell.comparison == "equivalent":
         return f"between {marks[0]} and {marks[1]}"
-    return f"{'under' if cell.comparison == 'less' else 'over'} {marks[0]}"
+    return f"{'under' if cell.direction < 0 else 'over'} {marks[0]}"
 
 
 def bounds(cell: Cell, of_the_first_arm: bool) -> str:
-    """Of the median effect or, against a bar, of the arm itself."""
-    low, high = cell.interval
-    if low is None or high is None:
+    """Of the effect or, against a bar, of the arm itself."""
+    if None in cell.interval:
         return "unbounded"
-    if of_the_first_arm:
-        direction = -1 if cell.comparison == "less" else 1
-        return number_range((cell.bar or 0.0) + direction * end for end in (low, high))
-    return number_range((low, high))
+    return number_range(interval_of_the_first_arm(cell) if of_the_first_arm else cell.interval)
+
+
+def interval_of_the_first_arm(cell: Cell) -> list[float]:
+    """The effect's, laid off from the rival's score."""
+    rival = score(cell, "b") or 0.0
+    return [rival + cell.direction * end for end in cell.interval if end is not None]
 
 
 @dataclass(frozen=True)
@@ -73,6 +83,11 @@ class Contrast:
     @property
     def has_a_rival(self) -> bool:
         return self.has_arms and self.first.bar is None
+
+    @property
+    def has_replicates(self) -> bool:
+        """Of items only the means are stored: one for each seed, if there were several."""
+        return any(not cell.items or cell.seeds or cell.b_seeds for cell in self.cells)
 
     @property
     def has_an_ideal(self) -> bool:
@@ -98,7 +113,7 @@ class Contrast:
     def difference(self) -> str:
         """What the effect is, in words."""
         arms = [self.method, self.rival if self.has_a_rival else "the bar"]
-        order = -1 if self.first.comparison == "less" else 1
+        order = self.first.direction
         return self.first.what or (" − ".join(arms[::order]) if self.has_arms else "the effect")
 
     @property
@@ -108,11 +123,11 @@ class Contrast:
         has = self.has_arms, self.has_a_rival, self.has_an_ideal, bool(self.first.per_seed)
         return dict(compress(names.items(), has))
 
-    def medians(self, arm: str) -> list[float | None]:
+    def scores(self, arm: str) -> list[float | None]:
         """One for each case, of `a`, `b`, `ideal` or `effect`."""
         if arm == "effect":
             return [cell.effect for cell in self.cells]
-        return [typical(getattr(cell, arm)) for cell in self.cells]
+        return [score(cell, arm) for cell in self.cells]
 
     @property
     def needed(self) -> str:
@@ -122,13 +137,16 @@ class Contrast:
 
     @property
     def in_words(self) -> str:
+        if self.has_a_rival and self.first.lower_is_better:
+            allowed = number_range((cell.margin for cell in self.cells), exact)
+            return f"{self.measured}, where the claim allows a rise of under {allowed}"
         is_less = self.has_a_rival and self.first.comparison == "less"
         return f"{self.measured}, where the claim needs {'a drop of ' * is_less}{self.needed}"
 
     @property
     def measured(self) -> str:
-        """Ranges are over the cases' medians."""
-        a, b, effect = (number_range(self.medians(arm)) for arm in ("a", "b", "effect"))
+        """Ranges are over the cases."""
+        a, b, effect = (number_range(self.scores(arm)) for arm in ("a", "b", "effect"))
         scale = self.first.scale
         if not self.has_arms:
             what = f" ({self.first.what})" if self.first.what else ""
@@ -147,8 +165,8 @@ class Contrast:
 
     @property
     def _gap(self) -> str:
-        effects = [effect for effect in self.medians("effect") if effect is not None]
-        if self.first.comparison != "less":
+        effects = [effect for effect in self.scores("effect") if effect is not None]
+        if self.first.direction > 0:
             return f"a difference of {number_range(effects)}"
         if effects and max(effects) < 0:
             return f"so higher by {number_range(-effect for effect in effects)}"
@@ -159,6 +177,7 @@ def contrasts(cells: Sequence[Cell]) -> list[Contrast]:
     alike: dict[object, list[Cell]] = {}
     for cell in cells:
         if cell.is_weighed:
-            kind = cell.scale, cell.what, cell.comparison, cell.bar is None, cell.is_unpaired
-            alike.setdefault(kind, []).append(cell)
+            scale = cell.scale, cell.what, cell.unit, cell.items is None
+            test = cell.comparison, cell.direction, cell.bar is None, cell.is_unpaired
+            alike.setdefault((scale, test), []).append(cell)
     return list(map(Contrast, alike.values()))

@@ -10,7 +10,7 @@ from pathlib import Path
 import jinja2
 
 from discover.plumbing.atomic import write_whole
-from discover.report.comparison import comparison_rows, overall
+from discover.report.comparison import MOST_MOVES, comparison_rows, moves, overall
 from discover.report.pages import TEXTS, anchors, environment, files_of_a_run
 from discover.verdicts.results import Results
 from discover.verdicts.storage import as_data, dumps
@@ -140,7 +140,9 @@ def write_comparison(
     try:
         pages = environment(templates)
         rows = comparison_rows(list(runs.values()))
-        values = {"runs": runs, "rows": rows, "overall": overall(rows)}
+        moved = moves(rows)
+        values: dict[str, object] = {"runs": runs, "rows": rows, "overall": overall(rows, moved)}
+        values |= {"moves": moved[:MOST_MOVES], "more_moves": len(moved[MOST_MOVES:])}
         values["anchors"] = list(map(anchors, runs.values()))
         files: dict[str, str | bytes] = {
             "index.html": pages.get_template("comparison.html.j2").render(values),

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+from discover.verdicts.keys import plural
+
 
 def number(value: object) -> str:
     """Three decimals where that shows the value, and text as it is."""
@@ -42,7 +44,7 @@ def number_range(values: Iterable[float | None], show: Callable[[float], str] = 
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun if count == 1 else plural(noun)}"
 
 
 def listed(items: Sequence[str]) -> str:

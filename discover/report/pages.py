@@ -7,6 +7,7 @@ import jinja2
 from discover.plumbing.progress import progress
 from discover.report import (
     answer,
+    basis,
     cases,
     contrasts,
     exports,
@@ -16,6 +17,7 @@ from discover.report import (
     replicates,
     wording,
 )
+from discover.verdicts.keys import plural
 from discover.verdicts.looks import chance_of_at_least, needed
 from discover.verdicts.results import Results
 from discover.verdicts.storage import as_data, dumps
@@ -47,12 +49,14 @@ def environment(overrides: Path | None) -> jinja2.Environment:
         "number": numbers.number,
         "range": numbers.number_range,
         "counted": numbers.counted,
+        "plural": plural,
         "sentence": numbers.sentence,
         "tex": exports.latex_text,
         "md": exports.markdown_text,
     }
     pages.globals |= {
         "answer": answer,
+        "basis": basis,
         "case_name": cases.case_name,
         "contrasts": contrasts,
         "outline": outline,
@@ -96,7 +100,11 @@ def _context(results: Results) -> dict[str, object]:
         "anchor": anchors(results),
         "needed": enough,
         "missed": enough and chance_of_at_least(enough, count, 0.8),
-        "rules": {cell.rule for cell in cells if cell.rule},
+        # The first release stored no rule.
+        "rules": {cell.rule or "sign" for cell in cells if cell.is_weighed} or {"sign"},
+        "uses_seeds": basis.uses_the_runs_seeds(results),
+        "has_clusters": any(cell.items and cell.items.clusters for cell in cells),
+        "has_a_pick": any(cell.best_of > 1 for cell in cells),
         "looks": sorted({cell.looks for cell in cells if cell.looks}),
         "other_replicates": any(replicates.has_its_own(cell, results) for cell in cells),
         "has_ideals": any(cell.ideal for cell in cells),

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from discover.report.cases import case_name
-from discover.report.contrasts import Contrast, pass_marks
+from discover.report.contrasts import Contrast, interval_of_the_first_arm, pass_marks
 from discover.report.numbers import exact, sentence
 from discover.report.svg import COLOURS, INK, LINE, WIDTH, wrapped
 from discover.report.wording import VERBS
@@ -94,7 +94,7 @@ def comparison_plot(claim: Claim, contrast: Contrast, cells: Sequence[Cell]) -> 
     box = (SIDE / WIDTH, 1 - (top + body) / height, 1 - 2 * SIDE / WIDTH, body / height)
     axes = figure.add_axes(box, ylim=(top + body, top), yticks=[])
     places: dict[str, list[tuple[float, float]]] = {arm.field: [] for arm in arms}
-    marks, bands = [], []
+    marks, whiskers, bands = [], [], []
     y = top
     for cell, label in zip(cells, labels, strict=True):
         start = y = write(label, SIDE, y)
@@ -105,20 +105,23 @@ def comparison_plot(claim: Claim, contrast: Contrast, cells: Sequence[Cell]) -> 
             places[arm.field] += zip(values, heights, strict=True)
             y += LANE
         marks += [[(mark, start), (mark, y)] for mark in pass_marks(cell)]
+        if cell.items and None not in cell.interval:
+            whiskers.append([(end, start + LANE / 2) for end in interval_of_the_first_arm(cell)])
         bands.append((start, y))
         y += GAP
     _draw_bands(axes, bands)
     axes.add_collection(LineCollection(marks, color=INK, lw=1), autolim=False)
+    axes.add_collection(LineCollection(whiskers, color=COLOURS[0], lw=1), autolim=False)
     for arm in arms:
         axes.plot(*zip(*places[arm.field], strict=True), ls="", clip_on=False, **arm.style)
-    _set_scale(axes, [x for points in (*places.values(), *marks) for x, _ in points])
+    _set_scale(axes, [x for points in (*places.values(), *marks, *whiskers) for x, _ in points])
     return figure
 
 
 def _name_of_the_mark(contrast: Contrast) -> str:
     if contrast.first.comparison == "equivalent":
         return "the bounds to stay between"
-    must_be_lower = contrast.first.comparison == "less" and contrast.has_arms
+    must_be_lower = contrast.first.direction < 0 and contrast.has_arms
     return f"the bar: to pass is to lie {'left' if must_be_lower else 'right'} of it"
 
 

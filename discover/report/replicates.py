@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import starmap, zip_longest
 
+from discover.report.contrasts import average
 from discover.verdicts.cells import Cell, Values
 from discover.verdicts.results import Results
 
@@ -22,6 +23,9 @@ class Replicate:
 
 
 def replicates(cell: Cell, results: Results) -> list[Replicate]:
+    if cell.items and not cell.seeds and not cell.b_seeds:  # Only the means are stored.
+        ideal = average(cell.ideal)
+        return [Replicate(f"mean of {cell.items.count}", cell.a[0], cell.b[0], ideal, cell.effect)]
     if cell.per_seed:
         names: Sequence[int | str] = cell.seeds if cell.rule else results.seeds
         columns = map(_shown, (cell.a, cell.b, cell.ideal, cell.per_seed))
@@ -41,4 +45,5 @@ def _shown(values: Values) -> list[float | str]:
 
 def has_its_own(cell: Cell, results: Results) -> bool:
     """Whether it was weighed on other replicates than the run's."""
-    return bool(cell.rule) and (not cell.per_seed or list(cell.seeds) != results.seeds)
+    is_other = bool(cell.unit) or not cell.per_seed or list(cell.seeds) != results.seeds
+    return bool(cell.rule) and is_other

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 from discover.report.cases import case_name, introduction, where
 from discover.report.contrasts import Contrast, contrasts
-from discover.report.numbers import counted, number_range, sentence
-from discover.report.replicates import has_its_own
+from discover.report.numbers import counted, sentence
 from discover.verdicts.cells import Cell
 from discover.verdicts.exhibits import Curve
 from discover.verdicts.kinds import TOLERATED, recorded_verdicts
-from discover.verdicts.results import Claim, Results
+from discover.verdicts.results import Claim
 
 VERBS = {
     "supported": "holds",
@@ -125,7 +124,9 @@ def reason(cell: Cell) -> str:
     failed = [control.why for control in cell.controls if not control.held]
     if cell.verdict == "void" and failed:
         return f"a control was not met ({failed[0]})"
-    return SHORTFALLS.get(cell.shortfall or "", cell.reason)
+    if cell.verdict in ("supported", "refuted"):  # Its own reason is a warning.
+        return SHORTFALLS.get(cell.shortfall or "", "")
+    return cell.reason
 
 
 def agreement(claim: Claim) -> str:
@@ -165,24 +166,14 @@ def advice(claim: Claim) -> str:
     return f"{which} ({case_name(claim, hardest)}): {hardest.reason}."
 
 
-def replicates_used(claim: Claim, results: Results) -> str:
-    """As in "on 5 to 20 seeds", where its cases did not all have the run's own."""
-    cells = [cell for cell in claim.cells if cell.rule]
-    if not any(has_its_own(cell, results) for cell in cells):
+def warning(claim: Claim) -> str:
+    """What a reader must know beside the verdict of its decided cases."""
+    warned = [cell for cell in with_verdict(claim, "supported", "refuted") if cell.reason]
+    if not warned:
         return ""
-    if len(cells) == 1:
-        return f"on {runs_of(cells[0], results.replicate)}"
-    return f"on {number_range([len(cell.a) for cell in cells])} {results.replicate}s a case"
-
-
-def runs_of(cell: Cell, replicate: str) -> str:
-    """As in "15 seeds, 1 missing"."""
-    if cell.is_unpaired and cell.bar is None:
-        runs = f"{len(cell.a)} and {len(cell.b)} independent runs"
-    else:
-        runs = counted(len(cell.per_seed), replicate if cell.seeds or not cell.a else "run")
-    missing = (*cell.a, *cell.b).count(None)
-    return runs + (f", {missing} missing" if missing else "")
+    place = "" if len(claim.cells) == 1 else f" ({case_name(claim, warned[0])})"
+    others = f" {counted(len(warned), 'case')} have a warning." if len(warned) > 1 else ""
+    return f"Warning{place}: {warned[0].reason}.{others}"
 
 
 def chance(cell: Cell) -> str:
@@ -196,9 +187,11 @@ def chance(cell: Cell) -> str:
     return f"p = {cell.p_value:.2g}"
 
 
-def row(claim: Claim) -> list[str]:
+def row(claim: Claim, basis: str) -> list[str]:
     """Its row of the table of findings, as plain text."""
-    found = " ".join(filter(None, [finding(claim), agreement(claim)]))
+    found = " ".join(
+        filter(None, [finding(claim), sentence(basis), warning(claim), agreement(claim)])
+    )
     size = " ".join(sizes(claim)) or sentence(obstacle(claim)[:300])
     return [claim.title or claim.statement, found, size, status(claim).replace("-", " ")]
 
