@@ -150,17 +150,21 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
-    # After parsing, so that --help is quick.
-    commands = import_module(f"discover.commands.{MODULES.get(arguments.command, 'stored')}")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        # After parsing, so that --help is quick.
+        commands = import_module(f"discover.commands.{MODULES.get(arguments.command, 'stored')}")
         getattr(commands, arguments.command.replace("-", "_"))(arguments)
     except (ValueError, OSError, MemoryError) as error:
         message = str(error) or "there is not enough memory"
         if isinstance(error, OSError) and error.filename:
             message = f"{error.filename}: {error.strerror}"
         print(f"discover: error: {message}", file=sys.stderr)
+        return 2
+    except ModuleNotFoundError as error:  # The light install leaves some out.
+        package = str(error.name).partition(".")[0]
+        print(f"discover: error: this needs {package}, which is not installed", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

@@ -1,0 +1,32 @@
+"""From lm-evaluation-harness's samples, and from a long CSV, to a report and a regression gate."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+HERE = Path(__file__).parent
+
+
+def harness_scores(folder, task, metric="acc", answer_filter="none"):
+    """The latest that `lm_eval --log_samples --output_path FOLDER` wrote, by item."""
+    *_, latest = sorted((HERE / folder).rglob(f"samples_{task}_2*.jsonl"), key=lambda f: f.name)
+    samples = pd.read_json(latest, lines=True, dtype={"doc_hash": str})
+    # An item has a row for each filter. By its hash, a changed item cannot pass for the old one.
+    return samples[samples["filter"] == answer_filter].set_index("doc_hash")[metric]
+
+
+@pytest.mark.claim("no-regression", "The new model loses under 2 points of accuracy")
+@pytest.mark.parametrize("task", ["agreement"])
+def test_no_regression(task, evidence):
+    new, stored = harness_scores("new", task), harness_scores("stored", task)
+    words = {"scale": "accuracy", "names": ("the new model", "the stored one"), "unit": "item"}
+    evidence.no_worse(new, stored, 0.02, over="items", lower_is_better=False, **words)
+
+
+@pytest.mark.claim("ours-wins", "Ours answers more questions rightly than the baseline")
+def test_ours_wins(evidence):
+    rows = pd.read_csv(HERE / "scores.csv", index_col="item")  # Two attempts at each item
+    ours, baseline = (rows[rows["model"] == name] for name in ("ours", "baseline"))
+    words = {"scale": "accuracy", "names": ("ours", "the baseline")}
+    evidence.greater(ours.score, baseline.score, over="items", clusters=ours.passage, **words)
