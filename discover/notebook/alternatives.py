@@ -8,7 +8,7 @@ from discover.networks.tasks import Tokens
 from discover.notebook.studies import study_of, usual_tpr
 from discover.notebook.withholding import COUNTS, Withholding
 from discover.probes.descriptions import RoleFiller, ShuffledSymbols
-from discover.probes.fit import r2, within_budget
+from discover.probes.fit import r2
 from discover.probes.ideals import r2_if_exact
 from discover.probes.rivals import Rivals, rivals
 from discover.probes.study import Score
@@ -18,14 +18,14 @@ from discover.probes.study import Score
 class Organisations:
     seen: Rivals  # On unseen sequences
     withheld: Rivals  # On sequences with three pairs that a second fit never saw
-    ideal: Rivals  # The same, on a true TPR like the network
+    ideal: Rivals  # The same, on an exact TPR
     shuffled_symbols: Score  # With those pairs withheld
 
 
 def organisations(network: Network) -> Organisations:
     studies = Withholding.of(network)
     plain = usual_tpr(network)
-    ideal = studies.if_it_were(within_budget(studies.whole, plain))
+    ideal = studies.if_it_were(studies.drawn(plain))
     low_rank = plain.with_l21("auto")
     most = max(COUNTS)
     return Organisations(

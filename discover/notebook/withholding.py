@@ -12,10 +12,11 @@ from discover.networks.network import Network
 from discover.networks.subject import NetworkSubject, as_rows
 from discover.networks.tasks import FIRST_LETTER, Tokens
 from discover.notebook.studies import study_of, usual_tpr
-from discover.probes.descriptions import RoleFiller
-from discover.probes.fit import r2, within_budget
+from discover.probes.descriptions import FittedTPR, RoleFiller
+from discover.probes.fit import r2
 from discover.probes.ideals import TrueTPR
-from discover.probes.study import Description, Encoder, Score, Study, sample_of
+from discover.probes.planted import drawn_tpr
+from discover.probes.study import Encoder, Score, Study, sample_of
 from discover.probes.substitution import accuracy, real_accuracy
 from discover.probes.withheld_pairs import WithheldPairs, withheld_pairs, withhold
 from discover.subjects.subject import Row, Runnable
@@ -24,6 +25,7 @@ from discover.tpr.fitting import STRENGTHS, Options, best_on_withheld_pairs
 
 COUNTS = (2, 3)  # Of withheld pairs in a test row. One could be placed by elimination.
 ROWS_PER_COUNT = 400
+IDEAL_DIMS = 6, 10  # Of roles and of fillers: enough to tell six places apart
 ROLE_DIMS = (2, 3, 4, 5, 6, 8, 10)  # As many candidates as l21="auto" has
 
 
@@ -44,9 +46,15 @@ class Withholding:
         whole = study_of(network)
         return cls._split(whole, {count: _fresh_rows(whole, count) for count in COUNTS})
 
-    def if_it_were(self, description: Description[Encoder]) -> "Withholding":
-        """The ideal: the same rows, on a true TPR that was fitted to all of the network's pairs."""
-        whole = TrueTPR.like(self.whole, description).in_place_of(self.whole)
+    def drawn(self, description: RoleFiller) -> FittedTPR:
+        """A TPR as wide as the states, which owes them nothing else."""
+        rows, width = [*self.whole.fit.rows, *self.whole.test.rows], self.whole.fit.states.shape[-1]
+        return drawn_tpr(description.with_dims(*IDEAL_DIMS), rows, width, self.whole.rng)
+
+    def if_it_were(self, tpr: Encoder) -> "Withholding":
+        """The ideal: the same rows, whose states are this TPR's."""
+        letters = dict.fromkeys(symbol for row in self.whole.fit.rows for symbol in row.symbols)
+        whole = TrueTPR(self.whole.subject, tpr, list(letters)).in_place_of(self.whole)
         return self._split(whole, {count: study.test.rows for count, study in self.unseen.items()})
 
     @classmethod
@@ -93,7 +101,7 @@ def _with_tuned_rank(study: Study[Runnable], description: RoleFiller) -> RoleFil
 @dataclass(frozen=True)
 class OnUnseenPairs(WithheldPairs):
     real_states: Score
-    ideal: Score  # The TPR's, on a true TPR like the network
+    ideal: Score  # The TPR's, on an exact TPR
     tuned_rank: Score
     # The better of the pair table and of guessing, for one who knows which letters are missing
     # and where the gaps are, but not which goes where.
@@ -116,7 +124,7 @@ def generalisation(network: Network) -> Generalisation:
     plain = usual_tpr(network)
     penalised = plain.with_l21("auto")
     tuned = _with_tuned_rank(studies.seen, plain)
-    ideal = studies.if_it_were(within_budget(studies.whole, plain))
+    ideal = studies.if_it_were(studies.drawn(plain))
 
     def on_unseen_pairs(count: int) -> OnUnseenPairs:
         study = studies.unseen[count]

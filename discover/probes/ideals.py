@@ -3,7 +3,6 @@
 If even these fall short, the fault is in the test or its rows, and says nothing of the subject.
 """
 
-from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
@@ -31,27 +30,14 @@ def r2_if_exact(study: Study[Subject], description: Description[Encoder]) -> Sco
 
 @dataclass(frozen=True)
 class TrueTPR:
-    """A stand-in for a subject: a TPR that was fitted to it, with its noise and its mistakes.
+    """A stand-in for a subject: an exact TPR, with the subject's answers and its mistakes.
 
-    What the TPR left of the subject's states is dealt out at random, so it holds no structure.
-    The subject's decoder may need that structure, so this has a decoder of its own.
+    The TPR is drawn afresh. One that was fitted to the subject would share its shortfall.
     """
 
     original: Runnable
     tpr: Encoder
-    noise_by_length: dict[int, list[Array]]
     alphabet: Sequence[Hashable]
-    rng: np.random.Generator
-
-    @classmethod
-    def like(cls, study: Study[Runnable], description: Description[Encoder]) -> "TrueTPR":
-        tpr = study.fitted(description)
-        rows = study.fit.rows
-        noise_by_length = defaultdict(list)
-        for row, noise in zip(rows, study.fit.states - tpr.encode(rows), strict=True):
-            noise_by_length[len(row.symbols)].append(noise)
-        alphabet = list(dict.fromkeys(symbol for row in rows for symbol in row.symbols))
-        return cls(study.subject, tpr, dict(noise_by_length), alphabet, study.rng)
 
     def in_place_of(self, study: Study[Runnable]) -> Study[Runnable]:
         """A study of this subject, on the other's rows."""
@@ -59,11 +45,7 @@ class TrueTPR:
         return Study(self, fit, test, study.rng, study.blocks)
 
     def states(self, rows: Sequence[Row]) -> Array:
-        states = self.tpr.encode(rows)
-        for state, row in zip(states, rows, strict=True):
-            if noise := self.noise_by_length.get(len(row.symbols)):
-                state += noise[self.rng.integers(len(noise))]
-        return states
+        return self.tpr.encode(rows)
 
     def answers(self, rows: Sequence[Row]) -> list[object]:
         return self.original.answers(rows)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from discover.probes.descriptions import GIVEN, RoleFiller
+from discover.probes.descriptions import GIVEN, FittedTPR, RoleFiller
 from discover.probes.pair_table import PairTable
 from discover.probes.regularised import Cut
 from discover.probes.study import Encoder, Sample
@@ -58,3 +58,9 @@ class FittedOwnBinding:
         states = np.zeros((len(rows), self.places, by_symbol.shape[1]))
         states[_has_a_symbol(rows, self.places)] = by_symbol
         return states
+
+
+def at_each_token(fitted: FittedTPR, places: int) -> FittedOwnBinding:
+    """The same TPR, with each binding in its own symbol's state and not in a sum."""
+    by_given_roles = FittedTPR(RoleFiller(GIVEN), replace(fitted.tpr, scheme=None))
+    return FittedOwnBinding(by_given_roles, SCHEMES[str(fitted.tpr.scheme)], places)

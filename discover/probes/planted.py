@@ -7,8 +7,10 @@ from scipy import sparse
 
 from discover.probes.descriptions import FittedTPR, RoleFiller
 from discover.subjects.subject import Row
+from discover.tpr.bindings import Factors
 from discover.tpr.counts import Counts, count_pairs
 from discover.tpr.inputs import Array
+from discover.tpr.model import TPR
 from discover.tpr.one_sided import Pairs
 from discover.tpr.roles import canonical
 
@@ -51,6 +53,23 @@ def even_tpr(
         slices = np.tensordot(table(other_size, other_rank), slices, axes=1).astype("f")
     vectors = Pairs(cut, other, (cut_size, other_size)).vectors(factor, slices)
     return np.asarray(counts.matrix @ vectors)
+
+
+def drawn_tpr(
+    description: RoleFiller, rows: Sequence[Row], width: int, rng: np.random.Generator
+) -> FittedTPR:
+    """A random TPR of the description's dims, for the roles and fillers of these rows."""
+    counts = count_pairs(description.inputs(rows), canonical(description.roles))
+
+    def table(size: int, dim: int | None) -> Array:
+        return np.asarray(np.linalg.qr(rng.normal(size=(size, dim or size)))[0])
+
+    roles = table(len(counts.roles), description.role_dim)
+    fillers = table(len(counts.fillers), description.filler_dim)
+    factors = Factors(roles, fillers, rng.normal(size=(roles.shape[1], fillers.shape[1], width)))
+    names = tuple(counts.roles), tuple(counts.fillers)
+    tpr = TPR(canonical(description.roles), *names, np.zeros(width), 0.0, True, factors)
+    return FittedTPR(description, tpr)
 
 
 def group_means(vectors: Array, groups: Array) -> Array:

@@ -9,7 +9,7 @@ from discover.notebook.withholding import Withholding
 from discover.probes.descriptions import RoleFiller, ShuffledSymbols
 from discover.probes.edits import one_swap, replacements
 from discover.probes.fit import r2
-from discover.probes.own_binding import OwnBinding
+from discover.probes.own_binding import OwnBinding, at_each_token
 from discover.probes.pair_table import PairTable
 from discover.probes.regularised import Cut
 from discover.probes.substitution import accuracy, real_accuracy
@@ -21,8 +21,6 @@ TPR = RoleFiller("bidirectional")
 WITH_RARE_PAIRS = {scheme: Cut(scheme, "role", 8) for scheme in ("wickel", "tree")}
 ROWS_TO_EDIT = 3000
 WITHHELD = 3  # Pairs in each test row
-# The ideal's role and filler dims: enough to tell six places apart, with a product within the width
-IDEAL_DIMS = 6, 10
 
 
 def of(network, description):
@@ -77,7 +75,10 @@ class Withheld:
 def withheld(network):
     studies = Withholding.of(network)
     study = studies.unseen[WITHHELD]
-    ideal = studies.if_it_were(of(network, TPR.with_dims(*IDEAL_DIMS))).unseen[WITHHELD]
+    exact = studies.drawn(TPR)
+    if study.fit.states.ndim > 2:
+        exact = at_each_token(exact, places=study.fit.states.shape[1])
+    ideal = studies.if_it_were(exact).unseen[WITHHELD]
     penalised = of(network, TPR.with_l21("auto"))
     from_a_table = accuracy(study, of(network, PairTable(TPR.scheme)))
     return Withheld(
