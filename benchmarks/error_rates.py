@@ -65,7 +65,7 @@ def with_unequal_spread(runs, other_runs):
 def best_of(methods, seeds):
     def outcome(draw, shift):
         baseline = draw(seeds)
-        tried = [draw(seeds) + shift * (method == 0) for method in range(methods)]
+        tried = [draw(seeds) + shift for _ in range(methods)]
         best = max(tried, key=lambda scores: (scores > baseline).sum())
         return weigh(best, baseline, best_of=methods)
 

@@ -9,6 +9,8 @@ import pytest
 ROOT = Path(__file__).parents[1]
 TPDN = ROOT.parent / "shared" / "tpdn"
 RUNS = TPDN.with_name("runs")
+ITEMS = TPDN.with_name("items")
+needs_items = pytest.mark.skipif(not ITEMS.is_dir(), reason="needs the published item scores")
 needs_runs = pytest.mark.skipif(not RUNS.is_dir(), reason="needs the published runs")
 needs_tpdn = pytest.mark.skipif(not TPDN.is_dir(), reason="needs the tpdn authors' example files")
 

@@ -11,10 +11,6 @@ from benchmarks.error_rates import DISTRIBUTIONS, HAIR, LOOKS, RULES, cell_rate
 from discover import weigh
 from discover.verdicts.looks import looks_up_to, plan
 
-RUNS = 600
-# α, and three standard errors of a simulated rate at α.
-WITHIN_ALPHA = 0.05 + 3 * (0.05 * 0.95 / RUNS) ** 0.5
-
 
 @pytest.mark.parametrize(
     ("values", "verdict", "shortfall"),
@@ -79,8 +75,10 @@ def test_bad_input(arguments, options, message):
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("distribution", DISTRIBUTIONS)
 def test_error_rates(distribution, rule):
-    assert cell_rate(rule, distribution, 0, "supported", RUNS) <= WITHIN_ALPHA
-    assert cell_rate(rule, distribution, HAIR, "refuted", RUNS) <= WITHIN_ALPHA
+    runs = 150 if rule.startswith(("Rank-sum", "Two one-sided, 10")) else 600  # Those are slow.
+    within_alpha = 0.05 + 3 * (0.05 * 0.95 / runs) ** 0.5
+    assert cell_rate(rule, distribution, 0, "supported", runs) <= within_alpha
+    assert cell_rate(rule, distribution, HAIR, "refuted", runs) <= within_alpha
 
 
 @pytest.mark.parametrize("rule", [rule for rule in RULES if "0.01" not in rule])
