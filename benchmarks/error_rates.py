@@ -1,7 +1,7 @@
 """Simulated rates of every rule, for docs/statistics.md: python -m benchmarks.error_rates"""
 
 import statistics
-from functools import cache, partial
+from functools import partial
 
 import joblib
 import numpy as np
@@ -45,7 +45,6 @@ def independent(runs, other_runs, **options):
     return lambda draw, shift: weigh(draw(runs) + shift, draw(other_runs), paired=False, **options)
 
 
-@cache
 def median_difference(distribution):
     """Of four times a draw, less another. The test of independent runs is about this."""
     first, second = DISTRIBUTIONS[distribution](np.random.default_rng(1000), (2, 4_000_000))
@@ -54,9 +53,12 @@ def median_difference(distribution):
 
 def with_unequal_spread(runs, other_runs):
     """The first arm is four times as scattered."""
+    middles = {}
 
     def outcome(draw, shift):
-        a = 4 * draw(runs) - median_difference(draw.distribution)
+        if draw.distribution not in middles:
+            middles[draw.distribution] = median_difference(draw.distribution)
+        a = 4 * draw(runs) - middles[draw.distribution]
         return weigh(a + 3 * shift, draw(other_runs), paired=False)
 
     return outcome
