@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from discover.notebook.language_cases import CASES
+from discover.experiments.language_cases import CASES
+from discover.language.token_descriptions import EveryToken
 from discover.probes.study import sample_of
-from discover.probes.token_descriptions import EveryToken
 from discover.subjects.every_site import EverySite
 from discover.subjects.language_model import LanguageModel
 

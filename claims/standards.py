@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from discover.notebook.studies import task_accuracy
+from discover.experiments.studies import task_accuracy
 from discover.probes.labels import labelled
 
 ARCHITECTURES = ["gru", "transformer"]

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import torch
 
-from discover.notebook.language_cases import THINGS
+from discover.experiments.language_cases import THINGS
 
 ITEMS = 4
 TOKENS = 7  # After the prefix: the items, and three of the cue

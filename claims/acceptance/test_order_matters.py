@@ -9,9 +9,9 @@ from claims.standards import (
     name_of,
     require_learnt,
 )
+from discover.experiments.injections import injection_by_scheme
+from discover.experiments.studies import task_accuracy
 from discover.networks.catalogue import converged
-from discover.notebook.injections import injection_by_scheme
-from discover.notebook.studies import task_accuracy
 from discover.tpr.roles import SCHEMES
 
 MARGIN = 0.25

@@ -13,9 +13,9 @@ from claims.standards import (
     name_of,
     require_learnt,
 )
+from discover.experiments.studies import task_accuracy
+from discover.experiments.withholding import generalisation
 from discover.networks.catalogue import converged, white_box
-from discover.notebook.studies import task_accuracy
-from discover.notebook.withholding import generalisation
 from discover.probes.labels import labelled
 
 GROUP = "The notebook's acceptance criteria"

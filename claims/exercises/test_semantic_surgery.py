@@ -11,9 +11,9 @@ from claims.standards import (
     name_of,
     require_learnt,
 )
+from discover.experiments.operations import edited_answers
+from discover.experiments.studies import task_accuracy
 from discover.networks.catalogue import converged
-from discover.notebook.operations import edited_answers
-from discover.notebook.studies import task_accuracy
 from discover.probes.labels import labelled
 
 

@@ -3,9 +3,9 @@ import pytest
 
 from claims import standards
 from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, LABELS, R2, TASKS, name_of
+from discover.experiments.alternatives import organisations
+from discover.experiments.studies import task_accuracy
 from discover.networks.catalogue import converged
-from discover.notebook.alternatives import organisations
-from discover.notebook.studies import task_accuracy
 from discover.probes.labels import label
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from discover.notebook.language import at_every_site
-from discover.notebook.language_cases import CASES
+from discover.experiments.language import at_every_site
+from discover.experiments.language_cases import CASES
 from discover.probes.labels import labelled
 from discover.subjects.language_model import LanguageModel
 

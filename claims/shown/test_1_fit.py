@@ -8,9 +8,9 @@ from claims.standards import (
     WIDTHS,
     require_shuffled_fit_fails,
 )
+from discover.experiments.fits import fit_within_budget
 from discover.networks.catalogue import notebook_gru
 from discover.notebook.as_written import fit_as_written
-from discover.notebook.fits import fit_within_budget
 from discover.notebook.printed import PRINTED_TITLE, beside_printed, printed_networks
 from discover.probes.labels import labelled
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from claims.standards import LABELS, NOTEBOOK_NETWORKS, TOKENS_RIGHT, require_above_chance
+from discover.experiments.injections import injection
 from discover.networks.catalogue import notebook_gru
 from discover.notebook.as_written import injection_as_written
-from discover.notebook.injections import injection
 from discover.probes.labels import labelled
 
 GROUP = "What the notebook said it had shown"

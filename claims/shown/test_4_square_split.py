@@ -1,9 +1,9 @@
 import pytest
 
 from claims.standards import LABELS, NOTEBOOK_NETWORKS
+from discover.experiments.fits import square_against_flat
 from discover.networks.catalogue import four_letter_gru, notebook_gru
 from discover.notebook.as_written import splits_as_written
-from discover.notebook.fits import square_against_flat
 from discover.probes.labels import labelled
 
 GROUP = "What the notebook said it had shown"

@@ -8,8 +8,8 @@ from claims.standards import (
     TOKENS_RIGHT,
     require_above_chance,
 )
+from discover.experiments.injections import injection
 from discover.networks.catalogue import notebook_gru
-from discover.notebook.injections import injection
 from discover.probes.labels import labelled
 
 

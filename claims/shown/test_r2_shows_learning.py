@@ -1,9 +1,9 @@
 import pytest
 
 from claims.standards import LABELS, NOTEBOOK_NETWORKS, R2, TASKS, require_shuffled_fit_fails
+from discover.experiments.fits import fit_at_full_rank
+from discover.experiments.studies import task_accuracy
 from discover.networks.catalogue import notebook_gru
-from discover.notebook.fits import fit_at_full_rank
-from discover.notebook.studies import task_accuracy
 
 
 def trained_and_untrained(task):

@@ -2,11 +2,11 @@ import pytest
 
 from claims import standards
 from claims.standards import CONVERGED_NETWORKS, LABELS, OUTPUTS_RIGHT, R2, SMALL_TRANSFORMER, TASKS
+from discover.experiments.fits import fit_within_budget
+from discover.experiments.injections import injection
+from discover.experiments.operations import swap_damage
+from discover.experiments.studies import task_accuracy
 from discover.networks.catalogue import converged
-from discover.notebook.fits import fit_within_budget
-from discover.notebook.injections import injection
-from discover.notebook.operations import swap_damage
-from discover.notebook.studies import task_accuracy
 from discover.probes.labels import labelled
 
 GROUP = "What the notebook concluded"

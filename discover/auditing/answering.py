@@ -1,22 +1,22 @@
 """The audit's causal tests of a language model, at every token and layer after the prefix."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 
 import numpy as np
 
-from discover.auditing.contests import Contest, Match
+from discover.auditing import causal
+from discover.auditing.claim import AuditClaim, Scores
 from discover.auditing.splits import BLOCKS, Split
-from discover.auditing.weighing import ACCURACY, AuditClaim, Findings, Rival, can_answer
-from discover.auditing.wordings import Prompts, prompts_of
+from discover.language.token_descriptions import EveryToken
+from discover.language.wordings import Prompts, prompts_of
 from discover.probes import edits
 from discover.probes.edits import Edit
 from discover.probes.study import Sample, Study, sample_of
 from discover.probes.substitution import accuracy, substitution
 from discover.probes.surgery import changing, steered_by, steering, without_an_edit
-from discover.probes.token_descriptions import EveryToken
 from discover.readers.sentences import Labelled
 from discover.subjects.every_site import EverySite
 from discover.subjects.language_model import LanguageModel
@@ -29,6 +29,26 @@ MIN_ROWS_PER_BINDING = 2
 CAN_DO_THE_TASK = (
     "the model must be able to do the task: from its own states it must get most answers right, "
     "to the letter and with any leading space"
+)
+ADVICE = "give more rows, or fewer words, lengths and wordings, on a task that the model can do"
+LABELS = {"bag of words": "a bag of words", "own word": "each token's own word"}
+SUBSTITUTION = Proposition(
+    id="substitution",
+    title="The model answers from the TPR's states",
+    statement="With every token after the prefix replaced by a TPR's states, at every layer, the "
+    "share of whole answers right is over 0.1 higher than from each token's own word, with or "
+    "without a bag of the words before it.",
+    scope="Each place in the prompt has a free vector for every earlier word in its role. So this "
+    "shows that states add up over those pairs, and not that new words would be bound alike.",
+    value_labels={"against": LABELS},
+)
+SURGERY = Proposition(
+    id="surgery",
+    title="Editing the bindings edits the answer",
+    statement="After the TPR edits the real states at every token and layer, the model gives the "
+    "edited prompt's whole answer over 0.1 more often than after noise of the same norm, with no "
+    "edit, or with an edit of each token's own word alone.",
+    value_labels={"against": LABELS},
 )
 
 
@@ -47,39 +67,27 @@ class Answering:
     model: LanguageModel
     sentences: Sequence[Labelled]
     rows: Split
-    rng: np.random.Generator
+    seed: tuple[int, ...]
     progress: Callable[[int], object]
 
     def claims(self) -> list[AuditClaim]:
-        controls = (can_answer(CAN_DO_THE_TASK), self._the_fit_has_enough_rows)
-        with_substitution = AuditClaim(
-            Proposition(
-                id="substitution",
-                title="The model answers from the TPR's states",
-                statement="With every token after the prefix replaced by a TPR's states, at every "
-                "layer, the share of whole answers right is over 0.1 higher than from each token's "
-                "own word, with or without a bag of the words before it.",
-                scope="Each place in the prompt has a free vector for every earlier word in its "
-                "role. So this shows that states add up over those pairs, and not that new words "
-                "would be bound alike.",
-            ),
-            lambda case: self._substitution,
-            [Rival(name, ACCURACY, controls) for name in ("bag of words", "own word")],
-            show=lambda evidence, cases: self._show_sites(evidence),
+        substitution = AuditClaim(
+            8,
+            SUBSTITUTION,
+            lambda data, against: self._substitution[against],
+            self._weigh,
+            advice=ADVICE,
+            cases=lambda data: [{"against": name} for name in ("bag of words", "own word")],
+            show=lambda evidence, networks: self._show_sites(evidence),
         )
-        with_surgery = AuditClaim(
-            Proposition(
-                id="surgery",
-                title="Editing the bindings edits the answer",
-                statement="After the TPR edits the real states at every token and layer, the model "
-                "gives the edited prompt's whole answer over 0.1 more often than after noise of "
-                "the same norm, with no edit, or with an edit of each token's own word alone.",
-            ),
-            lambda case: self._surgery,
-            [Rival(name, ACCURACY, controls) for name in ("noise", "no edit", "own word")],
-            show=lambda evidence, cases: evidence.note(self._how_rows_are_edited),
+        surgery = replace(
+            substitution,
+            proposition=SURGERY,
+            measure=lambda data, against: self._surgery[against],
+            cases=lambda data: [{"against": name} for name in ("noise", "no edit", "own word")],
+            show=lambda evidence, networks: evidence.note(self._how_rows_are_edited),
         )
-        return [with_substitution, with_surgery]
+        return [substitution, surgery]
 
     @cached_property
     def _attempt(self) -> _Prepared | CannotTest:
@@ -98,7 +106,7 @@ class Answering:
             return reason
         description = EveryToken(subject.sites)
         none_yet = Sample([], np.empty(0))
-        study = Study(subject, sample_of(subject, fit_rows), none_yet, self.rng, BLOCKS)
+        study = Study(subject, sample_of(subject, fit_rows), none_yet, self.seed, BLOCKS)
         known = list(compress(test_rows, study.fitted(description).knows(test_rows)))
         if len(distinct(known)) < BLOCKS:
             return CannotTest(
@@ -115,7 +123,7 @@ class Answering:
         return self._attempt
 
     @cached_property
-    def _substitution(self) -> Contest:
+    def _substitution(self) -> dict[str, Scores]:
         study = self._prepared.study
         description = self._prepared.description
         found = substitution(study, description)
@@ -123,14 +131,12 @@ class Answering:
             "bag of words": found.bag_of_words,
             "own word": accuracy(study, description.own_word_alone()),
         }
-        matches = {
-            name: Match(found.tpr, rival, found.real_states) for name, rival in rivals.items()
-        }
-        shown = {"real states": found.real_states, "shuffled symbols": found.shuffled_symbols}
-        return Contest(matches, shown, found.real_states, len(distinct(study.test.rows)))
+        shown = {causal.REAL: found.real_states, "shuffled symbols": found.shuffled_symbols}
+        rows = len(distinct(study.test.rows))
+        return {n: Scores(found.tpr, b, found.real_states, rows, shown) for n, b in rivals.items()}
 
     @cached_property
-    def _surgery(self) -> Contest:
+    def _surgery(self) -> dict[str, Scores]:
         study = self._prepared.study
         description = self._prepared.description
         drawn = self._edits()
@@ -140,22 +146,22 @@ class Answering:
             "no edit": without_an_edit(study, drawn),
             "own word": steered_by(study, description.own_word_alone(), drawn),
         }
-        held_out = len(distinct([study.test.rows[edit.number] for edit in drawn]))
-        matches = {name: Match(found.tpr, rival, found.ideal) for name, rival in rivals.items()}
-        return Contest(matches, real_states=self._substitution.real_states, held_out=held_out)
+        rows = len(distinct([study.test.rows[edit.number] for edit in drawn]))
+        shown = {causal.REAL: self._substitution["own word"].shown[causal.REAL]}
+        return {n: Scores(found.tpr, b, found.ideal, rows, shown) for n, b in rivals.items()}
 
     def _edits(self) -> list[Edit]:
         """One for each row that has one: a swap if possible, or else a replacement."""
         study = self._prepared.study
-        rows = study.test.rows
+        rows, rng = study.test.rows, study.rng("edits")
         if not self._prepared.prompts.answers_follow_from_roles:
-            return changing(study, edits.exchanges(rows, study.rng))
+            return changing(study, edits.exchanges(rows, rng))
         fitted = study.fitted(self._prepared.description)
         chosen: dict[int, Edit] = {}
         for drawn in (
-            edits.one_swap(rows, study.rng),
-            edits.replacement_in_role(rows, study.fit.rows, study.rng),
-            edits.replacement_in_role(rows, study.fit.rows, study.rng),
+            edits.one_swap(rows, rng),
+            edits.replacement_in_role(rows, study.fit.rows, rng),
+            edits.replacement_in_role(rows, study.fit.rows, rng),
         ):
             # A swap of a noun with a verb makes bindings that no row has.
             known = list(compress(drawn, fitted.knows([edit.after for edit in drawn])))
@@ -187,14 +193,14 @@ class Answering:
         }
         evidence.table("The sites and the rows", [row])
 
-    def _the_fit_has_enough_rows(self, evidence: Evidence, found: Findings) -> None:
-        """A fit with nearly as many unknowns as rows would fall short on an exact TPR too."""
-        leads = np.array([match.lead for match in found.contest.matches.values()])
-        if np.median(leads.min(0)) <= ACCURACY.margin:
+    def _weigh(self, evidence: Evidence, found: Scores) -> None:
+        causal.weigh(evidence, found, control=CAN_DO_THE_TASK)
+        # The ideal has the true states, so it cannot show that a fit has too few rows.
+        if np.median(found.tpr - found.rival) <= causal.MARGIN:
             study = self._prepared.study
             ratio = study.fitted(self._prepared.description).rows_per_binding
             why = (
                 f"to count against the TPR, the fit needs {MIN_ROWS_PER_BINDING} distinct rows for "
-                "each binding at every place: give more rows, or fewer words, lengths and wordings"
+                "each binding at every place"
             )
             evidence.require(ratio >= MIN_ROWS_PER_BINDING, why, values=ratio)

@@ -5,15 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from discover.probes.descriptions import BAG, Assignment, PairTable, counts_in
 from discover.probes.hypotheses import Hypothesis
-from discover.probes.regularised import Assignment, Table, counts_of
-from discover.probes.shares import LEAST_LEFT
 from discover.probes.study import Study
 from discover.subjects.subject import Subject
-from discover.tpr.errors import Errors
+from discover.tpr.errors import LEAST_LEFT, Errors
 from discover.tpr.inputs import Array
 
-BAG = "bag-of-words"
 # As shares of what a bag of words leaves
 MARGIN = 0.05
 TIE = 0.01
@@ -26,33 +24,32 @@ class Choice:
     tied: list[Assignment]  # Those that the best does not beat, the simplest first
     tried: list[Assignment]  # With the bag of words, best first
     untried: list[Assignment]
-    beats_a_bag: bool
 
 
 def choose(study: Study[Subject], candidates: Sequence[Assignment]) -> Choice:
     untried = [scheme for scheme in candidates if _is_hopeless(study, scheme)]
     tried = [scheme for scheme in candidates if scheme not in untried] or [untried.pop(0)]
     errors = {
-        scheme: Errors.of(study.predicted(Table(scheme)), study.test.states)
+        scheme: Errors.of(study.predicted(PairTable(scheme, complete=True)), study.test.states)
         for scheme in (*tried, BAG)
     }
     unit = max(errors[BAG].mse, LEAST_LEFT * errors[BAG].variance)
     left: Mapping[Assignment, Array] = {name: found.by_row / unit for name, found in errors.items()}
     best = min(tried, key=lambda scheme: left[scheme].mean())
 
-    def is_beaten(scheme: Assignment, least: float) -> bool:
+    def is_beaten(scheme: Assignment) -> bool:
         lead = left[scheme] - left[best]
-        return bool(lead.mean() > max(least, STANDARD_ERRORS * lead.std() / len(lead) ** 0.5))
+        return bool(lead.mean() > max(TIE, STANDARD_ERRORS * lead.std() / len(lead) ** 0.5))
 
     def complexity(scheme: Assignment) -> tuple[int, bool]:
         """Of two with as many roles, the user's own has the better name."""
-        return len(study.fitted(Table(scheme)).counts.roles), not isinstance(scheme, Hypothesis)
+        roles = study.fitted(PairTable(scheme, complete=True)).tpr.roles
+        return len(roles), not isinstance(scheme, Hypothesis)
 
     return Choice(
-        tied=sorted((scheme for scheme in tried if not is_beaten(scheme, TIE)), key=complexity),
+        tied=sorted((scheme for scheme in tried if not is_beaten(scheme)), key=complexity),
         tried=sorted(errors, key=lambda scheme: errors[scheme].mse),
         untried=untried,
-        beats_a_bag=is_beaten(BAG, MARGIN),
     )
 
 
@@ -60,7 +57,7 @@ def _is_hopeless(study: Study[Subject], scheme: Assignment) -> bool:
     """Nothing can be predicted from a role that the fit never saw."""
     if scheme not in ("wickel", "tree"):
         return False
-    known = set(counts_of(scheme, study.fit.rows).roles)
-    new = counts_of(scheme, study.test.rows)
+    known = set(counts_in(scheme, study.fit).roles)
+    new = counts_in(scheme, study.test)
     is_known = np.array([role in known for role in new.roles])[new.pair_roles]
     return bool((new.matrix @ is_known).sum() < LEAST_KNOWN * new.matrix.sum())

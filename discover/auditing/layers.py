@@ -1,24 +1,19 @@
 """Audit a language model: choose a layer apart from the test rows, then audit that layer."""
 
-import time
 from dataclasses import replace
 
 import numpy as np
 
-from discover.auditing import places
 from discover.auditing.answering import Answering
-from discover.auditing.audit import Options
-from discover.auditing.case import Case
-from discover.auditing.choice import BAG
-from discover.auditing.claims import CLAIMS
-from discover.auditing.judging import Audit, Plan, judge_cases
-from discover.auditing.places import Site
-from discover.auditing.rivals import on_rivals
-from discover.auditing.splits import BLOCKS, Split, split_rows
+from discover.auditing.data import Data
+from discover.auditing.result import Audit
+from discover.auditing.run import Plan, run
+from discover.auditing.splits import Split
+from discover.language import places
+from discover.language.places import Readout
 from discover.plumbing.progress import progress
-from discover.probes.descriptions import GIVEN
+from discover.probes.descriptions import BAG, GIVEN, PairTable
 from discover.probes.hypotheses import Hypothesis
-from discover.probes.regularised import Table
 from discover.readers.sentences import Labelled
 from discover.subjects.language_model import LanguageModel
 from discover.subjects.stored import Vectors
@@ -42,32 +37,32 @@ def audit_layers(
     model: LanguageModel,
     name: str,
     sentences: list[Labelled],
-    where: Site,
-    options: Options,
+    where: Readout,
+    seed: int,
+    plan: Plan,
     notes: list[str],
 ) -> Audit:
-    started = time.monotonic()
-    rng = np.random.default_rng(options.seed)
-    without_states = replace(_as_vectors(name, sentences), notes=notes)
     given = Hypothesis(GIVEN, [sorted(sentence.fillers) for sentence in sentences])
-    word_order = Hypothesis("word order", places.word_order(sentences))
-    rows = split_rows(without_states, rng)
+    hypotheses = [given, Hypothesis("word order", places.word_order(sentences))]
+    vectors = replace(_as_vectors(name, sentences), notes=notes)
+    without_states = Data(vectors, hypotheses, schemes=(), tested=given, seed=(seed,))
+    rows = without_states.split
     states = model.states([sentence.text for sentence in sentences], where.in_sentences(sentences))
 
-    def case_at(layer: int, blocks: int, *rivals: Hypothesis) -> Case:
+    def at(layer: int) -> Data:
         array = _standardised(states[layer], rows)
-        vectors = replace(without_states, name=f"{name}, layer {layer}", array=array)
-        return Case.of(vectors, rows, [given, *rivals], blocks, rng, tested=given)
+        subject = replace(vectors, name=f"{name}, layer {layer}", array=array)
+        return replace(without_states, subject=subject)
 
     gains = {}
-    curves: dict[str, list[float | None]] = {
-        scheme: [None] * len(states) for scheme in (GIVEN, BAG)
-    }
+    curves: dict[str, list[float | None]] = {GIVEN: [None] * len(states), BAG: [None] * len(states)}
     for layer in range(len(states)):
         if _varies(states[layer], rows):
-            case = case_at(layer, blocks=1)
-            with_roles, curves[GIVEN][layer] = case.plain_r2(Table(given))
-            without, curves[BAG][layer] = case.plain_r2(Table(BAG))
+            data = at(layer)
+            fits = {GIVEN: data.tpr, BAG: PairTable(BAG)}
+            for scheme, fit in fits.items():
+                curves[scheme][layer] = data.r2_of(fit, data.study)
+            with_roles, without = (data.r2_of(fit, data.choosing) or 0 for fit in fits.values())
             gains[layer] = with_roles - without
     gains.pop(0, None)  # Layer 0 is only the token's embedding: the model has computed nothing.
     if not gains:
@@ -82,18 +77,15 @@ def audit_layers(
         f"Standardised states {where}, in layer {best} of {len(states) - 1}: there the roles "
         "gained most over a bag of words, apart from the test rows."
     )
-    claims = [claim for claim in CLAIMS if not claim.needs_a_decoder]
-    claims.append(on_rivals([given, word_order]))
+    plan = replace(plan, scope=scope, show=show_layers)
     causal = NO_ANSWERS
     if any(sentence.has_a_role_called_answer for sentence in sentences):
         causal = f"{NO_ANSWERS} {ANSWER_AS_A_ROLE}"
     with progress("Running the model", unit="row") as bar:
         if any(sentence.answer is not None for sentence in sentences):
-            claims += Answering(model, sentences, rows, rng, bar.update).claims()
-            causal = WITH_ANSWERS
-        exhibits = {"roles-matter": show_layers}
-        plan = Plan(claims, options.claims, scope, causal, exhibits, options.inputs)
-        return judge_cases([case_at(best, BLOCKS, word_order)], options.seed, started, plan)
+            answering = Answering(model, sentences, rows, (seed,), bar.update)
+            plan, causal = replace(plan, more_claims=answering.claims()), WITH_ANSWERS
+        return run([at(best)], replace(plan, causal_scope=causal))
 
 
 def _as_vectors(name: str, sentences: list[Labelled]) -> Vectors:

@@ -1,19 +1,17 @@
 """What the chosen roles leave: how much of it the symbols still predict, and where it lies."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from discover.auditing.case import Case
-from discover.auditing.learning import LEARNED
-from discover.auditing.weighing import MIN_HELD_OUT
-from discover.probes.regularised import OnTopOf, Table, counts_of
+from discover.auditing.data import LEARNED, Data
+from discover.auditing.splits import LEAST_SCORED
+from discover.probes.descriptions import PairTable, counts_of
 from discover.probes.residual import left_by
-from discover.probes.shares import LEAST_LEFT
 from discover.report.numbers import percent
-from discover.tpr.errors import Errors
+from discover.tpr.errors import LEAST_LEFT, Errors
 from discover.tpr.inputs import Array
 from discover.tpr.learning.learn import learn
 from discover.verdicts.evidence import Evidence
@@ -35,18 +33,16 @@ class Leftover:
     gained: Array
 
 
-def leftover(case: Case) -> Leftover | None:
-    """Roles are learnt from the residual, and scored on the test rows, if there are enough."""
-    study = case.study
-    if len(study.test.rows) < MIN_HELD_OUT or not np.ptp(study.test.states, axis=0).any():
+def leftover(data: Data) -> Leftover | None:
+    """Learn roles from the residual, and score them on the test rows, if there are enough."""
+    study = data.study
+    if len(study.test.rows) < LEAST_SCORED or not np.ptp(study.test.states, axis=0).any():
         return None
-    residual = left_by(study, case.table).fit.states
-    sequences = [row.symbols for row in study.fit.rows]
-    roles = learn(
-        sequences, residual, study.rng, most_symbols=SYMBOLS_SEARCHED, rounds=2, is_quick=True
-    )
-    before = Errors.of(study.predicted(case.table), study.test.states)
-    after = Errors.of(study.predicted(OnTopOf(Table(roles), case.table)), study.test.states)
+    rest, sequences = left_by(study, data.tpr), [row.symbols for row in study.fit.rows]
+    rng = study.rng("leftover")
+    roles = learn(sequences, rest.fit.states, rng, most_symbols=SYMBOLS_SEARCHED, is_quick=True)
+    before = Errors.of(study.predicted(data.tpr), study.test.states)
+    after = Errors.of(rest.predicted(PairTable(roles)), rest.test.states)
     left, gained = before.by_row / before.variance, (before.by_row - after.by_row) / before.variance
     predictable = max(gained.mean(), 0.0) / max(left.mean(), LEAST_LEFT)
     noise = STANDARD_ERRORS * gained.std() / len(gained) ** 0.5
@@ -54,16 +50,14 @@ def leftover(case: Case) -> Leftover | None:
     return Leftover(left.mean(), predictable, bool(is_incomplete), roles.rule, left, gained)
 
 
-def in_words(cases: Sequence[Case], found: Sequence[Leftover | None]) -> str:
-    incomplete = [
-        (c, left) for c, left in zip(cases, found, strict=True) if left and left.is_incomplete
-    ]
+def in_words(found: Mapping[Data, Leftover | None]) -> str:
+    incomplete = [(data, left) for data, left in found.items() if left and left.is_incomplete]
     if not incomplete:
         return ""
-    case, left = incomplete[0]
-    among = f" in {len(incomplete)} of {len(cases)} networks" if len(cases) > 1 else ""
-    which = f" For {case.vectors.name}," if among else ""
-    advice = "" if str(case.scheme) == LEARNED else " Learning the roles may do better."
+    data, left = incomplete[0]
+    among = f" in {len(incomplete)} of {len(found)} networks" if len(found) > 1 else ""
+    which = f" For {data.vectors.name}," if among else ""
+    advice = "" if str(data.tpr.scheme) == LEARNED else " Learning the roles may do better."
     return (
         f"The scheme is incomplete{among}.{which} {'i' if among else 'I'}t leaves "
         f"{percent(left.share)} of the variance, and the symbols still predict at least "
@@ -71,8 +65,8 @@ def in_words(cases: Sequence[Case], found: Sequence[Leftover | None]) -> str:
     )
 
 
-def show(evidence: Evidence, case: Case, found: Leftover) -> None:
-    name = case.vectors.name
+def show(evidence: Evidence, data: Data, found: Leftover) -> None:
+    name = data.vectors.name
     row = {
         "Network": name,
         "Share of the variance left": found.share,
@@ -80,8 +74,8 @@ def show(evidence: Evidence, case: Case, found: Leftover) -> None:
         "From roles in which": found.rule if found.predictable > INCOMPLETE else "–",
     }
     evidence.table("What the TPR leaves", [row])
-    rows = case.study.test.rows
-    counts = counts_of(case.scheme, rows)
+    rows = data.study.test.rows
+    counts = counts_of(data.tpr.scheme, rows)
     pairs = np.split(counts.matrix.indices, counts.matrix.indptr[1:-1])
     groups: dict[str, list[Iterable[Hashable]]] = {
         "Role": [[counts.roles[role] for role in counts.pair_roles[own]] for own in pairs],

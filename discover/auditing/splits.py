@@ -9,6 +9,7 @@ from discover.subjects.stored import FILE_PARTS, StoredRow, Vectors
 
 BLOCKS = 10
 MIN_SEQUENCES = 20
+LEAST_SCORED = 3 * BLOCKS  # Distinct sequences
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,13 @@ from functools import partial
 from itertools import cycle
 from pathlib import Path
 
-from discover.auditing.audit import Network, Options, audit_networks, check_names
-from discover.auditing.judging import Audit
-from discover.auditing.overview import SCHEMES_TITLE, scheme_scores
-from discover.auditing.places import Site
+from discover.auditing.audit import audit_networks, check_names
+from discover.auditing.data import Data
+from discover.auditing.exhibits import SCHEMES_TITLE, scheme_scores
+from discover.auditing.result import Audit
+from discover.auditing.run import Plan
 from discover.commands.inputs import is_a_scheme, reading_of, say
+from discover.language.places import Readout
 from discover.probes.descriptions import GIVEN
 from discover.probes.hypotheses import Hypothesis
 from discover.readers.sentences import read_sentences
@@ -37,9 +39,9 @@ def _described(path: Path) -> str:
 def _finish_audit(audit: Audit, out: Path) -> None:
     page = audit.write(out)
     print(f"{SCHEMES_TITLE}: R² on the rows to choose on, then on the test rows")
-    for score in (score for case in audit.cases for score in scheme_scores(case)):
-        scores = f"{number(score.when_choosing):>7} {number(score.on_test_rows):>7}"
-        print(f"  {score.scheme:<14} {scores}  {score.network}")
+    for row in (row for data in audit.networks for row in scheme_scores(data)):
+        scores = f"{number(row['R² when choosing']):>7} {number(row['R² on test rows']):>7}"
+        print(f"  {row['Scheme']:<14} {scores}  {row['Network']}")
     for claim in audit.results.claims:
         print(f"{claim.id:<15} {claim.verdict:<13} {claim.standing:<11} {finding(claim)}")
         unweighed = (cell for cell in claim.cells if cell.verdict in ("void", "not-run"))
@@ -65,7 +67,7 @@ def _role_files(given: Sequence[str]) -> dict[str, Path]:
     return dict(zip(names, paths, strict=True))
 
 
-def _network(path: Path, untrained: Path | None, arguments: Namespace) -> Network:
+def _network(path: Path, untrained: Path | None, arguments: Namespace) -> Data:
     reading = reading_of(arguments)
     vectors = read_vectors(path, None, reading)
     files = _role_files(arguments.roles)
@@ -77,13 +79,12 @@ def _network(path: Path, untrained: Path | None, arguments: Namespace) -> Networ
     if arguments.role_columns and not vectors.role_columns:
         raise ValueError(f"--role-columns goes with a table. For {path}, give --roles FILE")
     if untrained is None:
-        return Network(vectors, hypotheses)
+        return Data(vectors, hypotheses, learn_roles=arguments.learn_roles)
     before = read_vectors(untrained, None, replace(reading, role_columns=None))
     if before.sequences != vectors.sequences:
         raise ValueError(f"--untrained {untrained} must have the sequences of {path}, in order")
-    return Network(
-        replace(vectors, notes=[*vectors.notes, *before.notes]), hypotheses, before.array
-    )
+    vectors = replace(vectors, notes=[*vectors.notes, *before.notes])
+    return Data(vectors, hypotheses, before.array, learn_roles=arguments.learn_roles)
 
 
 def audit(arguments: Namespace) -> None:
@@ -97,17 +98,15 @@ def audit(arguments: Namespace) -> None:
     inputs = {"Input": "; ".join(map(_described, files))}
     others = {"Roles": _role_files(arguments.roles).values(), "Untrained": arguments.untrained}
     inputs |= {name: "; ".join(map(_described, paths)) for name, paths in others.items() if paths}
-    options = Options(
-        arguments.seed, arguments.schemes, arguments.claims, arguments.learn_roles, inputs
-    )
-    _finish_audit(audit_networks(networks, options), arguments.out)
+    plan = Plan(arguments.claims, inputs)
+    _finish_audit(audit_networks(networks, arguments.seed, arguments.schemes, plan), arguments.out)
 
 
 def audit_lm(arguments: Namespace) -> None:
     check_usable(arguments.out)
     reading = reading_of(arguments)
     sentences = read_sentences(arguments.sentences, reading)
-    site = Site(arguments.token, is_pooled=bool(arguments.pool))
+    site = Readout(arguments.token, is_pooled=bool(arguments.pool))
     site.in_sentences(sentences)  # For its checks, before the model is loaded
     say(reading.notes)
     has_answers = any(sentence.answer is not None for sentence in sentences)
@@ -124,5 +123,6 @@ def audit_lm(arguments: Namespace) -> None:
         "Input": _described(arguments.sentences),
         "States": str(site),
     }
-    options = Options(arguments.seed, claims=arguments.claims, inputs=inputs)
-    _finish_audit(audit_layers(model, name, sentences, site, options, reading.notes), arguments.out)
+    plan = Plan(arguments.claims, inputs)
+    found = audit_layers(model, name, sentences, site, arguments.seed, plan, reading.notes)
+    _finish_audit(found, arguments.out)

@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 from msgspec.structs import replace
 
-from discover.falsify.manifest import Entry, Slot
+from discover.falsify.manifest import Entry, PlannedCell
 from discover.falsify.runner import Closing, Runner
 from discover.falsify.selection import mentions_claims, selection
 from discover.falsify.summary import summary_lines
@@ -134,7 +134,7 @@ class Ledger:
         written = self._write(self._results)
         self._settle_exit_code(session, self._results, written)
 
-    def _owes_a_report(self, slots: list[Slot]) -> bool:
+    def _owes_a_report(self, slots: list[PlannedCell]) -> bool:
         """A run that has nothing to do with claims is left as it was."""
         has_lost_claims = any(closing.problems for closing in self._closings)
         has_broken_files = self._unloaded_files or self._skipped_files or has_lost_claims
@@ -143,7 +143,7 @@ class Ledger:
         asked = self._config.getoption("claims_report") or self._runner.demand == "strict"
         return bool(asked and (slots or self._problems))
 
-    def _cell(self, slot: Slot) -> Cell:
+    def _cell(self, slot: PlannedCell) -> Cell:
         reason = "the run stopped first" if slot.selected else NOT_SELECTED
         cell = self._cells.get(slot.node, Cell(verdict="not-run", reason=reason))
         return replace(cell, params=slot.params)
@@ -160,7 +160,7 @@ class Ledger:
         }
         return used.pop() if len(used) == 1 else self._runner.seeds
 
-    def _gather(self, slots: list[Slot]) -> Results:
+    def _gather(self, slots: list[PlannedCell]) -> Results:
         from discover.verdicts.provenance import provenance
 
         libraries: set[str] = set()

@@ -21,7 +21,7 @@ COUNT_OPTIONS = ("at_least", "max_seeds")
 OPTIONS = ("recorded", *TEXT_OPTIONS, *COUNT_OPTIONS, "wording", "value_labels")
 
 
-class Slot(msgspec.Struct):
+class PlannedCell(msgspec.Struct):
     """A cell before it has run."""
 
     node: str
@@ -31,7 +31,7 @@ class Slot(msgspec.Struct):
 
 class Entry(msgspec.Struct):
     proposition: Proposition
-    slots: list[Slot]
+    slots: list[PlannedCell]
 
 
 def manifest(
@@ -50,7 +50,7 @@ def manifest(
                 f"the claim id {proposition.id!r} is used by both {entry.slots[0].node} and "
                 f"{item.nodeid}: a claim is one test function, with one marker"
             )
-        entry.slots.append(Slot(item.nodeid, _params(item), item.nodeid in selected_nodes))
+        entry.slots.append(PlannedCell(item.nodeid, _params(item), item.nodeid in selected_nodes))
     for entry in entries.values():
         _tell_apart(entry.slots)
         if (entry.proposition.at_least or 0) > len(entry.slots):
@@ -145,7 +145,7 @@ def _is_large(value: object) -> bool:
     return len(str(plain(value))) > LONGEST_VALUE
 
 
-def _tell_apart(slots: list[Slot]) -> None:
+def _tell_apart(slots: list[PlannedCell]) -> None:
     """Lambdas and plain objects all print alike. pytest's own ids are unique."""
     if len({repr(slot.params) for slot in slots}) < len(slots):
         for slot in slots:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from discover.falsify.manifest import Slot
+from discover.falsify.manifest import PlannedCell
 
 MAX_FOLDERS = 2000
 
@@ -49,7 +49,7 @@ def mentions_claims(config: pytest.Config, node: str) -> bool:
 
 
 def selection(
-    config: pytest.Config, slots: list[Slot], skipped: list[str], unloaded: list[str]
+    config: pytest.Config, slots: list[PlannedCell], skipped: list[str], unloaded: list[str]
 ) -> str | None:
     """What was asked for and what that left out, or None if it left out nothing."""
     gaps = []

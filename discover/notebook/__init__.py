@@ -1,1 +1,1 @@
-"""The notebook's own method, and the measurements that only its claims make."""
+"""The notebook's own method, as it is written there."""

@@ -1,5 +1,6 @@
 """The notebook's own measurements, on its own validation rows, each with its control."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,11 +8,16 @@ import numpy as np
 from discover.networks.network import Network
 from discover.networks.spec import NotebookData
 from discover.networks.tasks import Tokens, notebook_validation
-from discover.notebook.injections import embedding_sum
 from discover.notebook.method import best_split, factor
 from discover.probes.study import Score
 from discover.subjects.splitting import shuffled
 from discover.tpr.inputs import Array
+
+
+def embedding_sum(network: Network, rows: Sequence[Tokens]) -> Array:
+    """The notebook's "atomic" state. Nothing is fitted."""
+    table = network.weights["embedding.weight"].double().numpy()
+    return np.array([table[list(row)].sum(0) for row in rows])
 
 
 def _validation(network: Network) -> tuple[list[Tokens], Array, np.random.Generator]:

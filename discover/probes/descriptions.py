@@ -1,21 +1,76 @@
-"""A TPR as a description of states, and the controls that know less than it does."""
+"""The TPRs that describe states, exact or regularised, and the rivals that know less."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol
 
 import numpy as np
 
+from discover.probes.hypotheses import Hypothesis
 from discover.probes.study import Description, Encoder, Sample
 from discover.subjects.splitting import shuffled
 from discover.subjects.subject import Row
+from discover.tpr import tables
+from discover.tpr.bindings import Factors
+from discover.tpr.counts import Counts, count_labelled, count_pairs
 from discover.tpr.fitter import Fitter
 from discover.tpr.fitting import best_strength
 from discover.tpr.inputs import Array
 from discover.tpr.model import TPR
-from discover.tpr.roles import Roles, Scheme
+from discover.tpr.ridge import ridge, rows_to_tune_on, tuning
+from discover.tpr.roles import Roles, Scheme, canonical
 
 GIVEN = "given roles"  # As a scheme: the roles that each row carries
+BAG = "bag-of-words"
+Assignment = str | Scheme | Hypothesis  # Of roles to symbols
+
+
+def roles_of(scheme: Assignment) -> Roles:
+    """Give a scheme as `discover.fit` takes it."""
+    if isinstance(scheme, Hypothesis):
+        return scheme.function
+    return None if scheme == GIVEN else canonical(scheme)
+
+
+def counts_of(scheme: Assignment, rows: Sequence[Row]) -> Counts:
+    symbols = [row.symbols for row in rows]
+    if isinstance(scheme, Hypothesis):
+        return count_labelled(list(map(scheme.roles_of, rows)), symbols)
+    if scheme == GIVEN:
+        return count_labelled([row.roles or () for row in rows], symbols)
+    return count_pairs(symbols, roles_of(scheme))
+
+
+def counts_in(scheme: Assignment, sample: Sample) -> Counts:
+    return sample.once((Counts, scheme), lambda: counts_of(scheme, sample.rows), of_rows_alone=True)
+
+
+@dataclass(frozen=True)
+class FittedTPR:
+    scheme: Assignment
+    tpr: TPR
+
+    @property
+    def n_parameters(self) -> int:
+        return self.tpr.n_parameters
+
+    def encode(self, rows: Sequence[Row]) -> Array:
+        # A rare role, such as the only one at length 1, may be missing from the fit rows.
+        # Skipping its bindings counts against the TPR, where dropping the row would not.
+        return self.tpr._sums(counts_of(self.scheme, rows))
+
+    def knows(self, rows: Sequence[Row]) -> Array:
+        return self.tpr._knows(counts_of(self.scheme, rows))
+
+    def pair_vectors(self, pairs: Sequence[tuple[Hashable, Hashable]]) -> Array:
+        """Return what each (role, filler) adds to a state."""
+        return self.tpr._sums(count_pairs([[pair] for pair in pairs], None)) - self.tpr.bias
+
+    def grid(self, roles: Sequence[Hashable], fillers: Sequence[Hashable]) -> Array:
+        """Return (roles, fillers, width) pair vectors, less each role's mean."""
+        vectors = self.pair_vectors([(role, filler) for role in roles for filler in fillers])
+        grid = vectors.reshape(len(roles), len(fillers), -1)
+        return np.asarray(grid - grid.mean(1, keepdims=True))
 
 
 class Binding(Description[Encoder], Protocol):
@@ -27,17 +82,12 @@ class Binding(Description[Encoder], Protocol):
 
 @dataclass(frozen=True)
 class RoleFiller:
-    """One TPR for a subject with one site. The arguments are those of `discover.fit`."""
+    """The exact TPR of a subject with one site. The arguments are those of `discover.fit`."""
 
     scheme: str | Scheme
     role_dim: int | None = None
     filler_dim: int | None = None
     l21: float | Literal["auto"] = 0.0
-
-    @property
-    def roles(self) -> Roles:
-        """As `discover.fit` takes them, with `inputs`."""
-        return None if self.scheme == GIVEN else self.scheme
 
     def inputs(self, rows: Sequence[Row]) -> list[Any]:
         if self.scheme == GIVEN:
@@ -54,49 +104,65 @@ class RoleFiller:
         return RoleFiller(self.scheme)
 
     def without_roles(self) -> "RoleFiller":
-        return RoleFiller("bag-of-words")
+        return RoleFiller(BAG)
 
-    def fit(self, sample: Sample, rng: np.random.Generator) -> "FittedTPR":
-        inputs = self.inputs(sample.rows)
+    def fit(self, sample: Sample, rng: np.random.Generator) -> FittedTPR:
+        inputs, roles = self.inputs(sample.rows), roles_of(self.scheme)
         # Fits of any rank and penalty share the statistics of their scheme.
-        fitter = sample.once(
-            (Fitter, self.scheme), lambda: Fitter(self.roles).update(inputs, sample.states)
-        )
-        dims = self.role_dim, self.filler_dim
-        l21 = self.l21
+        fitter = sample.once((Fitter, roles), lambda: Fitter(roles).update(inputs, sample.states))
+        dims, l21 = (self.role_dim, self.filler_dim), self.l21
         if l21 == "auto":
-            l21 = best_strength(inputs, sample.states, self.roles, *dims)
-        return FittedTPR(self, fitter.fit(*dims, l21))
+            l21 = best_strength(inputs, sample.states, roles, *dims)
+        return FittedTPR(self.scheme, fitter.fit(*dims, l21))
 
 
 @dataclass(frozen=True)
-class FittedTPR:
-    description: RoleFiller
-    tpr: TPR
+class PairTable:
+    """A ridge vector for each pair. With `complete`, it is `discover.fit(complete=True)`."""
 
-    @property
-    def n_parameters(self) -> int:
-        return self.tpr.n_parameters
+    scheme: Assignment
+    complete: bool = False
 
-    def encode(self, rows: Sequence[Row]) -> Array:
-        # A rare role, such as the only one at length 1, may be missing from the fit rows.
-        # Skipping its bindings counts against the TPR, where dropping the row would not.
-        return self.tpr.encode(self.description.inputs(rows), unseen="skip")
+    def without_roles(self) -> "PairTable":
+        return PairTable(BAG)
 
-    def knows(self, rows: Sequence[Row]) -> Array:
-        return self.tpr.knows(self.description.inputs(rows))
+    def tuning(self, sample: Sample) -> tables.Tuning:
+        guide = sample.guide or sample
+        return guide.once(
+            ("tuning", self),
+            lambda: tables.tune(counts_in(self.scheme, guide), guide.states, self.complete),
+        )
 
-    def pair_vectors(self, pairs: Iterable[tuple[Hashable, Hashable]]) -> Array:
-        """What each (role, filler) adds to a state."""
-        singles = [[pair] for pair in pairs]
-        encoded = replace(self.tpr, scheme=None).encode(singles, unseen="skip")
-        return np.asarray(encoded - self.tpr.bias)
+    def solved(self, sample: Sample) -> tables.Solved:
+        def solve() -> tables.Solved:
+            tuned, guide = self.tuning(sample), sample.guide.states if sample.guide else None
+            return tables.solve(counts_in(self.scheme, sample), sample.states, tuned, guide)
 
-    def grid(self, roles: Sequence[Hashable], fillers: Sequence[Hashable]) -> Array:
-        """(roles, fillers, width) pair vectors, less what each role adds whatever its filler."""
-        vectors = self.pair_vectors((role, filler) for role in roles for filler in fillers)
-        grid = vectors.reshape(len(roles), len(fillers), -1)
-        return np.asarray(grid - grid.mean(1, keepdims=True))
+        return sample.once(("solved", self), solve)
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> FittedTPR:
+        return FittedTPR(self.scheme, self.solved(sample).as_tpr(roles_of(self.scheme)))
+
+
+@dataclass(frozen=True)
+class WeightedBag:
+    """One vector for each symbol, times a weight for its role, as in a bag that forgets."""
+
+    scheme: Assignment
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> FittedTPR:
+        table = PairTable(self.scheme, complete=True).solved(sample)
+        counts, weights = table.counts, np.ones(len(table.counts.roles))
+        if found := table.completion:
+            sizes = np.sqrt(found.grid.precision.sum(1))
+            leading = np.linalg.eigh(sizes[:, None] * found.covariance * sizes)[1][:, -1] / sizes
+            weights[found.roles] = leading / np.abs(leading).max()
+            weights[np.setdiff1d(range(len(weights)), found.roles)] = weights[found.roles].mean()
+        features = counts.matrix @ tables.members(counts.pair_fillers, weights[counts.pair_roles])
+        _, strength = tuning(features, sample.states, rows_to_tune_on(counts.matrix))
+        bag = ridge(features, sample.states, strength)
+        factors = Factors(weights[:, None], bag.vectors, np.eye(len(bag.bias))[None])
+        return FittedTPR(self.scheme, replace(table.as_tpr(None), bias=bag.bias, _bindings=factors))
 
 
 @dataclass(frozen=True)
@@ -106,31 +172,4 @@ class ShuffledSymbols:
     description: Description[Encoder]
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> Encoder:
-        return self.description.fit(Sample(shuffled(sample.rows, rng), sample.states), rng)
-
-
-@dataclass(frozen=True)
-class ScrambledOrder:
-    """The same fit, with the symbols of each row in a random order.
-
-    Roles can reveal a sequence's length, and so beat a bag of words without any order.
-    """
-
-    description: Description[Encoder]
-
-    def fit(self, sample: Sample, rng: np.random.Generator) -> Encoder:
-        scrambled = Sample(_scrambled(sample.rows, rng), sample.states)
-        return _ScrambledEncoder(self.description.fit(scrambled, rng), rng)
-
-
-@dataclass(frozen=True)
-class _ScrambledEncoder:
-    encoder: Encoder
-    rng: np.random.Generator
-
-    def encode(self, rows: Sequence[Row]) -> Array:
-        return self.encoder.encode(_scrambled(rows, self.rng))
-
-
-def _scrambled(rows: Sequence[Row], rng: np.random.Generator) -> list[Row]:
-    return [row.with_symbols(shuffled(row.symbols, rng)) for row in rows]
+        return self.description.fit(sample.with_rows(shuffled(sample.rows, rng)), rng)

@@ -28,8 +28,9 @@ def r2(study: Study[Subject], description: Description[Encoder]) -> Score:
     def predicted_and_real(batch: slice) -> tuple[Array, Array]:
         """With all of a row's sites side by side."""
         rows = study.test.rows[batch]
-        real = np.asarray(study.test.states[batch], dtype=float)
-        return encoder.encode(rows).reshape(len(rows), -1), real.reshape(len(rows), -1)
+        real = np.asarray(study.test.states[batch], dtype=float).reshape(len(rows), -1)
+        scales = 1 if study.weights is None else np.sqrt(study.weights)[study.block_of_row[batch]]
+        return scales * encoder.encode(rows).reshape(len(rows), -1), scales * real
 
     errors = Errors.over(map(predicted_and_real, study.test.batches()))
     if errors.variance <= 0:
@@ -53,7 +54,7 @@ def within_budget(study: Study[Subject], description: RoleFiller) -> RoleFiller:
         study.subject,
         fit=study.fit.where(first.__contains__),
         test=study.fit.where(last.__contains__),
-        rng=study.rng,
+        seed=study.seed,
     )
     width = study.fit.states.shape[1]
     full = trial.fitted(description.at_full_rank()).tpr

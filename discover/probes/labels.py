@@ -14,7 +14,6 @@ WORDS = {
     "r2_on_noise": "R² on noise",
     "l21": "λ",
     "pull": "pull towards the edited answer",
-    "cost_to_a_table": "what the cut costs a table",
     "square": "4×4",
     "flat": "16×1",
     "square_on_noise": "4×4 on noise",

@@ -7,29 +7,26 @@ from itertools import chain
 
 import numpy as np
 
-from discover.probes.regularised import FittedTable, Table
+from discover.probes.descriptions import FittedTPR, PairTable
 from discover.probes.study import Sample
 from discover.subjects.subject import Symbols
 from discover.tpr.context.learned import LearnedRoles
-from discover.tpr.learning.learn import MOST_SYMBOLS, learn
+from discover.tpr.learning.learn import learn
 from discover.tpr.roles import SCHEMES
 
 
 @dataclass(frozen=True)
-class Learnt:
+class LearnedTable:
     """A table over the roles that are learnt from the fit rows."""
 
     from_shuffled_states: bool = False  # The table is still fitted to the real ones.
-    most_symbols: int = MOST_SYMBOLS
-    is_quick: bool = False
 
     def roles(self, sample: Sample, rng: np.random.Generator) -> LearnedRoles:
         states = rng.permutation(sample.states) if self.from_shuffled_states else sample.states
-        sequences = [row.symbols for row in sample.rows]
-        return learn(sequences, states, rng, most_symbols=self.most_symbols, is_quick=self.is_quick)
+        return learn([row.symbols for row in sample.rows], states, rng)
 
-    def fit(self, sample: Sample, rng: np.random.Generator) -> FittedTable:
-        return Table(self.roles(sample, rng)).fit(sample, rng)
+    def fit(self, sample: Sample, rng: np.random.Generator) -> FittedTPR:
+        return PairTable(self.roles(sample, rng)).fit(sample, rng)
 
 
 def _entropy(values: Iterable[Hashable]) -> float:

@@ -20,7 +20,7 @@ RECIPE = Recipe(steps=1500, learning_rate=0.02, batch_size=128, weight_decay=0.0
 
 
 @dataclass(frozen=True)
-class MLP:
+class MLPRival:
     seed: int
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> "FittedMLP":

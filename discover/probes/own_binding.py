@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from discover.probes.descriptions import GIVEN, FittedTPR, RoleFiller
-from discover.probes.pair_table import PairTable
-from discover.probes.regularised import Cut
+from discover.probes.descriptions import GIVEN, FittedTPR, PairTable, RoleFiller
 from discover.probes.study import Encoder, Sample
 from discover.subjects.subject import Row
 from discover.tpr.inputs import Array
@@ -30,7 +28,7 @@ def _has_a_symbol(rows: Sequence[Row], places: int) -> Array:
 class OwnBinding:
     """States are (rows, places, width), with zeros past a row's end. One fit serves all places."""
 
-    description: RoleFiller | PairTable | Cut
+    description: RoleFiller | PairTable
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> "FittedOwnBinding":
         named = self.description.scheme
@@ -62,5 +60,5 @@ class FittedOwnBinding:
 
 def at_each_token(fitted: FittedTPR, places: int) -> FittedOwnBinding:
     """The same TPR, with each binding in its own symbol's state and not in a sum."""
-    by_given_roles = FittedTPR(RoleFiller(GIVEN), replace(fitted.tpr, scheme=None))
+    by_given_roles = FittedTPR(GIVEN, replace(fitted.tpr, scheme=None))
     return FittedOwnBinding(by_given_roles, SCHEMES[str(fitted.tpr.scheme)], places)

@@ -1,95 +1,122 @@
-"""Made-up states and changes, which look like a subject's but have a known structure, or none."""
+"""Planted states: ideals, which are a TPR by construction, and impostors, which only look it.
 
-from collections.abc import Sequence
+If even an ideal falls short, the fault is in the test or its rows, and not in the subject.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
-from discover.probes.descriptions import FittedTPR, RoleFiller
-from discover.subjects.subject import Row
+from discover.probes.descriptions import Assignment, FittedTPR, counts_of, roles_of
+from discover.probes.edits import neighbours
+from discover.probes.fit import r2
+from discover.probes.study import Description, Encoder, Score, Study, sample_of
+from discover.subjects.subject import Row, Runnable, Subject
 from discover.tpr.bindings import Factors
-from discover.tpr.counts import Counts, count_pairs
 from discover.tpr.inputs import Array
 from discover.tpr.model import TPR
-from discover.tpr.one_sided import Pairs
-from discover.tpr.roles import canonical
+from discover.tpr.tables import members
+
+FULL_RANK = 256  # A side of more entries is planted with so many dims, to bound its memory.
+ROWS_PER_READING = 50  # Each has up to a few hundred neighbours.
 
 
 def rescaled(directions: Array, like: Array) -> Array:
-    """Each vector of `directions`, as long as that vector of `like`."""
+    """Make each vector of `directions` as long as that vector of `like`."""
     lengths = np.maximum(np.linalg.norm(directions, axis=-1, keepdims=True), 1e-30)
     return np.asarray(directions * (np.linalg.norm(like, axis=-1, keepdims=True) / lengths))
 
 
 def matched_noise(changes: Array, rng: np.random.Generator) -> Array:
-    """A random direction for each row and site, as long as the change there."""
+    """Draw a direction for each row and site, as long as the change there."""
     return rescaled(rng.standard_normal(changes.shape, dtype=changes.dtype), like=changes)
 
 
-def even_pair_table(
-    description: RoleFiller, rows: Sequence[Row], width: int, rng: np.random.Generator
-) -> Array:
-    """States that add up over these rows' pairs, with no structure between the pairs."""
-    matrix = count_pairs(description.inputs(rows), canonical(description.roles)).matrix
-    return np.asarray(matrix @ rng.normal(size=(matrix.shape[1], width)))
-
-
-def even_tpr(
-    counts: Counts, dims: tuple[int | None, int | None], width: int, rng: np.random.Generator
-) -> Array:
-    """States that are a TPR with these role and filler dims, all of which are equally strong."""
-
-    def table(size: int, dim: int) -> Array:
-        return np.asarray(np.linalg.qr(rng.normal(size=(size, dim)))[0])
-
-    sides = [(counts.pair_roles, len(counts.roles)), (counts.pair_fillers, len(counts.fillers))]
-    if dims == (None, None):
-        return np.asarray(counts.matrix @ rng.normal(size=(counts.matrix.shape[1], width)))
-    step = 1 if dims[0] else -1  # The model is symmetric, so the side that has a dim comes first.
-    ((cut, cut_size), (other, other_size)), (rank, other_rank) = sides[::step], dims[::step]
-    factor = table(cut_size, rank or 1).astype("f")
-    slices = rng.standard_normal((other_rank or other_size, factor.shape[1], width), "f")
-    if other_rank:
-        slices = np.tensordot(table(other_size, other_rank), slices, axes=1).astype("f")
-    vectors = Pairs(cut, other, (cut_size, other_size)).vectors(factor, slices)
-    return np.asarray(counts.matrix @ vectors)
-
-
 def drawn_tpr(
-    description: RoleFiller, rows: Sequence[Row], width: int, rng: np.random.Generator
+    study: Study[Subject], scheme: Assignment, role_dim: int | None, filler_dim: int | None
 ) -> FittedTPR:
-    """A random TPR of the description's dims, for the roles and fillers of these rows."""
-    counts = count_pairs(description.inputs(rows), canonical(description.roles))
-
-    def table(size: int, dim: int | None) -> Array:
-        return np.asarray(np.linalg.qr(rng.normal(size=(size, dim or size)))[0])
-
-    roles = table(len(counts.roles), description.role_dim)
-    fillers = table(len(counts.fillers), description.filler_dim)
+    """Draw a TPR for the study's rows, whose dims are all equally strong. None is full rank."""
+    counts, width = counts_of(scheme, study.rows), study.fit.states.shape[-1]
+    rng = study.rng("drawn TPR")
+    roles, fillers = (
+        np.linalg.qr(rng.normal(size=(len(names), dim or min(len(names), FULL_RANK))))[0]
+        for names, dim in ((counts.roles, role_dim), (counts.fillers, filler_dim))
+    )
     factors = Factors(roles, fillers, rng.normal(size=(roles.shape[1], fillers.shape[1], width)))
     names = tuple(counts.roles), tuple(counts.fillers)
-    tpr = TPR(canonical(description.roles), *names, np.zeros(width), 0.0, True, factors)
-    return FittedTPR(description, tpr)
+    return FittedTPR(scheme, TPR(roles_of(scheme), *names, np.zeros(width), 0.0, True, factors))
 
 
-def group_means(vectors: Array, groups: Array) -> Array:
-    """Every number up to the last group's must occur."""
-    members = sparse.csr_matrix((np.ones(len(groups)), (groups, np.arange(len(groups)))))
-    return np.asarray(members @ vectors / np.bincount(groups)[:, None])
+def drawn_table(study: Study[Subject], scheme: Assignment) -> Array:
+    """Draw states for the study's rows that add up over pairs, which have nothing in common."""
+    matrix, width = counts_of(scheme, study.rows).matrix, study.fit.states.shape[-1]
+    return np.asarray(matrix @ study.rng("drawn table").normal(size=(matrix.shape[1], width)))
 
 
-def matched_pair_table(fitted: FittedTPR, rows: Sequence[Row], rng: np.random.Generator) -> Array:
-    """Each pair's vector is as long as in a fit, and points as another pair's does.
-
-    Roles of unequal strength look like low rank, so a control has to have them too.
-    """
-    counts = count_pairs(fitted.description.inputs(rows), fitted.tpr.scheme)
-    return dealt_pair_table(counts, fitted.pair_vectors(counts.pairs()), rng)
-
-
-def dealt_pair_table(counts: Counts, vectors: Array, rng: np.random.Generator) -> Array:
+def matched_table(study: Study[Subject], fitted: FittedTPR) -> Array:
+    """Draw such states, with each pair as strong as in a fit: unequal roles look like low rank."""
+    counts = counts_of(fitted.scheme, study.rows)
+    vectors, of_role = fitted.pair_vectors(counts.pairs()), members(counts.pair_roles)
     # What a role adds whatever its filler is only tells the length, and stays in place.
-    constant = group_means(vectors, counts.pair_roles)[counts.pair_roles]
+    constant = of_role @ (of_role.T @ vectors / np.bincount(counts.pair_roles)[:, None])
     varying = vectors - constant
-    dealt = rescaled(rng.permutation(varying), like=varying)
+    dealt = rescaled(study.rng("matched table").permutation(varying), like=varying)
     return np.asarray(counts.matrix @ (constant + dealt))
+
+
+def with_noise(study: Study[Subject], states: Array, noise: float) -> Study[Subject]:
+    """Put these states in place of the subject's, with that share of their variance as noise."""
+    signal = np.sqrt((1 - noise) / (states.var(0).mean() or 1.0)) * (states - states.mean(0))
+    return study.with_states(signal + noise**0.5 * study.rng("noise").normal(size=states.shape))
+
+
+def as_if_exact(study: Study[Subject], description: Description[Encoder]) -> Study[Subject]:
+    """Put what the description gives for each row in place of its state."""
+    return study.with_states(study.fitted(description).encode(study.rows))
+
+
+def r2_if_exact(study: Study[Subject], description: Description[Encoder]) -> Score:
+    """This is under 1 only if the rows are too few, or the fit misses its optimum."""
+    return r2(as_if_exact(study, description), description)
+
+
+@dataclass(frozen=True)
+class TrueTPR:
+    """A stand-in for a subject: an exact TPR, with the subject's answers and its mistakes.
+
+    The TPR is drawn afresh. One that was fitted to the subject would share its shortfall.
+    """
+
+    original: Runnable
+    tpr: Encoder
+    alphabet: Sequence[Hashable]
+
+    def in_place_of(self, study: Study[Runnable]) -> Study[Runnable]:
+        """A study of this subject, on the other's rows."""
+        fit, test = sample_of(self, study.fit.rows), sample_of(self, study.test.rows)
+        return replace(study, subject=self, fit=fit, test=test)
+
+    def states(self, rows: Sequence[Row]) -> Array:
+        return self.tpr.encode(rows)
+
+    def answers(self, rows: Sequence[Row]) -> list[object]:
+        return self.original.answers(rows)
+
+    def run(self, states: Array, inputs: Sequence[Row], wanted: Sequence[Row]) -> Array:
+        """It scores as the subject does on a row, provided that the state reads as that row."""
+        starts = range(0, len(wanted), ROWS_PER_READING)
+        batches = (slice(start, start + ROWS_PER_READING) for start in starts)
+        is_read = np.concatenate([self._reads_as(states[b], wanted[b]) for b in batches])
+        return np.asarray(is_read * self.original.run(self.original.states(wanted), wanted, wanted))
+
+    def _reads_as(self, states: Array, rows: Sequence[Row]) -> Array:
+        """Whether each state is nearer to its row's than to that of any row one edit away."""
+        groups = [[row, *neighbours(row, self.alphabet)] for row in rows]
+        encoded = self.tpr.encode([row for group in groups for row in group])
+        ends = np.cumsum(list(map(len, groups)))[:-1]
+        is_read = []
+        for state, candidates in zip(states, np.split(encoded, ends), strict=True):
+            distances = np.square(candidates - state).reshape(len(candidates), -1).sum(1)
+            is_read.append(distances[0] < distances[1:].min(initial=np.inf))
+        return np.array(is_read)

@@ -1,13 +1,15 @@
 """Residual: what a TPR leaves unexplained, and whether pairs of bindings explain it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from discover.probes.features import SumOfFeatures, pairs_of_bindings
 from discover.probes.fit import r2
-from discover.probes.study import Description, Encoder, Score, Study
-from discover.subjects.subject import Subject
+from discover.probes.study import Description, Encoder, Sample, Score, Study
+from discover.subjects.subject import Row, Subject
+from discover.tpr.inputs import Array
 
 
 @dataclass(frozen=True)
@@ -19,17 +21,36 @@ class Residual:
 
 def left_by(study: Study[Subject], description: Description[Encoder]) -> Study[Subject]:
     """The same rows, with what the description leaves of their states."""
-    on_fit_rows = study.fitted(description).encode(study.fit.rows)
-    return study.with_states(
-        study.fit.states - on_fit_rows, study.test.states - study.predicted(description)
-    )
+    real = np.concatenate([study.fit.states, study.test.states])
+    return study.with_states(real - study.fitted(description).encode(study.rows))
+
+
+@dataclass(frozen=True)
+class OnTopOf:
+    """One description, fitted to what another leaves."""
+
+    added: Description[Encoder]
+    base: Description[Encoder]
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> "_Sum":
+        base = sample.once(self.base, lambda: self.base.fit(sample, rng))
+        left = Sample(sample.rows, sample.states - base.encode(sample.rows))
+        return _Sum(base, self.added.fit(left, rng))
+
+
+@dataclass(frozen=True)
+class _Sum:
+    first: Encoder
+    second: Encoder
+
+    def encode(self, rows: Sequence[Row]) -> Array:
+        return np.asarray(self.first.encode(rows) + self.second.encode(rows))
 
 
 def residual(study: Study[Subject], description: Description[Encoder]) -> Residual:
     predictor = SumOfFeatures(pairs_of_bindings)
     # The square of a sum of bindings is made of their pairs, so the predictor must find it.
-    on_fit_rows = study.fitted(description).encode(study.fit.rows)
-    squares = study.with_states(np.square(on_fit_rows), np.square(study.predicted(description)))
+    squares = study.with_states(np.square(study.fitted(description).encode(study.rows)))
     return Residual(
         share=1 - r2(study, description),
         predictable=r2(left_by(study, description), predictor),

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from discover.probes.descriptions import RoleFiller
+from discover.probes.descriptions import PairTable, RoleFiller
 from discover.probes.features import SumOfFeatures, ngrams
 from discover.probes.fit import r2
-from discover.probes.mlp import MLP
-from discover.probes.pair_table import PairTable
+from discover.probes.mlp import MLPRival
 from discover.probes.study import Description, Encoder, Score, Study
 from discover.subjects.subject import Subject
 
@@ -40,6 +39,6 @@ def rivals(study: Study[Subject], description: RoleFiller, seed: int) -> Rivals:
     return Rivals(
         tpr=contender(description),
         ngrams=contender(SumOfFeatures(ngrams)),
-        mlp=contender(MLP(seed)),
+        mlp=contender(MLPRival(seed)),
         pair_table=contender(PairTable(description.scheme)),
     )

@@ -1,6 +1,7 @@
 """A subject with its rows: some to fit descriptions on, and others to score them on."""
 
 import math
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -39,7 +40,15 @@ class Description(Protocol[E]):
 class Sample:
     rows: Sequence[Row]
     states: Array
+    guide: "Sample | None" = None  # The same rows in a projection, which chooses a fit's settings
+    _of_rows: dict[object, object] = field(default_factory=dict, repr=False)
     _made: dict[object, object] = field(default_factory=dict, init=False, repr=False)
+
+    def with_states(self, states: Array, guide: "Sample | None" = None) -> "Sample":
+        return Sample(self.rows, states, guide, self._of_rows)
+
+    def with_rows(self, rows: Sequence[Row]) -> "Sample":
+        return Sample(rows, self.states, self.guide and self.guide.with_rows(rows))
 
     def where(self, keep: Callable[[Row], object]) -> "Sample":
         return self.take(np.array([bool(keep(row)) for row in self.rows], dtype=bool))
@@ -54,11 +63,12 @@ class Sample:
         size = max(1, NUMBERS_PER_BATCH // max(1, math.prod(self.states.shape[1:])))
         return (slice(start, start + size) for start in range(0, len(self.rows), size))
 
-    def once(self, key: object, make: Callable[[], T]) -> T:
-        """What several probes derive from these rows, such as a fit, is made only once."""
-        if key not in self._made:
-            self._made[key] = make()
-        return cast(T, self._made[key])
+    def once(self, key: object, make: Callable[[], T], of_rows_alone: bool = False) -> T:
+        """What several probes derive from this sample, such as a fit, is made only once."""
+        made = self._of_rows if of_rows_alone else self._made
+        if key not in made:
+            made[key] = make()
+        return cast(T, made[key])
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +76,16 @@ class Study(Generic[S]):
     subject: S
     fit: Sample
     test: Sample
-    rng: np.random.Generator  # For controls
+    seed: tuple[int, ...]
     blocks: int = 1  # With more, every score is given for each of so many disjoint sets of rows
+    weights: Array | None = None  # (blocks, width), of each column's squared error
+
+    def rng(self, name: str) -> np.random.Generator:
+        return generator(self.seed, name)
 
     def fitted(self, description: Description[E]) -> E:
-        return self.fit.once(description, lambda: description.fit(self.fit, self.rng))
+        name = type(description).__name__
+        return self.fit.once(description, lambda: description.fit(self.fit, self.rng(name)))
 
     def predicted(self, description: Description[Encoder]) -> Array:
         """The test rows' states, as the description gives them."""
@@ -80,16 +95,19 @@ class Study(Generic[S]):
         """The same fits, with other rows to score them on."""
         return replace(self, test=test)
 
-    def with_states(self, fit_states: Array, test_states: Array) -> "Study[S]":
-        """The same rows and blocks, with planted states in place of the subject's."""
-        fit = Sample(self.fit.rows, fit_states)
-        return replace(self, fit=fit, test=Sample(self.test.rows, test_states))
+    @property
+    def rows(self) -> list[Row]:
+        return [*self.fit.rows, *self.test.rows]
+
+    def with_states(self, states: Array) -> "Study[S]":
+        """Put other states in place of the subject's, for the fit rows and then the test rows."""
+        fit, test = np.split(states, [len(self.fit.rows)])
+        return replace(self, fit=self.fit.with_states(fit), test=self.test.with_states(test))
 
     def average(self, by_row: Array) -> Score:
         """The mean of a value for each test row."""
-        if self._block_of_row is None:
-            return float(by_row.mean())
-        return np.asarray(np.bincount(self._block_of_row, by_row) / np.bincount(self._block_of_row))
+        means = np.bincount(self.block_of_row, by_row) / np.bincount(self.block_of_row)
+        return np.asarray(means) if self.blocks > 1 else float(means[0])
 
     def average_by_batch(self, by_row: Callable[[slice], Array]) -> Score:
         self.check_rows()
@@ -101,11 +119,15 @@ class Study(Generic[S]):
             raise CannotTest(f"only {count} distinct held-out sequences can be scored")
 
     @cached_property
-    def _block_of_row(self) -> Array | None:
+    def block_of_row(self) -> Array:
         self.check_rows()
         # The same rows are always dealt alike, so that any two scores on them are paired by block.
-        rng = np.random.default_rng(0)
-        return deal(self.test.rows, self.blocks, rng) if self.blocks > 1 else None
+        return deal(self.test.rows, self.blocks, np.random.default_rng(0))
+
+
+def generator(seed: tuple[int, ...], name: str) -> np.random.Generator:
+    """Give each use a generator of its own, so that no result depends on what ran before it."""
+    return np.random.default_rng([*seed, zlib.crc32(name.encode())])
 
 
 def sample_of(subject: Subject, rows: Sequence[Row]) -> Sample:

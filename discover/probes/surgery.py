@@ -87,6 +87,8 @@ def changing(study: Study[Runnable], edits: Sequence[Edit]) -> list[Edit]:
 def steering(
     study: Study[Runnable], description: Description[Encoder], edits: Sequence[Edit]
 ) -> Steering:
+    rng = study.rng("steering")
+
     def arms(batch: _Batch) -> list[Array]:
         change = batch.change(description)
         try:
@@ -95,7 +97,7 @@ def steering(
             ideal = np.full(len(change), np.nan)
         return [
             batch.edited(change, batch.after),
-            batch.disturbed(matched_noise(change, study.rng), batch.after),
+            batch.disturbed(matched_noise(change, rng), batch.after),
             ideal,
         ]
 
@@ -125,9 +127,11 @@ def without_an_edit(study: Study[Runnable], edits: Sequence[Edit]) -> Score:
 def damage(
     study: Study[Runnable], description: Description[Encoder], edits: Sequence[Edit]
 ) -> Damage:
+    rng = study.rng("damage")
+
     def arms(batch: _Batch) -> list[Array]:
         change = batch.change(description)
-        noise = matched_noise(change, study.rng)
+        noise = matched_noise(change, rng)
         # It knows the states' covariance, but nothing of the symbols.
         sham = rescaled(batch.change(ShuffledSymbols(description)), like=change)
         arms = [

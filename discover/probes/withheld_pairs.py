@@ -6,17 +6,11 @@ does, from that role with other fillers and that filler in other roles.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import compress
 from typing import TypeVar
 
-import numpy as np
-
-from discover.probes.descriptions import RoleFiller
-from discover.probes.pair_table import PairTable
-from discover.probes.regularised import Assignment, counts_of
+from discover.probes.descriptions import PairTable, RoleFiller
 from discover.probes.study import Description, Encoder, Score, Study
 from discover.subjects.subject import CannotTest, Row, Subject
-from discover.tpr.fitting import WITHHELD_SHARE, CannotWithhold, withheld_rows
 
 S = TypeVar("S", bound=Subject)
 NOTHING_TO_WITHHOLD = "no pair can be withheld without losing a role or a filler"
@@ -26,7 +20,7 @@ NOTHING_TO_WITHHOLD = "no pair can be withheld without losing a role or a filler
 class WithheldPairs:
     tpr: Score
     bag_of_words: Score
-    pair_table: Score  # It falls back on the filler alone.
+    pair_table: Score  # It falls back on what the role and the filler add alone.
     full_rank: Score  # A pair table that does not
 
 
@@ -36,17 +30,6 @@ def withhold(study: Study[S], has_pair: Callable[[Row], object]) -> Study[S]:
     if len(seen.rows) < 2:
         raise CannotTest(NOTHING_TO_WITHHOLD)
     return replace(study, fit=seen, test=study.test.where(has_pair))
-
-
-def withhold_at_random(study: Study[S], scheme: Assignment, rng: np.random.Generator) -> Study[S]:
-    """Pairs are drawn until about 40% of the rows have one."""
-    rows = [*study.fit.rows, *study.test.rows]
-    counts = counts_of(scheme, rows)
-    try:
-        with_a_pair = set(compress(rows, withheld_rows(counts, WITHHELD_SHARE, rng)))
-    except CannotWithhold:
-        raise CannotTest(NOTHING_TO_WITHHOLD) from None
-    return withhold(study, with_a_pair.__contains__)
 
 
 def withheld_pairs(

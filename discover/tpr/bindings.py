@@ -1,4 +1,4 @@
-"""The vector that each role-filler pair adds to a state, held in one of two forms."""
+"""The vector that each role-filler pair adds to a state, held in one of three forms."""
 
 from dataclasses import dataclass
 
@@ -38,7 +38,23 @@ class FullRank:
         wanted = pair_codes(role_ids, filler_ids)
         order = np.argsort(self.codes)
         rows = order[np.searchsorted(self.codes, wanted, sorter=order).clip(max=len(order) - 1)]
-        return np.asarray(self.table[rows] * (self.codes[rows] == wanted)[:, None])
+        vectors, lacking = self.table[rows], self.codes[rows] != wanted
+        vectors[lacking] = self._fallback(role_ids[lacking], filler_ids[lacking])
+        return np.asarray(vectors)
+
+    def _fallback(self, role_ids: Array, filler_ids: Array) -> Array | float:
+        return 0.0
+
+
+@dataclass(frozen=True)
+class WithFallback(FullRank):
+    """A pair that is not held adds what its role and its filler add alone."""
+
+    by_role: Array
+    by_filler: Array
+
+    def _fallback(self, role_ids: Array, filler_ids: Array) -> Array:
+        return np.asarray(self.by_role[role_ids] + self.by_filler[filler_ids])
 
 
 def pair_codes(role_ids: Array, filler_ids: Array) -> Array:

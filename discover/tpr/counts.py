@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, count
 from typing import Any
 
@@ -26,8 +26,12 @@ class Counts:
     pair_roles: Array
     pair_fillers: Array
 
-    def pairs(self) -> list[tuple[Hashable, Hashable]]:
-        numbers = zip(self.pair_roles, self.pair_fillers, strict=True)
+    def take(self, rows: Array | slice) -> "Counts":
+        """Keep some rows, and every pair's number."""
+        return replace(self, matrix=self.matrix[rows])
+
+    def pairs(self, which: Array | slice = slice(None)) -> list[tuple[Hashable, Hashable]]:
+        numbers = zip(self.pair_roles[which], self.pair_fillers[which], strict=True)
         return [(self.roles[role], self.fillers[filler]) for role, filler in numbers]
 
 
@@ -53,7 +57,7 @@ def _as_list(row: Any, where: str) -> Sequence[Any]:
     return row
 
 
-def _numbered(rows: Sequence[Sequence[Any]], kind: str, name: str, first: int) -> Numbered:
+def numbered(rows: Sequence[Sequence[Any]], kind: str, name: str = "", first: int = 0) -> Numbered:
     """The distinct values in order of appearance, and the number of each occurrence."""
 
     def valid(value: Any) -> bool:
@@ -90,7 +94,7 @@ def _distinct(codes: Array) -> tuple[Array, Array]:
 
 
 def _numbered_ints(values: Array) -> Numbered:
-    """`_numbered`, with no loop in Python."""
+    """`numbered`, with no loop in Python."""
     distinct, ids = _distinct(values.astype(np.int64, copy=False))
     first_place = np.full(len(distinct), len(values))
     np.minimum.at(first_place, ids, np.arange(len(values)))
@@ -99,9 +103,9 @@ def _numbered_ints(values: Array) -> Numbered:
 
 
 def _roles_by_place(scheme: Scheme, lengths: Array) -> Numbered:
-    """`_numbered`, for a scheme that needs asking only once for each length."""
+    """`numbered`, for a scheme that needs asking only once for each length."""
     distinct, which = _numbered_ints(lengths)
-    names, table = _numbered([scheme(range(length)) for length in distinct], "role", "", 0)
+    names, table = numbered([scheme(range(length)) for length in distinct], "role", "", 0)
     start_in_table = (np.cumsum(distinct, dtype=int) - distinct)[which]
     start_of_row = np.cumsum(lengths) - lengths
     places = np.repeat(start_in_table - start_of_row, lengths) + np.arange(lengths.sum())
@@ -150,13 +154,13 @@ def count_pairs(
             rows = [_as_list(row, f"{name} row {first + i}") for i, row in enumerate(rows)]
         if roles is None:
             assigned, rows = _unzipped(rows, name, first)
-        fillers, filler_ids = _numbered(rows, "symbol", name, first)
+        fillers, filler_ids = numbered(rows, "symbol", name, first)
         lengths = np.fromiter(map(len, rows), np.int64, len(rows))
     if is_by_place:
         role_names, role_ids = _roles_by_place(SCHEMES[str(roles)], lengths)
     else:
         assigned = assigned if roles is None else assigned_roles(rows, roles, name, first)
-        role_names, role_ids = _numbered(assigned, "role", name, first)
+        role_names, role_ids = numbered(assigned, "role", name, first)
     return _counted((role_names, role_ids), (fillers, filler_ids), lengths)
 
 
@@ -164,7 +168,7 @@ def count_labelled(labels: Sequence[Sequence[Any]], rows: Sequence[Sequence[Any]
     """Each row must have a role for every symbol."""
     lengths = np.fromiter(map(len, rows), np.int64, len(rows))
     return _counted(
-        _numbered(labels, "role", "sequences", 0), _numbered(rows, "symbol", "", 0), lengths
+        numbered(labels, "role", "sequences", 0), numbered(rows, "symbol", "", 0), lengths
     )
 
 

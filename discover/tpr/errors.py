@@ -7,6 +7,14 @@ import numpy as np
 
 from discover.tpr.inputs import Array
 
+# Of the variance. Less than this is rounding, which nothing should be credited with explaining.
+LEAST_LEFT = 1e-4
+
+
+def share(r2: float | Array, simpler: float | Array) -> Array:
+    """Give a gain in R² as a share of what a simpler account leaves."""
+    return np.asarray((r2 - simpler) / np.maximum(1 - simpler, LEAST_LEFT))
+
 
 @dataclass(frozen=True)
 class Errors:

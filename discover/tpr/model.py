@@ -78,9 +78,7 @@ class TPR(storage.Contents):
 
     def knows(self, sequences: Any) -> Array:
         """For each sequence, whether the fit saw all of its roles and fillers."""
-        counts = count_pairs(as_rows(sequences), self.scheme)
-        role_ids, filler_ids = self._ids(counts)
-        return np.asarray(counts.matrix @ ((role_ids < 0) | (filler_ids < 0)) == 0)
+        return self._knows(count_pairs(as_rows(sequences), self.scheme))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file, which `discover.load` reads."""
@@ -103,6 +101,16 @@ class TPR(storage.Contents):
         fillers = np.array([self._numbers[1].get(key, -1) for key in counts.fillers], dtype=int)
         return roles[counts.pair_roles], fillers[counts.pair_fillers]
 
+    def _knows(self, counts: Counts) -> Array:
+        return np.asarray(counts.matrix @ (np.minimum(*self._ids(counts)) < 0) == 0)
+
+    def _sums(self, counts: Counts) -> Array:
+        """Each row's state. A role or a filler that the fit never saw adds nothing."""
+        role_ids, filler_ids = self._ids(counts)
+        known = np.minimum(role_ids, filler_ids) >= 0
+        vectors = self._bindings.vectors(role_ids[known], filler_ids[known])
+        return np.asarray(counts.matrix[:, known] @ vectors + self.bias)
+
     def _checked(self, states: Any, rows: int, name: str) -> Any:
         states = as_states(states, rows, name)
         if states.shape[1] != len(self.bias):
@@ -117,22 +125,16 @@ class TPR(storage.Contents):
         encoded = np.empty((len(rows), len(self.bias)))
         for batch in batches(*encoded.shape):
             counts = count_pairs(rows[batch], self.scheme, name, first + batch.start)
-            role_ids, filler_ids = self._ids(counts)
-            known = (role_ids >= 0) & (filler_ids >= 0)
-            if unseen == "error" and not known.all():
-                row = int(np.argmax(counts.matrix @ ~known > 0))
-                pairs = counts.matrix[row].indices
-                new_fillers = pairs[filler_ids[pairs] < 0]
-                if len(new_fillers):
-                    what = f"filler {counts.fillers[counts.pair_fillers[new_fillers[0]]]!r}"
-                else:
-                    what = f"role {counts.roles[counts.pair_roles[pairs[~known[pairs]][0]]]!r}"
+            if unseen == "error" and not (known := self._knows(counts)).all():
+                row = int(np.argmin(known))
+                pairs = counts.pairs(counts.matrix[row].indices)
+                new = [f"filler {f!r}" for _, f in pairs if f not in self._numbers[1]]
+                new += [f"role {role!r}" for role, _ in pairs if role not in self._numbers[0]]
                 raise ValueError(
-                    f"{name} row {first + batch.start + row} has the {what}, which the fit never "
+                    f"{name} row {first + batch.start + row} has the {new[0]}, which the fit never "
                     "saw; pass unseen='skip' to leave such bindings out"
                 )
-            vectors = self._bindings.vectors(role_ids[known], filler_ids[known])
-            encoded[batch] = counts.matrix[:, known] @ vectors + self.bias
+            encoded[batch] = self._sums(counts)
         return encoded
 
     def _errors(self, sequences: Any, states: Any, unseen: Unseen) -> Errors:

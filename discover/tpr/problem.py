@@ -117,11 +117,13 @@ def conjugate_gradients(
         image = apply(direction)
         length = size / np.maximum(np.einsum("ij,ij->j", direction, image), tiny)
         solution += length * direction
-        residual -= length * image
+        image *= length
+        residual -= image
         preconditioned = precondition(residual)
         previous = size
         size = np.einsum("ij,ij->j", residual, preconditioned)
-        direction = preconditioned + size / np.maximum(previous, tiny) * direction
+        direction *= size / np.maximum(previous, tiny)
+        direction += preconditioned
     return solution, bool(size.sum() <= goal)
 
 

@@ -13,14 +13,14 @@ import safetensors
 import safetensors.numpy
 
 from discover.plumbing.atomic import write_whole
-from discover.tpr.bindings import Factors, FullRank
+from discover.tpr.bindings import Factors, FullRank, WithFallback
 from discover.tpr.context.features import KINDS, Feature
 from discover.tpr.context.learned import LearnedRoles
 from discover.tpr.inputs import Array
 from discover.tpr.roles import Roles, canonical
 
-FORMAT = 1
-FORMAT_WITH_LEARNED_ROLES = 2  # Any other TPR is still written so that earlier releases open it.
+# A TPR is written in the first format that can hold it, so that earlier releases open it.
+FORMAT, WITH_LEARNED_ROLES, WITH_A_FALLBACK = 1, 2, 3
 HEADER_KEY = "discover-tpr"
 FUNCTION = "function"  # Stands in the header for a role function, which cannot be saved
 
@@ -75,7 +75,9 @@ def as_bytes(tpr: Contents) -> bytes:
     stored = msgspec.structs.asdict(header)
     if isinstance(tpr.scheme, LearnedRoles):
         learned = {"features": tpr.scheme._features, "cells": tpr.scheme._cells}
-        stored |= {"format": FORMAT_WITH_LEARNED_ROLES, "learned": learned}
+        stored |= {"format": WITH_LEARNED_ROLES, "learned": learned}
+    if isinstance(tpr._bindings, WithFallback):
+        stored["format"] = WITH_A_FALLBACK
     try:
         text = json.dumps(stored)
     except TypeError as error:
@@ -103,13 +105,14 @@ def read(path: str | os.PathLike[str], roles: Roles) -> Contents:
             stored = json.loads((file.metadata() or {})[HEADER_KEY])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         version = msgspec.convert(stored, _Version).format
-        if version == FORMAT_WITH_LEARNED_ROLES and "learned" in stored:
-            roles = roles or _learned_roles(msgspec.convert(stored["learned"], _Learned))
-            version = FORMAT  # The rest is the same.
-        if version == FORMAT:
+        is_known = version in (FORMAT, WITH_LEARNED_ROLES, WITH_A_FALLBACK)
+        if is_known:
+            if "learned" in stored:
+                roles = roles or _learned_roles(msgspec.convert(stored["learned"], _Learned))
             header = msgspec.convert(stored, _Header)
             bias = arrays.pop("bias")
-            bindings = FullRank(**arrays) if "codes" in arrays else Factors(**arrays)
+            form = WithFallback if version == WITH_A_FALLBACK else FullRank
+            bindings = form(**arrays) if "codes" in arrays else Factors(**arrays)
             _check_arrays(header, bias, bindings)
     except (
         safetensors.SafetensorError,
@@ -119,7 +122,7 @@ def read(path: str | os.PathLike[str], roles: Roles) -> Contents:
         ValueError,
     ) as error:
         raise ValueError(f"{path} is not a saved TPR, or is damaged ({error})") from None
-    if version != FORMAT:
+    if not is_known:
         raise ValueError(
             f"{path} has format {version}, and this release cannot read it: upgrade it"
         )
@@ -150,6 +153,9 @@ def _tuples(value: Any) -> Any:
 def _check_arrays(header: _Header, bias: Array, bindings: Factors | FullRank) -> None:
     if isinstance(bindings, FullRank):
         fit_together = bindings.table.shape == (len(bindings.codes), len(bias))
+        if isinstance(bindings, WithFallback):
+            fit_together &= bindings.by_role.shape == (len(header.roles), len(bias))
+            fit_together &= bindings.by_filler.shape == (len(header.fillers), len(bias))
     else:
         role_dim, filler_dim, width = bindings.core.shape
         fit_together = (

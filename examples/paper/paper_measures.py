@@ -3,22 +3,20 @@
 import math
 from dataclasses import dataclass
 
+from discover.experiments.studies import study_of
+from discover.experiments.withholding import Withholding
 from discover.networks.tasks import alphabet
-from discover.notebook.studies import study_of
-from discover.notebook.withholding import Withholding
-from discover.probes.descriptions import RoleFiller, ShuffledSymbols
+from discover.probes.descriptions import PairTable, RoleFiller, ShuffledSymbols
 from discover.probes.edits import one_swap, replacements
 from discover.probes.fit import r2
 from discover.probes.own_binding import OwnBinding, at_each_token
-from discover.probes.pair_table import PairTable
-from discover.probes.regularised import Cut
 from discover.probes.substitution import accuracy, real_accuracy
 from discover.probes.surgery import steering
 from discover.tpr.roles import SCHEMES
 
 TPR = RoleFiller("bidirectional")
 # These have hundreds of rare pairs. At full rank, Wickel roles overfit to a held-out R² of −12.
-WITH_RARE_PAIRS = {scheme: Cut(scheme, "role", 8) for scheme in ("wickel", "tree")}
+WITH_RARE_PAIRS = {scheme: PairTable(scheme, complete=True) for scheme in ("wickel", "tree")}
 ROWS_TO_EDIT = 3000
 WITHHELD = 3  # Pairs in each test row
 
@@ -57,8 +55,8 @@ def edited(network):
     study = study_of(network)
     rows = study.test.rows[:ROWS_TO_EDIT]
     edits = {
-        "swap": one_swap(rows, study.rng),
-        "replace": replacements(rows, alphabet(network.spec), 1, study.rng),
+        "swap": one_swap(rows, study.rng("swaps")),
+        "replace": replacements(rows, alphabet(network.spec), 1, study.rng("replacements")),
     }
     return {kind: steering(study, of(network, TPR), made) for kind, made in edits.items()}
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from discover.tpr.context.tokens import NONE, Tokens
+from discover.tpr.context.tokens import NONE, FlatSequences
 from discover.tpr.inputs import Array
 from discover.tpr.roles import sort_key, tree
 
@@ -16,33 +16,33 @@ class Kind(NamedTuple):
     compute: Callable[..., Array]
 
 
-def _value(tokens: Tokens) -> Array:
+def _value(tokens: FlatSequences) -> Array:
     """Of numerals. Other symbols count as 0."""
     values = [sort_key(symbol)[1] % 12 for symbol in tokens.symbols]
     return np.take(values, tokens.ids)
 
 
-def _tree(tokens: Tokens) -> Array:
+def _tree(tokens: FlatSequences) -> Array:
     paths = (str(path)[:12] for path in chain.from_iterable(map(tree, tokens.rows)))
     return np.array([int("1" + path.replace("L", "0").replace("R", "1"), 2) for path in paths], int)
 
 
-def _run(tokens: Tokens, goes_on: Array) -> Array:
+def _run(tokens: FlatSequences, goes_on: Array) -> Array:
     return np.where(goes_on, tokens.since(~goes_on), 0)
 
 
-def _queue(tokens: Tokens, symbols: Sequence[Any]) -> Array:
+def _queue(tokens: FlatSequences, symbols: Sequence[Any]) -> Array:
     is_in = tokens.is_one_of(symbols)
     return np.where(is_in, tokens.sum_before(is_in), -1 - tokens.sum_before(~is_in))
 
 
-def _latest(tokens: Tokens, symbols: Sequence[Any]) -> Array:
+def _latest(tokens: FlatSequences, symbols: Sequence[Any]) -> Array:
     distance = tokens.since(tokens.is_one_of(symbols))
     marks = np.arange(len(distance)) - np.maximum(distance, 0)
     return np.where(distance > 0, tokens.among(symbols)[marks], NONE)
 
 
-def _extreme_before(tokens: Tokens, known: Sequence[Any], sign: int) -> Array:
+def _extreme_before(tokens: FlatSequences, known: Sequence[Any], sign: int) -> Array:
     apart = tokens.row * 2 * len(tokens.symbols)  # So that no row's extreme reaches the next
     ids = sign * (np.maximum.accumulate(sign * tokens.ids + apart) - apart)
     index = np.zeros(len(tokens.symbols), dtype=int)
@@ -50,11 +50,11 @@ def _extreme_before(tokens: Tokens, known: Sequence[Any], sign: int) -> Array:
     return tokens.shifted(index[ids], -1)
 
 
-def _depth(tokens: Tokens, pair: Sequence[Any]) -> Array:
+def _depth(tokens: FlatSequences, pair: Sequence[Any]) -> Array:
     return tokens.sum_before(np.array([1, -1, 0])[tokens.among(pair)])
 
 
-def _open_depth(tokens: Tokens, pair: Sequence[Any]) -> Array:
+def _open_depth(tokens: FlatSequences, pair: Sequence[Any]) -> Array:
     """A closing symbol with nothing to close does nothing."""
     depth = _depth(tokens, pair)
     apart = tokens.row * 2 * (len(depth) + 1)  # So that no row's minimum reaches the next
@@ -167,7 +167,7 @@ OF_A_PAIR = {
 }
 
 
-def _state(tokens: Tokens, symbols: Sequence[Any], direction: int) -> Array:
+def _state(tokens: FlatSequences, symbols: Sequence[Any], direction: int) -> Array:
     """Of a machine, just before it reads each token. Its moves are the last of `symbols`."""
     moves = np.array([list(map(int, row)) for row in symbols[-1].split()])
     read, steps = tokens.among(symbols[:-1]), tokens.place if direction > 0 else tokens.from_the_end
@@ -193,7 +193,7 @@ class Feature(NamedTuple):
     kind: str
     symbols: tuple[Any, ...] = ()
 
-    def of(self, tokens: Tokens) -> Array:
+    def of(self, tokens: FlatSequences) -> Array:
         """A whole number for each token."""
         arguments = () if self.kind in PLAIN else (self.symbols,)
         return KINDS[self.kind].compute(tokens, *arguments)

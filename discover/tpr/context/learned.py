@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from discover.tpr.context.features import Feature
-from discover.tpr.context.tokens import Tokens
+from discover.tpr.context.tokens import FlatSequences
 
 Values = tuple[int, ...]  # One for each feature
 
@@ -43,7 +43,7 @@ class LearnedRoles:
         """For many sequences at once, which is much quicker."""
         if not self._features or not any(map(len, rows)):
             return [[0] * len(row) for row in rows]
-        tokens = Tokens(rows)
+        tokens = FlatSequences(rows)
         columns = (feature.of(tokens).tolist() for feature in self._features)
         roles = list(map(self._role, zip(*columns, strict=True)))
         return [roles[start:end] for start, end in pairwise(accumulate(map(len, rows), initial=0))]

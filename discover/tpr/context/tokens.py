@@ -14,7 +14,7 @@ NONE = -1
 WINDOW = 64  # A symbol is compared with so many on each side.
 
 
-class Tokens:
+class FlatSequences:
     def __init__(self, rows: Sequence[Sequence[Any]]) -> None:
         self.rows = rows
         flat = list(chain.from_iterable(rows))
@@ -25,9 +25,9 @@ class Tokens:
         )  # In sorted order
         self._lay_out(np.array(list(map(len, rows)), dtype=int))
 
-    def split_after(self, marks: Array) -> "Tokens":
+    def split_after(self, marks: Array) -> "FlatSequences":
         """The same symbols, where each stretch up to a mark counts as a sequence."""
-        parts = Tokens.__new__(Tokens)
+        parts = FlatSequences.__new__(FlatSequences)
         parts.rows, parts.symbols, parts._numbers, parts.ids = (
             (),
             self.symbols,

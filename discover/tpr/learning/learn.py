@@ -9,13 +9,13 @@ from threadpoolctl import threadpool_limits
 
 from discover.plumbing.progress import progress
 from discover.tpr.context.learned import LearnedRoles
-from discover.tpr.context.tokens import Tokens
+from discover.tpr.context.tokens import FlatSequences
 from discover.tpr.counts import count_pairs, plain_rows
 from discover.tpr.inputs import Array, as_rows, as_states, finite
 from discover.tpr.learning.merging import merged
-from discover.tpr.learning.search import ROUNDS, Search
+from discover.tpr.learning.search import Search
 from discover.tpr.learning.trials import Trials
-from discover.tpr.view import View
+from discover.tpr.projection import Projection, is_ordinary
 
 LEAST_SEQUENCES = 10
 MOST_SYMBOLS = 60_000  # Of more, a sample of the rows is searched.
@@ -54,7 +54,6 @@ def learn(
     rng: np.random.Generator,
     *,
     most_symbols: int = MOST_SYMBOLS,
-    rounds: int = ROUNDS,
     is_quick: bool = False,
 ) -> LearnedRoles:
     """A quick search leaves out sets of symbols, brackets and pairs of features."""
@@ -64,19 +63,20 @@ def learn(
             LEAST_SEQUENCES, np.searchsorted(np.cumsum([len(rows[i]) for i in order]), most_symbols)
         )
     ]
+    order = order[is_ordinary(states[order])]
     rows, states = [rows[i] for i in order], states[order]
     # Copies of a sequence stay together, or remembering one would pass for a rule.
     numbers = {sequence: number for number, sequence in enumerate(dict.fromkeys(map(tuple, rows)))}
     aside = np.array([numbers[tuple(row)] % 10 < 10 * ASIDE for row in rows])
     if aside.all() or not any(map(len, rows)):
         return NO_ROLES
-    tokens = Tokens(rows)
-    seen = View.of(states, WIDTH, rng).of_states(states)
+    tokens = FlatSequences(rows)
+    seen = Projection.of(count_pairs(rows, "left-to-right"), states, rng, WIDTH)(states)
     trials = Trials(tokens, seen / (seen.var(0).sum() ** 0.5 or 1.0), aside)
 
     with progress("Learning roles", unit=" steps") as bar:
         search = Search(trials, bar.update, is_quick)
-        features = search.run(rng, rounds)
+        features = search.run(rng)
         if not features:
             return NO_ROLES
         cells = search.roles(features)

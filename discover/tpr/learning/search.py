@@ -21,7 +21,7 @@ from discover.tpr.learning.trials import Trial, Trials, numbered
 Features = tuple[Feature, ...]
 
 MOST_FEATURES = 4
-ROUNDS = 6
+ROUNDS, QUICK_ROUNDS = 6, 2
 FITTED_A_ROUND = 4
 SETS_GROWN = 4
 # So many of the commonest symbols are told apart, marked, and paired.
@@ -56,9 +56,9 @@ class Search:
     def roles(self, chosen: Features) -> Array:
         return numbered(np.zeros_like(self._trials.tokens.ids), *map(self._values, chosen))
 
-    def run(self, rng: np.random.Generator, rounds: int = ROUNDS) -> Features:
+    def run(self, rng: np.random.Generator) -> Features:
         chosen: Features = ()
-        for _ in range(rounds):
+        for _ in range(QUICK_ROUNDS if self._is_quick else ROUNDS):
             if self._trial(chosen).error < LEAST_GAIN:
                 break
             better = self._best(chosen, [(feature,) for feature in self._promising(chosen)])

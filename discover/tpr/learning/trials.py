@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from discover.tpr.context.tokens import Tokens
+from discover.tpr.context.tokens import FlatSequences
 from discover.tpr.inputs import Array
 from discover.tpr.ridge import tuning
 
@@ -39,7 +39,7 @@ class Trial:
 class Trials:
     """Roles are fitted to what a bag of words leaves, and scored on the rows set `aside`."""
 
-    def __init__(self, tokens: Tokens, states: Array, aside: Array) -> None:
+    def __init__(self, tokens: FlatSequences, states: Array, aside: Array) -> None:
         self.tokens = tokens
         self._aside = aside
         self._starts = np.searchsorted(tokens.row, np.arange(len(states) + 1))

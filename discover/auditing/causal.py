@@ -1,0 +1,57 @@
+"""What the claims about a decoder have in common."""
+
+from typing import cast
+
+import numpy as np
+
+from discover.auditing.claim import Scores
+from discover.auditing.data import Data
+from discover.probes.planted import drawn_table, with_noise
+from discover.probes.study import Score, Study
+from discover.probes.substitution import accuracy_from
+from discover.subjects.stored import DecodedVectors
+from discover.tpr.errors import Errors
+from discover.verdicts.evidence import Evidence
+
+MARGIN = 0.1
+REAL = "real states"
+
+
+def has_a_decoder(data: Data) -> bool:
+    return isinstance(data.subject, DecodedVectors)
+
+
+def with_decoder(data: Data) -> Study[DecodedVectors]:
+    return cast(Study[DecodedVectors], data.as_given)
+
+
+def ideal_accuracy(data: Data) -> Score:
+    """Decode the real states, moved towards other rows by as much as the ideal's fit is off."""
+    clean = with_noise(data.study, drawn_table(data.study, data.tpr.scheme), 0).test.states
+    errors = Errors.of(data.ideal.predicted(data.tpr), (1 - data.noise) ** 0.5 * clean)
+    # Under half the way to a row with one swap. A decoder that minds that is not reading a TPR.
+    harmless = 1 / np.array([len(row.symbols) or 1 for row in data.study.test.rows])
+    off = (errors.by_row / errors.variance - harmless).clip(0)
+    real = data.as_given.test.states
+    others = data.study.rng("ideal accuracy").permutation(real)
+    return accuracy_from(with_decoder(data), real + np.sqrt(off / 2)[:, None] * (others - real))
+
+
+def weigh(
+    evidence: Evidence,
+    found: Scores,
+    rival: str = "its rival",
+    control: str = "the decoder must get most outputs right from the real states",
+) -> None:
+    real = np.median(np.asarray(found.shown[REAL]))
+    evidence.require(real > 0.5, control, values=real)
+    evidence.greater(
+        found.tpr,
+        found.rival,
+        MARGIN,
+        ideal=found.ideal,
+        why="one whole output in ten.",
+        scale="the share of outputs right",
+        names=("the TPR", rival),
+    )
+    evidence.values("Outputs right", found.shown)

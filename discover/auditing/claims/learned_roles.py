@@ -1,0 +1,91 @@
+"""Can roles be learnt? The impostor is whatever the same learner finds in shuffled states."""
+
+from collections.abc import Sequence
+from typing import cast
+
+from discover.auditing.choice import MARGIN
+from discover.auditing.claim import OF_A_BAG, TWENTIETH, AuditClaim, Scores
+from discover.auditing.data import Data
+from discover.probes.descriptions import BAG, PairTable
+from discover.probes.fit import r2
+from discover.probes.learned import LearnedTable, nearest_scheme
+from discover.probes.study import Score, Study
+from discover.report.numbers import counted, percent
+from discover.subjects.subject import Subject
+from discover.tpr.context.learned import LearnedRoles
+from discover.tpr.errors import share
+from discover.verdicts.cells import Cell
+from discover.verdicts.evidence import Evidence
+from discover.verdicts.results import Proposition
+
+EXAMPLES = 8
+LONGEST_EXAMPLE = 40
+FROM_NOISE = LearnedTable(from_shuffled_states=True)
+
+
+def _gain(study: Study[Subject], description: PairTable | LearnedTable) -> Score:
+    return share(r2(study, description), r2(study, PairTable(BAG)))
+
+
+def measure(data: Data) -> Scores:
+    ideal = _gain(data.planted("left-to-right"), LearnedTable())
+    return Scores(_gain(data.study, PairTable(data.learned)), _gain(data.study, FROM_NOISE), ideal)
+
+
+def weigh(evidence: Evidence, found: Scores) -> None:
+    evidence.greater(
+        found.tpr,
+        found.rival,
+        MARGIN,
+        ideal=found.ideal,
+        why=TWENTIETH,
+        scale=OF_A_BAG,
+        names=("the TPR", "roles learnt from shuffled states"),
+    )
+
+
+def _described(data: Data) -> tuple[LearnedRoles, str, float]:
+    roles = cast(LearnedRoles, data.learned.function)
+    return roles, *nearest_scheme(roles, [row.symbols for row in data.choosing.test.rows])
+
+
+def show(evidence: Evidence, networks: Sequence[Data]) -> None:
+    for data in networks:
+        (roles, scheme, agreement), name = _described(data), data.vectors.name
+        summary = {
+            "Network": name,
+            "Roles": roles.n_roles,
+            "Roles from shuffled states": len(data.study.fitted(FROM_NOISE).tpr.roles),
+            "Rule": roles.rule,
+            "Nearest known scheme": scheme,
+            "Agreement with it": agreement,
+        }
+        evidence.table("What was learnt", [summary])
+        for row in data.study.test.rows[:EXAMPLES]:
+            symbols, labels = row.symbols[:LONGEST_EXAMPLE], roles(row.symbols)[:LONGEST_EXAMPLE]
+            example = {"Network": name, "Sequence": {"symbols": symbols, "roles": labels}}
+            evidence.table("Held-out sequences, with each symbol's role", [example])
+
+
+def say(networks: Sequence[Data], cells: Sequence[Cell]) -> str:
+    if len(networks) > 1:
+        return ""
+    roles, scheme, agreement = _described(networks[0])
+    return (
+        f"The learner found {counted(roles.n_roles, 'role')}: {roles.rule}. The nearest known "
+        f"scheme is {scheme}, which shares {percent(agreement)} of their information."
+    )
+
+
+SAYS = Proposition(
+    id="learned-roles",
+    title="Roles can be learnt from the states",
+    statement="Roles that were learnt from other rows explain over 0.05 more of what a bag of "
+    "words leaves than those that the same learner finds in shuffled states.",
+    scope="Learned roles see the symbols alone, but their choice can carry a computation: read "
+    "their number and their rule. The learner knows a fixed set of features, and may miss roles "
+    "of another kind. The ideal has left-to-right roles.",
+)
+CLAIM = AuditClaim(
+    7, SAYS, measure, weigh, "shuffled states", applies=lambda d: d.learn_roles, show=show, say=say
+)

@@ -1,0 +1,42 @@
+"""Have the roles or the fillers few dimensions? Then most of a pair follows from the others."""
+
+from discover.auditing.claim import OTHER_ORDERS, AuditClaim, Scores
+from discover.auditing.data import Data
+from discover.auditing.exhibits import show_geometry
+from discover.verdicts.evidence import Evidence
+from discover.verdicts.results import Proposition
+
+BAR = 0.5
+
+
+def measure(data: Data) -> Scores:
+    found, ideal = data.binding, data.ideal_binding.over_a_bag
+    return Scores(found.over_a_bag, BAR, ideal, found.rows, is_ruled_out=data.lacks_roles)
+
+
+def weigh(evidence: Evidence, found: Scores) -> None:
+    evidence.greater(
+        found.tpr,
+        BAR,
+        ideal=found.ideal,
+        why="with few dimensions, most of a pair's vector is fixed by the other pairs.",
+        scale="the share predicted of what a table and a bag of words miss",
+        names=("the TPR",),
+    )
+
+
+SAYS = Proposition(
+    id="low-rank",
+    title="The roles or the fillers have few dimensions",
+    statement="Roles matter, and the other pairs predict over half of what a pair table and a bag "
+    "of words miss of a withheld role-filler pair, as only few dimensions allow.",
+    scope="A weighted bag passes, since its roles have one dimension. So do many untrained "
+    "networks.",
+    wording={
+        "holds": "The roles or the fillers have few dimensions: the other pairs predict {a:%} of "
+        "what a table and a bag of words miss of a withheld pair.",
+        "fails": "Low rank explains too little: the other pairs predict {a:%} of what a table and "
+        "a bag of words miss of a withheld pair, where half was needed.",
+    },
+)
+CLAIM = AuditClaim(3, SAYS, measure, weigh, "pair table", OTHER_ORDERS, show=show_geometry)

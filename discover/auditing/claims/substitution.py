@@ -1,0 +1,48 @@
+"""Can the decoder read the TPR? The impostor is a decoder that needs no order."""
+
+from functools import partial
+
+import numpy as np
+
+from discover.auditing.causal import (
+    MARGIN,
+    REAL,
+    has_a_decoder,
+    ideal_accuracy,
+    weigh,
+    with_decoder,
+)
+from discover.auditing.claim import OTHER_ORDERS, AuditClaim, Scores
+from discover.auditing.data import Data
+from discover.probes.descriptions import BAG, PairTable
+from discover.probes.order_blind import OrderBlind
+from discover.probes.substitution import accuracy, real_accuracy
+from discover.verdicts.results import Proposition
+
+RIVAL = "a fit that is blind to order"
+
+
+def measure(data: Data) -> Scores:
+    study = with_decoder(data)
+    bag, blind = accuracy(study, PairTable(BAG)), accuracy(study, OrderBlind(data.tpr))
+    shown = {REAL: real_accuracy(study), "bag of words": bag, "in another order": blind}
+    tpr, rival = accuracy(study, data.tpr), np.maximum(bag, blind)
+    needs_no_order = shown[REAL] - rival <= MARGIN
+    return Scores(tpr, rival, ideal_accuracy(data), shown=shown, is_ruled_out=needs_no_order)
+
+
+SAYS = Proposition(
+    id="substitution",
+    title="The decoder can use the TPR's roles",
+    statement="The share of whole outputs that the decoder gets right is over 0.1 higher from the "
+    "TPR's vector than from a bag of words, or from the same fit on other plausible orders.",
+    scope="A pair table passes too.",
+    wording={
+        "holds": "The decoder can use the TPR: from its vector it gets {a:%} of outputs right, "
+        "against {b:%} without the symbols' order.",
+        "fails": "The TPR's roles give the decoder too little: from its vector it gets {a:%} of "
+        "outputs right, and {b:%} without the symbols' order.",
+    },
+)
+ADVICE = f"{OTHER_ORDERS}, with a decoder that works"
+CLAIM = AuditClaim(8, SAYS, measure, partial(weigh, rival=RIVAL), RIVAL, ADVICE, has_a_decoder)

@@ -1,0 +1,74 @@
+"""Does an edit of the bindings edit the output? The impostor is any change of that size."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import compress
+
+import numpy as np
+
+from discover.auditing.causal import REAL, has_a_decoder, ideal_accuracy, weigh, with_decoder
+from discover.auditing.claim import MORE_ROWS, AuditClaim, Scores
+from discover.auditing.data import Data
+from discover.probes.edits import Edit, exchanges, one_swap
+from discover.probes.hypotheses import Hypothesis
+from discover.probes.substitution import real_accuracy
+from discover.probes.surgery import changing, steering, without_an_edit
+from discover.subjects.splitting import distinct
+from discover.tpr.counts import assigned_roles
+from discover.verdicts.cells import Cell
+from discover.verdicts.results import Proposition
+
+RIVAL = "noise or no edit"
+
+
+def _edits(data: Data) -> tuple[list[Edit], str]:
+    """Draw an edit of each row, and say if they are not the usual ones."""
+    study, scheme = with_decoder(data), data.tpr.scheme
+    rows, rng = study.test.rows, study.rng("edits")
+    # Without a target, only a held-out row's own state can tell what its output should be.
+    if not study.subject.target:
+        return exchanges(rows, rng), ""
+    swaps = one_swap(rows, rng)
+    if not isinstance(scheme, Hypothesis) or not scheme.function:
+        return swaps, ""
+    try:
+        labels = assigned_roles([list(edit.after.symbols) for edit in swaps], scheme.function)
+    except Exception as error:  # A look-up or a parser may know only the real sequences.
+        return exchanges(rows, rng), (
+            f"The role function raised {type(error).__name__} on an edited sequence, so surgery "
+            "swapped no symbols: it turned each held-out row into another."
+        )
+    edited = zip(swaps, map(tuple, labels), strict=True)
+    return [Edit(number, replace(after, roles=roles)) for (number, after), roles in edited], ""
+
+
+def measure(data: Data) -> Scores:
+    study, drawn = with_decoder(data), _edits(data)[0]
+    known = study.fitted(data.tpr).knows([edit.after for edit in drawn])
+    drawn = changing(study, list(compress(drawn, known)))
+    found, unedited = steering(study, data.tpr, drawn), without_an_edit(study, drawn)
+    shown = {REAL: real_accuracy(study), "noise": found.noise, "no edit": unedited}
+    rows = len(distinct([study.test.rows[edit.number] for edit in drawn]))
+    return Scores(found.tpr, np.maximum(found.noise, unedited), ideal_accuracy(data), rows, shown)
+
+
+def say(networks: Sequence[Data], cells: Sequence[Cell]) -> str:
+    return _edits(networks[0])[1]
+
+
+SAYS = Proposition(
+    id="surgery",
+    title="Editing the bindings edits the output",
+    statement="After the TPR edits a real state, the decoder gives the edited input's output over "
+    "0.1 more often than after noise of the same norm, or with no edit.",
+    scope="A pair table passes too.",
+    wording={
+        "holds": "Editing the TPR inside a real state gives the edited input's output {a:%} of "
+        "the time, against {b:%} after noise or no edit.",
+    },
+)
+ADVICE = f"{MORE_ROWS}, with a decoder that works"
+CLAIM = AuditClaim(
+    9, SAYS, measure, partial(weigh, rival=RIVAL), RIVAL, ADVICE, has_a_decoder, say=say
+)

@@ -1,0 +1,57 @@
+"""Did training add structure? The impostor is an untrained network, which often has some."""
+
+from dataclasses import replace
+
+from discover.auditing.choice import MARGIN
+from discover.auditing.claim import TWENTIETH, AuditClaim, Scores
+from discover.auditing.data import Data
+from discover.probes.descriptions import WeightedBag
+from discover.probes.fit import r2
+from discover.probes.study import Score, Study, sample_of
+from discover.subjects.subject import Subject
+from discover.verdicts.evidence import Evidence
+from discover.verdicts.results import Proposition
+
+
+def _gain(data: Data, study: Study[Subject]) -> Score:
+    return r2(study, data.tpr) - r2(study, WeightedBag(data.tpr.scheme))
+
+
+def measure(data: Data) -> Scores:
+    assert data.untrained is not None
+    name = f"the untrained counterpart of {data.vectors.name}"
+    before = replace(data, subject=replace(data.vectors, name=name, array=data.untrained))
+    same_rows = before.projected(sample_of(before.subject, data.study.test.rows))
+    untrained = _gain(before, before.study.scoring(same_rows))
+    return Scores(_gain(data, data.study), untrained, _gain(data, data.ideal))
+
+
+def weigh(evidence: Evidence, found: Scores) -> None:
+    evidence.greater(
+        found.tpr,
+        found.rival,
+        MARGIN,
+        ideal=found.ideal,
+        why=TWENTIETH,
+        scale="the gain in held-out R² over a weighted bag",
+        names=("the TPR", "the untrained network"),
+    )
+
+
+SAYS = Proposition(
+    id="training-adds",
+    title="Training added role structure",
+    statement="The TPR's gain in held-out R² over a weighted bag of words is over 0.05 larger for "
+    "this network than for an untrained one.",
+    scope="Each network has the roles that fit it best. R² alone would not do: an untrained "
+    "network is often nearly linear, and then fits better.",
+    wording={
+        "holds": "Training added role structure: a TPR explains {a:%} of the variance beyond a "
+        "weighted bag of words, against {b:%} in the untrained network.",
+        "fails": "Training added no clear role structure: a TPR explains {a:%} of the variance "
+        "beyond a weighted bag of words, and {b:%} in the untrained network.",
+    },
+)
+CLAIM = AuditClaim(
+    5, SAYS, measure, weigh, "untrained network", applies=lambda data: data.untrained is not None
+)

@@ -1,0 +1,129 @@
+"""The one loop: weigh each claim on each network, and build the results."""
+
+import dataclasses
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+from threadpoolctl import threadpool_limits
+
+from discover.auditing import exhibits, leftover, text
+from discover.auditing.claim import AuditClaim
+from discover.auditing.claims import every_claim
+from discover.auditing.data import Data
+from discover.auditing.result import Audit
+from discover.auditing.splits import LEAST_SCORED
+from discover.execution.gathering import gathered
+from discover.plumbing.progress import progress
+from discover.subjects.splitting import distinct
+from discover.subjects.subject import CannotTest
+from discover.verdicts.cells import Cell
+from discover.verdicts.evidence import Evidence, judge
+from discover.verdicts.provenance import provenance
+from discover.verdicts.results import Proposition, Run, build_results
+
+Show = Callable[[Evidence], None]
+
+
+@dataclass(frozen=True)
+class Plan:
+    chosen: Sequence[str] | None = None  # The ids of the claims to run, if not all
+    inputs: Mapping[str, str] = field(default_factory=dict)  # For the provenance
+    more_claims: Sequence[AuditClaim] = ()
+    scope: str = ""  # It follows what is said of the roles.
+    causal_scope: str = ""  # It replaces what is said of the decoder.
+    show: Show = lambda evidence: None  # With the first claim
+    started: float = field(default_factory=time.monotonic)
+
+    def claims(self, data: Data) -> list[AuditClaim]:
+        every = [claim for claim in every_claim() if claim.applies(data)] + [*self.more_claims]
+        ids = [claim.proposition.id for claim in every]
+        if self.chosen is not None and (not self.chosen or not set(self.chosen) <= set(ids)):
+            raise ValueError(f"claims must be among {', '.join(ids)}; got {list(self.chosen)}")
+        return [claim for claim in every if claim.proposition.id in (self.chosen or ids)]
+
+
+def run(networks: Sequence[Data], plan: Plan) -> Audit:
+    """Networks without blocks are the replicates of one case. Else each has cases of its own."""
+    to_run, first = plan.claims(networks[0]), networks[0]
+    names = [data.vectors.name for data in networks]
+    replicates: list[int | str] = [*range(1, first.blocks + 1)] if first.blocks > 1 else [*names]
+    groups = [[data] for data in networks] if first.blocks > 1 else [list(networks)]
+    claims: list[tuple[Proposition, list[Cell]]] = []
+    said = []
+    # The matrices are thin, and BLAS threads would only wait for each other.
+    with (
+        threadpool_limits(1, user_api="blas"),
+        progress("Weighing the claims", len(to_run) * len(groups), "claim") as bar,
+    ):
+        left = {data: leftover.leftover(data) for data in networks}
+        for claim in to_run:
+            cells = []
+            for group in groups:
+                file = {"file": group[0].vectors.name} if len(groups) > 1 else {}
+                overviews = (exhibits.overview(data, left[data]) for data in group)
+                shows = [] if claims else [plan.show, *overviews]
+                own = list(_cells(claim, group, replicates, file, shows))
+                if claim.say and (sentence := claim.say(group, own)):
+                    said.append(f"{file['file']}: {sentence}" if file else sentence)
+                cells += own
+                bar.update()
+            claims.append((claim.proposition, cells))
+        sentences = [
+            *text.about_the_roles(networks),
+            *said,
+            *text.about_the_fit(networks),
+            leftover.in_words(left),
+            plan.scope,
+            *text.about_the_limits(networks, [says.id for says, _ in claims], plan.causal_scope),
+        ]
+
+    libraries = ["numpy", "scipy", *sorted(sys.modules.keys() & {"torch", "transformers"})]
+    made_with = provenance(Path.cwd(), time.monotonic() - plan.started, libraries)
+    about = Run(
+        title=f"Audit of {names[0] if len(names) == 1 else f'{len(names)} networks'}",
+        scope=" ".join(filter(None, sentences)),
+        primer="tpr",
+        selection=f"the claims {', '.join(plan.chosen)}" if plan.chosen else None,
+        replicate="block" if first.blocks > 1 else "network",
+        seeds=replicates,
+        provenance={**plan.inputs, **made_with, "Split seed": first.seed[0]},
+    )
+    return Audit(build_results(about, claims), networks)
+
+
+def _cells(
+    claim: AuditClaim,
+    group: Sequence[Data],
+    replicates: Sequence[int | str],
+    file: dict[str, str],
+    shows: Sequence[Show],
+) -> Iterator[Cell]:
+    for case in claim.cases(group[0]) if claim.cases else [{}]:
+        params = file | (case or {"against": claim.against})
+        try:
+            each = [claim.measure(data, **case) for data in group]
+        except CannotTest as reason:
+            yield Cell(params=params, verdict="not-run", reason=str(reason))
+            continue
+        found = each[0] if len(each) == 1 else gathered(each)
+        if np.mean(found.is_ruled_out) > 0.5:
+            found = dataclasses.replace(found, ideal=None)
+        every_row = [len(distinct(data.study.test.rows)) for data in group]
+        rows = int(np.min(every_row if found.rows is None else found.rows))
+        evidence = Evidence(replicates)
+        why = f"at least {LEAST_SCORED} distinct held-out sequences must be scored"
+        evidence.require(rows >= LEAST_SCORED, why, values=rows)
+        claim.weigh(evidence, found)
+        claim.show(evidence, group)
+        for show in shows:
+            show(evidence)
+        cell = judge(evidence, params)
+        if cell.verdict == "void":
+            advice = text.what_would_decide(group[0], rows, claim.advice)
+            cell = replace(cell, reason=f"{cell.reason}. {advice}")
+        yield cell

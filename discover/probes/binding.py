@@ -1,0 +1,104 @@
+"""The binding share: how much of what a table cannot know about withheld pairs a TPR predicts.
+
+    share = (the best rival's error − the TPR's) / (the best rival's error − the error once seen)
+
+Every arm has the same vectors for the pairs that the fit saw, and differs in the others alone.
+"""
+
+from dataclasses import dataclass
+from itertools import cycle, islice
+
+import numpy as np
+
+from discover.execution.gathering import gathered
+from discover.probes.descriptions import Assignment, PairTable, counts_of
+from discover.probes.study import Score, Study
+from discover.probes.withheld_pairs import NOTHING_TO_WITHHOLD
+from discover.subjects.splitting import distinct
+from discover.subjects.subject import CannotTest, Subject
+from discover.tpr import tables
+from discover.tpr.bindings import WithFallback
+from discover.tpr.completion import across_roles, one_factor
+from discover.tpr.counts import Counts
+from discover.tpr.errors import LEAST_LEFT
+from discover.tpr.fitting import CannotWithhold, withheld_rows
+from discover.tpr.inputs import Array
+from discover.tpr.ridge import rows_to_tune_on, tuning
+
+LEAST_GAP = 0.05  # Of the rival's error. Closing a smaller gap could be the luck of one fit.
+
+
+@dataclass(frozen=True)
+class BindingShare:
+    """Each has a value for each draw of pairs."""
+
+    share: Score  # Against a pair table, a bag of words and a weighted bag
+    over_a_bag: Score  # Against the first two
+    rows: Score  # Distinct sequences scored
+
+
+def binding_share(study: Study[Subject], scheme: Assignment, draws: int) -> BindingShare:
+    counts = counts_of(scheme, study.rows)
+    tuned = PairTable(scheme, complete=True).tuning(study.fit)
+    rng = study.rng("binding share")
+    weights = np.ones_like(study.fit.states[:1]) if study.weights is None else study.weights
+    each = islice(cycle(weights), draws)
+    return gathered([_draw(study, counts, tuned, weights, rng) for weights in each])
+
+
+def _withheld(counts: Counts, rng: np.random.Generator) -> Array:
+    roles, fillers = tables.covered(counts)
+    is_covered = np.isin(counts.pair_roles, roles) & np.isin(counts.pair_fillers, fillers)
+    # A filler that lost most of its few roles could be predicted by no TPR.
+    apart = counts.pair_fillers if len(fillers) >= len(roles) else counts.pair_roles
+    try:
+        return withheld_rows(counts, rng, np.where(is_covered, apart, -1))
+    except CannotWithhold:
+        raise CannotTest(NOTHING_TO_WITHHOLD) from None
+
+
+def _draw(
+    study: Study[Subject],
+    counts: Counts,
+    tuned: tables.Tuning,
+    weights: Array,
+    rng: np.random.Generator,
+) -> BindingShare:
+    fit, test = counts.take(slice(len(study.fit.rows))), counts.matrix[len(study.fit.rows) :]
+    fit_states, test_states = (part.states[:, weights > 0] for part in (study.fit, study.test))
+    weights, withheld = weights[weights > 0], _withheld(fit, rng)
+    solved = tables.solve(fit.take(~withheld), fit_states[~withheld], tuned)
+    gaps = (fit.matrix[~withheld].getnnz(0) == 0) & (fit.matrix.getnnz(0) > 0)
+    scored = np.flatnonzero(test[:, gaps].getnnz(1))
+    if not len(scored) or solved.completion is None:
+        return BindingShare(0.0, 0.0, 0)
+    left = test_states[scored] - test[scored] @ solved.vectors - solved.bias
+    has_gap = test[scored][:, gaps]
+
+    def error(mended: Array | float) -> float:
+        return float((weights * np.square(left - mended)).mean())
+
+    found, ids = solved.completion, (counts.pair_roles[gaps], counts.pair_fillers[gaps])
+
+    def rival(covariance: Array) -> float:
+        guessed = across_roles(found.grid, covariance)
+        held = vars(found.held(guessed.vectors + guessed.means))
+        table = WithFallback(**held, by_role=solved.by_role, by_filler=solved.by_filler)
+        return error(has_gap @ (table.vectors(*ids) - solved.vectors[gaps]))
+
+    unseen = fit.matrix[withheld]
+    missed = fit_states[withheld] - unseen @ solved.vectors - solved.bias
+    once_seen, _ = tuning(unseen[:, gaps], missed, rows_to_tune_on(unseen))
+    floor, ours = error(once_seen.predict(has_gap)), error(0.0)
+
+    def closed(best: float) -> float:
+        least = LEAST_GAP * best + LEAST_LEFT * float((weights * test_states.var(0)).mean())
+        return float(np.clip((best - ours) / max(best - floor, least), 0, 1))
+
+    variances = found.covariance.diagonal()
+    shared = np.clip(found.covariance[np.triu_indices(len(variances), 1)].mean(), 0, None)
+    plain = min(rival(np.diag(variances)), rival(shared + np.diag((variances - shared).clip(0))))
+    loadings, own = one_factor(found.covariance)
+    weighted = rival(np.outer(loadings, loadings) + np.diag(own))
+    rows = len(distinct([study.test.rows[number] for number in scored.tolist()]))
+    return BindingShare(closed(min(plain, weighted)), closed(plain), rows)

@@ -1,0 +1,62 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import discover
+from discover.cli import main
+from discover.tpr.roles import SCHEMES
+
+STORED = Path(__file__).parents[1] / "formats"
+ROWS = [["é", 7], [7, "7", "é"], ["7"], [7, 7]]
+STATES = np.arange(12.0).reshape(4, 3) ** 2
+
+
+@pytest.mark.parametrize("dims", [(None, None), (1, 2)])
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_round_trip(tmp_path, scheme, dims):
+    tpr = discover.fit(ROWS, STATES, scheme, *dims)
+    tpr.save(tmp_path / "tpr")
+    loaded = discover.load(tmp_path / "tpr")
+    assert (loaded.roles, loaded.fillers, repr(loaded)) == (tpr.roles, tpr.fillers, repr(tpr))
+    np.testing.assert_allclose(loaded.encode(ROWS), tpr.encode(ROWS), rtol=1e-12, atol=1e-9)
+    assert [path.name for path in tmp_path.iterdir()] == ["tpr"]
+
+
+def test_a_role_function_must_be_given_again(tmp_path):
+    def parity(row):
+        return [i % 2 for i in range(len(row))]
+
+    tpr = discover.fit(ROWS, STATES, parity)
+    tpr.save(tmp_path / "tpr")
+    with pytest.raises(ValueError, match="roles=function"):
+        discover.load(tmp_path / "tpr")
+    np.testing.assert_array_equal(
+        discover.load(tmp_path / "tpr", parity).encode(ROWS), tpr.encode(ROWS)
+    )
+
+
+def test_damaged_and_newer_files_are_refused(tmp_path):
+    path = tmp_path / "tpr"
+    discover.fit(ROWS, STATES).save(path)
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(ValueError, match="damaged"):
+        discover.load(path)
+    safetensors.numpy.save_file({"x": STATES}, path, {"discover-tpr": '{"format": 2}'})
+    with pytest.raises(ValueError, match="format 2"):
+        discover.load(path)
+
+
+@pytest.mark.parametrize("name", ["tpr-1-full.safetensors", "tpr-1-low.safetensors"])
+def test_tprs_of_format_1_still_open(name):
+    # Both were fitted to the sum of (i + 1) * symbol over positions i, and its negative.
+    encoded = discover.load(STORED / name).encode([[3, 1], [2]])
+    np.testing.assert_allclose(encoded, [[5, -5], [2, -2]], atol=1e-3)
+
+
+def test_verdicts_of_format_1_still_open_whole(tmp_path):
+    stored = STORED / "verdicts-1.json"
+    assert main(["report", str(stored), "--out", str(tmp_path)]) == 0
+    assert json.loads((tmp_path / "verdicts.json").read_bytes()) == json.loads(stored.read_bytes())
