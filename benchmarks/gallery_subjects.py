@@ -1,6 +1,6 @@
 """The gallery's subjects: families of states whose truth is known from how they were built."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -122,8 +122,12 @@ def trained(draw, rows, rng):
     def weights(*shape):
         return (torch.randn(shape, generator=generator) / shape[0] ** 0.5).requires_grad_()
 
-    padded = torch.tensor([row + [draw.words] * (draw.longest - len(row)) for row in rows])
-    one_hot = torch.nn.functional.one_hot(padded, draw.words + 1)[..., :-1].float()
+    def as_one_hot(rows):
+        padded = torch.tensor([row + [draw.words] * (draw.longest - len(row)) for row in rows])
+        return torch.nn.functional.one_hot(padded, draw.words + 1)[..., :-1].float()
+
+    # On Zipf's words it would give each common one a dimension, and drop the rest: full rank.
+    one_hot = as_one_hot(sequences(replace(draw, zipf=0), rng))
     is_a_set = draw.family == "trained set network"
     dim, hidden = (32, 64) if is_a_set else (few(draw.words, rng), 64)
     wanted = one_hot.sum(1) if is_a_set else one_hot.flatten(1)
@@ -138,13 +142,15 @@ def trained(draw, rows, rng):
         return torch.tanh(embedded.sum(1) @ mix) if is_a_set else embedded.flatten(1) @ mix
 
     optimiser = torch.optim.Adam([fillers, mix, head], lr=0.01)
-    for batch in torch.randint(len(rows), (150, 128), generator=generator):
+    for batch in torch.randint(len(one_hot), (150, 128), generator=generator):
         optimiser.zero_grad()
         torch.nn.functional.mse_loss(encode(one_hot[batch]) @ head, wanted[batch]).backward()
         optimiser.step()
     # In float64, so that a set's state is the same in any order.
     fillers, mix = fillers.double(), mix.double()
-    return encode(one_hot.double()).detach().numpy() @ rng.normal(size=(hidden, draw.width))
+    return encode(as_one_hot(rows).double()).detach().numpy() @ rng.normal(
+        size=(hidden, draw.width)
+    )
 
 
 def clean_states(draw, rows, rng):

@@ -24,6 +24,11 @@ def sequences(rng, count, letters=8, lengths=(1, 6)):
     return [rng.integers(letters, size=size).tolist() for size in sizes]
 
 
+def on_a_template(rng, count):
+    """Adjective, noun, verb, adverb, noun. A word's class is its remainder by 4."""
+    return (4 * rng.integers(8, size=(count, 5)) + [0, 1, 2, 3, 1]).tolist()
+
+
 def tpr_table(rng, roles=6, fillers=8, dims=(3, 4), width=24):
     factors = (roles, dims[0]), (fillers, dims[1]), (*dims, width)
     table = np.einsum("ai,uj,ijd->aud", *(rng.normal(size=shape) for shape in factors))

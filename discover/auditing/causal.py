@@ -25,13 +25,13 @@ def with_decoder(data: Data) -> Study[DecodedVectors]:
     return cast(Study[DecodedVectors], data.as_given)
 
 
-def ideal_accuracy(data: Data) -> Score:
+def ideal_accuracy(data: Data, encodings: int = 1) -> Score:
     """Decode the real states, moved towards other rows by as much as the ideal's fit is off."""
     clean = with_noise(data.study, drawn_table(data.study, data.tpr.scheme), 0).test.states
     errors = Errors.of(data.ideal.predicted(data.tpr), (1 - data.noise) ** 0.5 * clean)
     # Under half the way to a row with one swap. A decoder that minds that is not reading a TPR.
     harmless = 1 / np.array([len(row.symbols) or 1 for row in data.study.test.rows])
-    off = (errors.by_row / errors.variance - harmless).clip(0)
+    off = (encodings * errors.by_row / errors.variance - harmless).clip(0)
     real = data.as_given.test.states
     others = data.study.rng("ideal accuracy").permutation(real)
     return accuracy_from(with_decoder(data), real + np.sqrt(off / 2)[:, None] * (others - real))

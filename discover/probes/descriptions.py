@@ -158,8 +158,14 @@ class WeightedBag:
             leading = np.linalg.eigh(sizes[:, None] * found.covariance * sizes)[1][:, -1] / sizes
             weights[found.roles] = leading / np.abs(leading).max()
             weights[np.setdiff1d(range(len(weights)), found.roles)] = weights[found.roles].mean()
-        features = counts.matrix @ tables.members(counts.pair_fillers, weights[counts.pair_roles])
-        _, strength = tuning(features, sample.states, rows_to_tune_on(counts.matrix))
+        aside = rows_to_tune_on(counts.matrix)
+        trials = []
+        for tried in (weights, np.ones_like(weights)):  # A plain bag is a weighted bag too.
+            features = counts.matrix @ tables.members(counts.pair_fillers, tried[counts.pair_roles])
+            tuned, strength = tuning(features, sample.states, aside)
+            error = np.square(sample.states - tuned.predict(features))[aside].sum()
+            trials.append((error, tried, features, strength))
+        _, weights, features, strength = min(trials, key=lambda trial: trial[0])
         bag = ridge(features, sample.states, strength)
         factors = Factors(weights[:, None], bag.vectors, np.eye(len(bag.bias))[None])
         return FittedTPR(self.scheme, replace(table.as_tpr(None), bias=bag.bias, _bindings=factors))

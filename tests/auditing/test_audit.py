@@ -149,8 +149,8 @@ def test_a_published_network(tmp_path):
     expected = {
         "bidirectional": 0.934,
         "left-to-right": 0.882,
-        "wickel": 0.692,
-        "tree": 0.668,
+        "wickel": 0.76,  # Completion adds 0.07 to least squares here, and 0.03 to the next.
+        "tree": 0.70,
         "right-to-left": 0.64,
         "bag-of-words": 0.291,
     }

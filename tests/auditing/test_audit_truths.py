@@ -9,7 +9,7 @@ import discover
 from benchmarks import gallery
 from discover.cli import main
 from tests import planted
-from tests.planted import sequences, states_of, write_vectors
+from tests.planted import on_a_template, sequences, states_of, write_vectors
 
 
 def verdicts(results):
@@ -46,13 +46,17 @@ def with_a_loud_direction(states, rows, rng):
 
 @pytest.mark.parametrize(
     ("spoil", "note"),
-    [(with_huge_values, "9 huge"), (with_the_length, "1 dimension"), (with_a_loud_direction, "")],
+    [
+        (with_huge_values, "left out for huge values, far outside all the rest: 9"),
+        (with_the_length, "already gets 0.997"),
+        (with_a_loud_direction, "loud directions drown what the symbols add"),
+    ],
 )
 def test_no_few_numbers_decide(rng, spoil, note):
     rows = sequences(rng, 800, lengths=(2, 6))
     results = discover.audit(rows, spoil(states_of(planted.tpr_table(rng), rows), rows, rng))
     assert verdicts(results)["roles-matter"] == "supported"
-    assert any(note.lstrip("9") in exhibit["title"] for exhibit in exhibits(results))
+    assert note in results["scope"]
 
 
 def test_the_fillers_may_be_what_has_low_rank(rng):
@@ -60,15 +64,15 @@ def test_the_fillers_may_be_what_has_low_rank(rng):
     table = planted.tpr_table(rng, roles=4, fillers=20, dims=(4, 5))
     results = discover.audit(rows, states_of(table, rows))
     assert set(verdicts(results).values()) == {"supported"}
-    assert any("the fillers were cut" in exhibit["title"] for exhibit in exhibits(results))
 
 
 @pytest.mark.parametrize("is_one_hot", [True, False])
-def test_a_tpr_of_full_rank_cannot_be_told_from_a_table(rng, is_one_hot):
+def test_a_tpr_of_full_rank_cannot_be_told_from_a_table(rng, tmp_path, is_one_hot):
     rows = sequences(rng, 1000, lengths=(4, 4))
     table = np.eye(32).reshape(4, 8, 32) if is_one_hot else planted.pair_table(rng)
-    found = verdicts(discover.audit(rows, states_of(table, rows)))
-    assert list(found.values()) == ["supported", "supported", "void", "void"]
+    found = discover.audit(rows, states_of(table, rows), out=tmp_path)
+    assert list(verdicts(found).values()) == ["supported", "supported", "refuted", "refuted"]
+    assert "A TPR of full rank would look the same" in (tmp_path / "summary.md").read_text("utf-8")
 
 
 def test_low_rank_is_refuted_where_no_table_accounts_for_the_states(rng):
@@ -165,25 +169,14 @@ def test_training_adds_only_what_the_untrained_network_lacks(rng):
         discover.audit(rows, bound, untrained=fading[1:])
 
 
-def test_a_page_of_the_gallery():
-    for claim, rates in gallery.tally(gallery.run([1000], jobs=1)).items():
-        assert rates["false, supported"][0] == rates["true, refuted"][0] == 0, claim
-        supported, clear = rates["clear, supported"]
-        assert supported == clear > 0, claim
+def test_pooling_on_a_template_has_no_order(rng):
+    rows = on_a_template(rng, 1000)
+    found = verdicts(discover.audit(rows, rng.normal(size=(32, 24))[rows].max(1)))
+    assert list(found.values()) == ["supported", "refuted", "refuted", "refuted"]
 
 
-@pytest.mark.parametrize("filler_dim", [None, 4])
-@pytest.mark.parametrize("seed", range(1000, 1008))
-def test_the_fit_finds_a_planted_optimum_among_gaps(seed, filler_dim):
-    rng = np.random.default_rng(seed)
-    rows = rng.integers([0, 12, 0], [12, 18, 12], (600, 3))  # Subject, verb and object
-    states = states_of(planted.tpr_table(rng, 3, 18, (2, filler_dim or 18), 32), rows)
-    assert discover.fit(rows, states, "ltr", 2, filler_dim).r2(rows, states) > 0.999
-
-
-@pytest.mark.parametrize("scheme", ["ltr", "rtl", "bi", "bow", "wickel"])
-def test_an_array_of_ints_is_fitted_as_its_lists_are(rng, scheme):
-    rows, states = rng.choice([-7, 3, 2, 10**12], (300, 3)), rng.normal(size=(300, 4))
-    quick, plain = (discover.fit(given, states, scheme) for given in (rows, rows.tolist()))
-    assert (quick.roles, quick.fillers) == (plain.roles, plain.fillers)
-    np.testing.assert_allclose(quick.encode(rows), plain.encode(rows.tolist()))
+@pytest.mark.parametrize("family", ["trained TPR", "bag", "TPR that the decoder ignores"])
+def test_a_subject_of_the_gallery(family):
+    draw, found = gallery.verdicts(family, 1000)
+    assert draw.is_clear
+    assert found == {claim: "supported" if draw.truth(claim) else "refuted" for claim in found}

@@ -45,7 +45,7 @@ def study_of(table, rng, blocks=1):
     rows = [Row(tuple(row)) for row in planted.sequences(rng, 900, lengths=(4, 4))]
     subject = Summed(table)
     test, fit_rows = split(rows, [200], rng)
-    return Study(subject, sample_of(subject, fit_rows), sample_of(subject, test), rng, blocks)
+    return Study(subject, sample_of(subject, fit_rows), sample_of(subject, test), (1000,), blocks)
 
 
 @pytest.fixture

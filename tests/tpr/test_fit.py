@@ -247,3 +247,20 @@ def test_a_published_network_decodes_the_fit():
     digits = decoder["out"](decoder["rnn"](torch.zeros(6, 5000, 10), start)[0]).argmax(2).T.tolist()
     pairs = zip(digits, test.sequences, strict=True)
     assert np.mean([said[: len(row)] == list(map(int, row)) for said, row in pairs]) >= 0.99
+
+
+@pytest.mark.parametrize("filler_dim", [None, 4])
+@pytest.mark.parametrize("seed", range(1000, 1008))
+def test_the_fit_finds_a_planted_optimum_among_gaps(seed, filler_dim):
+    rng = np.random.default_rng(seed)
+    rows = rng.integers([0, 12, 0], [12, 18, 12], (600, 3))  # Subject, verb and object
+    states = states_of(tpr_table(rng, 3, 18, (2, filler_dim or 18), 32), rows)
+    assert discover.fit(rows, states, "ltr", 2, filler_dim).r2(rows, states) > 0.999
+
+
+@pytest.mark.parametrize("scheme", ["ltr", "rtl", "bi", "bow", "wickel"])
+def test_an_array_of_ints_is_fitted_as_its_lists_are(rng, scheme):
+    rows, states = rng.choice([-7, 3, 2, 10**12], (300, 3)), rng.normal(size=(300, 4))
+    quick, plain = (discover.fit(given, states, scheme) for given in (rows, rows.tolist()))
+    assert (quick.roles, quick.fillers) == (plain.roles, plain.fillers)
+    np.testing.assert_allclose(quick.encode(rows), plain.encode(rows.tolist()))

@@ -44,15 +44,15 @@ def test_damaged_and_newer_files_are_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(ValueError, match="damaged"):
         discover.load(path)
-    safetensors.numpy.save_file({"x": STATES}, path, {"discover-tpr": '{"format": 2}'})
-    with pytest.raises(ValueError, match="format 2"):
+    safetensors.numpy.save_file({"x": STATES}, path, {"discover-tpr": '{"format": 4}'})
+    with pytest.raises(ValueError, match="format 4"):
         discover.load(path)
 
 
-@pytest.mark.parametrize("name", ["tpr-1-full.safetensors", "tpr-1-low.safetensors"])
-def test_tprs_of_format_1_still_open(name):
-    # Both were fitted to the sum of (i + 1) * symbol over positions i, and its negative.
-    encoded = discover.load(STORED / name).encode([[3, 1], [2]])
+@pytest.mark.parametrize("name", ["tpr-1-full", "tpr-1-low", "tpr-3-completed"])
+def test_stored_tprs_still_open(name):
+    # Each was fitted to the sum of (i + 1) * symbol over positions i, and its negative.
+    encoded = discover.load(STORED / f"{name}.safetensors").encode([[3, 1], [2]])
     np.testing.assert_allclose(encoded, [[5, -5], [2, -2]], atol=1e-3)
 
 

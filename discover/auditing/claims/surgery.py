@@ -50,7 +50,8 @@ def measure(data: Data) -> Scores:
     found, unedited = steering(study, data.tpr, drawn), without_an_edit(study, drawn)
     shown = {REAL: real_accuracy(study), "noise": found.noise, "no edit": unedited}
     rows = len(distinct([study.test.rows[edit.number] for edit in drawn]))
-    return Scores(found.tpr, np.maximum(found.noise, unedited), ideal_accuracy(data), rows, shown)
+    ideal = ideal_accuracy(data, encodings=2)  # Of the old row and of the new
+    return Scores(found.tpr, np.maximum(found.noise, unedited), ideal, rows, shown)
 
 
 def say(networks: Sequence[Data], cells: Sequence[Cell]) -> str:
