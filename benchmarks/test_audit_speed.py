@@ -1,9 +1,27 @@
+import os
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import sparse
 
 import discover
 from benchmarks.test_fit_speed import traced
+
+RELEASE = "446e041"
+REAL_VOCABULARY = {"rows": 20_000, "words": 5000, "longest": 12, "width": 768}
+LARGER = [{"words": 200}, {"longest": 40}, {"rows": 10_000}]
+TIME_AN_AUDIT = """
+import pickle, sys, time
+from discover import audit
+data = pickle.load(sys.stdin.buffer)
+started = time.process_time()
+audit(*data)
+print(time.process_time() - started)
+"""
 
 
 def planted(rows=1000, words=20, longest=4, width=64):
@@ -39,7 +57,7 @@ def test_the_fit_against_its_floor(ours, timed, say):
     )
 
 
-@pytest.mark.parametrize("larger", [{"words": 200}, {"longest": 40}, {"rows": 10_000}], ids=str)
+@pytest.mark.parametrize("larger", LARGER, ids=str)
 def test_ten_times_the_job(larger, ours, timed, say):
     small, large = planted(), planted(**larger)
     peaks = [traced(lambda data=data: discover.audit(*data))[1] for data in (small, large)]
@@ -52,7 +70,21 @@ def test_ten_times_the_job(larger, ours, timed, say):
 
 
 def test_a_real_vocabulary(ours, say):
-    data = planted(rows=20_000, words=5000, longest=12, width=768)
+    data = planted(**REAL_VOCABULARY)
     results, seconds = ours(lambda: discover.audit(*data))
     say(f"Audit 20,000 × 768 over 5,000 words: {seconds:.0f} s")
     assert {claim["verdict"] for claim in results["claims"]} == {"supported"}
+
+
+@pytest.mark.parametrize("job", [{}, *LARGER, REAL_VOCABULARY], ids=str)
+def test_against_the_last_release(job, say, tmp_path):
+    """Each in a process of its own, on one thread. It needs the repository's history."""
+    root, data = Path(__file__).parents[1], pickle.dumps(planted(**job))
+    released = subprocess.check_output(["git", "archive", RELEASE, "discover"], cwd=root)
+    subprocess.run(["tar", "-x"], input=released, cwd=tmp_path, check=True)
+    command, one_thread = [sys.executable, "-c", TIME_AN_AUDIT], {"OMP_NUM_THREADS": "1"}
+    now, then = (
+        float(subprocess.check_output(command, input=data, cwd=folder, env=os.environ | one_thread))
+        for folder in (root, tmp_path)
+    )
+    say(f"Audit with {job}: {now:.1f} s, {now / then:.2f}× the time of {RELEASE}")

@@ -17,11 +17,13 @@ ANCHORS = 160  # The covariances are estimated from so many of the best-known fi
 STEPS = 6  # Of expectation-maximisation, for the roles' covariance
 SWEEPS = 2  # Over the roles, for the fillers'
 RIDGES: tuple[float, ...] = (np.inf, 10, 1, 0.1, 0.01)
+LEAST_SIZE = 0.02  # Of the mean eigenvalue. Those steps could never raise one from 0.
+LEAST_DOUBT = 0.01  # Of a role's variance, so that no guess overrules a pair that was often seen
 EXACT = 1e-6  # Of the table's variance: the least noise that a pair is taken to have
 
 
 @dataclass(frozen=True)
-class Grid:
+class PairGrid:
     """A noisy estimate of a table with gaps."""
 
     vectors: Array  # [r, f, d]
@@ -29,7 +31,7 @@ class Grid:
     guides: int  # So many leading dimensions choose every weight.
 
     @classmethod
-    def of(cls, vectors: Array, counts: Array, noise: float, guides: int) -> "Grid":
+    def of(cls, vectors: Array, counts: Array, noise: float, guides: int) -> "PairGrid":
         """Each vector is the mean of `counts` rows, whose noise has that variance."""
         variance = np.average(np.square(vectors[..., :guides]).mean(2), weights=counts) or 1.0
         return cls(vectors, counts / (noise + np.maximum(counts, 1) * EXACT * variance), guides)
@@ -58,7 +60,7 @@ def _role_means(vectors: Array, inverses: Array) -> Array:
     return np.asarray(_inverse(inverses.sum(0), 1e-12) @ weighted, "f")[:, None]
 
 
-def across_roles(grid: Grid, covariance: Array) -> Estimate:
+def across_roles(grid: PairGrid, covariance: Array) -> Estimate:
     """Each filler's likeliest vectors, given its own in all roles."""
     inverses = grid.inverses(covariance)
     means = _role_means(grid.vectors[:, grid.anchors], inverses[grid.anchors])
@@ -68,16 +70,16 @@ def across_roles(grid: Grid, covariance: Array) -> Estimate:
     return Estimate(means, np.ascontiguousarray(vectors.swapaxes(0, 1)), doubt.clip(0))
 
 
-def role_covariance(grid: Grid) -> Array:
+def role_covariance(grid: PairGrid) -> Array:
     """[r, s]: first from the fillers that two roles share, then by expectation-maximisation."""
     best = grid.anchors
-    anchors = Grid(grid.vectors[:, best, : grid.guides], grid.precision[:, best], grid.guides)
+    anchors = PairGrid(grid.vectors[:, best, : grid.guides], grid.precision[:, best], grid.guides)
     roles, fillers, width = anchors.vectors.shape
     weights = np.sqrt(anchors.precision) + 1e-100
     means = np.einsum("rf,rfd->rd", weights, anchors.vectors) / weights.sum(1, keepdims=True)
     flat = (weights[..., None] * (anchors.vectors - means[:, None])).reshape(roles, -1)
     sizes, axes = np.linalg.eigh(flat @ flat.T / (width * weights @ weights.T))
-    covariance = axes * np.maximum(sizes, 0.02 * sizes.mean()) @ axes.T
+    covariance = axes * np.maximum(sizes, LEAST_SIZE * sizes.mean()) @ axes.T
     for _ in range(STEPS):
         inverses = anchors.inverses(covariance)
         centred = (anchors.vectors - _role_means(anchors.vectors, inverses)).swapaxes(0, 1)
@@ -106,7 +108,7 @@ def _inverse(matrix: Array, jitter: float = EXACT) -> Array:
     return np.linalg.inv(matrix + jitter * (matrix.max() or 1) * np.eye(len(matrix)))
 
 
-def completed(grid: Grid, covariance: Array) -> Array:
+def completed(grid: PairGrid, covariance: Array) -> Array:
     """[r, f, d]: every pair's likeliest vector."""
     estimate = across_roles(grid, covariance)
     inverse = _inverse(covariance)
@@ -121,7 +123,7 @@ def completed(grid: Grid, covariance: Array) -> Array:
 
 
 def _across_fillers(
-    grid: Grid,
+    grid: PairGrid,
     estimate: Estimate,
     features: Array,
     role: int,
@@ -172,7 +174,8 @@ def _across_fillers(
     predicted[known] = left[known] - missed
     noise = weights @ (1 / precision[known])
     if error(left[known]) > noise:
-        variance *= np.clip((error(missed) - noise) / (error(left[known]) - noise), 0.01, 1)
+        unexplained = (error(missed) - noise) / (error(left[known]) - noise)
+        variance *= np.clip(unexplained, LEAST_DOUBT, 1)
     trust = variance * precision / (1 + variance * precision)
     estimate.means[role] += intercept
     vectors[role] = from_roles + predicted + trust[:, None].astype("f") * (left - predicted)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from discover.tpr.bindings import FullRank, WithFallback, pair_codes
-from discover.tpr.completion import ANCHORS, Grid, completed, role_covariance
+from discover.tpr.completion import ANCHORS, PairGrid, completed, role_covariance
 from discover.tpr.counts import Counts
 from discover.tpr.inputs import Array
 from discover.tpr.model import TPR
@@ -35,7 +35,7 @@ class Tuning:
 class Completion:
     roles: Array  # The grid's, by number
     fillers: Array
-    grid: Grid
+    grid: PairGrid
     covariance: Array  # Of its roles
 
     def held(self, vectors: Array) -> FullRank:
@@ -108,7 +108,7 @@ def _completed(table: Solved, counts: Counts, left: Array, tuned: Tuning, guides
     unshrunk = optimism * (counts.matrix.T @ left) / np.maximum(seen, 1)[:, None]
     vectors[places] = table.vectors[pairs] + unshrunk[pairs]
     shape = len(roles), len(fillers)
-    grid = Grid.of(vectors.reshape(*shape, -1), rows.reshape(shape), tuned.noise, guides)
+    grid = PairGrid.of(vectors.reshape(*shape, -1), rows.reshape(shape), tuned.noise, guides)
     completion = Completion(roles, fillers, grid, role_covariance(grid))
     predicted = completion.held(completed(grid, completion.covariance))
     table.vectors[pairs] = predicted.table[places]

@@ -20,7 +20,7 @@ Array = NDArray[Any]
 
 
 @dataclass(frozen=True)
-class Scores:
+class ItemScores:
     table: Array  # (items, seeds). One run of a model is one column.
     clusters: Array  # For each item, a number from 0 up
     seeds: tuple[Hashable, ...]  # The columns' names, if there are several
@@ -31,16 +31,16 @@ class Scores:
 
 @dataclass(frozen=True)
 class ItemArms:
-    a: Scores
-    b: Scores
-    ideal: Scores | None  # It stands in for a, and has a's items.
+    a: ItemScores
+    b: ItemScores
+    ideal: ItemScores | None  # It stands in for a, and has a's items.
     paired: bool  # Also where b is one number
     bounds: tuple[float, float] | None
     unit: str
     cluster_unit: str  # Empty if no clusters were given
 
     def record(self) -> Record:
-        def means(scores: Scores) -> tuple[float, ...]:
+        def means(scores: ItemScores) -> tuple[float, ...]:
             table = scores.table[:1] if scores.is_one_number else scores.table
             return tuple(table.mean(0).tolist())
 
@@ -65,7 +65,7 @@ class ItemArms:
 
 
 @dataclass(frozen=True)
-class _Given:
+class _GivenArm:
     """One arm, with its rows as they came."""
 
     name: str
@@ -89,11 +89,11 @@ def read_items(
     labels = _cluster_labels(clusters, given)
     keys, first = _by_item(given, labels)
 
-    def beside_a(values: Any, name: str) -> Scores:
+    def beside_a(values: Any, name: str) -> ItemScores:
         if _is_one_number(values):
             number = read_arm(values, name)
             table = np.full((len(keys), 1), number.values[0])
-            return Scores(table, first.clusters, (), number.epsilon, is_one_number=True)
+            return ItemScores(table, first.clusters, (), number.epsilon, is_one_number=True)
         return _paired_with(given, keys, first, _read(values, name))
 
     paired = paired or _is_one_number(b)
@@ -120,7 +120,7 @@ def _is_one_number(values: Any) -> bool:
     return not getattr(values, "ndim", 0) and isinstance(unboxed(values), Real)
 
 
-def _read(given: Any, name: str) -> _Given:
+def _read(given: Any, name: str) -> _GivenArm:
     is_keyed = isinstance(given, pd.Series | pd.DataFrame | Mapping)
     if isinstance(given, Mapping):
         rows = pd.Series({unboxed(key): unboxed(score) for key, score in given.items()}).to_frame()
@@ -139,7 +139,7 @@ def _read(given: Any, name: str) -> _Given:
     epsilon = max(
         epsilon_of(given), *(EPSILONS.get(str(kind).lower(), 0.0) for kind in rows.dtypes)
     )
-    return _Given(name, _numbers(rows, name), is_keyed, epsilon)
+    return _GivenArm(name, _numbers(rows, name), is_keyed, epsilon)
 
 
 def _refuse_seeds_as_rows(rows: pd.DataFrame, name: str) -> None:
@@ -176,7 +176,7 @@ def _numbers(rows: pd.DataFrame, name: str) -> pd.DataFrame:
     return rows
 
 
-def _cluster_labels(clusters: Any, given: _Given) -> Array | None:
+def _cluster_labels(clusters: Any, given: _GivenArm) -> Array | None:
     """For each row, its cluster's number."""
     index = given.rows.index
     if clusters is None:
@@ -202,7 +202,7 @@ def _cluster_labels(clusters: Any, given: _Given) -> Array | None:
     return numbers
 
 
-def _by_key(labels: pd.Series, given: _Given) -> pd.Series:
+def _by_key(labels: pd.Series, given: _GivenArm) -> pd.Series:
     if not given.is_keyed:
         raise ValueError(f"clusters has keys and {given.name} has none: give both by key, or lists")
     by_item = labels.groupby(level=list(range(labels.index.nlevels)), sort=False)
@@ -211,7 +211,7 @@ def _by_key(labels: pd.Series, given: _Given) -> pd.Series:
     return by_item.first().reindex(given.rows.index)
 
 
-def _by_item(given: _Given, labels: Array | None) -> tuple[pd.Index, Scores]:
+def _by_item(given: _GivenArm, labels: Array | None) -> tuple[pd.Index, ItemScores]:
     """The distinct keys, and their scores. Repeats of an item are one item, with their mean."""
     item_of_row, keys = given.rows.index.factorize()
     if (item_of_row < 0).any():
@@ -225,10 +225,10 @@ def _by_item(given: _Given, labels: Array | None) -> tuple[pd.Index, Scores]:
         if len(split := item_of_row[clusters[item_of_row] != labels]):
             raise ValueError(f"clusters puts the item {keys.tolist()[split[0]]!r} into several")
     seeds = tuple(given.rows.columns.tolist()) if len(columns) > 1 else ()
-    return keys, Scores(table, clusters, seeds, given.epsilon, int(repeats.max()))
+    return keys, ItemScores(table, clusters, seeds, given.epsilon, int(repeats.max()))
 
 
-def _paired_with(a: _Given, keys: pd.Index, first: Scores, other: _Given) -> Scores:
+def _paired_with(a: _GivenArm, keys: pd.Index, first: ItemScores, other: _GivenArm) -> ItemScores:
     """In the order of a's items, and of its seeds where they have the same."""
     for keyed, listed in ((a, other), (other, a)):
         if not listed.is_keyed and not keyed.has_row_numbers:
@@ -250,10 +250,10 @@ def _paired_with(a: _Given, keys: pd.Index, first: Scores, other: _Given) -> Sco
     table, seeds = scores.table[order], scores.seeds
     if seeds and set(seeds) == set(first.seeds):
         table, seeds = table[:, [seeds.index(seed) for seed in first.seeds]], first.seeds
-    return Scores(table, first.clusters, seeds, scores.epsilon, scores.repeats)
+    return ItemScores(table, first.clusters, seeds, scores.epsilon, scores.repeats)
 
 
-def _bounds(given: Any, arms: Mapping[str, Scores]) -> tuple[float, float] | None:
+def _bounds(given: Any, arms: Mapping[str, ItemScores]) -> tuple[float, float] | None:
     ranges = {name: (arm.table.min(), arm.table.max()) for name, arm in arms.items()}
     if given is None:
         return (0.0, 1.0) if all(low >= 0 and high <= 1 for low, high in ranges.values()) else None

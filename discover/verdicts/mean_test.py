@@ -9,7 +9,7 @@ import numpy as np
 from scipy import optimize, special
 
 from discover.verdicts.advice import POWER
-from discover.verdicts.items import Array, ItemArms, Scores
+from discover.verdicts.items import Array, ItemArms, ItemScores
 from discover.verdicts.looks import ALPHA
 from discover.verdicts.mean_bounds import Gaffke, Seeds, Student
 from discover.verdicts.measured import Measured, Question
@@ -66,7 +66,7 @@ class _Mean:
         return larger[place] if place < len(larger) else None
 
 
-def _range_of(scores: Scores, arms: ItemArms) -> tuple[float, float]:
+def _range_of(scores: ItemScores, arms: ItemArms) -> tuple[float, float]:
     """Without bounds, the range that was seen stands in for them."""
     seen = [scores] if scores.is_one_number or arms.bounds else [arms.a, arms.b]
     ends = [end for arm in seen for end in (arm.table.min(), arm.table.max())]

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from discover.execution.devices import one_thread
+from discover.experiments import alternatives, fits, injections, operations, penalties, withholding
 from discover.networks.catalogue import converged, white_box
 from discover.networks.network import Network
 from discover.networks.spec import VariedData
 from discover.networks.training import train
-from discover.notebook import alternatives, fits, injections, operations, penalties, withholding
 from discover.notebook.method import best_split
 
 
