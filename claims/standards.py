@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from discover.experiments.labels import labelled
 from discover.experiments.studies import task_accuracy
-from discover.probes.labels import labelled
 
 ARCHITECTURES = ["gru", "transformer"]
 TASKS = ["copy", "reverse", "interleave"]

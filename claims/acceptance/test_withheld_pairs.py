@@ -13,10 +13,10 @@ from claims.standards import (
     name_of,
     require_learnt,
 )
+from discover.experiments.labels import labelled
 from discover.experiments.studies import task_accuracy
 from discover.experiments.withholding import generalisation
 from discover.networks.catalogue import converged, white_box
-from discover.probes.labels import labelled
 
 GROUP = "The notebook's acceptance criteria"
 MARGIN = 0.1

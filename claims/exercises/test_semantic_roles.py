@@ -2,9 +2,9 @@ import pytest
 
 from claims.standards import ARCHITECTURES, LABELS, R2, require_learnt
 from discover.experiments.alternatives import argument_roles
+from discover.experiments.labels import labelled
 from discover.experiments.studies import task_accuracy
 from discover.networks.catalogue import converged
-from discover.probes.labels import labelled
 
 MARGIN = 0.05
 

@@ -11,10 +11,10 @@ from claims.standards import (
     name_of,
     require_learnt,
 )
+from discover.experiments.labels import labelled
 from discover.experiments.operations import edited_answers
 from discover.experiments.studies import task_accuracy
 from discover.networks.catalogue import converged
-from discover.probes.labels import labelled
 
 
 @pytest.mark.claim(

@@ -4,9 +4,9 @@ import pytest
 from claims import standards
 from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, LABELS, R2, TASKS, name_of
 from discover.experiments.alternatives import organisations
+from discover.experiments.labels import label
 from discover.experiments.studies import task_accuracy
 from discover.networks.catalogue import converged
-from discover.probes.labels import label
 
 
 def by_label(rivals):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from discover.experiments.labels import labelled
 from discover.experiments.language import at_every_site
 from discover.experiments.language_cases import CASES
-from discover.probes.labels import labelled
 from discover.subjects.language_model import LanguageModel
 
 MODEL = "openai-community/gpt2"

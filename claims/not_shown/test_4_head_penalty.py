@@ -3,13 +3,13 @@ from statistics import median
 import pytest
 
 from claims.standards import CONVERGED_NETWORKS, LABELS, OUTPUTS_RIGHT, require_learnt
+from discover.experiments.labels import labelled
 from discover.experiments.penalties import (
     with_a_penalty_on_the_tables,
     with_no_penalty_on_the_tables,
 )
 from discover.experiments.studies import task_accuracy
 from discover.networks.catalogue import converged
-from discover.probes.labels import labelled
 
 MARGIN = 0.25
 SCALES = {

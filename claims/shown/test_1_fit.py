@@ -9,10 +9,10 @@ from claims.standards import (
     require_shuffled_fit_fails,
 )
 from discover.experiments.fits import fit_within_budget
+from discover.experiments.labels import labelled
 from discover.networks.catalogue import notebook_gru
 from discover.notebook.as_written import fit_as_written
 from discover.notebook.printed import PRINTED_TITLE, beside_printed, printed_networks
-from discover.probes.labels import labelled
 
 GROUP = "What the notebook said it had shown"
 BAR = {"scale": R2, "names": ["the TPR"], "why": "0.6 is the notebook's own."}

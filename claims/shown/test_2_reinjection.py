@@ -3,9 +3,9 @@ import pytest
 
 from claims.standards import LABELS, NOTEBOOK_NETWORKS, TOKENS_RIGHT, require_above_chance
 from discover.experiments.injections import injection
+from discover.experiments.labels import labelled
 from discover.networks.catalogue import notebook_gru
 from discover.notebook.as_written import injection_as_written
-from discover.probes.labels import labelled
 
 GROUP = "What the notebook said it had shown"
 MARGIN = 0.05

@@ -8,10 +8,10 @@ from claims.standards import (
     require_above_chance,
     weigh_damage,
 )
+from discover.experiments.labels import labelled
 from discover.experiments.operations import swap_damage
 from discover.networks.catalogue import notebook_gru
 from discover.notebook.as_written import surgery_as_written
-from discover.probes.labels import labelled
 
 GROUP = "What the notebook said it had shown"
 MARGIN = 0.02

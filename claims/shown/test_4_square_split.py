@@ -2,9 +2,9 @@ import pytest
 
 from claims.standards import LABELS, NOTEBOOK_NETWORKS
 from discover.experiments.fits import square_against_flat
+from discover.experiments.labels import labelled
 from discover.networks.catalogue import four_letter_gru, notebook_gru
 from discover.notebook.as_written import splits_as_written
-from discover.probes.labels import labelled
 
 GROUP = "What the notebook said it had shown"
 MARGIN = 0.05

@@ -2,8 +2,8 @@ import pytest
 
 from claims.standards import LABELS, NOTEBOOK_NETWORKS, TASKS, TOKENS_RIGHT, require_above_chance
 from discover.experiments.injections import injection
+from discover.experiments.labels import labelled
 from discover.networks.catalogue import notebook_gru
-from discover.probes.labels import labelled
 
 MARGIN = 0.05
 

@@ -9,8 +9,8 @@ from claims.standards import (
     require_above_chance,
 )
 from discover.experiments.injections import injection
+from discover.experiments.labels import labelled
 from discover.networks.catalogue import notebook_gru
-from discover.probes.labels import labelled
 
 
 @pytest.mark.claim(

@@ -4,10 +4,10 @@ from claims import standards
 from claims.standards import CONVERGED_NETWORKS, LABELS, OUTPUTS_RIGHT, R2, SMALL_TRANSFORMER, TASKS
 from discover.experiments.fits import fit_within_budget
 from discover.experiments.injections import injection
+from discover.experiments.labels import labelled
 from discover.experiments.operations import swap_damage
 from discover.experiments.studies import task_accuracy
 from discover.networks.catalogue import converged
-from discover.probes.labels import labelled
 
 GROUP = "What the notebook concluded"
 PARTS = (

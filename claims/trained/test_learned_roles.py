@@ -1,10 +1,10 @@
 import pytest
 
 from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, LABELS, name_of, require_learnt
+from discover.experiments.labels import labelled
 from discover.experiments.learning import roles_learnt
 from discover.experiments.studies import task_accuracy
 from discover.networks.catalogue import converged
-from discover.probes.labels import labelled
 
 RECOVERED = 0.8
 NEEDED = 0.05

@@ -110,7 +110,7 @@ def audit_lm(arguments: Namespace) -> None:
     site.in_sentences(sentences)  # For its checks, before the model is loaded
     say(reading.notes)
     has_answers = any(sentence.answer is not None for sentence in sentences)
-    from discover.auditing.layers import audit_layers
+    from discover.language.layers import audit_layers
     from discover.subjects.language_model import LanguageModel  # These load torch.
 
     model = LanguageModel.load(

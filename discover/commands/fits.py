@@ -6,8 +6,8 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from discover.auditing.single_fit import LEARN, fit_and_score
 from discover.commands.inputs import is_a_scheme, reading_of, say
+from discover.commands.single_fit import LEARN, fit_and_score
 from discover.probes.descriptions import GIVEN, RoleFiller
 from discover.readers.vectors import joined, read_vectors
 from discover.tpr import storage

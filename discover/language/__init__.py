@@ -1,1 +1,1 @@
-"""Sentences and their tokens as a TPR sees them, for the audit and the claims alike."""
+"""Language models: their sentences and tokens as a TPR sees them, and their audit."""

@@ -5,8 +5,8 @@ import pytest
 from paper_measures import by_scheme, edited, substituted, withheld
 from paper_networks import ARCHITECTURES, CONTROL, TASKS, network
 
+from discover.experiments.labels import labelled
 from discover.experiments.studies import task_accuracy
-from discover.probes.labels import labelled
 
 SCALE = "the share of outputs right"
 pytestmark = [

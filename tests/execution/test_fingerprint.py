@@ -173,7 +173,7 @@ def keys(tmp_path_factory):
 @pytest.mark.parametrize(
     ("edits", "lost"),
     [
-        ([NEW_ARCHITECTURE, NEW_TASK, ("probes/labels.py", '"MLP"', '"a network"')], set()),
+        ([NEW_ARCHITECTURE, NEW_TASK, ("experiments/labels.py", '"MLP"', '"a network"')], set()),
         ([("tpr/problem.py", "RIDGE = 1e-6", "RIDGE = 1e-5")], MEASUREMENTS),
         ([("networks/network.py", "max(0).indices", "min(0).indices")], MEASUREMENTS),
         ([("probes/surgery.py", "np.max(", "np.min(")], {"swap_damage"}),

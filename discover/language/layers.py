@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from discover.auditing.answering import Answering
 from discover.auditing.data import Data
 from discover.auditing.result import Audit
 from discover.auditing.run import Plan, run
 from discover.auditing.splits import Split
 from discover.language import places
+from discover.language.answering import Answering
 from discover.language.places import Readout
 from discover.plumbing.progress import progress
 from discover.probes.descriptions import BAG, GIVEN, PairTable
