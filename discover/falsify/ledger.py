@@ -36,6 +36,13 @@ def _fails_the_run(claim: Claim, demand: Demand) -> bool:
     return fails_run(claim.verdict, claim.recorded, demand)
 
 
+def _is_let_through(claim: Claim, demand: Demand) -> bool:
+    if demand in ("strict", "recorded") or _fails_the_run(claim, demand):
+        return False
+    is_skipped = any(c.verdict == "not-run" and c.reason != NOT_SELECTED for c in claim.cells)
+    return is_skipped or (claim.verdict != "supported" and _fails_the_run(claim, "recorded"))
+
+
 class Ledger:
     def __init__(self, config: pytest.Config, runner: Runner) -> None:
         self._config = config
@@ -210,9 +217,7 @@ class Ledger:
         let_through = [
             f"{claim.id} ({claim.verdict})"
             for claim in results.claims
-            if claim.verdict != "supported"
-            and _fails_the_run(claim, "recorded")
-            and not _fails_the_run(claim, demand)
+            if _is_let_through(claim, demand)
         ]
         if let_through:
             line = "WARNING: --claims-fail-on lets these pass, though they were not shown to hold"

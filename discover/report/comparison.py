@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from discover.report.cases import case_name, where
 from discover.report.contrasts import Contrast, score
 from discover.report.numbers import counted, number
-from discover.report.wording import has_run
+from discover.report.wording import has_run, warning
 from discover.verdicts.cells import Cell
 from discover.verdicts.results import Claim, Results
 
@@ -48,6 +48,11 @@ class ComparedClaim:
     is_in_all: bool  # Whether every run tested it
     changes: list[str]  # The terms that differ between runs
 
+    @property
+    def warning(self) -> str:
+        """That of the last run which has one."""
+        return next(filter(None, map(warning, filter(None, self.claims[::-1]))), "")
+
 
 def _key(cell: Cell) -> str:
     return json.dumps(cell.params, sort_keys=True)
@@ -57,8 +62,11 @@ def _changes(versions: list[Claim]) -> list[str]:
     tests: dict[str, set[object]] = defaultdict(set)
     rules: dict[str, set[object]] = defaultdict(set)
     bars: dict[str, set[float | None]] = defaultdict(set)
+    items: dict[str, set[int]] = defaultdict(set)
     for version in versions:
         for cell in version.cells:
+            if cell.items:
+                items[_key(cell)].add(cell.items.count)
             if cell.margin is not None:  # A cell that did not run has no margin to compare.
                 question = cell.comparison, cell.direction, cell.is_unpaired, cell.items is None
                 tests[_key(cell)].add((*question, cell.margin, cell.best_of))
@@ -71,6 +79,7 @@ def _changes(versions: list[Claim]) -> list[str]:
         "margins or comparisons": any(len(terms) > 1 for terms in tests.values()),
         "tests": any(len(names) > 1 for names in rules.values()),
         "bars": any(len(values) > 1 for values in bars.values()),
+        "numbers of items": any(len(counts) > 1 for counts in items.values()),
         "at_least": len({version.at_least for version in versions}) > 1,
     }
     return [term for term, changed in differs.items() if changed]

@@ -11,7 +11,13 @@ from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
-from discover.verdicts.keys import names_of, refuse_chart_bands, refuse_shared_parts, unit_named
+from discover.verdicts.keys import (
+    names_of,
+    refuse_chart_bands,
+    refuse_seeds_in_the_key,
+    refuse_shared_parts,
+    unit_named,
+)
 from discover.verdicts.measured import Record
 
 FOR_ITEMS = 'If they are the scores of test items, say over="items"'
@@ -93,6 +99,7 @@ def read_arm(given: Any, name: str) -> Arm:
     has_row_numbers = False
     parts = []  # The names of a key's parts
     if is_series(given):
+        refuse_seeds_in_the_key(name, given.index)
         seeds = tuple(given.index.tolist())
         parts = given.index.names
         has_row_numbers = given.index.name is None and set(seeds) == set(range(len(seeds)))

@@ -1,11 +1,17 @@
 """Where a verdict may answer another question than the one that its reader has in mind."""
 
 import math
+import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from discover.verdicts.arms import Arm, Arms
+from discover.verdicts.keys import plural
 from discover.verdicts.measured import Measured, Question, Record
 from discover.verdicts.measuring import AnyArms
+
+if TYPE_CHECKING:
+    from discover.verdicts.items import ItemArms
 
 USE_ITEMS = 'To weigh the mean over test items, say over="items"'
 FEWEST_TO_SHOW_A_SPREAD = 5  # Runs. Fewer can all fall on one side by luck, with a chance over α.
@@ -24,22 +30,14 @@ def warnings(
 ) -> Iterator[str]:
     """For a case that is supported or refuted."""
     if isinstance(arms, Arms):
-        if disagreement := _disagreement(arms, question, found, unit):
-            yield f"median and mean disagree: {disagreement}. The verdict is about the typical one"
-        elif _are_pass_or_fail(arms):
-            yield (
-                f"these look like pass-or-fail scores, and the verdict is about the typical "
-                f"{unit}, not about how many pass. {USE_ITEMS}"
-            )
-        if not arms.paired and min(len(arms.a), len(arms.b)) < FEWEST_TO_SHOW_A_SPREAD:
-            yield "an arm has under five runs, so the verdict assumes that both scatter alike"
-    elif not arms.bounds:
-        yield (
-            "the scores have no known bounds, so the test is approximate and can miss rare, "
-            "large changes: give bounds if they have any"
-        )
+        yield from _of_the_typical_value(arms, question, found, unit)
+        yield from _of_independence(arms, unit)
+    else:
+        yield from _of_the_mean(arms, question)
+    yield from _of_the_scale(arms, question)
     if question.comparison == "no-worse" and found.verdict == "supported":
-        if question.lower_is_better is None and found.effect > question.margin:
+        rise = max(found.effect, found.effect if found.mean is None else found.mean)
+        if question.lower_is_better is None and rise > question.margin:
             yield (
                 "a is higher than b, and higher was taken to be better: "
                 "say lower_is_better=True for a loss, or False to confirm"
@@ -49,6 +47,64 @@ def warnings(
                 f"b is one number, {record.bar:.3g}, and is taken to be exact: if it is a stored "
                 "result, compare with the scores behind it"
             )
+
+
+def _of_the_typical_value(
+    arms: Arms, question: Question, found: Measured, unit: str
+) -> Iterator[str]:
+    if disagreement := _disagreement(arms, question, found, unit):
+        yield f"median and mean disagree: {disagreement}. The verdict is about the typical one"
+    elif _are_pass_or_fail(arms):
+        yield (
+            f"these look like pass-or-fail scores, and the verdict is about the typical "
+            f"{unit}, not about how many pass. {USE_ITEMS}"
+        )
+    if not arms.paired and min(len(arms.a), len(arms.b)) < FEWEST_TO_SHOW_A_SPREAD:
+        yield "an arm has under five runs, so the verdict assumes that both scatter alike"
+
+
+def _of_independence(arms: Arms, unit: str) -> Iterator[str]:
+    if re.search("step|epoch|checkpoint", unit):
+        yield f"the {plural(unit)} of one run are not independent, as the verdict takes them to be"
+    a, b = set(arms.a.values), set(arms.b.values)
+    # Whole numbers, such as a perfect score or a rank, do repeat.
+    if len(a) == len(b) == 1 and (a.pop() or 0) % 1:
+        yield f"every {unit} gave the same values, so this may be one result many times over"
+
+
+def _of_the_mean(arms: "ItemArms", question: Question) -> Iterator[str]:
+    if not arms.bounds:
+        yield (
+            "the scores have no known bounds, so the test is approximate and can miss rare, "
+            "large changes: give bounds if they have any"
+        )
+    a, b = arms.a, arms.b
+    by_item = question.direction * float(a.table.mean() - b.table.mean())
+    by_row = question.direction * (a.mean_of_rows - b.mean_of_rows)
+    if question.is_met_by(by_item) != question.is_met_by(by_row):
+        yield (
+            f"rows with one key count as one item, and the mean over all rows ({a.mean_of_rows:.3g}"
+            f" against {b.mean_of_rows:.3g}) lies on the other side of the margin: if they are "
+            "different items, give each a key of its own"
+        )
+
+
+def _of_the_scale(arms: AnyArms, question: Question) -> Iterator[str]:
+    """Points and fractions are easily mixed up."""
+    if isinstance(arms, Arms):
+        ranges = [(min(known), max(known)) for known in map(_known, (arms.a, arms.b)) if known]
+    else:
+        ranges = [(arm.table.min(), arm.table.max()) for arm in (arms.a, arms.b)]
+    if min(low for low, _ in ranges) < 0:
+        return
+    lower, higher = min(top for _, top in ranges), max(top for _, top in ranges)
+    if higher <= 1 <= question.margin:
+        yield (
+            f"the scores lie between 0 and 1, so the margin of {question.margin:g} settles this "
+            f"whatever they are: for points, write {question.margin / 100:g}"
+        )
+    if 0 < lower <= 1 and 10 < higher <= 100 and not arms.b.is_one_number:
+        yield f"one arm reaches {higher:.3g} and the other {lower:.3g}: is only one in percent?"
 
 
 def _known(arm: Arm) -> list[float]:

@@ -4,7 +4,7 @@ Items that carry their keys are paired by them, and never by position. None is e
 """
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -13,7 +13,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from discover.verdicts.arms import EPSILONS, epsilon_of, read_arm, unboxed
-from discover.verdicts.keys import names_of, refuse_chart_bands, refuse_shared_parts, unit_named
+from discover.verdicts.keys import (
+    names_of,
+    refuse_chart_bands,
+    refuse_seeds_in_the_key,
+    refuse_shared_parts,
+    unit_named,
+)
 from discover.verdicts.measured import Items, Record
 
 Array = NDArray[Any]
@@ -25,6 +31,7 @@ class ItemScores:
     clusters: Array  # For each item, a number from 0 up
     seeds: tuple[Hashable, ...]  # The columns' names, if there are several
     epsilon: float  # The relative rounding of the scores' float type
+    mean_of_rows: float  # Before the repeats of an item are averaged
     repeats: int = 1
     is_one_number: bool = False
 
@@ -93,7 +100,8 @@ def read_items(
         if _is_one_number(values):
             number = read_arm(values, name)
             table = np.full((len(keys), 1), number.values[0])
-            return ItemScores(table, first.clusters, (), number.epsilon, is_one_number=True)
+            bar = float(table[0, 0])
+            return ItemScores(table, first.clusters, (), number.epsilon, bar, is_one_number=True)
         return _paired_with(given, keys, first, _read(values, name))
 
     paired = paired or _is_one_number(b)
@@ -135,6 +143,7 @@ def _read(given: Any, name: str) -> _GivenArm:
     refuse_chart_bands(name, rows.columns)
     if rows.index.inferred_type == "string":
         refuse_chart_bands(name, rows.index.tolist())
+    refuse_seeds_in_the_key(name, rows.index)
     _refuse_seeds_as_rows(rows, name)
     epsilon = max(
         epsilon_of(given), *(EPSILONS.get(str(kind).lower(), 0.0) for kind in rows.dtypes)
@@ -225,7 +234,8 @@ def _by_item(given: _GivenArm, labels: Array | None) -> tuple[pd.Index, ItemScor
         if len(split := item_of_row[clusters[item_of_row] != labels]):
             raise ValueError(f"clusters puts the item {keys.tolist()[split[0]]!r} into several")
     seeds = tuple(given.rows.columns.tolist()) if len(columns) > 1 else ()
-    return keys, ItemScores(table, clusters, seeds, given.epsilon, int(repeats.max()))
+    mean = float(columns.mean())
+    return keys, ItemScores(table, clusters, seeds, given.epsilon, mean, int(repeats.max()))
 
 
 def _paired_with(a: _GivenArm, keys: pd.Index, first: ItemScores, other: _GivenArm) -> ItemScores:
@@ -250,7 +260,7 @@ def _paired_with(a: _GivenArm, keys: pd.Index, first: ItemScores, other: _GivenA
     table, seeds = scores.table[order], scores.seeds
     if seeds and set(seeds) == set(first.seeds):
         table, seeds = table[:, [seeds.index(seed) for seed in first.seeds]], first.seeds
-    return ItemScores(table, first.clusters, seeds, scores.epsilon, scores.repeats)
+    return replace(scores, table=table, clusters=first.clusters, seeds=seeds)
 
 
 def _bounds(given: Any, arms: Mapping[str, ItemScores]) -> tuple[float, float] | None:

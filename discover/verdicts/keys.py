@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
 
 from discover.plumbing.plain import plain
 
@@ -39,6 +40,16 @@ def refuse_chart_bands(arm: str, keys: Iterable[Hashable]) -> None:
             )
 
 
+def refuse_seeds_in_the_key(arm: str, index: Any) -> None:
+    """To average over seeds, or to cluster them by item, would hide how much the seeds differ."""
+    for name in index.names if index.nlevels > 1 else ():
+        if "seed" in unit_named(name) and 1 < len(index.unique(name)) < len(index):
+            raise ValueError(
+                f"{arm} has several values for each {name!r}, and those are not independent. Give "
+                f'a table with a column for each seed, as .unstack({name!r}) does, and over="items"'
+            )
+
+
 def refuse_shared_parts(arm: str, keys: Sequence[Hashable], parts: Sequence[object]) -> None:
     """Values whose keys share a part, as those of one dataset do, are not independent."""
     tuples = [key for key in keys if isinstance(key, tuple)]
@@ -49,5 +60,6 @@ def refuse_shared_parts(arm: str, keys: Sequence[Hashable], parts: Sequence[obje
             raise ValueError(
                 f"{arm} has {len(values):,} values, but only {len(set(values)):,} of {part}, and "
                 "values that share one are not independent. Average over the rest of the key "
-                f'first, or say over="items" and clusters={repr(name) if name else "[…]"}'
+                f'first, or say over="items" and clusters={repr(name) if name else "[…]"}. If '
+                "they are distinct items of a few fixed tasks, say clusters=a.index instead"
             )

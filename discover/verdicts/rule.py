@@ -166,6 +166,9 @@ def _advice(found: Measured, record: Record, unit: str) -> str:
     units = plural(unit) + (" of each" if "rank-sum" in found.rule else "")
     if found.seeds_to_decide is not None:
         count = found.seeds_to_decide
+        if record.items and record.items.clusters:
+            clusters = math.ceil(record.items.clusters * count / record.items.count)
+            units += f" in {clusters:,} {plural(record.items.cluster_unit)}"
         return f"about {count:,} {units} would decide it, if the effect is as it looks"
     if not record.items:
         return f"the effect looks so near the margin that 500 {units} might not decide it"

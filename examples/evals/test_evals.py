@@ -10,8 +10,9 @@ HERE = Path(__file__).parent
 
 def harness_scores(folder, task, metric="acc", answer_filter="none"):
     """The latest that `lm_eval --log_samples --output_path FOLDER` wrote, by item."""
-    *_, latest = sorted((HERE / folder).rglob(f"samples_{task}_2*.jsonl"), key=lambda f: f.name)
-    samples = pd.read_json(latest, lines=True, dtype={"doc_hash": str})
+    files = sorted((HERE / folder).rglob(f"samples_{task}_2*.jsonl"))
+    assert len({file.parent for file in files}) == 1, f"{folder} needs one model's {task}: {files}"
+    samples = pd.read_json(files[-1], lines=True, dtype={"doc_hash": str})
     # An item has a row for each filter. By its hash, a changed item cannot pass for the old one.
     return samples[samples["filter"] == answer_filter].set_index("doc_hash")[metric]
 

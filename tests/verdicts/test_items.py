@@ -176,6 +176,8 @@ def test_clusters_in_any_form_give_the_same_result():
     ):
         assert (outcome.p_value, outcome.items.clusters) == (pytest.approx(expected.p_value), 10)
     assert outcome.items.cluster_unit == "passage"
+    undecided = mean_of(A, B, margin=0.1, clusters=PASSAGES)
+    assert f"items in {-(-undecided.seeds_to_decide // 4)} passages" in undecided.reason
 
 
 def test_seeds_pair_by_their_columns_names(rng):

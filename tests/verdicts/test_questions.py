@@ -51,7 +51,43 @@ def test_a_median_that_disagrees_with_the_mean_says_so(a, options, verdict):
 
 
 def test_rounding_is_no_disagreement():
-    assert weigh([0.55] * 5, 0.5, margin=0.05).reason == ""
+    assert "disagree" not in weigh([0.55] * 5, 0.5, margin=0.05).reason
+
+
+SPREAD = np.linspace(0.7, 0.8, 200)
+NO_WORSE = {"comparison": "no-worse", "margin": 0.1}
+
+
+@pytest.mark.parametrize("over", ["seeds", "items"])
+@pytest.mark.parametrize(
+    ("a", "options", "warning"),
+    [
+        (SPREAD - 0.3, NO_WORSE | {"margin": 2}, "for points, write 0.02"),
+        (SPREAD - 0.3, {"comparison": "equivalent", "margin": 1}, "for points, write 0.01"),
+        (100 * (SPREAD - 0.3), NO_WORSE, "only one in percent"),
+        (SPREAD * np.resize([1, 1, 1, 1, 5], 200), NO_WORSE, "lower_is_better=True"),
+    ],
+)
+def test_a_slip_of_scale_or_direction_is_pointed_out(a, options, warning, over):
+    outcome = weigh(a, SPREAD, over=over, **options)
+    assert (outcome.verdict, warning in outcome.reason) == ("supported", True)
+    assert weigh(SPREAD - 0.01, SPREAD, over=over, **NO_WORSE).reason == ""
+
+
+def test_values_that_are_one_run_are_pointed_out():
+    assert "many times over" in weigh([0.81] * 5, [0.8] * 5).reason
+    assert "steps of one run" in weigh(pd.Series(SPREAD).rename_axis("step"), 0.5).reason
+
+
+def test_tasks_whose_keys_collide_are_pointed_out_and_their_full_keys_decide():
+    sizes = [1500] + [100] * 20
+    old = pd.concat({task: pd.Series(np.arange(n) % 10 < 7) for task, n in enumerate(sizes)})
+    new = old & ((np.arange(len(old)) < 1500) | (np.arange(len(old)) % 5 > 0))
+    options = {"comparison": "no-worse", "margin": 0.02, "over": "items"}
+    assert "(0.586 against 0.7)" in weigh(new.droplevel(0), old.droplevel(0), **options).reason
+    with pytest.raises(ValueError, match=r"clusters=a\.index"):
+        weigh(new, old, **options)
+    assert weigh(new, old[::-1], clusters=new.index, **options).verdict == "refuted"
 
 
 @pytest.mark.parametrize(
@@ -103,7 +139,9 @@ GRID = pd.MultiIndex.from_product([list("abcdefgh"), range(5)], names=["dataset"
 @pytest.mark.parametrize(
     ("a", "options", "message"),
     [
-        (pd.Series(1.0, GRID), {}, "only 8 of 'dataset'.*clusters='dataset'"),
+        (pd.Series(1.0, GRID), {}, r"unstack\('seed'\)"),
+        (pd.Series(1.0, GRID), {"over": "items", "clusters": "dataset"}, r"unstack\('seed'\)"),
+        (pd.Series(1.0, GRID.rename(["dataset", "fold"])), {}, "only 8 .*clusters='dataset'"),
         (pd.Series(1.0, GRID).to_dict(), {"paired": False}, "only 8 of part 1"),
         ({"run - acc": 1, "run - acc__MIN": 1, "run - acc__MAX": 1}, {}, "chart export"),
         ([1] * 5, {"clusters": range(5)}, 'say over="items" too'),
@@ -181,6 +219,11 @@ def test_the_gate(project, values, record, codes):
 FAIL_ON = ("void", "refuted")
 
 
+def test_the_gate_names_a_claim_that_had_no_cases(project):
+    project.write(GATE.format("", "").replace("[[1] * 5, ]", "[]"))
+    assert "not shown to hold: gate (not-run)" in project.run("--claims-fail-on=void").stdout.str()
+
+
 def test_the_gate_is_not_also_strict(project):
     assert project.run("--claims-strict", "--claims-fail-on=refuted").ret == 4
 
@@ -195,3 +238,13 @@ def test_a_comparison_shows_a_fall_that_changes_no_verdict(project):
         text = Path("both", file).read_text(encoding="utf-8")
         assert "The largest move is 0.900 to 0.600" in text
         assert "−0.300" in text
+        assert "many times over" in text
+
+
+def test_a_comparison_shows_a_test_set_that_shrank(project):
+    claim = '@pytest.mark.claim("c", "Most")\ndef test(evidence): evidence.greater({}, 0.5, {})'
+    for name, items in (("before", 500), ("after", 20)):
+        project.write(claim.format([1] * items, 'over="items"'))
+        project.run(f"--claims-report={name}")
+    assert main(["report", "before", "after", "--out", "both"]) == 0
+    assert "numbers of items" in Path("both/summary.md").read_text(encoding="utf-8")
