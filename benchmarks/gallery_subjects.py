@@ -17,13 +17,17 @@ TRUTHS = {
     "pair table on a bag": "TTFFTT",
     "sparse code": "TTFFTT",
     "MLP's code": "TTFF??",
-    "bigrams": "cc????",
+    "bigrams": "cc?F??",
     "bag": "TFFFFT",
     "pooling on templates": "TFFFF?",
     "trained set network": "TFFFF?",
     "noise": "FFFFFF",
     "TPR that the decoder ignores": "TTTTFF",
+    "mean of a TPR": "TTTTTT",
+    "mean of a pair table": "TTFFTT",
+    "tables from both ends": "TT?FTT",
 }
+BY_LENGTH = ("mean of a TPR", "mean of a pair table", "tables from both ends")
 TEMPLATE = (0, 1, 2, 3, 1)  # Word classes: adjective, noun, verb, adverb, noun
 
 
@@ -45,11 +49,12 @@ class Draw:
         is_template = family == "pooling on templates"
         longest = len(TEMPLATE) if is_template else int(rng.integers(4, 11))
         widths = [256, 1024] if family in ("sparse code", "TPR in quiet units") else [16, 32, 64]
+        shortest = [2] if family in BY_LENGTH else [2, longest]
         return cls(
             family,
             words=int(np.exp(rng.uniform(np.log(20 if is_template else 6), np.log(150)))),
             zipf=float(rng.choice([0, 1])),
-            shortest=longest if is_template else int(rng.choice([2, longest])),
+            shortest=longest if is_template else int(rng.choice(shortest)),
             longest=longest,
             rows=int(rng.integers(600, 2001)),
             width=int(rng.choice([*widths, 256, 1024])),
@@ -63,6 +68,8 @@ class Draw:
         """There are rows enough for its pairs, and noise does not drown them."""
         fitted_symbols = 0.6 * self.rows * (self.shortest + self.longest) / 2
         roles = self.words**2 if self.family == "bigrams" else self.longest
+        if self.family in BY_LENGTH:
+            roles = sum(range(self.shortest, self.longest + 1))
         return fitted_symbols >= 10 * roles * self.words and self.noise <= 0.2
 
     def truth(self, claim):
@@ -104,6 +111,7 @@ def pair_vectors(draw, rng):
         "TPR, few role dims": lambda: tpr(few(places, rng), words),
         "TPR, few filler dims": lambda: tpr(places, few(words, rng)),
         "TPR that the decoder ignores": lambda: tpr(places, few(words, rng)),
+        "mean of a TPR": lambda: tpr(places, few(words, rng)),
         "TPR in quiet units": lambda: np.pad(
             tpr(places, few(words, rng), 16), ((0, 0), (0, 0), (0, width - 16))
         ),
@@ -166,6 +174,11 @@ def clean_states(draw, rows, rng):
         return np.array([bigrams[[-1, *row[:-1]], row].sum(0) for row in rows], float)
     table = pair_vectors(draw, rng)
     summed = np.array([table[range(len(row)), row].sum(0) for row in rows])
+    if draw.family.startswith("mean of"):
+        return summed / np.array([[len(row)] for row in rows])
+    if draw.family == "tables from both ends":
+        table = pair_vectors(draw, rng)
+        return summed + [table[range(len(row)), row[::-1]].sum(0) for row in rows]
     if draw.family != "MLP's code":
         return summed
     hidden = np.maximum(summed @ rng.normal(size=(draw.width, 256)), 0)

@@ -15,6 +15,9 @@ from discover.verdicts.evidence import Evidence
 
 MARGIN = 0.1
 REAL = "real states"
+DECODER_WORKS = (
+    "the decoder must get most outputs right from the real states, in the same form as the target's"
+)
 
 
 def has_a_decoder(data: Data) -> bool:
@@ -41,7 +44,7 @@ def weigh(
     evidence: Evidence,
     found: Scores,
     rival: str = "its rival",
-    control: str = "the decoder must get most outputs right from the real states",
+    control: str = DECODER_WORKS,
 ) -> None:
     real = np.median(np.asarray(found.shown[REAL]))
     evidence.require(real > 0.5, control, values=real)

@@ -12,7 +12,7 @@ import numpy as np
 from discover.auditing.choice import MARGIN, Choice, choose
 from discover.auditing.splits import BLOCKS, Split, split_rows
 from discover.probes.binding import BindingShare, binding_share
-from discover.probes.descriptions import BAG, Assignment, PairTable, counts_in
+from discover.probes.descriptions import BAG, Assignment, PairTable, WeightedBag, counts_in
 from discover.probes.fit import r2
 from discover.probes.hypotheses import Hypothesis
 from discover.probes.order_blind import Order, order
@@ -95,6 +95,13 @@ class Data:
     @property
     def tpr(self) -> PairTable:
         return PairTable(self.tested or self.choice.tied[0], complete=True)
+
+    @cached_property
+    def weighted_bag(self) -> WeightedBag:
+        """A bag fades with place, which the TPR's roles may not tell."""
+        schemes = [self.tpr.scheme, *(s for s in self.schemes if s == "bidirectional")]
+        bags = dict.fromkeys(map(WeightedBag, schemes))
+        return max(bags, key=lambda bag: float(r2(self.choosing, bag)))
 
     @cached_property
     def as_given(self) -> Study[Subject]:

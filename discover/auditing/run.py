@@ -126,4 +126,7 @@ def _cells(
         if cell.verdict == "void":
             advice = text.what_would_decide(group[0], rows, claim.advice)
             cell = replace(cell, reason=f"{cell.reason}. {advice}")
+        elif cell.verdict == "inconclusive" and group[0].blocks > 1:
+            advice = f"the ten blocks do not decide it: {claim.advice}"
+            cell = replace(cell, reason=advice, seeds_to_decide=None)
         yield cell

@@ -9,7 +9,7 @@ import numpy as np
 from discover.auditing.choice import MARGIN
 from discover.auditing.data import Data
 from discover.auditing.splits import LEAST_SCORED
-from discover.probes.descriptions import BAG, PairTable, WeightedBag
+from discover.probes.descriptions import BAG, PairTable
 from discover.report.numbers import listed, number
 from discover.subjects.splitting import distinct
 from discover.subjects.stored import DecodedVectors
@@ -25,9 +25,10 @@ def _names(schemes: Sequence[object]) -> str:
 
 def _roles_matter(data: Data) -> bool:
     try:
-        return bool(np.median(data.order.lead) > MARGIN)
+        lead = data.order.lead
     except CannotTest:
         return False
+    return weigh(lead, MARGIN).verdict == "supported" if data.blocks > 1 else bool(lead > MARGIN)
 
 
 def _winner(data: Data) -> str:
@@ -42,7 +43,9 @@ def about_the_roles(networks: Sequence[Data]) -> Iterator[str]:
     first, winners = networks[0], Counter(map(_winner, networks)).most_common()
     best = f"Best roles, chosen apart from the test rows: {first.choice.tied[0]}."
     if not any(map(_roles_matter, networks)) and first.tpr.scheme in first.choice.tied:
-        best = "No role scheme was found that beats a bag of words and other plausible orders."
+        best = (
+            "No role scheme was found that clearly beats a bag of words and other plausible orders."
+        )
     elif len(winners) > 1:
         shares = [f"{winner} in {count} of {len(networks)} networks" for winner, count in winners]
         best = f"The networks differ in their roles: {'; '.join(shares)}."
@@ -80,7 +83,7 @@ def about_the_fit(networks: Sequence[Data]) -> Iterator[str]:
                 "TPR of low rank has 1 and a table of unrelated role-filler pairs has 0."
             )
         bag = typical([data.r2_of(PairTable(BAG), data.study) for data in group])
-        weighted = typical([data.r2_of(WeightedBag(data.tpr.scheme), data.study) for data in group])
+        weighted = typical([data.r2_of(data.weighted_bag, data.study) for data in group])
         yield (
             f"{name}Held-out R² is {typical([data.r2 for data in group])} for the TPR and {bag} "
             "for a bag of words. A weighted bag, whose symbols only fade or grow with their role, "
@@ -90,7 +93,8 @@ def about_the_fit(networks: Sequence[Data]) -> Iterator[str]:
         if evened := int((data.projection.scales < 1).sum()):
             yield (
                 f"In {data.vectors.name}, loud directions drown what the symbols add. The verdicts "
-                f"are scored with the loudest {evened} scaled down, and may differ without that."
+                f"and their R² are scored with the loudest {evened} scaled down, and may differ "
+                "without that."
             )
 
 

@@ -5,13 +5,14 @@
 Every arm has the same vectors for the pairs that the fit saw, and differs in the others alone.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
 import numpy as np
 
 from discover.execution.gathering import gathered
 from discover.probes.descriptions import Assignment, PairTable, counts_of
+from discover.probes.kinship import Kinship, merged
 from discover.probes.study import Score, Study
 from discover.probes.withheld_pairs import NOTHING_TO_WITHHOLD
 from discover.subjects.splitting import distinct
@@ -39,11 +40,18 @@ class BindingShare:
 
 def binding_share(study: Study[Subject], scheme: Assignment, draws: int) -> BindingShare:
     counts = counts_of(scheme, study.rows)
-    tuned = PairTable(scheme, complete=True).tuning(study.fit)
+    tpr = PairTable(scheme, complete=True)
+    completion = tpr.solved(study.fit).completion
+    if completion is None:
+        raise CannotTest(NOTHING_TO_WITHHOLD)
+    kinship = Kinship.of(scheme, study.rows, counts.roles)
+    families = kinship.closest(completion)
+    tuned = replace(tpr.tuning(study.fit), families=families)
+    by_family = merged(counts.take(slice(len(study.fit.rows))), families)
     rng = study.rng("binding share")
     weights = np.ones_like(study.fit.states[:1]) if study.weights is None else study.weights
-    each = islice(cycle(weights), draws)
-    return gathered([_draw(study, counts, tuned, weights, rng) for weights in each])
+    each = [(weights, _withheld(by_family, rng)) for weights in islice(cycle(weights), draws)]
+    return gathered([_draw(study, counts, tuned, kinship, *draw) for draw in each])
 
 
 def _withheld(counts: Counts, rng: np.random.Generator) -> Array:
@@ -61,12 +69,13 @@ def _draw(
     study: Study[Subject],
     counts: Counts,
     tuned: tables.Tuning,
+    kinship: Kinship,
     weights: Array,
-    rng: np.random.Generator,
+    withheld: Array,
 ) -> BindingShare:
     fit, test = counts.take(slice(len(study.fit.rows))), counts.matrix[len(study.fit.rows) :]
     fit_states, test_states = (part.states[:, weights > 0] for part in (study.fit, study.test))
-    weights, withheld = weights[weights > 0], _withheld(fit, rng)
+    weights = weights[weights > 0]
     solved = tables.solve(fit.take(~withheld), fit_states[~withheld], tuned)
     gaps = (fit.matrix[~withheld].getnnz(0) == 0) & (fit.matrix.getnnz(0) > 0)
     scored = np.flatnonzero(test[:, gaps].getnnz(1))
@@ -98,7 +107,8 @@ def _draw(
     variances = found.covariance.diagonal()
     shared = np.clip(found.covariance[np.triu_indices(len(variances), 1)].mean(), 0, None)
     plain = min(rival(np.diag(variances)), rival(shared + np.diag((variances - shared).clip(0))))
-    loadings, own = one_factor(found.covariance)
-    weighted = rival(np.outer(loadings, loadings) + np.diag(own))
+    are_kin = np.asarray(kinship.among(found.roles).any(0))
+    free = [np.eye(len(are_kin)), are_kin] if are_kin.sum() > len(are_kin) else [are_kin]
+    weighted = min(rival(one_factor(found.covariance, is_free)) for is_free in free)
     rows = len(distinct([study.test.rows[number] for number in scored.tolist()]))
     return BindingShare(closed(min(plain, weighted)), closed(plain), rows)

@@ -12,7 +12,7 @@ from discover.subjects.splitting import shuffled
 from discover.subjects.subject import Row
 from discover.tpr import tables
 from discover.tpr.bindings import Factors
-from discover.tpr.counts import Counts, count_labelled, count_pairs
+from discover.tpr.counts import Counts, assigned_roles, count_labelled, count_pairs
 from discover.tpr.fitter import Fitter
 from discover.tpr.fitting import best_strength
 from discover.tpr.inputs import Array
@@ -32,12 +32,20 @@ def roles_of(scheme: Assignment) -> Roles:
     return None if scheme == GIVEN else canonical(scheme)
 
 
+def labels_of(scheme: Assignment, rows: Sequence[Row]) -> Sequence[Sequence[Hashable]]:
+    """Give each symbol's role."""
+    if isinstance(scheme, Hypothesis):
+        return list(map(scheme.roles_of, rows))
+    roles = roles_of(scheme)
+    if roles is None:
+        return [row.roles or () for row in rows]
+    return assigned_roles([row.symbols for row in rows], roles)
+
+
 def counts_of(scheme: Assignment, rows: Sequence[Row]) -> Counts:
     symbols = [row.symbols for row in rows]
-    if isinstance(scheme, Hypothesis):
-        return count_labelled(list(map(scheme.roles_of, rows)), symbols)
-    if scheme == GIVEN:
-        return count_labelled([row.roles or () for row in rows], symbols)
+    if isinstance(scheme, Hypothesis) or scheme == GIVEN:
+        return count_labelled(labels_of(scheme, rows), symbols)
     return count_pairs(symbols, roles_of(scheme))
 
 

@@ -92,29 +92,41 @@ def role_covariance(grid: PairGrid) -> Array:
     return np.asarray(covariance)
 
 
-def one_factor(covariance: Array) -> tuple[Array, Array]:
-    """A weight for each role, and the variance that is left to it: a weighted bag, and a table."""
-    left = 1 / _inverse(covariance).diagonal()
-    axis = np.linalg.eigh(covariance - np.diag(left))[1][:, -1]
+def one_factor(covariance: Array, is_free: Array) -> Array:
+    """The covariance of a weighted bag, and of tables that account for the free entries alone."""
+    left = np.diag(1 / _inverse(covariance).diagonal())
+    axis = np.linalg.eigh(covariance - left)[1][:, -1]
     for _ in range(5 * STEPS):
-        image = (covariance - np.diag(left)) @ axis
-        weights = image / np.sqrt(np.linalg.norm(image) or 1)
+        image = (covariance - left) @ axis
+        bag = np.outer(image, image) / (np.linalg.norm(image) or 1)
         axis = image / (np.linalg.norm(image) or 1)
-        left = (covariance.diagonal() - weights**2).clip(0)
-    return weights, left
+        left = is_free * (covariance - bag)
+    sizes, axes = np.linalg.eigh(left)
+    # A negative size is error, and one as small may be too. So none is taken to be exactly 0.
+    return np.asarray(bag + axes * np.maximum(sizes, -2 * sizes.min()).clip(0) @ axes.T)
 
 
 def _inverse(matrix: Array, jitter: float = EXACT) -> Array:
     return np.linalg.inv(matrix + jitter * (matrix.max() or 1) * np.eye(len(matrix)))
 
 
-def completed(grid: PairGrid, covariance: Array) -> Array:
-    """[r, f, d]: every pair's likeliest vector."""
+def _inverse_without_kin(covariance: Array, families: Array) -> Array:
+    """Each role's row of the inverse, among itself and the roles of other families."""
+    rows = _inverse(covariance)
+    for role in np.flatnonzero(np.bincount(families)[families] > 1):
+        kept = [role, *np.flatnonzero(families != families[role])]
+        rows[role] = 0
+        rows[role, kept] = _inverse(covariance[np.ix_(kept, kept)])[0]
+    return rows
+
+
+def completed(grid: PairGrid, covariance: Array, families: Array) -> Array:
+    """[r, f, d]: every pair's likeliest vector. Roles of one family have the same gaps."""
     estimate = across_roles(grid, covariance)
-    inverse = _inverse(covariance)
+    inverse = _inverse_without_kin(covariance, families)
     ridges = dict.fromkeys(np.flatnonzero((grid.precision > 0).sum(1) > 2).tolist(), RIDGES)
     features = estimate.vectors[..., : grid.guides].swapaxes(0, 1).copy()
-    mend = partial(_across_fillers, grid, estimate, features)
+    mend = partial(_across_fillers, grid, estimate, features, families)
     for _ in range(SWEEPS):
         # The first sweep's choice stands. Later ones would trust guesses made from the role itself.
         chosen = {role: mend(role, inverse[role], ridges[role]) for role in ridges}
@@ -126,6 +138,7 @@ def _across_fillers(
     grid: PairGrid,
     estimate: Estimate,
     features: Array,
+    families: Array,
     role: int,
     inverse: Array,
     ridges: tuple[float, ...],
@@ -137,7 +150,7 @@ def _across_fillers(
     """
     vectors, doubt, precision = estimate.vectors, estimate.doubt, grid.precision[role]
     known = np.argsort(-precision, kind="stable")[: min(ANCHORS, np.count_nonzero(precision))]
-    others = np.arange(len(vectors)) != role
+    others = families != families[role]
     slopes, variance = -inverse * others / inverse[role], 1 / inverse[role]
     from_roles = np.tensordot(slopes.astype("f"), vectors, axes=1)
     left = grid.vectors[role] - estimate.means[role] - from_roles

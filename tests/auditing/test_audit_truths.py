@@ -169,6 +169,13 @@ def test_training_adds_only_what_the_untrained_network_lacks(rng):
         discover.audit(rows, bound, untrained=fading[1:])
 
 
+def test_training_adds_no_roles_to_a_network_that_is_blind_to_order(rng):
+    rows, vectors = sequences(rng, 1500, 5, (5, 5)), rng.normal(size=(5, 16))
+    counts = np.array([np.bincount(row, minlength=5) for row in rows])
+    found = discover.audit(rows, (counts > 0) @ vectors, untrained=counts @ vectors)
+    assert verdicts(found)["training-adds"] == "refuted"
+
+
 def test_pooling_on_a_template_has_no_order(rng):
     rows = on_a_template(rng, 1000)
     found = verdicts(discover.audit(rows, rng.normal(size=(32, 24))[rows].max(1)))

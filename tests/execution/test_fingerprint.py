@@ -137,7 +137,7 @@ from discover.execution.cache import Cache
 from discover.networks.catalogue import converged
 from discover.networks.lab import Lab
 from discover.networks.supply import Supply
-from discover.notebook import alternatives, operations
+from discover.experiments import alternatives, operations
 
 def users_own(network):
     return fit([], [])

@@ -175,7 +175,7 @@ def test_the_fit_finds_planted_bindings_and_its_rivals_do_not(rng):
     rows = [prompts()[number] for number in rng.permutation(210)]
     description = EveryToken(TokenSites(tokenizer(), rows, 99))
     whole = Sample(rows, planted_states(description.sites, rows, rng))
-    study = Study(None, whole.take(range(190)), whole.take(range(190, 210)), rng)
+    study = Study(None, whole.take(range(190)), whole.take(range(190, 210)), (1000,))
     assert r2(study, description) > 0.999
     assert (
         max(r2(study, description.without_roles()), r2(study, description.own_word_alone())) < 0.9
@@ -196,7 +196,7 @@ def test_states_that_do_not_fit_in_memory_give_the_same_fit_in_less(rng, monkeyp
 
     def fitted_and_scored():
         tracemalloc.start()
-        study = Study(subject, sample_of(subject, rows), sample_of(subject, rows), rng)
+        study = Study(subject, sample_of(subject, rows), sample_of(subject, rows), (1000,))
         score = r2(study, description)
         _, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()

@@ -41,6 +41,32 @@ def test_tables_bags_and_their_sums_have_none(rng, table, bag, fading, noise):
     assert median_share(table * pair_table(rng, 6, 26, 64) + bag * weighted, rng, noise) < 0.05
 
 
+def by_place(table, row):
+    return table[range(len(row)), row]
+
+
+@pytest.mark.parametrize(
+    ("state", "scheme"),
+    [
+        (lambda a, b, row: by_place(a, row).mean(0), "bidirectional"),
+        (lambda a, b, row: by_place(a, row[::-1]).mean(0), "bidirectional"),
+        (lambda a, b, row: (by_place(a, row) + by_place(b, row[::-1])).sum(0), "bidirectional"),
+        (lambda a, b, row: a[[-1, *row[:-1]], row].sum(0), "wickel"),
+    ],
+    ids=["mean", "mean from the end", "from both ends", "bigrams"],
+)
+def test_a_table_under_finer_roles_has_none(rng, state, scheme):
+    rows, tables = sequences(rng, 2000, 7, (3, 6)), rng.normal(size=(2, 8, 7, 32))
+    states = np.array([state(*tables, list(row)) for row in rows])
+    assert np.median(binding_share(study_of(rows, states), scheme, draws=3).share) < 0.05
+
+
+def test_the_mean_of_a_tpr_keeps_its_share(rng):
+    rows, table = sequences(rng, 2000, 10, (3, 6)), tpr_table(rng, 6, 10, (6, 3), 32)
+    states = np.array([by_place(table, list(row)).mean(0) for row in rows])
+    assert np.median(binding_share(study_of(rows, states), "bidirectional", draws=3).share) > 0.85
+
+
 def test_half_a_tpr_lies_between(rng):
     halves = tpr_table(rng, 6, 26, (6, 4), 64) + pair_table(rng, 6, 26, 64)
     assert 0.1 < median_share(halves, rng) < 0.5

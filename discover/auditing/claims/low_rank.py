@@ -31,7 +31,7 @@ SAYS = Proposition(
     statement="Roles matter, and the other pairs predict over half of what a pair table and a bag "
     "of words miss of a withheld role-filler pair, as only few dimensions allow.",
     scope="A weighted bag passes, since its roles have one dimension. So do many untrained "
-    "networks.",
+    "networks. A state that holds one role's symbol alone fails: no other role predicts it.",
     wording={
         "holds": "The roles or the fillers have few dimensions: the other pairs predict {a:%} of "
         "what a table and a bag of words miss of a withheld pair.",

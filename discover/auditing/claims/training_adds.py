@@ -1,12 +1,14 @@
-"""Did training add structure? The impostor is an untrained network, which often has some."""
+"""Did training add structure? The impostors are an untrained network, and a trained set network."""
 
 from dataclasses import replace
+
+import numpy as np
 
 from discover.auditing.choice import MARGIN
 from discover.auditing.claim import TWENTIETH, AuditClaim, Scores
 from discover.auditing.data import Data
-from discover.probes.descriptions import WeightedBag
 from discover.probes.fit import r2
+from discover.probes.order_blind import OrderBlind
 from discover.probes.study import Score, Study, sample_of
 from discover.subjects.subject import Subject
 from discover.verdicts.evidence import Evidence
@@ -14,7 +16,8 @@ from discover.verdicts.results import Proposition
 
 
 def _gain(data: Data, study: Study[Subject]) -> Score:
-    return r2(study, data.tpr) - r2(study, WeightedBag(data.tpr.scheme))
+    rivals = r2(study, data.weighted_bag), r2(study, OrderBlind(data.tpr))
+    return np.asarray(r2(study, data.tpr) - np.maximum(*rivals))
 
 
 def measure(data: Data) -> Scores:
@@ -33,7 +36,7 @@ def weigh(evidence: Evidence, found: Scores) -> None:
         MARGIN,
         ideal=found.ideal,
         why=TWENTIETH,
-        scale="the gain in held-out R² over a weighted bag",
+        scale="the gain in held-out R² over a weighted bag and a fit that is blind to order",
         names=("the TPR", "the untrained network"),
     )
 
@@ -41,15 +44,15 @@ def weigh(evidence: Evidence, found: Scores) -> None:
 SAYS = Proposition(
     id="training-adds",
     title="Training added role structure",
-    statement="The TPR's gain in held-out R² over a weighted bag of words is over 0.05 larger for "
-    "this network than for an untrained one.",
+    statement="The TPR's gain in held-out R² over a weighted bag of words and a fit that is blind "
+    "to order is over 0.05 larger for this network than for an untrained one.",
     scope="Each network has the roles that fit it best. R² alone would not do: an untrained "
     "network is often nearly linear, and then fits better.",
     wording={
         "holds": "Training added role structure: a TPR explains {a:%} of the variance beyond a "
-        "weighted bag of words, against {b:%} in the untrained network.",
+        "weighted bag and a fit without order, against {b:%} in the untrained network.",
         "fails": "Training added no clear role structure: a TPR explains {a:%} of the variance "
-        "beyond a weighted bag of words, and {b:%} in the untrained network.",
+        "beyond a weighted bag and a fit without order, and {b:%} in the untrained network.",
     },
 )
 CLAIM = AuditClaim(
