@@ -46,6 +46,12 @@ def run(seeds, jobs=-1):
     return Parallel(jobs)(delayed(verdicts)(family, seed) for seed in seeds for family in TRUTHS)
 
 
+def row_of_a_family(family, truths, found):
+    counts = (Counter(verdicts[claim] for verdicts in found) for claim in CLAIMS)
+    cells = (f"{t} {c['supported']} / {c['refuted']}" for t, c in zip(truths, counts, strict=True))
+    return f"| {family} | {' | '.join(cells)} |"
+
+
 def main(first, count):
     outcomes = run(range(first, first + count))
     print("| Claim", *RATES, sep=" | ", end=" |\n")
@@ -54,11 +60,7 @@ def main(first, count):
         print(f"| `{claim}`", *(f"{n} of {total}" for n, total in counts), sep=" | ", end=" |\n")
     for family, truths in TRUTHS.items():
         found = [verdicts for draw, verdicts in outcomes if draw.family == family]
-        counts = (Counter(verdicts[claim] for verdicts in found) for claim in CLAIMS)
-        cells = (
-            f"{t} {c['supported']} / {c['refuted']}" for t, c in zip(truths, counts, strict=True)
-        )
-        print(f"| {family}", *cells, sep=" | ", end=" |\n")
+        print(row_of_a_family(family, truths, found))
 
 
 if __name__ == "__main__":
