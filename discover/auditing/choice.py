@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
-import numpy as np
-
-from discover.probes.descriptions import BAG, Assignment, PairTable, counts_in
+from discover.probes.descriptions import BAG, Assignment, PairTable, labels_of
 from discover.probes.hypotheses import Hypothesis
 from discover.probes.study import Study
 from discover.subjects.subject import Subject
@@ -57,7 +56,5 @@ def _is_hopeless(study: Study[Subject], scheme: Assignment) -> bool:
     """Nothing can be predicted from a role that the fit never saw."""
     if scheme not in ("wickel", "tree"):
         return False
-    known = set(counts_in(scheme, study.fit).roles)
-    new = counts_in(scheme, study.test)
-    is_known = np.array([role in known for role in new.roles])[new.pair_roles]
-    return bool((new.matrix @ is_known).sum() < LEAST_KNOWN * new.matrix.sum())
+    seen, new = (list(chain(*labels_of(scheme, part.rows))) for part in (study.fit, study.test))
+    return sum(map(set(seen).__contains__, new)) < LEAST_KNOWN * len(new)

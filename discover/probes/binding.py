@@ -89,9 +89,11 @@ def _draw(
 
     found, ids = solved.completion, (counts.pair_roles[gaps], counts.pair_fillers[gaps])
 
+    needed = found.of_fillers(ids[1])
+
     def rival(covariance: Array) -> float:
-        guessed = across_roles(found.grid, covariance)
-        held = vars(found.held(guessed.vectors + guessed.means))
+        guessed = across_roles(needed.grid, covariance)
+        held = vars(needed.held(guessed.vectors + guessed.means))
         table = WithFallback(**held, by_role=solved.by_role, by_filler=solved.by_filler)
         return error(has_gap @ (table.vectors(*ids) - solved.vectors[gaps]))
 

@@ -72,6 +72,8 @@ def numbered(rows: Sequence[Sequence[Any]], kind: str, name: str = "", first: in
     try:
         raw_ids = np.fromiter(map(first_seen.__getitem__, chain.from_iterable(rows)), np.int64)
         raw = list(first_seen)
+        if set(map(type, raw)) <= {str, int}:
+            return raw, raw_ids
     except TypeError:  # Something is unhashable, and is reported below.
         raw = list(chain.from_iterable(rows))
     plain = list(map(_plain, raw))

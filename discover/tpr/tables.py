@@ -43,6 +43,12 @@ class Completion:
         codes = pair_codes(self.roles[:, None], self.fillers).ravel()
         return FullRank(codes, vectors.reshape(len(codes), -1))
 
+    def of_fillers(self, wanted: Array) -> "Completion":
+        """Keep these fillers, and the anchors that any estimate needs."""
+        kept = np.union1d(np.flatnonzero(np.isin(self.fillers, wanted)), self.grid.anchors)
+        grid = PairGrid(self.grid.vectors[:, kept], self.grid.precision[:, kept], self.grid.guides)
+        return replace(self, fillers=self.fillers[kept], grid=grid)
+
 
 @dataclass(frozen=True)
 class Solved:
