@@ -76,15 +76,17 @@ def test_a_real_vocabulary(ours, say):
     assert {claim["verdict"] for claim in results["claims"]} == {"supported"}
 
 
+@pytest.mark.parametrize("out", [None, "audit"])
 @pytest.mark.parametrize("job", [{}, *LARGER, REAL_VOCABULARY], ids=str)
-def test_against_the_last_release(job, say, tmp_path):
+def test_against_the_last_release(job, out, say, tmp_path):
     """Each in a process of its own, on one thread. It needs the repository's history."""
-    root, data = Path(__file__).parents[1], pickle.dumps(planted(**job))
-    released = subprocess.check_output(["git", "archive", RELEASE, "discover"], cwd=root)
+    root = Path(__file__).parents[1]
+    data = pickle.dumps((*planted(**job), None, None, out and tmp_path / out))
+    released = subprocess.check_output(["git", "archive", RELEASE], cwd=root)
     subprocess.run(["tar", "-x"], input=released, cwd=tmp_path, check=True)
     command, one_thread = [sys.executable, "-c", TIME_AN_AUDIT], {"OMP_NUM_THREADS": "1"}
     now, then = (
         float(subprocess.check_output(command, input=data, cwd=folder, env=os.environ | one_thread))
         for folder in (root, tmp_path)
     )
-    say(f"Audit with {job}: {now:.1f} s, {now / then:.2f}× the time of {RELEASE}")
+    say(f"Audit with {job}, out={out}: {now:.1f} s, {now / then:.2f}× the time of {RELEASE}")
