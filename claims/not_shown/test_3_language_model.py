@@ -37,18 +37,21 @@ def gpt2(pytestconfig, announce):
     "With every layer of every token after a prefix replaced by a TPR's states, or edited by the "
     "TPR, GPT-2 gives the right whole answer over 0.2 more often than with each token's own word "
     "alone. Substitution and swaps also beat that word with a bag of the words so far.",
-    title="On two tasks, substitution and edits work in GPT-2 too",
+    title="On two tasks, GPT-2 answers from the states that a TPR gives it",
     wording={
         "holds": "The language model GPT-2 repeats a list or names a recipient rightly {a:%} of "
-        "the time when a TPR replaces or edits its states, against {b:%} with simpler fits.",
-        "mixed": "For the language model GPT-2, a TPR clearly beats simpler accounts of its states "
-        "in only {held} of {cases} cases, with {a:%} of answers right against {b:%}.",
+        "the time when a TPR replaces or edits its states, but a table that writes the answer in "
+        "could do so too.",
+        "mixed": "For the language model GPT-2, a TPR's states give the right answer in only "
+        "{held} of {cases} cases, with {a:%} of answers right.",
     },
     group="What the notebook said it had not shown",
     disclaimed_by="the notebook",
     source="It did not show that its findings carry over to 12 layers, 50,000 tokens and "
     "sequences of 100.",
-    scope="One model, GPT-2 (12 layers, 50,257 tokens), on tasks that it can do: repeating a list, "
+    scope="Every site up to the answer is replaced, so a table could write the answer in: this "
+    "does not show that the model uses a TPR. "
+    "One model, GPT-2 (12 layers, 50,257 tokens), on tasks that it can do: repeating a list, "
     "and naming an indirect object. Seeds redraw the words and the rows, not the weights. The long "
     "list has 157 tokens, of which 105 are replaced and 4 vary. Only the case of new words, which "
     "the fit never saw, tests binding: the others show that states add up over role-word pairs.",
