@@ -51,7 +51,7 @@ def show(evidence, found, unseen):
     scope=f"{CONVERGED_NETWORKS} The pairs are withheld from the fit, not from the network. "
     f"{SMALL_TRANSFORMER}",
     value_labels=LABELS,
-    recorded="void",
+    recorded="refuted",
 )
 @pytest.mark.parametrize("withheld", [2, 3])
 @pytest.mark.parametrize("task", TASKS)

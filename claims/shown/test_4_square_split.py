@@ -22,7 +22,7 @@ WHY = "a twentieth of the variance is the least that would make one model the be
     "A pair table has a free vector for each role and filler, and so no binding at all. 4×4 has "
     "the higher rank, so it leads there too.",
     value_labels=LABELS,
-    recorded=("void", "refuted"),  # On reverse, the ideal lies at the margin.
+    recorded=("inconclusive", "void"),  # On reverse, the ideal lies at the margin.
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
 @pytest.mark.network(spec=lambda task: notebook_gru(task, width=16), measure=[square_against_flat])
