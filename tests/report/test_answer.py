@@ -21,10 +21,14 @@ WORDING = {"holds": "Yes: {a:%} against {b:%}.", "fails": "No: {a} against {b}."
 WORDING["mixed"] = "In {held} of {cases}, but not for {others}."
 
 
+def around(value):
+    return [value - 0.01, value, value, value, value + 0.01]
+
+
 def versus(a, b, holds=True, **params):
     evidence = Evidence(range(5))
     evidence.require(holds, "the control must pass", values=[a] * 5)
-    evidence.greater([a] * 5, [b] * 5, 0.1, scale="accuracy", names=("ours", "theirs"))
+    evidence.greater(around(a), [b] * 5, 0.1, scale="accuracy", names=("ours", "theirs"))
     return judge(evidence, params)
 
 
@@ -93,7 +97,7 @@ def test_an_undecided_claim_gives_way_only_beside_a_failing_one():
 @pytest.mark.parametrize(("a", "words"), [(0.2, "so lower by 0.300"), (0.8, "so higher by 0.300")])
 def test_a_drop_that_is_a_rise_is_called_one(a, words):
     evidence = Evidence(range(5))
-    evidence.less([a] * 5, [0.5] * 5, 0.1)
+    evidence.less(around(a), [0.5] * 5, 0.1)
     (line,) = said(run_of(new_claim({}, [judge(evidence, {})])))
     assert line.endswith(f"{words}, where the claim needs a drop of over 0.1.")
 

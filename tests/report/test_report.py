@@ -165,7 +165,7 @@ def test_a_comparison_puts_disagreements_and_changes_first(tmp_path):
         "| Claim | a | b | Note |",
         "|---|---|---|---|",
         "| flip | supported | refuted | **Verdicts disagree.**  |",
-        "| moved | supported | supported | Changed: margins or comparisons |",
+        "| moved | supported | supported | Changed: margins or comparisons.  |",
         "| same | supported | supported |  |",
     ]
     assert built(simple("x", 1)).fingerprint == built(simple("x", 2)).fingerprint
