@@ -87,7 +87,7 @@ def about_the_fit(networks: Sequence[Data]) -> Iterator[str]:
         yield (
             f"{name}Held-out R² is {typical([data.r2 for data in group])} for the TPR and {bag} "
             "for a bag of words. A weighted bag, whose symbols only fade or grow with their role, "
-            f"already gets {weighted}."
+            f"gets {weighted}."
         )
     for data in networks:
         if evened := int((data.projection.scales < 1).sum()):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol
 
 import numpy as np
+from scipy import sparse
 
 from discover.probes.hypotheses import Hypothesis
 from discover.probes.study import Description, Encoder, Sample
@@ -154,7 +155,10 @@ class PairTable:
 
 @dataclass(frozen=True)
 class WeightedBag:
-    """One vector for each symbol, times a weight for its role, as in a bag that forgets."""
+    """One vector for each symbol, times a weight for its role, as in a bag that forgets.
+
+    A role also adds a vector of its own, whatever its symbol. That only tells the length.
+    """
 
     scheme: Assignment
 
@@ -167,16 +171,26 @@ class WeightedBag:
             weights[found.roles] = leading / np.abs(leading).max()
             weights[np.setdiff1d(range(len(weights)), found.roles)] = weights[found.roles].mean()
         aside = rows_to_tune_on(counts.matrix)
-        trials = []
+        by_role, trials = counts.matrix @ tables.members(counts.pair_roles), []
         for tried in (weights, np.ones_like(weights)):  # A plain bag is a weighted bag too.
-            features = counts.matrix @ tables.members(counts.pair_fillers, tried[counts.pair_roles])
+            weighted = counts.matrix @ tables.members(counts.pair_fillers, tried[counts.pair_roles])
+            features = sparse.hstack([weighted, by_role], "csr")
             tuned, strength = tuning(features, sample.states, aside)
             error = np.square(sample.states - tuned.predict(features))[aside].sum()
             trials.append((error, tried, features, strength))
         _, weights, features, strength = min(trials, key=lambda trial: trial[0])
         bag = ridge(features, sample.states, strength)
-        factors = Factors(weights[:, None], bag.vectors, np.eye(len(bag.bias))[None])
+        factors = _weighted_sum(weights, *np.split(bag.vectors, [len(counts.fillers)]))
         return FittedTPR(self.scheme, replace(table.as_tpr(None), bias=bag.bias, _bindings=factors))
+
+
+def _weighted_sum(weights: Array, by_filler: Array, by_role: Array) -> Factors:
+    """Write weight × filler + role as a TPR."""
+    width = by_role.shape[1]
+    core = np.zeros((width + 1, width + 1, width))
+    core[0, 1:] = core[1:, 0] = np.eye(width)
+    fillers = np.column_stack([np.ones(len(by_filler)), by_filler])
+    return Factors(np.column_stack([weights, by_role]), fillers, core)
 
 
 @dataclass(frozen=True)

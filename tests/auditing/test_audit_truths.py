@@ -48,7 +48,7 @@ def with_a_loud_direction(states, rows, rng):
     ("spoil", "note"),
     [
         (with_huge_values, "left out for huge values, far outside all the rest: 9"),
-        (with_the_length, "already gets 0.997"),
+        (with_the_length, "role, gets 0.997"),
         (with_a_loud_direction, "loud directions drown what the symbols add"),
     ],
 )
@@ -152,7 +152,7 @@ def test_what_a_fading_bag_explains_is_said(rng):
     rows = sequences(rng, 800, lengths=(2, 6))
     fading = planted.bag_table(rng) * 0.6 ** np.arange(6)[:, None, None]
     scope = discover.audit(rows, states_of(fading, rows))["scope"]
-    assert "already gets 1.000. Structure is no sign of learning" in scope
+    assert "role, gets 1.000. Structure is no sign of learning" in scope
 
 
 def test_training_adds_only_what_the_untrained_network_lacks(rng):

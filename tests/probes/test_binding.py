@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from discover.probes.binding import binding_share
-from discover.probes.descriptions import PairTable
+from discover.probes.descriptions import PairTable, WeightedBag
+from discover.probes.fit import r2
 from discover.probes.order_blind import order, reordered
 from discover.probes.study import Sample, Study
 from discover.subjects.subject import Row
@@ -65,6 +66,13 @@ def test_the_mean_of_a_tpr_keeps_its_share(rng):
     rows, table = sequences(rng, 2000, 10, (3, 6)), tpr_table(rng, 6, 10, (6, 3), 32)
     states = np.array([by_place(table, list(row)).mean(0) for row in rows])
     assert np.median(binding_share(study_of(rows, states), "bidirectional", draws=3).share) > 0.85
+
+
+def test_a_weighted_bag_may_also_tell_the_length(rng):
+    table = bag_table(rng, 6, 8, 32) * 0.3 ** np.arange(6)[:, None, None]
+    rows = sequences(rng, 1000, 8, (2, 6))
+    states = states_of(table + table.std() * rng.normal(size=(6, 1, 32)), rows)
+    assert r2(study_of(rows, states), WeightedBag("left-to-right")) > 0.99
 
 
 def test_half_a_tpr_lies_between(rng):
