@@ -48,7 +48,7 @@ def with_a_loud_direction(states, rows, rng):
     ("spoil", "note"),
     [
         (with_huge_values, "left out for huge values, far outside all the rest: 9"),
-        (with_the_length, "role, gets 0.997"),
+        (with_the_length, "role, gets 0.998"),
         (with_a_loud_direction, "loud directions drown what the symbols add"),
     ],
 )
