@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from discover.auditing.audit import audit
+    from discover.language.audit import audit_lm
+    from discover.language.saved import load
     from discover.subjects.hooks import patch, record
     from discover.tpr.fitter import ConvergenceWarning, Fitter
     from discover.tpr.fitting import fit
     from discover.tpr.learning.learn import learn_roles
-    from discover.tpr.model import TPR, load
+    from discover.tpr.model import TPR
     from discover.verdicts.evidence import Evidence
     from discover.verdicts.rule import weigh
 
@@ -19,6 +21,7 @@ __all__ = [
     "Evidence",
     "Fitter",
     "audit",
+    "audit_lm",
     "fit",
     "learn_roles",
     "load",
@@ -34,9 +37,10 @@ _HOMES = {
     "Evidence": "verdicts.evidence",
     "Fitter": "tpr.fitter",
     "audit": "auditing.audit",
+    "audit_lm": "language.audit",
     "fit": "tpr.fitting",
     "learn_roles": "tpr.learning.learn",
-    "load": "tpr.model",
+    "load": "language.saved",
     "patch": "subjects.hooks",
     "record": "subjects.hooks",
     "weigh": "verdicts.rule",

@@ -105,14 +105,24 @@ def _parser() -> argparse.ArgumentParser:
         "sentences",
         type=Path,
         metavar="SENTENCES",
-        help="a column 'sentence', one per role, and perhaps 'answer'",
+        help="a column 'sentence', one per role, and perhaps 'answer' or 'questions'",
     )
     site = lm.add_mutually_exclusive_group()
     site.add_argument(
         "--token", type=_token, default=-1, help="an index (default: -1, the last token) or a role"
     )
     site.add_argument(
-        "--pool", choices=["mean"], help="average all tokens, as sentence encoders do"
+        "--pool",
+        choices=["mean", "first", "last"],
+        help="as sentence encoders do: the mean of all tokens, the first ([CLS]) or the last (EOS)",
+    )
+    lm.add_argument("--layer", type=int, metavar="N", help="audit this layer, and not our choice")
+    lm.add_argument(
+        "--edit",
+        action="append",
+        default=[],
+        dest="edits",
+        help='"swap A and B", "replace A" or "replace A with WORD", of roles. Up to three times',
     )
     lm.add_argument(
         "--role-columns", metavar="A,B", help="default: those whose words are in the sentences"

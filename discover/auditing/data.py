@@ -43,6 +43,7 @@ class Data:
     schemes: Sequence[str] = ROLE_SCHEMES
     learn_roles: bool = False
     tested: Assignment | None = None  # The scheme that the claims are about, if not the best
+    one_word: Description[Encoder] | None = None  # A further rival that needs no roles
     seed: tuple[int, ...] = (0,)
     blocks: int = BLOCKS
 
@@ -159,11 +160,11 @@ class Data:
 
     @cached_property
     def order(self) -> Order:
-        return order(self.study, self.tpr)
+        return order(self.study, self.tpr, self.one_word)
 
     @cached_property
     def ideal_order(self) -> Order:
-        return order(self.ideal, self.tpr)
+        return order(self.ideal, self.tpr, self.one_word)
 
     @property
     def lacks_roles(self) -> Score:

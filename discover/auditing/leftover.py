@@ -57,7 +57,8 @@ def in_words(found: Mapping[Data, Leftover | None]) -> str:
     data, left = incomplete[0]
     among = f" in {len(incomplete)} of {len(found)} networks" if len(found) > 1 else ""
     which = f" For {data.vectors.name}," if among else ""
-    advice = "" if str(data.tpr.scheme) == LEARNED else " Learning the roles may do better."
+    can_learn = data.tested is None and str(data.tpr.scheme) != LEARNED
+    advice = " Learning the roles may do better." * can_learn
     return (
         f"The scheme is incomplete{among}.{which} {'i' if among else 'I'}t leaves "
         f"{percent(left.share)} of the variance, and the symbols still predict at least "

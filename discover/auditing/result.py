@@ -1,7 +1,7 @@
 """What an audit found."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from discover.tpr.model import TPR
 from discover.verdicts.results import Results
 from discover.verdicts.storage import as_data
 
-MOST_NUMBERS_SAVED = 2**26
+MOST_NUMBERS_SAVED = 2**26  # At one site
 
 
 class AuditResult(dict[str, Any]):
@@ -33,17 +33,18 @@ class AuditResult(dict[str, Any]):
 class Audit:
     results: Results
     networks: Sequence[Data]
+    completed: Callable[[TPR], TPR] = lambda tpr: tpr  # It adds a language model's sites.
 
     def typed(self) -> AuditResult:
         (data,) = self.networks
         found, binding = AuditResult(as_data(self.results)), binding_of(self.networks)
-        found.scheme, found.r2, found.tpr = str(data.tpr.scheme), data.r2, _tpr(data)
+        found.scheme, found.r2, found.tpr = str(data.tpr.scheme), data.r2, self._tpr(data)
         found.binding = binding.effect if binding else None
         return found
 
     def write(self, folder: Path) -> Path:
         """Write the report, with each network's TPR beside it, and return the page's path."""
-        tprs = list(map(_tpr, self.networks))
+        tprs = list(map(self._tpr, self.networks))
         suffixes = [""] if len(tprs) == 1 else [f"-{number + 1}" for number in range(len(tprs))]
         saved = {
             SAVED_TPRS.replace("*", suffix): storage.as_bytes(tpr)
@@ -52,9 +53,8 @@ class Audit:
         }
         return write_report(self.results, folder, beside=saved)
 
-
-def _tpr(data: Data) -> TPR:
-    return data.as_given.fitted(data.tpr).tpr
+    def _tpr(self, data: Data) -> TPR:
+        return self.completed(data.as_given.fitted(data.tpr).tpr)
 
 
 def _can_be_saved(tpr: TPR) -> bool:

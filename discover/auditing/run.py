@@ -33,14 +33,16 @@ Show = Callable[[Evidence], None]
 class Plan:
     chosen: Sequence[str] | None = None  # The ids of the claims to run, if not all
     inputs: Mapping[str, str] = field(default_factory=dict)  # For the provenance
-    more_claims: Sequence[AuditClaim] = ()
+    leading_claims: Sequence[AuditClaim] = ()  # What they say has paragraphs of its own.
+    reworded: Mapping[str, AuditClaim] = field(default_factory=dict)  # By id
     scope: str = ""  # It follows what is said of the roles.
     causal_scope: str = ""  # It replaces what is said of the decoder.
-    show: Show = lambda evidence: None  # With the first claim
+    show: Show = lambda evidence: None  # With the first claim that does not lead
     started: float = field(default_factory=time.monotonic)
 
     def claims(self, data: Data) -> list[AuditClaim]:
-        every = [claim for claim in every_claim() if claim.applies(data)] + [*self.more_claims]
+        usual = (self.reworded.get(claim.proposition.id, claim) for claim in every_claim())
+        every = [claim for claim in (*self.leading_claims, *usual) if claim.applies(data)]
         ids = [claim.proposition.id for claim in every]
         if self.chosen is not None and (not self.chosen or not set(self.chosen) <= set(ids)):
             raise ValueError(f"claims must be among {', '.join(ids)}; got {list(self.chosen)}")
@@ -54,7 +56,9 @@ def run(networks: Sequence[Data], plan: Plan) -> Audit:
     replicates: list[int | str] = [*range(1, first.blocks + 1)] if first.blocks > 1 else [*names]
     groups = [[data] for data in networks] if first.blocks > 1 else [list(networks)]
     claims: list[tuple[Proposition, list[Cell]]] = []
-    said = []
+    paragraphs: list[str] = []
+    said: list[str] = []
+    shown_with = next((c for c in to_run if c not in plan.leading_claims), to_run[0])
     # The matrices are thin, and BLAS threads would only wait for each other.
     with (
         threadpool_limits(1, user_api="blas"),
@@ -66,10 +70,11 @@ def run(networks: Sequence[Data], plan: Plan) -> Audit:
             for group in groups:
                 file = {"file": group[0].vectors.name} if len(groups) > 1 else {}
                 overviews = (exhibits.overview(data, left[data]) for data in group)
-                shows = [] if claims else [plan.show, *overviews]
+                shows = [plan.show, *overviews] if claim is shown_with else []
                 own = list(_cells(claim, group, replicates, file, shows))
                 if claim.say and (sentence := claim.say(group, own)):
-                    said.append(f"{file['file']}: {sentence}" if file else sentence)
+                    its_place = paragraphs if claim in plan.leading_claims else said
+                    its_place.append(f"{file['file']}: {sentence}" if file else sentence)
                 cells += own
                 bar.update()
             claims.append((claim.proposition, cells))
@@ -86,7 +91,7 @@ def run(networks: Sequence[Data], plan: Plan) -> Audit:
     made_with = provenance(Path.cwd(), time.monotonic() - plan.started, libraries)
     about = Run(
         title=f"Audit of {names[0] if len(names) == 1 else f'{len(names)} networks'}",
-        scope=" ".join(filter(None, sentences)),
+        scope="\n\n".join([*paragraphs, " ".join(filter(None, sentences))]),
         primer="tpr",
         selection=f"the claims {', '.join(plan.chosen)}" if plan.chosen else None,
         replicate="block" if first.blocks > 1 else "network",
@@ -123,7 +128,11 @@ def _cells(
         for show in shows:
             show(evidence)
         cell = judge(evidence, params)
-        if cell.verdict == "void":
+        if cell.items:  # Their own controls say what to do.
+            is_short = cell.verdict in ("void", "inconclusive")
+            if is_short and all(control.held for control in cell.controls[1:]):
+                cell = replace(cell, reason=". ".join(filter(None, [cell.reason, claim.advice])))
+        elif cell.verdict == "void":
             advice = text.what_would_decide(group[0], rows, claim.advice)
             cell = replace(cell, reason=f"{cell.reason}. {advice}")
         elif cell.verdict == "inconclusive" and group[0].blocks > 1:

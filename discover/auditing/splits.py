@@ -22,7 +22,7 @@ class Split:
 
 def split_rows(vectors: Vectors, rng: np.random.Generator) -> Split:
     """60%, 15% and 25% of the distinct sequences, except where files say which part a row is."""
-    count = len(distinct(vectors.sequences))
+    count = len(distinct(vectors.rows))
     if count < MIN_SEQUENCES:
         raise ValueError(
             f"{vectors.name} has {count} distinct sequences; an audit needs {MIN_SEQUENCES}"

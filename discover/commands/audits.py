@@ -15,7 +15,8 @@ from discover.auditing.exhibits import SCHEMES_TITLE, scheme_scores
 from discover.auditing.result import Audit
 from discover.auditing.run import Plan
 from discover.commands.inputs import is_a_scheme, reading_of, say
-from discover.language.places import Readout
+from discover.language.readout import Readout
+from discover.language.rows import Rows
 from discover.probes.descriptions import GIVEN
 from discover.probes.hypotheses import Hypothesis
 from discover.readers.sentences import read_sentences
@@ -106,23 +107,14 @@ def audit_lm(arguments: Namespace) -> None:
     check_usable(arguments.out)
     reading = reading_of(arguments)
     sentences = read_sentences(arguments.sentences, reading)
-    site = Readout(arguments.token, is_pooled=bool(arguments.pool))
-    site.in_sentences(sentences)  # For its checks, before the model is loaded
+    readout = Readout(arguments.token, arguments.pool, arguments.layer)
+    rows = Rows.of(sentences, readout, arguments.edits, reading.notes)
     say(reading.notes)
-    has_answers = any(sentence.answer is not None for sentence in sentences)
-    from discover.language.layers import audit_layers
+    from discover.language.audit import audit_model
     from discover.subjects.language_model import LanguageModel  # These load torch.
 
     model = LanguageModel.load(
-        arguments.model, arguments.device, to_answer=has_answers, dtype=arguments.dtype
+        arguments.model, arguments.device, to_answer=rows.has_answers, dtype=arguments.dtype
     )
-    folder = Path(arguments.model)
-    name = folder.resolve().name if folder.is_dir() else arguments.model
-    inputs = {
-        "Model": arguments.model,
-        "Input": _described(arguments.sentences),
-        "States": str(site),
-    }
-    plan = Plan(arguments.claims, inputs)
-    found = audit_layers(model, name, sentences, site, arguments.seed, plan, reading.notes)
-    _finish_audit(found, arguments.out)
+    plan = Plan(arguments.claims, {"Input": _described(arguments.sentences)})
+    _finish_audit(audit_model(model, arguments.model, rows, arguments.seed, plan), arguments.out)

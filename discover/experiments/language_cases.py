@@ -1,17 +1,15 @@
-"""The tasks that GPT-2 is given. Each seed draws its own words and rows.
+"""The tasks that GPT-2 is given, as rows for `discover.audit_lm`. Each seed draws its own.
 
 The prompts were chosen on pilot seed 1000, by the model's own accuracy alone.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import cycle
+from typing import Any
 
 import numpy as np
 
-from discover.subjects.language_model import LanguageModel
-from discover.subjects.prompts import Prompt, Wording
 from discover.subjects.splitting import shuffled
 
 THINGS = """
@@ -24,16 +22,22 @@ NAMES = """
 Mary John Tom James Dan Martin Amy Joseph Jim Peter Paul Bob Alice Anna Kate Sarah Laura Emma David
 Michael Mark Steve Lisa Susan Rachel Emily Jack Sam Ben Henry Alex Helen
 """.split()  # noqa: SIM905
+CITIES = """
+Rome Cairo Paris London Berlin Tokyo Madrid Boston Chicago Moscow Sydney Dublin Vienna Athens Lima
+Seattle Denver Dallas Miami Toronto Oslo Prague Lisbon Munich Milan Delhi Seoul Houston Atlanta
+Geneva Warsaw Bangkok
+""".split()  # noqa: SIM905
 
+# Without the worked examples, GPT-2 picks the right one of the two cities 55% of the time.
+HOMES = (
+    "Facts: Carl lives in Leeds. Nina lives in Lyon. Carl lives in Leeds.\n"
+    "Facts: Ruth lives in Naples. Ivan lives in Perth. Ivan lives in Perth.\n"
+    "Facts: {name1} lives in {city1}. {name2} lives in {city2}."
+)
 ITEMS = " {first} {second} {third} {fourth}"
 LIST = (
     "In: apple house train music\nOut: apple house train music\n"
-    f"In: snow chair dog letter\nOut: snow chair dog letter\nIn:{ITEMS}\nOut:"
-)
-THREE_ITEMS = " {first} {second} {third}"
-SHORT_LIST = (
-    "In: apple house train: apple house train\nIn: snow chair letter: snow chair letter\n"
-    f"In: green never music: green never music\nIn:{THREE_ITEMS}:"
+    f"In: snow chair dog letter\nOut: snow chair dog letter\nIn:{ITEMS}\n"
 )
 LONG_LIST = (
     "In: apple house train music\nNote: It was late.\nOut: apple house train music\n"
@@ -42,66 +46,61 @@ LONG_LIST = (
     "long. We walked for most of it, and we spoke very little on the way. At noon it began to "
     "rain, so we stopped under a roof and waited for an hour. When the sky cleared we went on, a "
     "little faster than before, because it was getting late. Nobody met us when we came in. We sat "
-    "down, took off our shoes, and agreed that we would not do it again.\nOut:"
+    "down, took off our shoes, and agreed that we would not do it again.\n"
 )
-_GIFTS = (
-    "When Carl and Nina met, Nina gave a pen to Carl. "
-    "When Ruth and Ivan met, Ruth gave a pen to Ivan. When"
+THREE_ITEMS = " {first} {second} {third}"
+SHORT_LIST = (
+    "In: apple house train: apple house train\nIn: snow chair letter: snow chair letter\n"
+    f"In: green never music: green never music\nIn:{THREE_ITEMS}"
 )
-GIFTS = (
-    _GIFTS + " {subject} and {receiver} met, {subject} gave a pen to",
-    _GIFTS + " {receiver} and {subject} met, {subject} gave a pen to",
-)
-WORDS_TO_FIT = 1500
-NEW_WORDS = 100
-
-
-@dataclass(frozen=True)
-class Rows:
-    fit: list[Prompt]
-    test: list[Prompt]
-    has_new_words: bool = False  # The fit has no word of the test rows.
+FOUR = ("first", "second", "third", "fourth")
+WORDS_TO_FIT, NEW_WORDS = 1200, 100
+# From a tokenizer and a generator: the words of the fit's rows, and those of the held-out rows
+Words = Callable[[Any, np.random.Generator], tuple[list[str], list[str]]]
+Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class LanguageCase:
-    wordings: Sequence[str]
-    answer: str
-    # The words for the fit's rows, and those for the test rows if they are others
-    words: Callable[[LanguageModel, np.random.Generator], tuple[list[str], list[str] | None]]
+    context: str
+    questions: Mapping[str, str]  # With their answers
+    words: Mapping[tuple[str, ...], Words]  # By the roles that draw on them
     fit_rows: int
     test_rows: int
-    is_mapped: bool = False  # Edits are also tried at one site after another.
+    edits: Sequence[str]
+    withholds: str = ""  # "pairs" are withheld in a test of their own, and "words" in every test.
+    has_a_ladder: bool = False
 
-    def draw(self, model: LanguageModel, rng: np.random.Generator) -> Rows:
-        words, new_words = self.words(model, rng)
-        if new_words:
-            fit = self._rows(words, self.fit_rows, rng)
-            return Rows(fit, self._rows(new_words, self.test_rows, rng), has_new_words=True)
-        rows = self._rows(words, self.fit_rows + self.test_rows, rng)
-        return Rows(rows[: self.fit_rows], rows[self.fit_rows :])
-
-    def _rows(self, words: list[str], count: int, rng: np.random.Generator) -> list[Prompt]:
-        """No two have the same words in the same roles, and none has a word twice."""
-        wordings = list(map(Wording.parse, self.wordings))
-        roles = tuple(dict.fromkeys(slot.role for slot in wordings[0].slots))
-        drawn: dict[tuple[str, ...], None] = {}
-        while len(drawn) < count:
-            drawn[tuple(words[i] for i in rng.choice(len(words), len(roles), replace=False))] = None
-        answer = Wording.parse(self.answer)
-        pairs = zip(drawn, cycle(wordings), strict=False)
-        return [Prompt(symbols, roles, wording, answer) for symbols, wording in pairs]
-
-
-def some_of(
-    words: list[str], count: int
-) -> Callable[[LanguageModel, np.random.Generator], tuple[list[str], None]]:
-    return lambda model, rng: (shuffled(words, rng)[:count], None)
+    def draw(self, tokenizer: Any, rng: np.random.Generator) -> list[Record]:
+        """Give the fit's rows, then the held-out ones. No two are alike, or have a word twice."""
+        pools = {roles: words(tokenizer, rng) for roles, words in self.words.items()}
+        rows: dict[str, Record] = {}
+        while len(rows) < self.fit_rows + self.test_rows:
+            fillers: dict[str, str] = {}
+            for roles, both in pools.items():
+                pool = both[len(rows) >= self.fit_rows]
+                drawn = rng.choice(len(pool), len(roles), replace=False)
+                fillers |= zip(roles, (pool[i] for i in drawn), strict=True)
+            questions = [
+                {"question": question.format(**fillers), "answer": answer.format(**fillers)}
+                for question, answer in self.questions.items()
+            ]
+            context = self.context.format(**fillers)
+            rows[context] = {"sentence": context, "roles": fillers, "questions": questions}
+        return list(rows.values())
 
 
-def common_words(model: LanguageModel, rng: np.random.Generator) -> tuple[list[str], list[str]]:
-    """Words of one token, from the start of the vocabulary, where the common ones are."""
-    tokens = (model.tokenizer.decode([token]) for token in range(12_000))
+def some_of(words: list[str], count: int) -> Words:
+    def draw(tokenizer: Any, rng: np.random.Generator) -> tuple[list[str], list[str]]:
+        drawn = shuffled(words, rng)[:count]
+        return drawn, drawn
+
+    return draw
+
+
+def common_words(tokenizer: Any, rng: np.random.Generator) -> tuple[list[str], list[str]]:
+    """Draw words of one token, from the start of the vocabulary, where the common ones are."""
+    tokens = (tokenizer.decode([token]) for token in range(12_000))
     unused = (
         token[1:]
         for token in tokens
@@ -113,8 +112,41 @@ def common_words(model: LanguageModel, rng: np.random.Generator) -> tuple[list[s
 
 # The sizes are what ten minutes on two cores allow.
 CASES = {
-    "list": LanguageCase([LIST], ITEMS, some_of(THINGS, 20), 320, 40, is_mapped=True),
-    "indirect object": LanguageCase(GIFTS, " {receiver}", some_of(NAMES, 20), 240, 50),
-    "long list": LanguageCase([LONG_LIST], ITEMS, some_of(THINGS, 6), 48, 16),
-    "new words": LanguageCase([SHORT_LIST], THREE_ITEMS, common_words, 1800, 50),
+    "who lives where": LanguageCase(
+        HOMES,
+        {" {name1} lives in": " {city1}", " {name2} lives in": " {city2}"},
+        {("name1", "name2"): some_of(NAMES, 16), ("city1", "city2"): some_of(CITIES, 16)},
+        fit_rows=200,
+        test_rows=36,
+        edits=["swap name1 and name2", "swap city1 and city2"],
+        withholds="pairs",
+        has_a_ladder=True,
+    ),
+    "list": LanguageCase(
+        LIST,
+        {"Out:": ITEMS},
+        {FOUR: some_of(THINGS, 16)},
+        fit_rows=200,
+        test_rows=24,
+        edits=["swap first and third"],
+        withholds="pairs",
+        has_a_ladder=True,
+    ),
+    "long list": LanguageCase(
+        LONG_LIST,
+        {"Out:": ITEMS},
+        {FOUR: some_of(THINGS, 5)},
+        fit_rows=40,
+        test_rows=12,
+        edits=[],
+    ),
+    "new words": LanguageCase(
+        SHORT_LIST,
+        {":": THREE_ITEMS},
+        {FOUR[:3]: common_words},
+        fit_rows=1400,
+        test_rows=24,
+        edits=["swap first and third"],
+        withholds="words",
+    ),
 }

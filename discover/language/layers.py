@@ -1,113 +1,182 @@
-"""Audit a language model: choose a layer apart from the test rows, then audit that layer."""
+"""The tests of structure at one site: every hypothesis at every layer, and the layer to audit."""
 
-from dataclasses import replace
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from discover.auditing.choice import MARGIN
 from discover.auditing.data import Data
-from discover.auditing.result import Audit
-from discover.auditing.run import Plan, run
-from discover.auditing.splits import Split
-from discover.language import places
-from discover.language.answering import Answering
-from discover.language.places import Readout
-from discover.plumbing.progress import progress
-from discover.probes.descriptions import BAG, GIVEN, PairTable
+from discover.language.places import Locator
+from discover.language.rows import WORD_ORDER, Rows
+from discover.probes.descriptions import BAG, FittedTPR, PairTable
 from discover.probes.hypotheses import Hypothesis
+from discover.probes.study import Description, Encoder, Sample
 from discover.readers.sentences import Labelled
+from discover.report.numbers import listed, runs_of
 from discover.subjects.language_model import LanguageModel
-from discover.subjects.stored import Vectors
+from discover.subjects.stored import StoredRow, Vectors
+from discover.subjects.subject import Row
+from discover.tpr.errors import share
 from discover.tpr.inputs import Array
 from discover.verdicts.evidence import Evidence
 
-NO_ANSWERS = (
-    "No row had an answer, so nothing causal was tested: the model may not use this structure."
-)
-ANSWER_AS_A_ROLE = (
-    "What the file calls answer is a word of each sentence, and was read as a role. For the text "
-    'that the model should go on with, give it beside "roles" in JSON lines.'
-)
-WITH_ANSWERS = (
-    "Substitution and surgery are not at that one site, but at every layer of every token after "
-    "the sentences' common prefix."
-)
+LAST_WORD = "the last word alone"
 
 
-def audit_layers(
-    model: LanguageModel,
-    name: str,
-    sentences: list[Labelled],
-    where: Readout,
-    seed: int,
-    plan: Plan,
-    notes: list[str],
-) -> Audit:
-    given = Hypothesis(GIVEN, [sorted(sentence.fillers) for sentence in sentences])
-    hypotheses = [given, Hypothesis("word order", places.word_order(sentences))]
-    vectors = replace(_as_vectors(name, sentences), notes=notes)
-    without_states = Data(vectors, hypotheses, schemes=(), tested=given, seed=(seed,))
-    rows = without_states.split
-    states = model.states([sentence.text for sentence in sentences], where.in_sentences(sentences))
+@dataclass(frozen=True, eq=False)
+class LastWord:
+    """A vector for the last word that the token has read, whether or not it has a role."""
 
-    def at(layer: int) -> Data:
-        array = _standardised(states[layer], rows)
-        subject = replace(vectors, name=f"{name}, layer {layer}", array=array)
-        return replace(without_states, subject=subject)
+    words: Sequence[str]  # By row number
+    fitted: FittedTPR | None = None
 
-    gains = {}
-    curves: dict[str, list[float | None]] = {GIVEN: [None] * len(states), BAG: [None] * len(states)}
-    for layer in range(len(states)):
-        if _varies(states[layer], rows):
-            data = at(layer)
-            fits = {GIVEN: data.tpr, BAG: PairTable(BAG)}
-            for scheme, fit in fits.items():
-                curves[scheme][layer] = data.r2_of(fit, data.study)
-            with_roles, without = (data.r2_of(fit, data.choosing) or 0 for fit in fits.values())
-            gains[layer] = with_roles - without
-    gains.pop(0, None)  # Layer 0 is only the token's embedding: the model has computed nothing.
-    if not gains:
-        raise ValueError("the states at that token are the same for every sentence: choose another")
-    best = max(gains, key=gains.__getitem__)
+    def _alone(self, rows: Sequence[Row]) -> list[Row]:
+        return [Row((self.words[row.number],)) for row in rows if isinstance(row, StoredRow)]
 
-    def show_layers(evidence: Evidence) -> None:
-        layers = range(len(states))
-        evidence.curve("Held-out R² by layer", layers, curves, x_label="layer", y_label="R²")
+    def fit(self, sample: Sample, rng: np.random.Generator) -> "LastWord":
+        return replace(
+            self, fitted=PairTable(BAG).fit(sample.with_rows(self._alone(sample.rows)), rng)
+        )
 
-    scope = (
-        f"Standardised states {where}, in layer {best} of {len(states) - 1}: there the roles "
-        "gained most over a bag of words, apart from the test rows."
+    def encode(self, rows: Sequence[Row]) -> Array:
+        assert self.fitted
+        return self.fitted.encode(self._alone(rows))
+
+
+class Layers:
+    def __init__(self, model: LanguageModel, name: str, rows: Rows, seed: int) -> None:
+        texts = [sentence.text for sentence in rows.sentences]
+        self._readout, self._name = rows.readout, name
+        # In one order of roles, so that the same fillers are the same sequence.
+        sequences = [tuple(map(row.fillers.get, sorted(row.fillers))) for row in rows.sentences]
+        has_features = rows.locators[0].features or any(row.words for row in rows.sentences)
+        vectors = Vectors(name, sequences, np.empty(0), notes=rows.notes)
+        vectors = replace(vectors, texts=texts if has_features else None)
+        hypotheses = _hypotheses(rows)
+        last_word = None if rows.readout.pool else LastWord(_last_words(model, texts, rows))
+        self._data = Data(vectors, hypotheses, schemes=(), tested=hypotheses[0], seed=(seed,))
+        self._data = replace(self._data, one_word=last_word)
+        self._split = self._data.split  # For its checks, before the model runs
+        self._states = model.states(texts, rows.where)
+        count, wanted = len(self._states), rows.readout.layer
+        if wanted is not None and not -count <= wanted < count:
+            raise ValueError(f"there is no layer {wanted}: this model has 0 to {count - 1}")
+
+        self._fits: dict[str, Description[Encoder]] = {
+            **{one.name: PairTable(one, complete=True) for one in hypotheses},
+            BAG: PairTable(BAG),
+            **({LAST_WORD: last_word} if last_word else {}),
+        }
+        self._choosing: dict[int, dict[str, float]] = {}
+        self._test: dict[int, dict[str, float | None]] = {}
+        for layer in filter(self._varies, range(count)):
+            data, fits = self.at(layer), self._fits.items()
+            self._choosing[layer] = {n: data.r2_of(fit, data.choosing) or 0.0 for n, fit in fits}
+            self._test[layer] = {n: data.r2_of(fit, data.study) for n, fit in fits}
+
+    def at(self, layer: int) -> Data:
+        name = f"{self._name}, layer {layer}"
+        return replace(
+            self._data, subject=replace(self._data.vectors, name=name, array=self._states[layer])
+        )
+
+    def _varies(self, layer: int) -> bool:
+        """At a full stop, layer 0 can be one constant vector, give or take rounding."""
+        states, split = self._states[layer], self._split
+        parts = ([row.number for row in part] for part in (split.fit, split.choose, split.test))
+        return all(np.ptp(states[p], axis=0).max() > 1e-4 * np.abs(states).mean() for p in parts)
+
+    @cached_property
+    def leading(self) -> dict[str, list[int]]:
+        """By hypothesis, the layers in which it leads every other fit."""
+        found: dict[str, list[int]] = {one.name: [] for one in self._data.hypotheses}
+        for layer, scores in self._choosing.items():
+            second, best = sorted(scores, key=scores.__getitem__)[-2:]
+            if best in found and share(scores[best], scores[second]) > MARGIN:
+                found[best].append(layer)
+        return found
+
+    @cached_property
+    def chosen(self) -> int:
+        """Where the user's roles gain most over the fits without roles, of the layers they lead."""
+        name = self._data.hypotheses[0].name
+        if self._readout.layer is not None:
+            layers = [int(self._readout.layer) % len(self._states)]
+        else:  # In layer 0 the model has computed nothing.
+            layers = [n for n in self.leading[name] if n] or [n for n in self._choosing if n]
+
+        def gain(layer: int) -> float:
+            scores = self._choosing[layer]
+            return scores[name] - max(scores[BAG], scores.get(LAST_WORD, -np.inf))
+
+        if not layers or layers[0] not in self._choosing:
+            raise ValueError(
+                "the states there are the same for every sentence: choose another site"
+            )
+        return max(layers, key=gain)
+
+    def in_words(self) -> str:
+        why = "where the roles gained most over fits without roles, apart from the test rows"
+        leads = [
+            f"{name} in {runs_of(layers, 'layer')}"
+            for name, layers in self.leading.items()
+            if layers
+        ]
+        return (
+            f"The tests of structure read the states {self._readout}, in layer {self.chosen} of "
+            f"{len(self._states) - 1}, {why if self._readout.layer is None else 'as was asked'}."
+        ) + f" At that token the best fit is by {listed(leads)}." * bool(leads)
+
+    def show(self, evidence: Evidence) -> None:
+        layers = range(len(self._states))
+        curves = {name: [self._test.get(n, {}).get(name) for n in layers] for name in self._fits}
+        title = f"Held-out R² by layer, {self._readout}. Layer {self.chosen} is audited"
+        evidence.curve(title, layers, curves, x_label="layer", y_label="R²")
+
+
+def _last_words(model: LanguageModel, texts: list[str], rows: Rows) -> list[str]:
+    ids, positions = model.tokenize(texts, rows.where)
+    read = (
+        model.tokenizer.decode(row[max(0, at - 12) : at + 1])
+        for row, at in zip(ids, positions, strict=True)
     )
-    plan = replace(plan, scope=scope, show=show_layers)
-    causal = NO_ANSWERS
-    if any(sentence.has_a_role_called_answer for sentence in sentences):
-        causal = f"{NO_ANSWERS} {ANSWER_AS_A_ROLE}"
-    with progress("Running the model", unit="row") as bar:
-        if any(sentence.answer is not None for sentence in sentences):
-            answering = Answering(model, sentences, rows, (seed,), bar.update)
-            plan, causal = replace(plan, more_claims=answering.claims()), WITH_ANSWERS
-        return run([at(best)], replace(plan, causal_scope=causal))
+    return [(re.findall(r"\w+", text) or [""])[-1] for text in read]
 
 
-def _as_vectors(name: str, sentences: list[Labelled]) -> Vectors:
-    if all(len(sentence.fillers) < 2 for sentence in sentences):
-        raise ValueError("no sentence has two roles, so there is no binding to audit")
-    # In one order of roles, so that the same fillers are the same sequence.
-    roles = [sorted(sentence.fillers) for sentence in sentences]
-    sequences = [
-        tuple(sentence.fillers[role] for role in its_roles)
-        for sentence, its_roles in zip(sentences, roles, strict=True)
+def _hypotheses(rows: Rows) -> list[Hypothesis]:
+    """Label the first hypothesis's fillers by each. One that has other fillers is left out."""
+    found = []
+    for number, name in enumerate(rows.names):
+        pairs = [(row, row.hypotheses[number]) for row in rows.sentences]
+        if all(sorted(a.fillers.values()) == sorted(b.fillers.values()) for a, b in pairs):
+            locators = rows.locators[0], rows.locators[number]
+            found.append(Hypothesis(name, [_relabelled(pair, locators) for pair in pairs]))
+        else:
+            rows.notes.append(
+                f"{name} has other fillers than {rows.names[0]}, so only the maps compare them."
+            )
+    orders = (_in_order(row, rows.locators[0]) for row in rows.sentences)
+    return [
+        *found,
+        Hypothesis(
+            WORD_ORDER, [[f"word {o.index(role) + 1}" for role in sorted(o)] for o in orders]
+        ),
     ]
-    return Vectors(name, sequences, np.empty(0))
 
 
-def _varies(states: Array, rows: Split) -> bool:
-    """At a full stop, layer 0 can be one constant vector, give or take rounding."""
-    parts = (states[[row.number for row in part]] for part in (rows.fit, rows.choose, rows.test))
-    return all(np.ptp(part, axis=0).max() > 1e-4 * np.abs(states).mean() for part in parts)
+def _in_order(sentence: Labelled, locator: Locator) -> list[str]:
+    """Give its roles as their words come. Any that has none comes last."""
+    spans = {role: found.first for role, found in locator.locate(sentence).items()}
+    return sorted(sorted(sentence.fillers), key=lambda role: spans.get(role, (np.inf,)))
 
 
-def _standardised(states: Array, rows: Split) -> Array:
-    """By the fit rows. Otherwise a few huge dimensions would be all that any fit saw."""
-    known = states[[row.number for row in rows.fit]].astype(float)
-    spread = known.std(0)
-    return np.asarray((states - known.mean(0)) / (spread + 1e-6 * spread.mean()))
+def _relabelled(pair: tuple[Labelled, Labelled], locators: tuple[Locator, Locator]) -> list[str]:
+    """For each role of the first, in the order of their names, its filler's role in the second."""
+    first, second = (
+        sorted(_in_order(row, locator), key=row.fillers.__getitem__)
+        for row, locator in zip(pair, locators, strict=True)
+    )
+    return [other for _, other in sorted(zip(first, second, strict=True))]

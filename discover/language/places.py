@@ -1,81 +1,120 @@
 """Where the roles' words stand in their sentences."""
 
+import os
+import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from discover.language.wordings import end_of_the_prefix
 from discover.readers.sentences import Labelled
-from discover.subjects.words import Span, occurrences
+from discover.subjects.words import LETTER, Span, occurrences
 
-ABSENT = "not in the sentence"
+SAMPLE = 2000  # Of the sentences, to find where features stand
+# Where a feature stands: at another role's word, at the sentence's word of that index, or nowhere
+Rule = str | int | None
 
 
-def _spans(sentence: Labelled, role: str, start: int) -> list[Span]:
-    """After the prefix if it is there, since worked examples may have any word."""
-    if role in sentence.spans:
-        return [sentence.spans[role]]
-    word, text = sentence.fillers[role], sentence.text
-    found = occurrences(word, text, start) or occurrences(word, text, in_any_case=True)
-    return [match.span() for match in found]
+class Located(NamedTuple):
+    first: Span
+    again: list[Span]  # Later mentions that no other role takes
 
 
 @dataclass(frozen=True)
-class Readout:
-    """Where a sentence's state is read."""
+class Locator:
+    """Finds each role's word. A feature is a filler that is no word of the text."""
 
-    token: int | str = -1  # An index among its own tokens, or the role whose word to read at
-    is_pooled: bool = False
+    prefix: str = ""  # Common to the sentences. It may hold worked examples, in no role.
+    features: dict[str, Rule] = field(default_factory=dict)  # By role, where no word is given
 
-    def __str__(self) -> str:
-        if self.is_pooled:
-            return "averaged over all tokens"
-        return (
-            f"at token {self.token}"
-            if isinstance(self.token, int)
-            else f"at the word in the role {self.token}"
-        )
+    @classmethod
+    def of(cls, sentences: Sequence[Labelled]) -> "Locator":
+        of_words, sample = cls(_prefix(sentences)), sentences[:SAMPLE]
+        found = list(map(of_words.locate, sample))
+        features = {}
+        for role in dict.fromkeys(role for sentence in sample for role in sentence.fillers):
+            rows = [(s, at) for s, at in zip(sample, found, strict=True) if role in s.fillers]
+            if 2 * sum(role in at for _, at in rows) < len(rows):
+                features[role] = of_words._first_word_that_tells(role, rows)
+        return cls(of_words.prefix, features)
 
-    def in_sentences(self, sentences: Sequence[Labelled]) -> int | list[Span] | Literal["mean"]:
-        if self.is_pooled:
-            return "mean"
-        if isinstance(self.token, int):
-            return self.token
-        role, start = self.token, end_of_the_prefix(sentences)
-        spans = []
-        for sentence in sentences:
-            where = f"--token: the sentence on line {sentence.line}"
-            if role not in sentence.fillers:
-                raise ValueError(f"{where} has no role {role!r}")
-            word, found = sentence.fillers[role], _spans(sentence, role, start)
-            if not found:
-                raise ValueError(f"{where} does not contain the word {word!r}")
-            if len(found) > 1:
-                raise ValueError(
-                    f"{where} has {word!r} {len(found)} times. Say which is the {role} by its "
-                    f'span, in JSON lines: "roles": {{"{role}": {list(found[0])}}}'
-                )
-            spans += found
-        return spans
-
-
-def word_order(sentences: Sequence[Labelled]) -> list[list[str]]:
-    """For each sentence's roles, in the order of their names: which word of them comes first.
-
-    Roles that have one word take its occurrences in turn.
-    """
-    start = end_of_the_prefix(sentences)
-    labels = []
-    for sentence in sentences:
-        used: Counter[str] = Counter()
-        places = {}
-        for role, word in sentence.fillers.items():
-            if spans := _spans(sentence, role, start):
-                places[role] = spans[used[word] % len(spans)]
-                used[word] += 1
-        order = {
-            role: f"word {n}" for n, role in enumerate(sorted(places, key=places.__getitem__), 1)
+    def locate(self, sentence: Labelled) -> dict[str, Located]:
+        """Roles that have one word take its mentions in turn. A role that has none is left out."""
+        found = {role: Located(span, []) for role, span in sentence.spans.items()}
+        words = {
+            role: sentence.words.get(role, filler)
+            for role, filler in sentence.fillers.items()
+            if role not in found and (role not in self.features or role in sentence.words)
         }
-        labels.append([order.get(role, ABSENT) for role in sorted(sentence.fillers)])
-    return labels
+        takers: Counter[str] = Counter(words.values())
+        taken: Counter[str] = Counter()
+        for role, word in words.items():
+            if spans := self.mentions(word, sentence):
+                again = [] if taken[word] else spans[takers[word] :]
+                found[role] = Located(spans[taken[word] % len(spans)], again)
+                taken[word] += 1
+        for role, rule in self.features.items():
+            if role in sentence.fillers and (span := self._by_rule(rule, sentence, found)):
+                found.setdefault(role, Located(span, []))
+        return found
+
+    def mentions(self, word: str, sentence: Labelled) -> list[Span]:
+        """After the prefix if it is there, and not as the "York" of "New York"."""
+        text = sentence.text
+        start = len(self.prefix) * text.startswith(self.prefix)
+        spans = occurrences(word, text, start) or occurrences(word, text, in_any_case=True)
+        longer = (other for other in sentence.fillers.values() if word in other != word)
+        wholes = [at for other in longer for at in occurrences(other, text)]
+        return [span for span in spans if not any(span[0] in range(*at) for at in wholes)] or spans
+
+    def _by_rule(self, rule: Rule, sentence: Labelled, found: dict[str, Located]) -> Span | None:
+        if isinstance(rule, int):
+            start = len(self.prefix) * sentence.text.startswith(self.prefix)
+            words = list(re.compile(f"{LETTER}+").finditer(sentence.text, start))
+            return words[rule].span() if -len(words) <= rule < len(words) else None
+        return found[rule].first if rule in found else None
+
+    def _first_word_that_tells(
+        self, role: str, rows: list[tuple[Labelled, dict[str, Located]]]
+    ) -> Rule:
+        """It always goes with one filler, and recurs often enough for that to be no chance."""
+        first, in_the_first = rows[0]
+        count = len(re.findall(f"{LETTER}+", first.text[len(self.prefix) :]))
+        rules: list[Rule] = [*in_the_first, *range(count), *range(-count, 0)]
+        rules.sort(key=lambda rule: self._by_rule(rule, first, in_the_first) or (0, 0))
+        for rule in rules:
+            spans = [(self._by_rule(rule, row, found), row) for row, found in rows]
+            pairs = {(row.text[slice(*span)], row.fillers[role]) for span, row in spans if span}
+            words = {word for word, _ in pairs}
+            if all(span for span, _ in spans) and 1 < len(words) == len(pairs) <= len(rows) / 2:
+                return rule
+        return None
+
+
+def _prefix(rows: Sequence[Labelled]) -> str:
+    end = len(os.path.commonprefix([row.text for row in rows]))  # noqa: RUF071
+    # Fillers can begin alike, as "the cat" and "the cow" do.
+    cut_through = (
+        start
+        for row in rows
+        for word in row.fillers.values()
+        for start, stop in occurrences(word, row.text, max(0, end - len(word)))
+        if start < end < stop
+    )
+    return re.sub(rf"{LETTER}+\Z", "", rows[0].text[: min(cut_through, default=end)])
+
+
+def where_features_stand(locator: Locator, sentence: Labelled) -> list[str]:
+    """Say what was inferred, by an example."""
+    found = locator.locate(sentence)
+    return [
+        f"The fillers of {role} are no words of the text, and were taken for features "
+        + (
+            f"of the word that is “{sentence.text[slice(*found[role].first)]}” on line "
+            f"{sentence.line}."
+            if role in found
+            else "of the whole sentence."
+        )
+        for role in locator.features
+        if role in sentence.fillers
+    ]

@@ -15,7 +15,7 @@ import numpy as np
 from discover.probes.descriptions import FittedTPR, PairTable
 from discover.probes.fit import r2
 from discover.probes.hypotheses import Hypothesis
-from discover.probes.study import Sample, Score, Study
+from discover.probes.study import Description, Encoder, Sample, Score, Study
 from discover.subjects.splitting import deal
 from discover.subjects.subject import Row, Subject
 from discover.tpr.counts import numbered
@@ -118,7 +118,10 @@ class Order:
         return self.tpr - self.order_blind
 
 
-def order(study: Study[Subject], description: PairTable) -> Order:
+def order(
+    study: Study[Subject], description: PairTable, rival: Description[Encoder] | None = None
+) -> Order:
+    """Where a further `rival` does better than the fit in another order, it takes its place."""
     bag = r2(study, description.without_roles())
-    blind = share(r2(study, OrderBlind(description)), bag)
-    return Order(share(r2(study, description), bag), np.maximum(blind, 0))
+    blind = [share(r2(study, one), bag) for one in (OrderBlind(description), rival) if one]
+    return Order(share(r2(study, description), bag), np.max(blind, axis=0).clip(0))

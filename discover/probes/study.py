@@ -4,7 +4,7 @@ import math
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Generic, Protocol, TypeVar, cast
 
 import numpy as np
@@ -16,6 +16,7 @@ from discover.tpr.inputs import Array
 
 # One number for a study as a whole. Otherwise one for each block of its rows, or for each seed.
 Score = float | Array
+EACH_SEQUENCE = 0  # As a number of blocks
 NUMBERS_PER_BATCH = 2**25  # Of states. A subject with one site seldom needs a second batch.
 
 
@@ -105,9 +106,10 @@ class Study(Generic[S]):
         return replace(self, fit=self.fit.with_states(fit), test=self.test.with_states(test))
 
     def average(self, by_row: Array) -> Score:
-        """The mean of a value for each test row."""
-        means = np.bincount(self.block_of_row, by_row) / np.bincount(self.block_of_row)
-        return np.asarray(means) if self.blocks > 1 else float(means[0])
+        """Take the mean of a value for each test row, or of each column of values."""
+        sums = np.apply_along_axis(partial(np.bincount, self.block_of_row), 0, by_row)
+        means = (sums.T / np.bincount(self.block_of_row)).T
+        return float(means[0]) if self.blocks == 1 else np.asarray(means)
 
     def average_by_batch(self, by_row: Callable[[slice], Array]) -> Score:
         self.check_rows()
@@ -122,7 +124,8 @@ class Study(Generic[S]):
     def block_of_row(self) -> Array:
         self.check_rows()
         # The same rows are always dealt alike, so that any two scores on them are paired by block.
-        return deal(self.test.rows, self.blocks, np.random.default_rng(0))
+        blocks = self.blocks or len(distinct(self.test.rows))
+        return deal(self.test.rows, blocks, np.random.default_rng(0))
 
 
 def generator(seed: tuple[int, ...], name: str) -> np.random.Generator:

@@ -55,9 +55,9 @@ class _Batch:
         """After a change that stands for no other input, so that the sites stay as they were."""
         return self.study.subject.run(self.real + change, self.before, wanted)
 
-    def ideal(self, wanted: Sequence[Row]) -> Array:
+    def ideal(self, wanted: Sequence[Row], error: Array | float = 0.0) -> Array:
         subject = self.study.subject
-        return subject.run(subject.states(self.after), self.after, wanted)
+        return subject.run(subject.states(self.after) + error, self.after, wanted)
 
 
 def _scores(
@@ -85,14 +85,18 @@ def changing(study: Study[Runnable], edits: Sequence[Edit]) -> list[Edit]:
 
 
 def steering(
-    study: Study[Runnable], description: Description[Encoder], edits: Sequence[Edit]
+    study: Study[Runnable],
+    description: Description[Encoder],
+    edits: Sequence[Edit],
+    error: Description[Encoder] | None = None,
 ) -> Steering:
+    """With `error`, the ideal's states are off by what that description changes."""
     rng = study.rng("steering")
 
     def arms(batch: _Batch) -> list[Array]:
         change = batch.change(description)
         try:
-            ideal = batch.ideal(batch.after)
+            ideal = batch.ideal(batch.after, batch.change(error) if error else 0.0)
         except CannotTest:  # A file of vectors has no state for a row that is not in it.
             ideal = np.full(len(change), np.nan)
         return [

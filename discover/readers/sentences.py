@@ -1,14 +1,17 @@
 """Sentences labelled with roles: a table with a column per role, or JSON lines."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from discover.plumbing.plain import plain
 from discover.readers.arrays import is_parquet, read_parquet
 from discover.readers.columns import INDEX_NAME
+from discover.readers.questions import checked, listed_in, questions_of
 from discover.readers.text import (
     Reading,
     composed,
@@ -18,10 +21,12 @@ from discover.readers.text import (
     read_json_lines,
     read_text,
 )
-from discover.subjects.words import Span, occurrences
+from discover.subjects.prompts import Question
+from discover.subjects.words import LETTER, Span, occurrences
 
 TEXT_NAMES = ("sentence", "text")
 ANSWER = "answer"
+LISTS = ("questions", "choices")
 ABSENT = re.compile(r"#?N/?A|<NA>|nan|null|none|-|", re.IGNORECASE)
 MAX_LINES = 2_000_000
 Records = dict[int, dict[str, Any]]  # By line
@@ -34,6 +39,20 @@ class Labelled:
     fillers: dict[str, str]  # By role
     answer: str | None = None  # The text that the model should go on with
     spans: dict[str, Span] = field(default_factory=dict)  # Of the roles that gave theirs
+    words: dict[str, str] = field(default_factory=dict)  # Of the features that gave theirs
+    choices: list[Any] | None = None  # Beside `answer`
+    questions: tuple[Question, ...] = ()
+    hypothesis: str = ""  # The name of these roles, if the row has rivals
+    rivals: tuple["Labelled", ...] = ()  # The same sentence, under other hypotheses
+
+    @property
+    def hypotheses(self) -> tuple["Labelled", ...]:
+        return (self, *self.rivals)
+
+    @property
+    def asked(self) -> tuple[Question, ...]:
+        """A plain answer follows the sentence with no question between."""
+        return self.questions if self.answer is None else (checked("", self.answer, self.choices),)
 
     @property
     def has_a_role_called_answer(self) -> bool:
@@ -79,28 +98,64 @@ def _from_table(path: Path, text: str) -> Records:
 def _labelled(line: int, record: dict[str, Any]) -> Labelled:
     """Where "roles" sets them apart, none can be mistaken for the answer or for a remark."""
     text = record.pop(_key(record, *TEXT_NAMES) or "", None)
-    roles = record.get("roles") if isinstance(record.get("roles"), dict) else None
-    answer = None if roles is None else record.get(_key(record, ANSWER) or "")
     if not isinstance(text, str) or not text.strip():
         raise ValueError('needs a "sentence"')
-    if answer is not None and not (isinstance(answer, str) and answer):
-        raise ValueError(f'the answer must be text, as " cat pen", or null; not {answer!r:.40}')
-    fillers, spans = {}, {}
-    for role, value in plain(record if roles is None else roles).items():
+    roles = plain(record.pop("roles")) if isinstance(record.get("roles"), dict) else None
+    questions, choices = (_list(record, name, roles is not None) for name in LISTS)
+    if roles is None:
+        sentence = _with_roles(line, text, plain(record), are_named=False)
+    else:
+        answer = record.pop(_key(record, ANSWER) or "", None)
+        if answer is not None and not (isinstance(answer, str) and answer):
+            raise ValueError(f'the answer must be text, as " cat pen", or null; not {answer!r:.40}')
+        is_nested = bool(roles) and all(map(_is_a_hypothesis, roles.values()))
+        first, *rivals = (
+            replace(_with_roles(line, text, its_roles, are_named=True), hypothesis=name)
+            for name, its_roles in (roles if is_nested else {"": roles}).items()
+        )
+        sentence = replace(first, answer=answer and composed(answer), rivals=tuple(rivals))
+    return replace(sentence, questions=questions_of(questions or []), choices=choices)
+
+
+def _list(record: dict[str, Any], name: str, is_reserved: bool) -> list[Any] | None:
+    """Take it out of the record. Among a table's columns, one of that name may be a role."""
+    key = _key(record, name) or ""
+    found = listed_in(record.get(key))
+    if found is None and is_reserved and record.get(key) is not None:
+        raise ValueError(f'"{name}" must be a list, not {record[key]!r:.40}')
+    if found is not None or is_reserved:
+        record.pop(key, None)
+    return found
+
+
+def _is_a_hypothesis(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() != {"start", "end"} and "filler" not in value
+
+
+def _with_roles(line: int, text: str, roles: dict[str, Any], are_named: bool) -> Labelled:
+    fillers, spans, words = {}, {}, {}
+    for role, value in roles.items():
+        feature = None
+        if are_named and isinstance(value, dict) and "filler" in value:
+            feature, value = value["filler"], value.get("word")
+            if not (feature and value and isinstance(feature, str)):
+                raise ValueError(f'{role} must be like {{"filler": "plural", "word": "keys"}}')
         match value:
-            case [int(start), int(end)] | {"start": int(start), "end": int(end)} if roles:
+            case [int(start), int(end)] | {"start": int(start), "end": int(end)} if are_named:
                 if not 0 <= start < end <= len(text):
                     raise ValueError(f"the span of {role}, {value}, is not in the sentence")
                 spans[role] = len(composed(text[:start])), len(composed(text[:end]))
                 fillers[role] = composed(text[start:end])
-            case list() | dict() if roles:
+            case list() | dict() if are_named:
                 raise ValueError(f"{role} must be a word, a span such as [4, 8], or null")
             case _ if value is not None:
                 word = composed(f"{value:g}" if isinstance(value, float) else str(value))
                 word = word if role.lower() == ANSWER else word.strip()
                 if not ABSENT.fullmatch(word) or word in re.findall(r"[\w/-]+", text):
                     fillers[role] = word
-    return Labelled(line, composed(text), fillers, answer and composed(answer), spans)
+        if feature and role in fillers:
+            words[role], fillers[role] = fillers[role], composed(feature)
+    return Labelled(line, composed(text), fillers, spans=spans, words=words)
 
 
 def _is_a_roles_word(sentence: Labelled) -> bool:
@@ -110,7 +165,8 @@ def _is_a_roles_word(sentence: Labelled) -> bool:
     others = set(fillers.values())
     repeats_others = value not in others and others & set(value.split())
     is_in_the_text = value.casefold() in sentence.text.casefold()
-    return is_in_the_text and not value[:1].isspace() and not repeats_others
+    is_an_answer = value[:1].isspace() or repeats_others or sentence.choices
+    return is_in_the_text and not is_an_answer
 
 
 def _with_its_answer(sentence: Labelled, is_trimmed: bool) -> Labelled:
@@ -132,7 +188,7 @@ def _is_a_role(name: str, sentences: list[Labelled]) -> bool:
     return 2 * found >= len(sample) and not INDEX_NAME.fullmatch(name.lower())
 
 
-def _roles(path: Path, sentences: list[Labelled], are_named: bool, reading: Reading) -> list[str]:
+def _roles(path: object, sentences: list[Labelled], are_named: bool, reading: Reading) -> list[str]:
     names = list(dict.fromkeys(name for sentence in sentences for name in sentence.fillers))
     roles = [name for name in names if are_named or _is_a_role(name, sentences)]
     why = ", whose text is not in the sentences (see --role-columns)"
@@ -159,21 +215,64 @@ def read_sentences(path: Path, reading: Reading | None = None) -> list[Labelled]
         records = read_parquet(path).rename(columns=str).to_dict("index")
     if not records:
         raise ValueError(f"{path} has a header, but no sentences")
+    return sentences_of(records, path, reading, is_a_table)
+
+
+def sentences_of(
+    records: Records, source: object, reading: Reading, is_a_table: bool = False
+) -> list[Labelled]:
+    """Interpret a file's records, or a caller's. `source` names them in messages."""
     are_named = any(isinstance(record.get("roles"), dict) for record in records.values())
     sentences = []
+    unread: dict[str, Any] = {}
     for line, record in records.items():
-        try:
-            sentences.append(_labelled(line, record))
-        except ValueError as error:
-            raise ValueError(f"{path}, line {line}: {error}") from None
+        left = dict(record)
+        with _on_line(source, line):
+            sentences.append(_labelled(line, left))
+        unread |= left
     if not are_named and not all(map(_is_a_roles_word, sentences)):
         sentences = [_with_its_answer(sentence, is_a_table) for sentence in sentences]
 
-    roles = _roles(path, sentences, are_named, reading)
+    roles = _roles(source, sentences, are_named, reading)
     for sentence in sentences:
         for name in sentence.fillers.keys() - roles:
             del sentence.fillers[name]
-        if not sentence.fillers:
-            where = f"{path}, line {sentence.line}"
-            raise ValueError(f"{where}: needs a role whose word is in it, or --role-columns")
+        with _on_line(source, sentence.line):
+            _check(sentence, sentences[0])
+    if are_named and unread:
+        reading.notes.append(f"{source}: did not read the fields {', '.join(map(str, unread))}")
+    for sentence in islice(filter(_lacks_a_space, sentences), 1):
+        reading.notes.append(
+            f"{source}, line {sentence.line}: a question or an answer is joined to the text "
+            "before it with no space. If a word begins there, give it its leading space"
+        )
     return sentences
+
+
+@contextmanager
+def _on_line(source: object, line: int) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{source}, line {line}: {error}") from None
+
+
+def _check(sentence: Labelled, first: Labelled) -> None:
+    if not all(hypothesis.fillers for hypothesis in sentence.hypotheses):
+        raise ValueError("needs a role whose word is in it, or --role-columns")
+    names, usual = ([one.hypothesis for one in row.hypotheses] for row in (sentence, first))
+    if names != usual:
+        raise ValueError(f"has the hypotheses {names}, and the first row {usual}, in that order")
+    if sentence.questions and sentence.answer is not None:
+        raise ValueError('has both "questions" and an "answer": give each question its own')
+    if sentence.choices is not None:
+        checked("", sentence.answer, sentence.choices)
+
+
+def _lacks_a_space(sentence: Labelled) -> bool:
+    joins = (
+        before[-1:] + after[:1]
+        for text, answer, *_ in sentence.asked
+        for before, after in ((sentence.text, text), (sentence.text + text, answer))
+    )
+    return any(re.fullmatch(f"({LETTER}|[.,?!:]){LETTER}", join) for join in joins)

@@ -1,14 +1,17 @@
-"""The figures of exhibits: curves, and points in a plane."""
+"""The figures of exhibits: curves, maps, and points in a plane."""
 
 from itertools import cycle
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from discover.report.joining import Grid, columns
 from discover.report.numbers import exact
-from discover.report.svg import COLOURS, LINE, WIDTH, text_width, wrapped
+from discover.report.svg import COLOURS, LINE, WIDTH, printable, text_width, wrapped
 from discover.report.wording import MOST_SERIES
 from discover.verdicts.exhibits import Curve, Points
 
@@ -53,6 +56,41 @@ def curve_plot(exhibit: Curve) -> Figure:
     axes.yaxis.set_major_locator(MaxNLocator(5))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(FuncFormatter(lambda x, _: exact(float(f"{x:.4g}"))))
+    return figure
+
+
+def map_plot(exhibit: Grid) -> Figure:
+    """A cell with no value is blank, and one past an end of the scale has that end's colour."""
+    assert exhibit.colours
+    colours, names = exhibit.colours, columns(row for _, row in exhibit.rows)
+    labels = ["".join(wrapped(label, WIDTH / 2.5, most=1)) for label, _ in exhibit.rows]
+    scale = wrapped(colours.scale, WIDTH - 2 * RIGHT, most=3)
+    left, tall = max(map(text_width, labels), default=0) + 10, LINE * len(labels)
+    bar = 4 + tall + TICKS + LINE + 4
+    height = bar + 8 + TICKS + LINE * len(scale)
+    figure = Figure((WIDTH / 72, height / 72))
+
+    def panel(x: float, y: float, size: float, values: Any, edges: Any) -> Axes:
+        axes = figure.add_axes(
+            (x / WIDTH, 1 - (y + size) / height, 1 - (x + RIGHT) / WIDTH, size / height)
+        )
+        rows = np.arange(len(values) + 1) - 0.5
+        axes.pcolormesh(edges, rows, values, vmin=colours.low, vmax=colours.high, edgecolors="face")
+        axes.spines[:].set_visible(False)
+        return axes
+
+    values = np.array([[row.get(name) for name in names] for _, row in exhibit.rows], float)
+    axes = panel(left, 4, tall, values, np.arange(len(names) + 1) - 0.5)
+    step = -(-len(names) // 8)
+    axes.set_xticks(range(0, len(names), step), list(map(printable, names[::step])))
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_xlabel(printable(colours.x_label), labelpad=1)
+    axes.tick_params("y", length=0)
+    axes.invert_yaxis()
+    edges = np.linspace(colours.low, colours.high, 21)
+    key = panel(RIGHT, bar, 8, [(edges[1:] + edges[:-1]) / 2], edges)
+    key.set_yticks([])
+    key.set_xlabel("\n".join(scale), labelpad=1)
     return figure
 
 

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from discover.plumbing.names import file_name
 from discover.report import idea, svg
 from discover.report.contrasts import Contrast
-from discover.report.exhibit_plots import curve_plot, points_plot
+from discover.report.exhibit_plots import curve_plot, map_plot, points_plot
+from discover.report.joining import Grid
 from discover.report.numbers import sentence
 from discover.report.plots import comparison_plot
 from discover.verdicts.cells import Cell
@@ -41,7 +42,9 @@ class Figures:
         ]
         return [self._comparison(claim, contrast, part) for part in parts]
 
-    def exhibit(self, claim: Claim, exhibit: Curve | Points) -> Drawn:
+    def exhibit(self, claim: Claim, exhibit: Curve | Points | Grid) -> Drawn:
+        if isinstance(exhibit, Grid):
+            return self._draw(claim.id, partial(map_plot, exhibit), f"A map. {exhibit.title}.")
         if isinstance(exhibit, Curve):
             names = shorten(", ".join(series.name for series in exhibit.series), 300)
             description = f"{exhibit.y_label} against {exhibit.x_label}, for {names}."

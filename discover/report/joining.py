@@ -11,7 +11,17 @@ from msgspec.structs import replace
 
 from discover.report.cases import case_name, where
 from discover.verdicts.cells import Cell
-from discover.verdicts.exhibits import Curve, Exhibit, Heatmap, Json, Note, Points, Table, Values
+from discover.verdicts.exhibits import (
+    Colours,
+    Curve,
+    Exhibit,
+    Heatmap,
+    Json,
+    Note,
+    Points,
+    Table,
+    Values,
+)
 from discover.verdicts.results import Claim
 
 T = TypeVar("T")
@@ -26,6 +36,7 @@ class Grid:
     title: str
     rows: list[tuple[str, dict[str, float | None]]]
     shaded: bool
+    colours: Colours | None = None  # It is then a figure too.
 
     @property
     def span(self) -> tuple[float, float]:
@@ -114,7 +125,9 @@ def _joined(members: list[tuple[Claim, Cell, Exhibit]]) -> Joined:
     if isinstance(first, Points):
         return replace(first, points=pieces)
     rows = [(label, _medians(row)) for label, row in pieces]
-    return Grid(first.title, rows, shaded=isinstance(first, Heatmap))
+    if isinstance(first, Heatmap):
+        return Grid(first.title, rows, shaded=True, colours=first.colours)
+    return Grid(first.title, rows, shaded=False)
 
 
 def _pieces(claim: Claim, cell: Cell, exhibit: Exhibit) -> Sequence[Json]:

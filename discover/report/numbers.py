@@ -1,6 +1,7 @@
 """Numbers and lists, as a person would write them."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
 
 from discover.verdicts.keys import plural
 
@@ -50,6 +51,13 @@ def counted(count: int, noun: str) -> str:
 def listed(items: Sequence[str]) -> str:
     """As in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def runs_of(numbers: Sequence[int], noun: str) -> str:
+    """As in "layers 2 and 8 to 12"."""
+    runs = ([n for _, n in run] for _, run in groupby(enumerate(numbers), lambda at: at[1] - at[0]))
+    spans = [" to ".join(map(str, dict.fromkeys((run[0], run[-1])))) for run in runs]
+    return f"{noun if len(numbers) == 1 else plural(noun)} {listed(spans)}"
 
 
 def sentence(text: str) -> str:

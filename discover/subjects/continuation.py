@@ -1,24 +1,25 @@
-"""Run a causal language model on from a fixed prefix, reading or replacing its blocks' inputs."""
+"""Run a causal language model on from given states, and compute nothing that is not read."""
 
-import copy
 import inspect
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from torch import Tensor, nn
 
 from discover.subjects.language_model import LanguageModel
+from discover.subjects.outputs import with_piece
 from discover.subjects.subject import CannotTest
 
-# A block's MLP and its attention's output, as the common families name them
-AFTER_THE_KEYS = ("mlp", "attn.c_proj", "self_attn.o_proj", "attention.dense")
+Keys = list[tuple[Tensor, Tensor]]  # And values, for each layer
 
 
 class DeepEnough(Exception):
-    """Ends a forward pass once the layers that were asked for have run."""
+    """Ends a forward pass once all that was asked for has been computed."""
 
 
 def block_input(args: Any, kwargs: Any) -> Tensor:
@@ -26,150 +27,200 @@ def block_input(args: Any, kwargs: Any) -> Tensor:
     return hidden
 
 
-class Continuation:
-    """All the rows of a batch have equally many tokens, so none is padded.
+@contextmanager
+def visiting(blocks: Sequence[nn.Module], visit: Callable[[int, Tensor], None]) -> Iterator[None]:
+    """Call `visit` with each block's number and its input, which it may change in place."""
 
-    Args:
-        cache_prefix: compute the prefix's keys and values once, and not for every row.
-        keys_alone: where all of a token's states are replaced, only its keys and values are read.
-            Leaving out what comes after them in each block saves three quarters of the work.
+    def hook(layer: int, _block: nn.Module, args: Any, kwargs: Any) -> None:
+        visit(layer, block_input(args, kwargs))
+
+    with ExitStack() as hooks:
+        for layer, block in enumerate(blocks):
+            handle = block.register_forward_pre_hook(partial(hook, layer), with_kwargs=True)
+            hooks.enter_context(handle)
+        yield
+
+
+@dataclass(frozen=True)
+class Past:
+    """Tokens that have been read. It holds no ids, so nothing but their states can be used."""
+
+    states: Tensor  # (rows, tokens, layers, width)
+    keys: Keys  # If the model has a cache
+    rows: Tensor  # The numbers of the rows that go on
+    tokens: int  # So many count.
+
+    def of(self, rows: Any, tokens: int) -> "Past":
+        return Past(self.states, self.keys, torch.as_tensor(rows), tokens)
+
+
+class Continuation:
+    """A model behind a fixed prefix. Layer k is the input of block k.
+
+    With `caches`, it keeps the keys and values of what has been read, and skips blocks below a
+    change. Without, every run starts from the prefix, which works for any family.
     """
 
-    def __init__(
-        self,
-        model: LanguageModel,
-        prefix: Sequence[int],
-        cache_prefix: bool = True,
-        keys_alone: bool = True,
-    ) -> None:
+    def __init__(self, model: LanguageModel, prefix: Sequence[int], caches: bool = True) -> None:
         self._model = model.model
         self._blocks = [self._model.get_submodule(name) for name in model.blocks]
         self._device = next(self._model.parameters()).device
-        prefix_ids = torch.tensor([list(prefix)], dtype=torch.long, device=self._device)
+        self._caches = caches
+        self._prefix = torch.tensor([list(prefix)], dtype=torch.long, device=self._device)
         # transformers has renamed it.
         is_renamed = "cache" in inspect.signature(self._model.forward).parameters
         self._cache_name = "cache" if is_renamed else "past_key_values"
-        self._cache = None
-        if cache_prefix and prefix:
-            with torch.no_grad():
-                output = self._model(input_ids=prefix_ids, use_cache=True)
-            self._cache = getattr(output, self._cache_name)
-        self._prefix_length = len(prefix)
-        self._fed_prefix = prefix_ids if self._cache is None else prefix_ids[:, :0]
-        self._unread = [
-            module
-            for block in (self._blocks if keys_alone and not self._fed_prefix.numel() else ())
-            for name, module in block.named_modules()
-            if name in AFTER_THE_KEYS
+        self._prefix_keys: Keys = []
+        self._a_blocks_output: Any = None  # A tensor, or a tuple
+        if caches:
+            self._read_the_prefix()
+
+    def _read_the_prefix(self) -> None:
+        from transformers import DynamicCache
+
+        outputs, cache, length = [], DynamicCache(), self._prefix.shape[1]
+        with self._blocks[0].register_forward_hook(lambda *call: outputs.append(call[2])):
+            self._run(self._prefix if length else self._prefix.new_zeros(1, 1), cache)
+        self._a_blocks_output = outputs[0]
+        self._prefix_keys = [
+            (at.keys[:, :, :length], at.values[:, :, :length]) for at in cache.layers
         ]
 
     @classmethod
     def checked(
         cls, model: LanguageModel, prefix: Sequence[int], ids: Sequence[int]
     ) -> "Continuation":
-        """By the quickest route that gives the model's own logits, from its states alone."""
+        """Take the quickest route that gives the model's own logits, from its states alone."""
+        weight = next(model.model.parameters())
         if model.model.get_output_embeddings() is None:
             raise CannotTest("this model has no head that predicts the next token")
-        twice = torch.tensor([[*prefix, *ids, ids[0]]] * 2)
+        if weight.dtype.itemsize < 4:
+            raise CannotTest("in 16 bits a state depends on its batch: give model.float()")
+        twice = torch.tensor([[*prefix, *ids, ids[0], ids[-1]]] * 2)
         tokens = twice[:, len(prefix) :]
         with torch.no_grad():
-            device = next(model.model.parameters()).device
-            expected = model.model(input_ids=twice.to(device)).logits[:, -2:].float()
+            expected = model.model(input_ids=twice.to(weight.device)).logits[:, -2:].float()
         if not expected.isfinite().all():
             raise CannotTest("the model's file lacks the head that predicts the next token")
-        for cache_prefix, keys_alone in ((True, True), (True, False), (False, True)):
-            # Not every family has a cache that can be copied, or modules that can be cut short.
+        for caches in (True, False):
+            # Not every family has such a cache, or blocks that can be skipped.
             with suppress(AttributeError, IndexError, RuntimeError, TypeError, ValueError):
-                route = cls(model, prefix, cache_prefix, keys_alone)
-                logits = route.logits(route.states(tokens[:, :-1]), tokens[:, -1:])
-                if (logits - expected).abs().max() <= 1e-3 * expected.std():
+                route = cls(model, prefix, caches)
+                states, last = route.states(tokens), tokens[:, -2:]
+                past, top = route.past(states[:, :-2]), states.shape[2] - 1
+                from_the_top = route.logits(past, 0 * last, 2, {top: states[:, -2:, top]})
+                both = torch.stack([route.logits(past, last, 2), from_the_top])
+                if (both - expected).abs().max() <= 1e-3 * expected.std():
                     return route
         raise CannotTest(
             "the inputs of this model's blocks do not decide its next token, as a causal model's do"
         )
 
     def states(self, ids: Tensor, depth: int | None = None) -> Tensor:
-        """(rows, tokens) → (rows, tokens, layers, width). Layer k is the input of block k.
-
-        With `depth`, only so many layers are computed.
-        """
+        """(rows, tokens) → (rows, tokens, layers, width). With `depth`, only so many layers."""
         layers: list[Tensor] = []
 
-        def keep(_block: nn.Module, args: Any, kwargs: Any) -> None:
-            layers.append(block_input(args, kwargs)[:, -ids.shape[1] :].clone())
+        def keep(_layer: int, hidden: Tensor) -> None:
+            layers.append(hidden[:, -ids.shape[1] :].clone())
             if len(layers) == len(self._blocks[:depth]):
                 raise DeepEnough
 
-        with ExitStack() as hooks, suppress(DeepEnough):
-            for block in self._blocks:
-                hooks.enter_context(block.register_forward_pre_hook(keep, with_kwargs=True))
-            self._run(ids)
+        with visiting(self._blocks, keep), suppress(DeepEnough):
+            self._run(ids, self._cache(None))
         return torch.stack(layers, dim=2).float()
 
-    def logits(self, states: Tensor, following: Tensor) -> Tensor:
-        """(rows, 1 + following, vocabulary), with every layer of every token replaced.
-
-        It is not told the tokens that the states stand for, so nothing else of them can get in.
-        """
+    def past(self, states: Tensor) -> Past:
+        """Read tokens that have these states at every layer. Each block stops at their keys."""
         rows, tokens = states.shape[:2]
-        with ExitStack() as hooks:
-            for module in self._unread:
-                _only_from(module, tokens - 1, hooks)
-            return self._logits(following.new_zeros(rows, tokens), states, None, following)
+        keys: Keys = []
 
-    def patched_logits(
-        self, ids: Tensor, states: Tensor, where: Tensor, following: Tensor
+        def put(layer: int, hidden: Tensor) -> None:
+            hidden[:] = states[:, :, layer]
+
+        def keep(new_keys: Tensor, new_values: Tensor, *_args: Any, **_kwargs: Any) -> None:
+            keys.append((new_keys.contiguous(), new_values.contiguous()))
+            raise DeepEnough
+
+        def as_far_as_the_keys(forward: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+            with suppress(DeepEnough):
+                forward(*args, **kwargs)
+            if len(keys) == len(self._blocks):
+                raise DeepEnough
+            return self._unchanged(*args, **kwargs)
+
+        if (cache := self._cache(None)) is not None:
+            cache.update = keep
+            with visiting(self._blocks, put), ExitStack() as stops, suppress(DeepEnough):
+                for block in self._blocks:
+                    stopping = partial(as_far_as_the_keys, block.forward)
+                    stops.enter_context(patch.object(block, "forward", stopping))
+                self._run(torch.zeros(rows, tokens, dtype=torch.long), cache)
+        return Past(states, keys, torch.arange(rows), tokens)
+
+    def logits(
+        self, past: Past, ids: Tensor, count: int, given: Mapping[int, Tensor] | None = None
     ) -> Tensor:
-        """Only the (rows, tokens, layers) that `where` marks are replaced. `ids` give the rest."""
-        return self._logits(ids, states, where, following)
+        """Read on, and give (rows, count, vocabulary) for the last `count` tokens.
 
-    def _logits(
-        self, ids: Tensor, states: Tensor, where: Tensor | None, following: Tensor
-    ) -> Tensor:
-        start = self._fed_prefix.shape[1]
-        replaced = slice(start, start + ids.shape[1])
+        `given` has (rows, tokens, width) by layer, in place of the first tokens' own states.
+        """
+        given, length = given or {}, ids.shape[1]
+        lowest = max((n for n, states in given.items() if states.shape[1] == length), default=0)
 
-        def put(layer: int, _block: nn.Module, args: Any, kwargs: Any) -> None:
-            hidden = block_input(args, kwargs)
-            new = states[:, :, layer].to(hidden)
-            if where is not None:
-                new = torch.where(where[:, :, layer, None].to(new.device), new, hidden[:, replaced])
-            hidden[:, replaced] = new
+        def put(layer: int, hidden: Tensor) -> None:
+            start = hidden.shape[1] - length
+            if not self._caches:
+                earlier = past.states[past.rows, : past.tokens, layer]
+                hidden[:, start - past.tokens : start] = earlier
+            if layer in given:
+                hidden[:, start : start + given[layer].shape[1]] = given[layer]
 
-        def from_the_last_token(_head: nn.Module, args: Any) -> Any:
-            return (args[0][:, replaced.stop - 1 :], *args[1:])
+        def the_last(_head: nn.Module, args: Any) -> Any:
+            return (args[0][:, -count:], *args[1:])
 
-        head = self._model.get_output_embeddings()
-        with ExitStack() as hooks:
-            for layer, block in enumerate(self._blocks):
-                hook = block.register_forward_pre_hook(partial(put, layer), with_kwargs=True)
-                hooks.enter_context(hook)
-            hooks.enter_context(head.register_forward_pre_hook(from_the_last_token))
-            logits: Tensor = self._run(torch.cat([ids, following], dim=1)).logits
-        return logits[:, -1 - following.shape[1] :].float()
+        with visiting(self._blocks, put), ExitStack() as hooks:
+            head = self._model.get_output_embeddings()
+            hooks.enter_context(head.register_forward_pre_hook(the_last))
+            if self._caches:
+                for block in self._blocks[:lowest]:
+                    hooks.enter_context(patch.object(block, "forward", self._unchanged))
+            else:
+                ids = torch.cat([ids.new_zeros(len(ids), past.tokens), ids], dim=1)
+            logits: Tensor = self._run(ids, self._cache(past)).logits
+        return logits[:, -count:].float()
+
+    def _unchanged(self, *args: Any, **kwargs: Any) -> Any:
+        return with_piece(self._a_blocks_output, 0, block_input(args, kwargs))
+
+    def _cache(self, past: Past | None) -> Any:
+        """Make one that joins a layer's keys only when that layer runs, and stores nothing."""
+        if not self._caches:
+            return None
+        from transformers import DynamicCache
+
+        def joined(layer: int, which: int, new: Tensor) -> Tensor:
+            parts = [self._prefix_keys[layer][which].expand(len(new), -1, -1, -1)]
+            if past:
+                parts.append(past.keys[layer][which][:, :, : past.tokens][past.rows])
+            return torch.cat([*parts, new], dim=2)
+
+        def update(keys: Tensor, values: Tensor, layer: int, *_args: Any, **_kwargs: Any) -> Any:
+            return joined(layer, 0, keys), joined(layer, 1, values)
+
+        cache, length = DynamicCache(), self._prefix.shape[1] + (past.tokens if past else 0)
+        placeholder = torch.zeros(1, 1, length, 1, device=self._device)  # It tells the length.
+        for layer in range(len(self._blocks)):
+            cache.update(placeholder, placeholder, layer)
+        cache.update = update
+        return cache
 
     @torch.no_grad()
-    def _run(self, ids: Tensor) -> Any:
-        rows, tokens = ids.shape
-        fed = torch.cat([self._fed_prefix.expand(rows, -1), ids.to(self._device)], dim=1)
-        mask = fed.new_ones(rows, self._prefix_length + tokens)
-        if self._cache is None:
-            return self._model(input_ids=fed, attention_mask=mask, use_cache=False)
-        cache = copy.deepcopy(self._cache)  # A run adds to the cache that it is given.
-        cache.batch_repeat_interleave(rows)
+    def _run(self, ids: Tensor, cache: Any) -> Any:
+        ids = ids.to(self._device)
+        if cache is None:
+            ids = torch.cat([self._prefix.expand(len(ids), -1), ids], dim=1)
+            return self._model(input_ids=ids, attention_mask=torch.ones_like(ids), use_cache=False)
+        mask = ids.new_ones(len(ids), cache.get_seq_length() + ids.shape[1])
         return self._model(
-            input_ids=fed, attention_mask=mask, use_cache=True, **{self._cache_name: cache}
+            input_ids=ids, attention_mask=mask, use_cache=True, **{self._cache_name: cache}
         )
-
-
-def _only_from(module: nn.Module, start: int, hooks: ExitStack) -> None:
-    """It works on the tokens from `start` on, and puts out zeros for those before."""
-
-    def cut(_module: nn.Module, args: Any) -> Any:
-        return (args[0][:, start:].contiguous(), *args[1:])
-
-    def pad(_module: nn.Module, _args: Any, output: Tensor) -> Tensor:
-        return nn.functional.pad(output, (0, 0, start, 0))
-
-    hooks.enter_context(module.register_forward_pre_hook(cut))
-    hooks.enter_context(module.register_forward_hook(pad))

@@ -1,25 +1,30 @@
 """A causal language model as a subject, with a site at every layer of every token after a prefix.
 
 States are (rows, places, layers, width). A row that has no token at some place has zeros there.
+A run replaces the context alone. The model then reads each question, and answers it.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from discover.plumbing import spill
-from discover.subjects.continuation import Continuation
+from discover.subjects.answers import Said, fed, said
+from discover.subjects.continuation import Continuation, Past
 from discover.subjects.language_model import LanguageModel
 from discover.subjects.prompts import Prompt
 from discover.subjects.subject import Row
-from discover.subjects.token_sites import TokenSites
+from discover.subjects.token_sites import Asked, TokenSites
 from discover.tpr.inputs import Array
 
 TOKENS_PER_BATCH = 1024
-CACHED_TOKENS_PER_BATCH = 8192  # Each row of a batch has its own copy of the prefix's keys.
+CACHED_TOKENS_PER_BATCH = 8192  # Each row of a batch has its own copy of the earlier keys.
+# The columns of a run's scores. Each is a mean over the row's questions.
+RIGHT, LEAD, AGREES = range(3)
+K = TypeVar("K", bound=Hashable)
 
 
 class EverySite:
@@ -28,76 +33,100 @@ class EverySite:
         model: LanguageModel,
         prompts: Sequence[Prompt],
         progress: Callable[[int], object] = lambda rows: None,
+        reads_a_question: bool = False,
     ) -> None:
         """`prompts` settle the prefix and the places. `progress` hears of each batch of rows."""
-        self.sites = TokenSites(model.tokenizer, prompts, model.max_tokens)
-        first = self.sites.layout(prompts[0])
-        self._model = Continuation.checked(model, self.sites.prefix, first.ids)
-        self._progress = progress
-        self._layers_and_width = tuple(self._model.states(torch.tensor([first.ids])).shape[2:])
+        self.sites = TokenSites(model.tokenizer, prompts, model.max_tokens, reads_a_question)
+        first = self.sites.context(prompts[0]).ids
+        self.model = Continuation.checked(model, self.sites.prefix, first)
+        self.progress = progress
+        self.layers, self.width = self.model.states(torch.tensor([first])).shape[2:]
+        self._own: dict[Row, list[Said]] = {}
 
-    def states(self, rows: Sequence[Row], depth: int | None = None) -> Array:
-        """With `depth`, only so many layers."""
-        layers, width = self._layers_and_width
-        shape = len(rows), len(self.sites.numbers), min(layers, depth or layers), width
-        states = spill.zeros(shape, np.float32)
-        for numbers, places in self._batches(rows):
-            found = self._model.states(self._ids(rows, numbers), depth)
+    def states(self, rows: Sequence[Row]) -> Array:
+        states = spill.zeros((len(rows), len(self.sites.numbers), self.layers, self.width), "f")
+        layouts = list(map(self.sites.read, rows))
+        for numbers in self.batches([len(layout.ids) for layout in layouts]):
+            found = self.model.states(torch.tensor([layouts[number].ids for number in numbers]))
+            places = [self.sites.numbers_of(layouts[number]) for number in numbers]
             states[numbers[:, None], places] = found.cpu().numpy()
+            self.progress(len(numbers))
         return states
 
     def answers(self, rows: Sequence[Row]) -> list[object]:
-        return [self.sites.layout(row).answer_ids for row in rows]
+        return [{asked[:2] for asked in _prompt(row).questions} for row in rows]
+
+    def hear(self, rows: Sequence[Row], states: Array) -> None:
+        """Note the model's own answers, from these rows' real states."""
+        new = [number for number, row in enumerate(rows) if row not in self._own]
+        unheard = [rows[number] for number in new]
+        self._own |= zip(unheard, self._said(states[new], unheard, unheard), strict=True)
+
+    def own(self, rows: Sequence[Row]) -> Array:
+        """Give the scores of the model itself."""
+        unheard = [row for row in rows if row not in self._own]
+        self.hear(unheard, self.states(unheard))
+        return np.array([self._scores(row, self._own[row]) for row in rows])
 
     def run(self, states: Array, inputs: Sequence[Row], wanted: Sequence[Row]) -> Array:
-        """1 where the model's greedy continuation begins with the whole wanted answer."""
+        """Ask the wanted rows' questions. Returns the columns RIGHT, LEAD and AGREES."""
+        self.own(wanted)
+        return np.array(list(map(self._scores, wanted, self._said(states, inputs, wanted))))
 
-        def logits(numbers: Array, places: Array, following: Tensor) -> Tensor:
-            return self._model.logits(torch.from_numpy(states[numbers[:, None], places]), following)
+    def _scores(self, row: Row, answers: list[Said]) -> Array:
+        pairs = zip(answers, self._own[row], strict=True)
+        scores = [(one.is_right, one.lead, one.tokens == own.tokens) for one, own in pairs]
+        return np.average(scores, 0, [question.weight for question in _prompt(row).questions])
 
-        return self._whole_answers(logits, inputs, wanted)
+    def _said(
+        self, states: Array, inputs: Sequence[Row], wanted: Sequence[Row]
+    ) -> list[list[Said]]:
+        contexts = list(map(self.sites.context, inputs))
+        found: dict[tuple[int, int], Said] = {}
+        asked = [self.sites.context(row).questions for row in wanted]
+        for numbers in self.batches([len(context.ids) for context in contexts]):
+            places = [self.sites.numbers_of(contexts[number]) for number in numbers]
+            past = self.model.past(torch.from_numpy(states[numbers[:, None], places]))
+            every = [
+                (row, n) for row, number in enumerate(numbers) for n in range(len(asked[number]))
+            ]
+            questions = [asked[numbers[row]][n] for row, n in every]
+            longest = max(len(question.answer) for question in questions)
+            lengths = [len(question.ids) for question in questions]
+            for batch in self.batches(lengths, more=longest, earlier=past.tokens):
+                rows, its_questions = [every[i][0] for i in batch], [questions[i] for i in batch]
+                answers = self._answer(past.of(rows, past.tokens), its_questions)
+                keys = ((numbers[every[i][0]], every[i][1]) for i in batch)
+                found |= zip(keys, answers, strict=True)
+            self.progress(len(numbers))
+        return [[found[row, n] for n in range(len(its))] for row, its in enumerate(asked)]
 
-    def run_patched(
-        self, states: Array, where: Array, inputs: Sequence[Row], wanted: Sequence[Row]
-    ) -> Array:
-        """As `run`, but the model reads `inputs`, and only the sites marked are replaced."""
+    def _answer(self, past: Past, questions: Sequence[Asked]) -> Iterable[Said]:
+        ids, given = fed(questions), {}
+        if not questions[0].ids:  # The context's last token predicts the answer itself.
+            given = dict(enumerate(past.states[past.rows, -1:].unbind(2)))
+            past = past.of(past.rows, past.tokens - 1)
+            ids = torch.nn.functional.pad(ids, (1, 0))
+        count = max(len(question.answer) for question in questions)
+        return map(said, self.model.logits(past, ids, count, given).cpu(), questions)
 
-        def logits(numbers: Array, places: Array, following: Tensor) -> Tensor:
-            new = torch.from_numpy(states[numbers[:, None], places])
-            marks = torch.from_numpy(where[numbers[:, None], places])
-            return self._model.patched_logits(self._ids(inputs, numbers), new, marks, following)
+    def batches(self, lengths: Sequence[int], more: int = 0, earlier: int = 0) -> Iterator[Array]:
+        """Give the numbers of rows that have equally many tokens, so that none needs a mask."""
+        for length, numbers in grouped(lengths).items():
+            tokens = length + more
+            cached = len(self.sites.prefix) + earlier + tokens
+            most = max(1, min(TOKENS_PER_BATCH // tokens, CACHED_TOKENS_PER_BATCH // cached))
+            yield from np.array_split(numbers, -(-len(numbers) // most))
 
-        return self._whole_answers(logits, inputs, wanted)
 
-    def _whole_answers(
-        self,
-        logits: Callable[[Array, Array, Tensor], Tensor],
-        inputs: Sequence[Row],
-        wanted: Sequence[Row],
-    ) -> Array:
-        """Greedy decoding gives an answer exactly when each of its prefixes predicts the next."""
-        answers = [torch.tensor(self.sites.layout(row).answer_ids) for row in wanted]
-        right = np.zeros(len(inputs))
-        for numbers, places in self._batches(inputs, extra=max(map(len, answers), default=0)):
-            # Padding comes last, where a causal model cannot see it.
-            padded = torch.nn.utils.rnn.pad_sequence([answers[i] for i in numbers], True, -1)
-            said = logits(numbers, places, padded[:, :-1].clamp(min=0)).argmax(2).cpu()
-            right[numbers] = ((said == padded) | (padded < 0)).all(1).numpy()
-        return right
+def grouped(keys: Iterable[K]) -> dict[K, list[int]]:
+    """Give the numbers of the equal keys."""
+    groups = defaultdict(list)
+    for number, key in enumerate(keys):
+        groups[key].append(number)
+    return dict(groups)
 
-    def _ids(self, rows: Sequence[Row], numbers: Array) -> Tensor:
-        return torch.tensor([self.sites.layout(rows[number]).ids for number in numbers])
 
-    def _batches(self, rows: Sequence[Row], extra: int = 0) -> Iterator[tuple[Array, Array]]:
-        """Numbers of rows that have equally many tokens, and the (rows, tokens) places of those."""
-        by_length = defaultdict(list)
-        for number, row in enumerate(rows):
-            by_length[len(self.sites.layout(row).ids)].append(number)
-        for length, numbers in by_length.items():
-            fed = length + extra
-            most = min(
-                TOKENS_PER_BATCH // fed, CACHED_TOKENS_PER_BATCH // (len(self.sites.prefix) + fed)
-            )
-            for batch in np.array_split(numbers, -(-len(numbers) // max(1, most))):
-                yield batch, np.array([self.sites.numbers_of(rows[number]) for number in batch])
-                self._progress(len(batch))
+def _prompt(row: Row) -> Prompt:
+    assert isinstance(row, Prompt)
+    return row

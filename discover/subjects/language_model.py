@@ -2,7 +2,8 @@
 
 import inspect
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, Literal
 
@@ -21,8 +22,21 @@ from discover.tpr.inputs import Array
 TOKENS_PER_BATCH = 2048
 MAX_NUMBERS = 2**31  # Of all layers' states
 SAME = 1e-3  # In float32, as a share of the largest value
-# An index among a sentence's own tokens, each sentence's span to read the end of, or all tokens
-Where = int | Sequence[Span] | Literal["mean"]
+
+# An index among a sentence's own tokens, each sentence's span to read the end of, or a pool
+Where = int | Sequence[Span] | Literal["mean", "first", "last"]
+
+
+@contextmanager
+def in_evaluation(model: nn.Module) -> Iterator[None]:
+    """Leave a caller's model as it came."""
+    modes = {module: module.training for module in model.modules()}
+    model.eval()
+    try:
+        yield
+    finally:
+        for module, mode in modes.items():
+            module.training = mode
 
 
 class LanguageModel:
@@ -88,8 +102,10 @@ class LanguageModel:
                     f"{named} has {len(tokens.ids)} tokens, and the model takes {limit}"
                 )
             real = real_places(self.tokenizer, tokens, special)
-            index = where if isinstance(where, int) else -1
-            if not isinstance(where, int | str):
+            index = where if isinstance(where, int) else 0 if where == "first" else -1
+            if isinstance(where, str):
+                real = range(len(tokens.ids))
+            elif not isinstance(where, int):
                 if not tokens.spans:
                     raise ValueError(
                         "this tokenizer cannot say where a word lies: give --token an index"

@@ -27,30 +27,50 @@ def load(name: str, dtype: str, to_answer: bool) -> Loaded:
         raise ValueError(f"cannot load the model {name!r}: {cause}") from None
 
 
-def _load(transformers: Any, name: str, dtype: str, to_answer: bool) -> Loaded:
-    def has(file: str) -> bool:
-        found = transformers.utils.cached_file(
-            name,
-            file,
-            _raise_exceptions_for_missing_entries=False,
-            _raise_exceptions_for_connection_errors=False,
-        )
-        return found is not None
+def tokenizer_of(model: Any, given: Any) -> Any:
+    """Give a loaded model's: the caller's, or else the one that was saved with it."""
+    if given is not None:
+        return given
+    try:
+        import transformers
 
+        return _tokenizer(transformers, model.name_or_path)
+    except Exception as error:  # As in `load`
+        raise ValueError(f"give tokenizer=, as none was found beside the model ({error})") from None
+
+
+def _has(transformers: Any, name: str, file: str) -> bool:
+    found = transformers.utils.cached_file(
+        name,
+        file,
+        _raise_exceptions_for_missing_entries=False,
+        _raise_exceptions_for_connection_errors=False,
+    )
+    return found is not None
+
+
+def _tokenizer(transformers: Any, name: str) -> Any:
+    if not name:
+        raise ValueError("it was never saved")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    # With no files, transformers makes up a tokenizer that knows no words.
+    files = list(tokenizer.vocab_files_names.values())
+    files = ["tokenizer.json", *files] if files else ["tokenizer_config.json"]
+    if not any(_has(transformers, name, file) for file in files):
+        raise ValueError("it has no tokenizer: save that into the same folder")
+    return tokenizer
+
+
+def _load(transformers: Any, name: str, dtype: str, to_answer: bool) -> Loaded:
     if not transformers.utils.is_torch_available():
         raise ValueError(
             f"transformers {transformers.__version__} needs a newer torch than {torch.__version__}"
         )
     config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
     # Asked first: given other weights alone, transformers would have the hub convert them.
-    if not any(map(has, WEIGHTS)):
+    if not any(_has(transformers, name, file) for file in WEIGHTS):
         raise ValueError("it has no safetensors weights, and pickled ones are never loaded")
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    # With no files, transformers makes up a tokenizer that knows no words.
-    files = list(tokenizer.vocab_files_names.values())
-    if not any(map(has, ["tokenizer.json", *files] if files else ["tokenizer_config.json"])):
-        raise ValueError("it has no tokenizer: save that into the same folder")
-
+    tokenizer = _tokenizer(transformers, name)
     has_a_head = (
         type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING and not config.is_encoder_decoder
     )

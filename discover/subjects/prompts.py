@@ -1,71 +1,85 @@
-"""Rows that are text: a wording with slots, the words that fill them, and the right answer."""
+"""Rows that are text: a context with labelled words, and the questions that are asked of it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from string import Formatter
+from functools import cached_property
 from typing import NamedTuple
 
 from discover.subjects.subject import Row
+from discover.subjects.words import Span, occurrences
 
 
-class Slot(NamedTuple):
-    role: Hashable
-    capitalised: bool = False  # As at the start of a sentence
+class Question(NamedTuple):
+    text: str  # It follows the context as it is, and may be empty.
+    answer: str
+    choices: tuple[str, ...] = ()  # The answer is one of them. Without any, every text competes.
+    weight: float = 1.0  # Among its context's questions
 
 
-class Mention(NamedTuple):
-    """Where a role's word stands in a text."""
-
-    role: Hashable
-    start: int
-    end: int
-
-
-@dataclass(frozen=True)
-class Wording:
-    """Text and slots in turn, with text at both ends. One role may fill several slots."""
-
-    texts: tuple[str, ...]
-    slots: tuple[Slot, ...] = ()
-
-    @classmethod
-    def parse(cls, template: str) -> "Wording":
-        """From "{subject} saw {object}."."""
-        texts = [""]
-        slots = []
-        for text, role, _, _ in Formatter().parse(template):
-            texts[-1] += text
-            if role is not None:
-                slots.append(Slot(role))
-                texts.append("")
-        return cls(tuple(texts), tuple(slots))
-
-    def fill(self, words: Mapping[Hashable, str]) -> tuple[str, list[Mention]]:
-        text = self.texts[0]
-        mentions = []
-        for slot, after in zip(self.slots, self.texts[1:], strict=True):
-            word = words[slot.role]
-            word = word[:1].upper() + word[1:] if slot.capitalised else word
-            mentions.append(Mention(slot.role, len(text), len(text) + len(word)))
-            text += word + after
-        return text, mentions
+class Label(NamedTuple):
+    role: str
+    filler: str
+    word: int | None  # Its number among the labelled words. A feature may belong to none.
+    is_a_feature: bool = False  # The filler is not the word itself.
+    hypothesis: int = 0  # The claims are about the first.
 
 
 @dataclass(frozen=True)
 class Prompt(Row):
-    """Its symbols are words, each with a given role. An edit of them edits the text and answer."""
+    """Its one symbol is its text, so that rows with one context count as copies."""
 
-    wording: Wording = Wording(("",))
-    answer_wording: Wording = Wording(("",))
+    spans: tuple[Span, ...] = ()  # Of the labelled words, in order
+    labels: tuple[Label, ...] = ()
+    questions: tuple[Question, ...] = ()
 
-    @property
-    def words(self) -> dict[Hashable, str]:
-        return dict(zip(self.roles or (), self.symbols, strict=True))
+    @classmethod
+    def of(
+        cls,
+        text: str,
+        spans: Iterable[Span],
+        labels: Iterable[Label],
+        questions: Iterable[Question],
+    ) -> "Prompt":
+        return cls((text,), None, tuple(spans), tuple(labels), tuple(questions))
 
     @property
     def text(self) -> str:
-        return self.wording.fill(self.words)[0]
+        return str(self.symbols[0])
 
-    @property
-    def answer(self) -> str:
-        return self.answer_wording.fill(self.words)[0]
+    @cached_property
+    def words(self) -> list[str]:
+        """Each labelled word as its filler spells it, so without a capital from its place."""
+        spelt = {label.word: label.filler for label in self.labels if not label.is_a_feature}
+        return [spelt.get(n, self.text[start:end]) for n, (start, end) in enumerate(self.spans)]
+
+    def labels_of(self, hypothesis: int = 0) -> list[Label]:
+        return [label for label in self.labels if label.hypothesis == hypothesis]
+
+    def pattern(self, text: str) -> "Pattern":
+        """Put in place of each of the context's words the number of its first mention there."""
+        numbers = {word: self.words.index(word) for word in self.words}
+        found = [(*span, word) for word in numbers for span in occurrences(word, text)]
+        found.sort(key=lambda one: (one[0], -one[1]))  # "New York" before "New"
+        parts: list[str | Mention] = []
+        end = 0
+        for start, stop, word in found:
+            if start >= end:
+                parts += [text[end:start], Mention(numbers[word], text[start:stop] != word)]
+                end = stop
+        return (*parts, text[end:])
+
+
+class Mention(NamedTuple):
+    word: int
+    has_gained_a_capital: bool
+
+    def of(self, words: list[str]) -> str:
+        word = words[self.word]
+        return word[:1].upper() + word[1:] if self.has_gained_a_capital else word
+
+
+Pattern = tuple[str | Mention, ...]
+
+
+def filled(pattern: Pattern, words: list[str]) -> str:
+    return "".join(part if isinstance(part, str) else part.of(words) for part in pattern)

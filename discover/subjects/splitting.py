@@ -15,8 +15,8 @@ def shuffled(items: Sequence[T], rng: np.random.Generator) -> list[T]:
 
 
 def sequence_of(row: Any) -> Hashable:
-    """What makes two rows copies: a `Row`'s symbols, or a plain tuple itself."""
-    sequence: Hashable = getattr(row, "symbols", row)
+    """What makes two rows copies: a `Row`'s text or else its symbols, or a plain tuple itself."""
+    sequence: Hashable = getattr(row, "text", "") or getattr(row, "symbols", row)
     return sequence
 
 

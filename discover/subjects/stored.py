@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count, repeat
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ FILE_PARTS = ("train", "dev", "test")
 @dataclass(frozen=True)
 class StoredRow(Row):
     number: int = 0
+    text: str = ""  # Where its symbols do not tell it from other rows
 
 
 @dataclass(frozen=True)
@@ -30,13 +32,12 @@ class Vectors:
     parts: Sequence[str] | None = None  # For each row, one of FILE_PARTS, if given
     notes: list[str] = field(default_factory=list)  # On how its files were read
     role_columns: Mapping[str, Sequence[Symbols]] = field(default_factory=dict)  # Further labels
+    texts: Sequence[str] | None = None  # Where the symbols are features of them
 
     @cached_property
     def rows(self) -> list[StoredRow]:
-        return [
-            StoredRow(sequence, tuple(self.labels[number]) if self.labels else None, number)
-            for number, sequence in enumerate(self.sequences)
-        ]
+        labels = map(tuple, self.labels) if self.labels else repeat(None)
+        return list(map(StoredRow, self.sequences, labels, count(), self.texts or repeat("")))
 
     def states(self, rows: Sequence[Row]) -> Array:
         numbers = []
@@ -69,10 +70,10 @@ class DecodedVectors:
 
     def _outputs(self, states: Array) -> list[object]:
         outputs = self.decode(states)
-        count = len(outputs) if hasattr(outputs, "__len__") else type(outputs).__name__
-        if count != len(states):
+        found = len(outputs) if hasattr(outputs, "__len__") else type(outputs).__name__
+        if found != len(states):
             raise ValueError(
-                f"decode must return one output per state: got {count} for {len(states)}"
+                f"decode must return one output per state: got {found} for {len(states)}"
             )
         return list(map(_comparable, outputs))
 

@@ -47,6 +47,8 @@ class Runnable(Subject, Protocol):
     def run(self, states: Array, inputs: Sequence[Row], wanted: Sequence[Row]) -> Array:
         """From 0 to 1 for each state: how well its output matches the answer of a wanted row.
 
+        A subject may give other scores beside it, as further columns.
+
         `inputs` are the rows that the states stand for. They say which sites there are, as a word
         may take several tokens, and nothing else of them may reach the output.
         """

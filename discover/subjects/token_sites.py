@@ -4,142 +4,196 @@ This needs a tokenizer and no model, so what is built on it cannot know any stat
 """
 
 import os
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
 
-from discover.subjects.prompts import Mention, Prompt
+from discover.subjects.prompts import Prompt, Question
 from discover.subjects.subject import CannotTest, Row
 from discover.subjects.tokenizing import tokenized
+from discover.subjects.words import Span
 
 MAX_PLACES = 1024
+Ids = tuple[int, ...]
 
 
-class InWord(NamedTuple):
-    """A token of a role's word. Its last token holds the whole word, so the count is from there."""
+class Place(NamedTuple):
+    part: Literal["word", "text", "question"]
+    words: int  # So many labelled words have begun.
+    # Text is counted from its start. Words and questions are counted back from their last token,
+    # which has read all of them.
+    step: int
 
-    role: Hashable
-    mention: int  # 0 where the role is first mentioned
-    from_the_end: int
-
-
-class InText(NamedTuple):
-    """A token of the wording."""
-
-    words_before: int
-    index: int  # type: ignore[assignment]
+    @property
+    def own_word(self) -> int | None:
+        return self.words - 1 if self.part == "word" else None
 
 
-Place = InWord | InText
+class Asked(NamedTuple):
+    """A question's tokens."""
+
+    ids: Ids
+    answer: Ids  # With choices, only as far as it takes to tell it from the others
+    others: tuple[Ids, ...] | None  # For each of those tokens, what other choices have there
 
 
 @dataclass(frozen=True)
 class Layout:
-    """One prompt's tokens after the common prefix."""
-
-    ids: tuple[int, ...]
+    ids: Ids  # Of the context
     places: tuple[Place, ...]
-    answer_ids: tuple[int, ...]
+    ends: tuple[int, ...]  # Of each token, in the text
+    questions: tuple[Asked, ...]
+
+    def with_a_question(self) -> "Layout":
+        """Read on to the end of the first."""
+        ids = self.questions[0].ids
+        places = tuple(Place("question", 0, step) for step in reversed(range(len(ids))))
+        ends = self.ends + self.ends[-1:] * len(ids)
+        return Layout(self.ids + ids, self.places + places, ends, self.questions)
+
+    def after(self, start: int) -> "Layout":
+        return replace(
+            self, ids=self.ids[start:], places=self.places[start:], ends=self.ends[start:]
+        )
+
+
+def layout_of(tokenizer: Any, prompt: Prompt) -> Layout:
+    """A token that straddles the context's end belongs to the question."""
+    if not getattr(tokenizer, "is_fast", False):
+        raise CannotTest("the tokenizer cannot say where its tokens lie in the text")
+    ids, spans = _tokens(tokenizer, prompt.text)
+    texts = [prompt.text + question.text for question in prompt.questions]
+    wholes = [_tokens(tokenizer, text)[0] for text in texts]
+    length = len(os.path.commonprefix([ids, *wholes]))  # noqa: RUF071
+    if not length:
+        raise CannotTest(f"the context {prompt.text[-40:]!r} has no tokens of its own")
+    questions = [
+        Asked(whole[length:], *_answer(tokenizer, text, whole, question))
+        for text, whole, question in zip(texts, wholes, prompt.questions, strict=True)
+    ]
+    ends = tuple(end for _, end in spans[:length])
+    return Layout(ids[:length], _places(spans[:length], prompt.spans), ends, tuple(questions))
+
+
+def _tokens(tokenizer: Any, text: str) -> tuple[Ids, list[Span]]:
+    """Keep any BOS that the tokenizer adds, but no EOS: the model is to go on."""
+    tokens = tokenized(tokenizer, text)
+    end = max((i + 1 for i, added in enumerate(tokens.is_added) if not added), default=0)
+    return tuple(tokens.ids[:end]), tokens.spans[:end]
+
+
+def _answer(
+    tokenizer: Any, text: str, ids: Ids, question: Question
+) -> tuple[Ids, tuple[Ids, ...] | None]:
+    def going_on_with(choice: str) -> Ids:
+        whole, _ = _tokens(tokenizer, text + choice)
+        found = whole[len(ids) :]
+        if whole[: len(ids)] != ids:  # A token would straddle the join.
+            found = tuple(tokenizer(choice, add_special_tokens=False)["input_ids"])
+        if not found:
+            raise CannotTest(f"the answer or choice {choice!r} has no tokens")
+        return found
+
+    answer = going_on_with(question.answer)
+    if not question.choices:
+        return answer, None
+    branches = []
+    for choice in (choice for choice in question.choices if choice != question.answer):
+        other = going_on_with(choice)
+        shared = len(os.path.commonprefix([answer, other]))  # noqa: RUF071
+        if shared == min(len(answer), len(other)):
+            raise CannotTest(
+                f"the tokens of {question.answer!r} and {choice!r} do not part, so the model "
+                "cannot choose between them: end each choice with a full stop"
+            )
+        branches.append((shared, other[shared]))
+    steps = range(max(branches)[0] + 1)
+    others = tuple(tuple(token for at, token in branches if at == step) for step in steps)
+    return answer[: len(steps)], others
+
+
+def _places(tokens: Sequence[Span], words: Sequence[Span]) -> tuple[Place, ...]:
+    # For each token, how many words have begun by its end, and whether it is in the last one.
+    owners = []
+    for start, end in tokens:
+        begun = sum(word_start < end for word_start, _ in words)
+        owners.append((begun, begun > 0 and start < words[begun - 1][1]))
+    sizes = Counter(owners)
+    passed: Counter[tuple[int, bool]] = Counter()
+    places = []
+    for owner in owners:
+        begun, is_in_a_word = owner
+        if is_in_a_word:
+            places.append(Place("word", begun, sizes[owner] - passed[owner] - 1))
+        else:
+            places.append(Place("text", begun, passed[owner]))
+        passed[owner] += 1
+    return tuple(places)
 
 
 class TokenSites:
     """The common prefix of some prompts, and every place that a later token of theirs has."""
 
-    def __init__(self, tokenizer: Any, prompts: Sequence[Prompt], max_tokens: int) -> None:
-        if not getattr(tokenizer, "is_fast", False):
-            raise CannotTest("the tokenizer cannot say where its tokens lie in the text")
-        self._tokenizer = tokenizer
+    def __init__(
+        self,
+        tokenizer: Any,
+        prompts: Sequence[Prompt],
+        max_tokens: int,
+        reads_a_question: bool = False,
+    ) -> None:
+        """With `reads_a_question`, the tokens of each prompt's first question are sites too."""
+        self.tokenizer = tokenizer
         self._max_tokens = max_tokens
-        whole = {prompt: self._whole_layout(prompt) for prompt in prompts}
+        self._reads_a_question = reads_a_question
+        whole = {prompt: self._checked(prompt) for prompt in prompts}
         common = os.path.commonprefix([layout.ids for layout in whole.values()])  # noqa: RUF071
-        before_any_word = min(map(_first_word, whole.values()))
-        self.prefix: tuple[int, ...] = tuple(common[:before_any_word])
-        self._layouts = {prompt: self._after_the_prefix(layout) for prompt, layout in whole.items()}
-
-        ids_at: dict[Place, list[int]] = defaultdict(list)
-        for layout in self._layouts.values():
-            for place, token in zip(layout.places, layout.ids, strict=True):
-                ids_at[place].append(token)
-        if len(ids_at) > MAX_PLACES:
+        self.prefix: Ids = tuple(common[: min(map(_first_word, whole.values()))])
+        self._layouts = {prompt: whole[prompt].after(len(self.prefix)) for prompt in whole}
+        places = dict.fromkeys(place for row in whole for place in self.read(row).places)
+        if len(places) > MAX_PLACES:
             raise CannotTest(
-                f"the prompts have {len(ids_at):,} places after their common prefix, "
+                f"the prompts have {len(places):,} places after their common prefix, "
                 f"and the limit is {MAX_PLACES:,}"
             )
-        self.numbers = {place: number for number, place in enumerate(ids_at)}
-        # Places of the wording that hold one token in every prompt
-        self.constant = {
-            place
-            for place, ids in ids_at.items()
-            if isinstance(place, InText) and ids == ids[:1] * len(self._layouts)
-        }
+        self.numbers = {place: number for number, place in enumerate(places)}
 
-    def layout(self, row: Row) -> Layout:
+    def context(self, row: Row) -> Layout:
+        """Give its tokens after the prefix."""
         assert isinstance(row, Prompt)
         if row not in self._layouts:
-            self._layouts[row] = self._after_the_prefix(self._whole_layout(row))
+            whole = self._checked(row)
+            if whole.ids[: len(self.prefix)] != self.prefix:
+                raise CannotTest("an edit changed the tokens of the common prefix")
+            self._layouts[row] = whole.after(len(self.prefix))
         return self._layouts[row]
 
+    def read(self, row: Row) -> Layout:
+        """Give all its tokens that are sites."""
+        layout = self.context(row)
+        return layout.with_a_question() if self._reads_a_question else layout
+
     def covers(self, row: Row) -> bool:
-        """An edited prompt may not be, if its new word has more tokens than any in that role."""
+        """An edited prompt may not be, if its new word has more tokens than any at that place."""
         try:
-            return all(place in self.numbers for place in self.layout(row).places)
+            return all(place in self.numbers for place in self.read(row).places)
         except CannotTest:
             return False
 
-    def numbers_of(self, row: Row) -> list[int]:
-        return [self.numbers[place] for place in self.layout(row).places]
+    def numbers_of(self, layout: Layout) -> list[int]:
+        return [self.numbers[place] for place in layout.places]
 
-    def _after_the_prefix(self, layout: Layout) -> Layout:
-        start = len(self.prefix)
-        if layout.ids[:start] != self.prefix:
-            raise CannotTest("an edit changed the tokens of the common prefix")
-        return Layout(layout.ids[start:], layout.places[start:], layout.answer_ids)
-
-    def _whole_layout(self, prompt: Prompt) -> Layout:
-        text, mentions = prompt.wording.fill(prompt.words)
-        ids, spans = self._tokens(text)
-        with_answer, _ = self._tokens(text + prompt.answer)
-        answer_ids = with_answer[len(ids) :]
-        if with_answer[: len(ids)] != ids:  # A token would straddle the join.
-            answer_ids = self._tokenizer(prompt.answer, add_special_tokens=False)["input_ids"]
-        if not ids or not answer_ids:
-            raise CannotTest(f"the prompt {text[-40:]!r} or its answer has no tokens")
-        if len(ids) + len(answer_ids) - 1 > self._max_tokens:
+    def _checked(self, prompt: Prompt) -> Layout:
+        layout = layout_of(self.tokenizer, prompt)
+        fed = (len(asked.ids) + len(asked.answer) - 1 for asked in layout.questions)
+        if len(layout.ids) + max(fed, default=0) > self._max_tokens:
             raise CannotTest(
                 f"a prompt and its answer are over the model's {self._max_tokens} tokens"
             )
-        return Layout(tuple(ids), tuple(_places(spans, mentions)), tuple(answer_ids))
-
-    def _tokens(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
-        """With any BOS that the tokenizer adds, but no EOS: the model is to go on."""
-        tokens = tokenized(self._tokenizer, text)
-        end = max((i + 1 for i, added in enumerate(tokens.is_added) if not added), default=0)
-        return tokens.ids[:end], tokens.spans[:end]
+        return layout
 
 
 def _first_word(layout: Layout) -> int:
-    """The last token, if it mentions none: some token must be left to run on from."""
-    words = (i for i, place in enumerate(layout.places) if isinstance(place, InWord))
+    """Give the last token, if it has no word: some token must be left to replace."""
+    words = (i for i, place in enumerate(layout.places) if place.part == "word")
     return next(words, len(layout.places) - 1)
-
-
-def _places(spans: Sequence[tuple[int, int]], mentions: Sequence[Mention]) -> list[Place]:
-    # For each token, how many mentions have begun by its end, and whether it is in the last one.
-    owners = []
-    for start, end in spans:
-        begun = sum(mention.start < end for mention in mentions)
-        owners.append((begun, begun > 0 and start < mentions[begun - 1].end))
-    left = Counter(owners)
-    passed: Counter[int] = Counter()
-    places: list[Place] = []
-    for begun, is_in_word in owners:
-        if is_in_word:
-            role = mentions[begun - 1].role
-            earlier = sum(mention.role == role for mention in mentions[: begun - 1])
-            left[begun, True] -= 1
-            places.append(InWord(role, earlier, left[begun, True]))
-        else:
-            places.append(InText(begun, passed[begun]))
-            passed[begun] += 1
-    return places

@@ -13,7 +13,6 @@ from discover.tpr.bindings import Factors
 from discover.tpr.counts import Counts, count_pairs
 from discover.tpr.errors import Errors
 from discover.tpr.inputs import Array, as_rows, as_states, batches, finite
-from discover.tpr.roles import Roles
 
 Unseen = Literal["error", "skip"]
 
@@ -146,8 +145,3 @@ class TPR(storage.Contents):
             return self._encode(rows[batch], unseen, "sequences", batch.start), real
 
         return Errors.over(map(predicted_and_real, batches(*states.shape)))
-
-
-def load(path: str | os.PathLike[str], roles: Roles = None) -> TPR:
-    """Read a saved TPR. One that was fitted with a role function needs that function as `roles`."""
-    return TPR(**vars(storage.read(path, roles)))

@@ -5,7 +5,7 @@ import os
 from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -20,7 +20,8 @@ from discover.tpr.inputs import Array
 from discover.tpr.roles import Roles, canonical
 
 # A TPR is written in the first format that can hold it, so that earlier releases open it.
-FORMAT, WITH_LEARNED_ROLES, WITH_A_FALLBACK = 1, 2, 3
+FORMAT, WITH_LEARNED_ROLES, WITH_A_FALLBACK, WITH_SITES = 1, 2, 3, 4
+SITES = "sites"  # The key of a language model's part of the header, and its arrays' first word
 HEADER_KEY = "discover-tpr"
 FUNCTION = "function"  # Stands in the header for a role function, which cannot be saved
 
@@ -36,6 +37,16 @@ class Contents:
     l21: float
     converged: bool
     _bindings: Factors | FullRank
+
+    def _more(self) -> "More | None":
+        return None
+
+
+class More(NamedTuple):
+    """What a language model's TPR stores beside that."""
+
+    header: Any
+    arrays: dict[str, Array]
 
 
 class _Version(msgspec.Struct):
@@ -78,13 +89,16 @@ def as_bytes(tpr: Contents) -> bytes:
         stored |= {"format": WITH_LEARNED_ROLES, "learned": learned}
     if isinstance(tpr._bindings, WithFallback):
         stored["format"] = WITH_A_FALLBACK
+    arrays = {"bias": tpr.bias, **vars(tpr._bindings)}
+    if more := tpr._more():
+        stored |= {"format": WITH_SITES, SITES: more.header}
+        arrays |= {f"{SITES}.{name}": array for name, array in more.arrays.items()}
     try:
         text = json.dumps(stored)
     except TypeError as error:
         raise ValueError(
             f"only roles made of strings, numbers and tuples can be saved: {error}"
         ) from None
-    arrays = {"bias": tpr.bias, **vars(tpr._bindings)}
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     return safetensors.numpy.save(contiguous, {HEADER_KEY: text})
 
@@ -97,7 +111,7 @@ def is_a_tpr(path: Path) -> bool:
         return False
 
 
-def read(path: str | os.PathLike[str], roles: Roles) -> Contents:
+def read(path: str | os.PathLike[str], roles: Roles) -> tuple[Contents, More | None]:
     if not Path(path).is_file():
         raise FileNotFoundError(f"there is no file {path}")
     try:
@@ -105,13 +119,17 @@ def read(path: str | os.PathLike[str], roles: Roles) -> Contents:
             stored = json.loads((file.metadata() or {})[HEADER_KEY])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         version = msgspec.convert(stored, _Version).format
-        is_known = version in (FORMAT, WITH_LEARNED_ROLES, WITH_A_FALLBACK)
+        is_known = version in (FORMAT, WITH_LEARNED_ROLES, WITH_A_FALLBACK, WITH_SITES)
+        more = None
+        if version == WITH_SITES:
+            names = [name for name in arrays if name.startswith(f"{SITES}.")]
+            more = More(stored[SITES], {name.partition(".")[2]: arrays.pop(name) for name in names})
         if is_known:
             if "learned" in stored:
                 roles = roles or _learned_roles(msgspec.convert(stored["learned"], _Learned))
             header = msgspec.convert(stored, _Header)
             bias = arrays.pop("bias")
-            form = WithFallback if version == WITH_A_FALLBACK else FullRank
+            form = WithFallback if "by_role" in arrays else FullRank
             bindings = form(**arrays) if "codes" in arrays else Factors(**arrays)
             _check_arrays(header, bias, bindings)
     except (
@@ -126,7 +144,7 @@ def read(path: str | os.PathLike[str], roles: Roles) -> Contents:
         raise ValueError(
             f"{path} has format {version}, and this release cannot read it: upgrade it"
         )
-    return Contents(
+    contents = Contents(
         scheme=_scheme(path, header.scheme, roles),
         roles=_tuples(header.roles),
         fillers=_tuples(header.fillers),
@@ -135,6 +153,7 @@ def read(path: str | os.PathLike[str], roles: Roles) -> Contents:
         converged=header.converged,
         _bindings=bindings,
     )
+    return contents, more
 
 
 def _learned_roles(stored: _Learned) -> LearnedRoles:

@@ -230,6 +230,11 @@ def evidence_at_a_look(
     return evidence
 
 
+def attach(evidence: Evidence, exhibit: exhibits.Exhibit) -> None:
+    """For an exhibit with fields that the fixture does not offer."""
+    evidence._attach(exhibit)
+
+
 def use_seeds(evidence: Evidence, seeds: Sequence[int]) -> None:
     """For a cell that has seeds of its own, and so can be given no more."""
     evidence._seeds, evidence._looks = tuple(seeds), ()

@@ -37,8 +37,18 @@ class Curve(_Exhibit, frozen=True, tag="curve"):
     log_x: Json = False
 
 
-class Heatmap(_Exhibit, frozen=True, tag="heatmap"):
+class Colours(msgspec.Struct, frozen=True):
+    """What it takes to draw a heat map as a figure."""
+
+    x_label: str
+    scale: str
+    low: float
+    high: float
+
+
+class Heatmap(_Exhibit, frozen=True, tag="heatmap", omit_defaults=True):
     rows: dict[str, dict[str, Json]]
+    colours: Colours | None = None
 
 
 class Points(_Exhibit, frozen=True, tag="points"):

@@ -1,10 +1,17 @@
 """Do the states depend on order? The impostor is blind to it, on sentences from a template."""
 
+from dataclasses import replace
+from functools import partial
+
+from msgspec import structs
+
 from discover.auditing.choice import MARGIN
 from discover.auditing.claim import OF_A_BAG, OTHER_ORDERS, TWENTIETH, AuditClaim, Scores
 from discover.auditing.data import Data
 from discover.verdicts.evidence import Evidence
 from discover.verdicts.results import Proposition
+
+BLIND = "a fit that is blind to order"
 
 
 def measure(data: Data) -> Scores:
@@ -12,7 +19,7 @@ def measure(data: Data) -> Scores:
     return Scores(found.tpr, found.order_blind, ideal=found.order_blind + data.ideal_order.lead)
 
 
-def weigh(evidence: Evidence, found: Scores) -> None:
+def weigh(evidence: Evidence, found: Scores, rival: str = BLIND) -> None:
     evidence.greater(
         found.tpr,
         found.rival,
@@ -20,7 +27,7 @@ def weigh(evidence: Evidence, found: Scores) -> None:
         ideal=found.ideal,
         why=TWENTIETH,
         scale=OF_A_BAG,
-        names=("the TPR", "a fit that is blind to order"),
+        names=("the TPR", rival),
     )
 
 
@@ -40,4 +47,17 @@ SAYS = Proposition(
         "that a bag of words leaves, against {b:%} without the symbols' order.",
     },
 )
-CLAIM = AuditClaim(2, SAYS, measure, weigh, "a fit that is blind to order", OTHER_ORDERS)
+CLAIM = AuditClaim(2, SAYS, measure, weigh, BLIND, OTHER_ORDERS)
+# A token's state is mostly its own word, which a TPR fits well with no need of roles.
+AND_THE_LAST_WORD = replace(
+    CLAIM,
+    proposition=structs.replace(
+        SAYS,
+        statement=f"{SAYS.statement} It beats the last word alone by as much.",
+        wording={
+            standing: text.replace("without the", "from the last word alone, or without the")
+            for standing, text in SAYS.wording.items()
+        },
+    ),
+    weigh=partial(weigh, rival="the better of that fit and the last word alone"),
+)

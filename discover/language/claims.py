@@ -1,0 +1,151 @@
+"""A language model's causal claims. Their impostor is a table that writes the answer in."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from discover.auditing.claim import AuditClaim, Scores
+from discover.auditing.data import Data
+from discover.language import showing
+from discover.language.causal import NEW_PAIRS, NEW_WORDS, Causal
+from discover.language.edits import NamedEdit
+from discover.language.trial import ANSWERS, BAG, NO_EDIT, NOISE, OWN_WORD, TABLE, Arms
+from discover.language.weighing import RIVALS, weigh
+from discover.subjects.subject import CannotTest
+from discover.verdicts.evidence import Evidence
+from discover.verdicts.results import Proposition
+
+ADVICE = "To decide it, give more contexts, or fewer words and wordings"
+LABELS: dict[str, str | dict[str, str]] = {"against": RIVALS, "edit": "“{}”"}
+SUBSTITUTION = Proposition(
+    id="substitution",
+    title="The model answers from a TPR of its context",
+    statement="With the context's states replaced by a TPR's at every layer, the model reads the "
+    "questions and gets over 0.1 more of them right than from each simpler description.",
+    scope="Each place has a free vector for every earlier word in its role, so a pair table passes "
+    "too. The case against a rival is refuted where the model needs no more than that rival.",
+    wording={
+        "holds": "The model uses the roles: with its context replaced by a TPR it gets {a:%} of "
+        "answers right, against {b:%} from simpler descriptions.",
+        "mixed": "With its context replaced by a TPR the model gets {a:%} of answers right, and "
+        "{b:%} from simpler descriptions. The TPR's lead is not shown {others}.",
+        "fails": "The model does not need this TPR: with its context replaced by it, it gets {a:%} "
+        "of answers right, and {b:%} from simpler descriptions.",
+    },
+    value_labels=LABELS,
+)
+SURGERY = Proposition(
+    id="surgery",
+    title="Editing the context's bindings edits the answers",
+    statement="After the TPR edits the context's real states at every layer, the model gives the "
+    "edited context's answers over 0.1 more often than after the same edit by each simpler "
+    "description, after noise of its norm, or with no edit.",
+    scope="Answers that the edit should leave alone weigh as much as those that it should change. "
+    "A case is refuted where a rival's edit does as well: that edit then shows no binding.",
+    wording={
+        "holds": "Editing the TPR inside the context gives the edited answers {a:%} of the time, "
+        "against {b:%} after simpler edits.",
+        "mixed": "Editing the TPR inside the context gives the edited answers {a:%} of the time. "
+        "Its lead is not shown for {others}.",
+        "fails": "Editing the TPR inside the context gives the edited answers only {a:%} of the "
+        "time, against {b:%} after simpler edits.",
+    },
+    value_labels=LABELS,
+)
+PAIRS = Proposition(
+    id="answers-on-new-pairs",
+    title="The model answers from a TPR that never saw these words in these roles",
+    statement="On contexts with role-word pairs that were withheld from the fit, a TPR whose roles "
+    "are shared between places gets over 0.1 more answers right than each rival.",
+    scope="This tells binding from a table. A word's vector is taken from the same place in "
+    "another clause, so a TPR whose clauses have unrelated roles fails too.",
+    wording={
+        "holds": "It is binding, and no table: with words in roles where the fit never saw them, "
+        "the model gets {a:%} right from the TPR, against {b:%} from its rivals.",
+        "fails": "With words in roles where the fit never saw them, the model gets only {a:%} "
+        "right from the TPR, against {b:%} from its rivals.",
+    },
+    value_labels=LABELS,
+)
+WORDS = Proposition(
+    id="answers-on-new-words",
+    title="The model answers from a TPR that never saw these words",
+    statement="On contexts with words that were withheld from the fit, a TPR of the model's own "
+    "vectors for them gets over 0.1 more answers right than each rival.",
+    scope="A word's vector is its state a third of the way up, alone behind the prefix.",
+    wording={
+        "holds": "With words that the fit never saw, the model gets {a:%} right from the TPR, "
+        "against {b:%} from its rivals.",
+        "fails": "With words that the fit never saw, the model gets only {a:%} right from the TPR, "
+        "against {b:%} from its rivals.",
+    },
+    value_labels=LABELS,
+)
+Test = NamedEdit | str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Case(Scores):
+    test: Test
+    against: str
+
+
+def claims_of(causal: Causal) -> list[AuditClaim]:
+    def claim(
+        says: Proposition,
+        tests: Callable[[], Sequence[Test]],
+        rivals: Sequence[str],
+        applies: Callable[[], bool] = lambda: True,
+    ) -> AuditClaim:
+        def cases(data: Data) -> list[dict[str, str]]:
+            edits = [{"edit": str(test)} for test in tests() if isinstance(test, NamedEdit)]
+            return [edit | {"against": rival} for edit in edits or [{}] for rival in rivals]
+
+        def measure(data: Data, against: str, edit: str = "") -> Scores:
+            test = next((test for test in tests() if not edit or str(test) == edit), None)
+            return _Case(0.0, 0.0, None, len(causal.arms(test).tpr), test=test, against=against)
+
+        def say(*_: object) -> str:
+            return "\n\n".join(filter(None, (_said(causal, test) for test in tests())))
+
+        return AuditClaim(
+            0, says, measure, judge, "", ADVICE, lambda data: applies(), cases, say=say
+        )
+
+    def judge(evidence: Evidence, case: Scores) -> None:
+        assert isinstance(case, _Case)
+        arms = causal.arms(case.test)
+        weigh(evidence, arms, causal.task, case.against, over="items")
+        _show(evidence, causal, case.test, arms)
+
+    def shares_words() -> bool:
+        classes = causal.experiment.classes if causal.is_possible else {}
+        return len(set(classes.values())) < len(classes)
+
+    def has_many_words() -> bool:
+        return causal.is_possible and causal.experiment.has_words_to_learn_from
+
+    return [
+        claim(SUBSTITUTION, lambda: [None], [BAG, OWN_WORD, ANSWERS]),
+        claim(SURGERY, lambda: causal.edits, [NO_EDIT, NOISE, BAG, OWN_WORD, ANSWERS]),
+        claim(PAIRS, lambda: [NEW_PAIRS], [TABLE, OWN_WORD], shares_words),
+        claim(WORDS, lambda: [NEW_WORDS], [BAG, OWN_WORD], has_many_words),
+    ]
+
+
+def _show(evidence: Evidence, causal: Causal, test: Test, arms: Arms) -> None:
+    if isinstance(test, NamedEdit):
+        showing.show_edit(evidence, causal, test)
+    elif test is None:
+        showing.show_ladder(evidence, causal)
+    else:
+        showing.show_arms(evidence, f"On {test}", arms)
+
+
+def _said(causal: Causal, test: Test) -> str:
+    with suppress(CannotTest):
+        if isinstance(test, NamedEdit):
+            return showing.where(causal, test)
+        if test is None:
+            return "".join(showing.which_roles(causal)).strip()
+    return ""

@@ -1,0 +1,100 @@
+"""What a token's state may depend on: a ladder of TPRs, and the rivals that know less.
+
+A token's state sums one binding for each word that it may know. By place, the tokens at each
+place have a fit of their own. With shared roles, places of one kind have one fit between them.
+"""
+
+import re
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from enum import Enum
+
+from discover.subjects.prompts import Label, Prompt
+from discover.subjects.token_sites import Layout, Place
+
+Binding = tuple[str, str]  # A role and a filler
+END_OF_A_CLAUSE = re.compile(r"[.,;:!?\n。，；]")
+
+
+class Reach(Enum):
+    OWN_WORD = "its own word"
+    NEIGHBOUR = "its own word and its neighbour"
+    CLAUSE = "the words of its clause"
+    EARLIER = "every earlier word"
+    BAG = "its own word and a bag of the earlier ones"
+    ANSWERS = "the answers alone"
+
+
+LADDER = (Reach.OWN_WORD, Reach.NEIGHBOUR, Reach.CLAUSE, Reach.EARLIER)
+
+
+@dataclass(frozen=True)
+class Token:
+    place: Place
+    kind: Hashable  # Tokens of one kind share a fit.
+    fillers: tuple[Binding, ...]
+    # Its position and, outside the labelled words, the token itself. Every description knows them.
+    frame: tuple[Binding, ...]
+
+
+@dataclass(frozen=True)
+class Account:
+    """Which bindings each token has."""
+
+    reach: Reach = Reach.EARLIER
+    # Each role's class, where roles are shared. A role is then how far back a word of a class is.
+    classes: tuple[tuple[str, str], ...] = ()
+    hypothesis: int | None = 0  # None takes each word's number for its role.
+    by_question: bool = False  # At a question's tokens, each form of question has its own roles.
+
+    def __str__(self) -> str:
+        return self.reach.value + ", with shared roles" * bool(self.classes)
+
+    def tokens(self, prompt: Prompt, layout: Layout, start: int) -> Iterator[Token]:
+        """`start` is the position of the layout's first token."""
+        labels = prompt.labels_of(self.hypothesis or 0)
+        classes = {label.word: dict(self.classes).get(label.role) for label in labels[::-1]}
+        asked = repr(prompt.pattern(prompt.questions[0].text)) if self.by_question else ""
+        for i, (place, token) in enumerate(zip(layout.places, layout.ids, strict=True)):
+            begun = len(prompt.spans) if place.part == "question" else place.words
+            known = self._words_known(prompt, layout, i, begun)
+            form = asked * (place.part == "question")
+            fillers = [
+                (self._role(label, begun) + form, label.filler)
+                for label in labels
+                if label.word is None or label.word in known
+            ]
+            if self.reach is Reach.BAG:
+                fillers += [("any", one.filler) for one in labels if (one.word or 0) < begun]
+            if self.reach is Reach.ANSWERS:
+                fillers = [("answer", a) for a in sorted({q.answer for q in prompt.questions})]
+            own = [] if place.part == "word" else [("token", str(token))]
+            kind: Hashable = place
+            # A text's first token draws all spare attention, and its state is like no other.
+            if self.classes and start + i:
+                kind = (place.part, classes.get(begun - 1), place.step, *own)
+            yield Token(place, kind, tuple(fillers), (("position", str(start + i)), *own))
+
+    def _role(self, label: Label, begun: int) -> str:
+        if self.classes and label.word is not None:
+            return f"{dict(self.classes).get(label.role)}, {begun - label.word} back"
+        return f"word {label.word}" if self.hypothesis is None else f"role {label.role}"
+
+    def _words_known(self, prompt: Prompt, layout: Layout, i: int, begun: int) -> set[int | None]:
+        place = layout.places[i]
+        if self.reach is Reach.EARLIER:
+            return set(range(begun))
+        known = {place.own_word}
+        if self.reach in (Reach.NEIGHBOUR, Reach.CLAUSE):
+            before = (earlier.own_word for earlier in reversed(layout.places[:i]))
+            known.add(next((word for word in before if word is None or word not in known), None))
+        if self.reach is Reach.CLAUSE:
+            start = (
+                layout.ends[i - 1] if i else 0
+            )  # A full stop belongs to the clause that it ends.
+            known |= {
+                number
+                for number, (_, end) in enumerate(prompt.spans[:begun])
+                if not END_OF_A_CLAUSE.search(prompt.text, end, max(start, end))
+            }
+        return known

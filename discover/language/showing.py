@@ -1,0 +1,156 @@
+"""The tables, maps and sentences that go with a language model's causal claims."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from discover.language.causal import Causal
+from discover.language.descriptions import Reach
+from discover.language.edits import NamedEdit
+from discover.language.site_map import IDEAL, EditMap, Grid
+from discover.language.trial import ANSWERS, BAG, OWN_WORD, Arms
+from discover.language.weighing import MARGIN, RIVALS, can_do_the_task
+from discover.report.numbers import listed, number_range, percent, runs_of
+from discover.subjects.every_site import AGREES, LEAD, RIGHT
+from discover.tpr.inputs import Array
+from discover.verdicts.evidence import Evidence, attach
+from discover.verdicts.exhibits import Colours, Heatmap
+from discover.verdicts.rule import weigh
+
+AS_WELL = 0.05  # A description that is within so much of the model does as well as it.
+OWN = "the model's own states"
+
+
+def _right(scores: Array) -> float:
+    return float(scores[:, RIGHT].mean())
+
+
+def _table(evidence: Evidence, title: str, scores: Mapping[str, Array]) -> None:
+    rows = [
+        {
+            "From": name,
+            "Answers right": _right(its),
+            "90% interval": number_range(weigh(its[:, RIGHT], 0.0, over="items").interval),
+            "Logit difference": its[:, LEAD].mean(),
+            "As the model answers": its[:, AGREES].mean(),
+            "Contexts": len(its),
+        }
+        for name, its in scores.items()
+    ]
+    evidence.table(title, rows)
+
+
+def _map(evidence: Evidence, title: str, grid: Grid, scale: str, *bounds: float) -> None:
+    rows = {
+        token: dict(zip(map(str, range(len(row))), row, strict=True)) for token, row in grid.items()
+    }
+    attach(evidence, Heatmap(title, rows, Colours("layer", scale, *(bounds or (0.0, 1.0)))))
+
+
+def show_arms(evidence: Evidence, title: str, arms: Arms) -> None:
+    rivals = {RIVALS[name]: scores for name, scores in arms.rivals.items()}
+    _table(evidence, title, {OWN: arms.own, "the TPR": arms.tpr, **rivals})
+
+
+def show_ladder(evidence: Evidence, causal: Causal) -> None:
+    arms, experiment = causal.arms(), causal.experiment
+    rivals = {Reach.BAG.value: arms.rivals[BAG], Reach.ANSWERS.value: arms.rivals[ANSWERS]}
+    scores = {OWN: arms.own, **causal.ladder, **rivals}
+    _table(evidence, "The ladder: what each token of the context knows", scores)
+    if found := causal.on_too_few_words:
+        title = "Withheld words, which are not judged: with so few words an exact TPR may fail too"
+        _table(evidence, title, dict(zip((OWN, "the TPR"), found, strict=True)))
+    first, sites = experiment.prompts[0], experiment.subject.sites
+    row = {
+        "A context": sites.tokenizer.decode(sites.context(first).ids),
+        "Left to the model": first.questions[0].text,
+        "Its answer": first.questions[0].answer,
+        "Tokens in the common prefix": len(sites.prefix),
+        "Fitted on": experiment.fit_rows,
+        "Left out: unseen binding": experiment.test_rows - len(experiment.seen.study.test.rows),
+    }
+    evidence.table("The contexts", [row])
+    for name, grid in causal.fit_maps.items():
+        _map(evidence, f"Where states fit: {name}", grid, f"held-out R², with {name}")
+
+
+def show_edit(evidence: Evidence, causal: Causal, edit: NamedEdit) -> None:
+    show_arms(evidence, f"“{edit}”, at every site of the context", causal.arms(edit))
+    if not (found := _edit_map(causal, edit)):
+        return
+    for name, grid in found.right.items():
+        scale = f"share of edited answers given, of {found.contexts}, after “{edit}” by {name}"
+        _map(evidence, f"Where “{edit}” works: {name}", grid, scale)
+    if causal.task.guessing:
+        leads = {name: found.lead[name] for name in (IDEAL, causal.rows.names[0])}
+        size = np.nanmax(np.abs(np.array([list(grid.values()) for grid in leads.values()], float)))
+        for name, grid in leads.items():
+            scale = f"logit difference for the edited answer, after “{edit}” by {name}"
+            _map(evidence, f"Logits after “{edit}”: {name}", grid, scale, -float(size), float(size))
+
+
+def _edit_map(causal: Causal, edit: NamedEdit) -> EditMap | None:
+    """A model that cannot answer has no edit to find."""
+    is_able = can_do_the_task(_right(causal.arms(edit).own), causal.task)
+    return causal.edit_map(edit) if is_able else None
+
+
+def which_roles(causal: Causal) -> Iterator[str]:
+    arms = causal.arms()
+    own = _right(arms.own)
+    yield f"The model itself gets {percent(own)} of answers right"
+    yield (
+        f", where guessing gets {percent(causal.task.guessing)}. " if causal.task.guessing else ". "
+    )
+    if weigh(arms.tpr[:, RIGHT], arms.own[:, RIGHT], over="items").verdict == "supported":
+        yield (
+            f"From the TPR it gets clearly more, {percent(_right(arms.tpr))}, so the labels "
+            "may have done the task. "
+        )
+    if not can_do_the_task(own, causal.task):
+        return
+    if own - _right(arms.rivals[ANSWERS]) <= MARGIN or causal.task.has_a_role_that_answers:
+        yield "These questions cannot show which roles it uses, as their answers can be written in."
+        return
+    enough = (name for name, scores in causal.ladder.items() if _right(scores) >= own - AS_WELL)
+    if simplest := next(enough, None):
+        yield (
+            f"Which roles: it does as well, within 5 points, when each token of the context knows "
+            f"{simplest} ({percent(_right(causal.ladder[simplest]))}), and with nothing simpler. "
+        )
+    else:
+        yield "Which roles: no description that was tried brings it within 5 points of that. "
+    yield (
+        f"With each token's own word alone it gets {percent(_right(arms.rivals[OWN_WORD]))}, and "
+        f"with a bag of the earlier words too, {percent(_right(arms.rivals[BAG]))}."
+    )
+
+
+def where(causal: Causal, edit: NamedEdit) -> str:
+    arms, found = causal.arms(edit), _edit_map(causal, edit)
+    if not can_do_the_task(_right(arms.own), causal.task):
+        return ""
+    text = (
+        f"“{edit}” throughout the context gives {percent(_right(arms.tpr))} of the edited answers, "
+        f"and {percent(_right(arms.rivals[OWN_WORD]))} if made at the words' own tokens alone."
+    )
+    if found is None:
+        return f"{text} It has no map, since it moves tokens or changes the question."
+    ideal, *ours = (
+        np.nan_to_num(np.array([*grid.values()], float)) for grid in found.right.values()
+    )
+    names, best = list(found.right)[1:], np.max(ours, axis=0)
+    halfway = (found.unedited + max(best.max(), ideal.max())) / 2
+    sites = []
+    for row in sorted(np.argsort(-best.max(1), kind="stable")[:3]):
+        if best[row].max() > max(halfway, found.unedited + 2 * MARGIN):
+            by = int(np.argmax([grid[row].max() for grid in ours]))
+            layers = runs_of(np.flatnonzero(ours[by][row] > halfway).tolist(), "layer")
+            sites.append(
+                f"at token {list(found.right[IDEAL])[row]} in {layers} (up to "
+                f"{percent(best[row].max())}{f', by {names[by]}' * (by > 0)})"
+            )
+    return (
+        f"{text} Where: at one token and layer, it works {listed(sites) or 'nowhere'}. True states "
+        f"at one site give up to {percent(ideal.max())}, and no edit {percent(found.unedited)}."
+    )

@@ -1,0 +1,146 @@
+"""Fit an account to every token's states. All layers have one set of counts, and are one fit."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from discover.language.descriptions import Account, Binding, Token
+from discover.language.vectors import FromATable, Vectors
+from discover.plumbing import spill
+from discover.probes.study import Sample
+from discover.subjects.prompts import Prompt
+from discover.subjects.splitting import deal
+from discover.subjects.subject import Row
+from discover.subjects.token_sites import TokenSites
+from discover.tpr.fixed_fillers import FillerTable
+from discover.tpr.inputs import Array
+
+Seen = set[tuple[Hashable, Binding]]  # By the kind of token
+
+
+@dataclass(frozen=True)
+class EveryToken:
+    """A description of a prompt's states. By default it is the TPR, by place, of the context."""
+
+    sites: TokenSites
+    account: Account = Account()  # noqa: RUF009
+    fillers: FillerTable | None = None
+    has_the_question: bool = False
+
+    def but(self, **changes: object) -> "EveryToken":
+        return replace(self, account=replace(self.account, **changes))  # type: ignore[arg-type]
+
+    def tokens(self, row: Row) -> list[Token]:
+        assert isinstance(row, Prompt)
+        layout = self.sites.read(row) if self.has_the_question else self.sites.context(row)
+        return list(self.account.tokens(row, layout, len(self.sites.prefix)))
+
+    def seen(self, rows: Sequence[Row]) -> Seen:
+        tokens = (token for row in rows for token in self.tokens(row))
+        return {(token.kind, one) for token in tokens for one in (*token.fillers, *token.frame)}
+
+    def knows(self, fit_rows: Sequence[Row], rows: Sequence[Row]) -> Array:
+        """For each row, whether a fit would have seen all its places, and its words there."""
+        seen = self.seen(fit_rows)
+        kinds = {kind for kind, _ in seen}
+
+        def is_known(token: Token) -> bool:
+            has_its_words = all((token.kind, binding) in seen for binding in token.fillers)
+            return token.kind in kinds and (has_its_words or self.fillers is not None)
+
+        known = (self.sites.covers(row) and all(map(is_known, self.tokens(row))) for row in rows)
+        return np.fromiter(known, bool)
+
+    def by_kind(self, rows: Sequence[Row]) -> dict[Hashable, "Gathered"]:
+        found: dict[Hashable, Gathered] = defaultdict(lambda: Gathered([], [], []))
+        for number, row in enumerate(rows):
+            for token in self.tokens(row):
+                found[token.kind].rows.append(number)
+                found[token.kind].sites.append(self.sites.numbers[token.place])
+                found[token.kind].tokens.append(token)
+        return found
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> "FittedTokens":
+        # The systems are small, and BLAS threads would only wait for each other and for torch's.
+        with threadpool_limits(1, user_api="blas"):
+            return self._fit(sample)
+
+    def _fit(self, sample: Sample) -> "FittedTokens":
+        flat = sample.states.reshape(*sample.states.shape[:2], -1)
+        means = np.zeros(flat.shape[1:], "f")
+        fits: dict[Hashable, Vectors | FromATable] = {}
+        for kind, found in self.by_kind(sample.rows).items():
+            states, sites = (
+                spill.zeros((len(found.rows), flat.shape[2]), "f"),
+                np.array(found.sites),
+            )
+            for token, (row, site) in enumerate(zip(found.rows, sites, strict=True)):
+                states[token] = flat[row, site]
+            for site in np.unique(sites):
+                is_there = (sites == site).astype("f")
+                means[site] = is_there @ states / is_there.sum()
+            for token, site in enumerate(sites):
+                states[token] -= means[site]
+            if self.fillers:
+                fits[kind] = FromATable.fit(found.tokens, states, self.fillers)
+            else:
+                fits[kind] = Vectors.fit(found.tokens, states)
+        return FittedTokens(self, means.reshape(sample.states.shape[1:]), fits)
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """The tokens of one kind, with the numbers of their rows and their places."""
+
+    rows: list[int]
+    sites: list[int]
+    tokens: list[Token]
+
+
+@dataclass(frozen=True)
+class FittedTokens:
+    description: EveryToken
+    means: Array  # (places, layers, width)
+    fits: dict[Hashable, Vectors | FromATable]
+
+    def encode(self, rows: Sequence[Row]) -> Array:
+        states = np.zeros((len(rows), *self.means.shape), "f")
+        for kind, found in self.description.by_kind(rows).items():
+            flat = self.means[found.sites].reshape(len(found.rows), -1)
+            flat += self.fits[kind].encode(found.tokens) if kind in self.fits else 0
+            states[found.rows, found.sites] = flat.reshape(-1, *self.means.shape[1:])
+        return states
+
+    def only(self, seen: Seen) -> "FittedTokens":
+        """Forget every other binding of a word."""
+        fits = {
+            kind: fit.only({binding for its_kind, binding in seen if its_kind == kind})
+            for kind, fit in self.fits.items()
+            if isinstance(fit, Vectors)
+        }
+        return replace(self, fits={**fits})
+
+
+@dataclass(frozen=True)
+class FitError:
+    """How far chance moves a description's fit: half the difference between those of two halves."""
+
+    description: EveryToken
+
+    def fit(self, sample: Sample, rng: np.random.Generator) -> "FittedError":
+        is_first = deal(sample.rows, 2, rng) == 0
+        return FittedError(
+            *(self.description.fit(sample.take(h), rng) for h in (is_first, ~is_first))
+        )
+
+
+@dataclass(frozen=True)
+class FittedError:
+    first: FittedTokens
+    second: FittedTokens
+
+    def encode(self, rows: Sequence[Row]) -> Array:
+        return np.asarray((self.first.encode(rows) - self.second.encode(rows)) / 2)

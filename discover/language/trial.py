@@ -1,0 +1,115 @@
+"""The causal tests of one TPR on some contexts, each beside its rivals and its ideal."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+
+from discover.language.descriptions import LADDER, Reach
+from discover.language.token_fits import EveryToken, FitError
+from discover.probes.edits import Edit
+from discover.probes.study import Description, Encoder, Score, Study
+from discover.probes.substitution import accuracy
+from discover.probes.surgery import steered_by, steering, without_an_edit
+from discover.subjects.every_site import EverySite
+from discover.subjects.subject import CannotTest, Row
+from discover.tpr.inputs import Array
+
+OWN_WORD, BAG, ANSWERS, TABLE = "own word", "bag of words", "answers alone", "pair table"
+NO_EDIT, NOISE = "no edit", "noise"
+
+
+@dataclass(frozen=True)
+class Arms:
+    """Each has the columns of `EverySite.run`, and a row for each context or each seed."""
+
+    own: Array  # The model itself, on the prompts whose answers are wanted
+    tpr: Array
+    ideal: Array  # Those prompts' true states, as far off as chance puts the TPR's fit
+    rivals: dict[str, Array]
+
+    def means(self) -> "Arms":
+        rivals = {name: scores.mean(0) for name, scores in self.rivals.items()}
+        return Arms(self.own.mean(0), self.tpr.mean(0), self.ideal.mean(0), rivals)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    study: Study[EverySite]
+    tpr: EveryToken
+    more_rivals: dict[str, EveryToken] = field(default_factory=dict)
+    unteachable: Array | float = 0.0  # The part of each test state that no fit could learn
+
+    @property
+    def rivals(self) -> dict[str, EveryToken]:
+        return {
+            BAG: self.tpr.but(reach=Reach.BAG),
+            OWN_WORD: self.tpr.but(reach=Reach.OWN_WORD),
+            ANSWERS: EveryToken(self.tpr.sites).but(reach=Reach.ANSWERS),
+            **self.more_rivals,
+        }
+
+    @cached_property
+    def own(self) -> Array:
+        subject, test = self.study.subject, self.study.test
+        for batch in test.batches():
+            subject.hear(test.rows[batch], test.states[batch])
+        return np.asarray(self.study.average(subject.own(test.rows)))
+
+    @cached_property
+    def substitution(self) -> Arms:
+        """Replace the context's states by each description's."""
+        study, own = self.study, self.own
+        error, rows = study.fitted(FitError(self.tpr)), study.test.rows
+        lost = np.broadcast_to(np.float32(self.unteachable), study.test.states.shape)
+
+        def ideal(batch: slice) -> Array:
+            states = study.test.states[batch] + error.encode(rows[batch]) - lost[batch]
+            return study.subject.run(states, rows[batch], rows[batch])
+
+        rivals = {name: self.accuracy(rival) for name, rival in self.rivals.items()}
+        return Arms(own, self.accuracy(self.tpr), np.asarray(study.average_by_batch(ideal)), rivals)
+
+    def accuracy(self, description: Description[Encoder]) -> Array:
+        return np.asarray(accuracy(self.study, description))
+
+    def ladder(self, classes: dict[str, str]) -> dict[str, Array]:
+        """Score each rung, the simplest first. One that repeats an earlier one is left out."""
+        known = {self.tpr: self.substitution.tpr}
+        known[self.rivals[OWN_WORD]] = self.substitution.rivals[OWN_WORD]
+        shared = tuple(classes.items()) if len(set(classes.values())) < len(classes) else ()
+        rungs: dict[object, EveryToken] = {}
+        for reach in LADDER:
+            for rung in (self.tpr.but(reach=reach, classes=its) for its in (shared, ())):
+                tokens = tuple(tuple(rung.tokens(row)) for row in self.study.test.rows)
+                rungs.setdefault(tokens, rung)
+        scores = {}
+        for rung in rungs.values():
+            # With a sample of its own, so that its fit is not kept.
+            study = replace(self.study, fit=self.study.fit.with_states(self.study.fit.states))
+            found: Score = known[rung] if rung in known else accuracy(study, rung)
+            scores[str(rung.account)] = np.asarray(found)
+        return scores
+
+    def possible(self, edits: Sequence[Edit]) -> list[Edit]:
+        """Keep those that need no binding which the fit never saw."""
+        after: list[Row] = [edit.after for edit in edits]
+        return list(compress(edits, self.tpr.knows(self.study.fit.rows, after)))
+
+    def surgery(self, edits: Sequence[Edit]) -> Arms:
+        """Take each description's old bindings out of the real states, and put its new ones in."""
+        if len(edits) < 2:
+            raise CannotTest(
+                f"this edit changes a known answer in {len(edits)} of the held-out contexts. The "
+                "rows must show what the new answer is, and the new word in its role"
+            )
+        study = self.study
+        found = steering(study, self.tpr, edits, FitError(self.tpr))
+        rivals = {name: steered_by(study, rival, edits) for name, rival in self.rivals.items()}
+        rivals |= {NOISE: found.noise, NO_EDIT: without_an_edit(study, edits)}
+        edited = study.scoring(study.test.take([edit.number for edit in edits]))
+        own = edited.average(study.subject.own([edit.after for edit in edits]))
+        arrays = {name: np.asarray(scores) for name, scores in rivals.items()}
+        return Arms(np.asarray(own), np.asarray(found.tpr), np.asarray(found.ideal), arrays)

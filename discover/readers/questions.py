@@ -1,0 +1,50 @@
+"""The questions that a row asks of its sentence, and the choices of answer."""
+
+import ast
+from typing import Any
+
+from discover.plumbing.plain import plain
+from discover.readers.text import composed
+from discover.subjects.prompts import Question
+
+FIELDS = ("question", "answer", "choices")
+
+
+def listed_in(value: Any) -> list[Any] | None:
+    """Give a field's list, which a table holds as text. Any other value has none."""
+    value = plain(value)
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        try:
+            value = ast.literal_eval(value.strip())
+        except (SyntaxError, ValueError, RecursionError):
+            raise ValueError(f"cannot read {value!r:.60} as a list") from None
+    return value if isinstance(value, list) else None
+
+
+def checked(text: Any, answer: Any, choices: Any) -> Question:
+    if not isinstance(text, str):
+        raise ValueError(f'a "question" must be text, as " Ann lives in"; not {text!r:.40}')
+    if not (isinstance(answer, str) and answer):
+        raise ValueError(f'the "answer" must be text, as " Rome"; not {answer!r:.40}')
+    if choices is None:
+        return Question(composed(text), composed(answer))
+    if not isinstance(choices, list) or not all(isinstance(one, str) and one for one in choices):
+        raise ValueError(
+            f'"choices" must be a list of texts, as [" is", " are"]; not {choices!r:.60}'
+        )
+    distinct = tuple(dict.fromkeys(map(composed, choices)))
+    if composed(answer) not in distinct or len(distinct) < 2:
+        raise ValueError(
+            f"the choices {choices!r:.80} must have the answer {answer!r:.40}, with any leading "
+            "space, and another"
+        )
+    return Question(composed(text), composed(answer), distinct)
+
+
+def questions_of(given: list[Any]) -> tuple[Question, ...]:
+    for one in given:
+        if not isinstance(one, dict):
+            raise ValueError(f'each of "questions" needs a "question" and an "answer": {one!r:.40}')
+        for unknown in (name for name in one if name not in FIELDS and one[name] is not None):
+            raise ValueError(f"a question has {unknown!r}, and may have only {', '.join(FIELDS)}")
+    return tuple(checked(*map(one.get, FIELDS)) for one in given)
