@@ -1,65 +1,144 @@
-"""Language models of known structure, which repeat a list. Each stands in for a `Continuation`."""
+"""Causal language models of known structure, which repeat a list and say who lives where.
+
+Block 0 stores pairs of a word and the one before it. Block 1 finds the pair that begins with the
+latest word, and says its other word. They run through the same code as any Hugging Face model.
+"""
 
 import re
+from itertools import product
+from types import SimpleNamespace
 
-import numpy as np
 import torch
+from torch import nn
 
-from discover.experiments.language_cases import THINGS
+from discover.experiments.language_cases import CITIES, NAMES, THINGS
 
-ITEMS = 4
-TOKENS = 7  # After the prefix: the items, and three of the cue
+MADE_UP = ["".join(letters) for letters in product("bdfgk", "aeiou", "lmnr", "aeiou", "xzq")]
+VOCABULARY = ["_", ":", ".", *NAMES, *CITIES, *THINGS, *MADE_UP]
+IDS = {word: number for number, word in enumerate(VOCABULARY)}
+COLON, STOP, FIRST_NAME, FIRST_CITY, FIRST_THING = 1, 2, 3, IDS[CITIES[0]], IDS[THINGS[0]]
+DIM = 24
 
 
 class Tokenizer:
-    """A token for each word or mark. Those that are not things all have the id 0."""
+    """A token for each word or mark. Those that it does not know are all one."""
 
-    is_fast = True
+    is_fast, model_max_length = True, 1000
+    added_tokens_decoder, all_special_ids = {}, ()
+    unk_token_id = mask_token_id = bos_token_id = eos_token_id = pad_token_id = None
 
     def __call__(self, text, **options):
-        found = list(re.finditer(r"\w+|[:\n]", text))
+        found = list(re.finditer(r"\w+|[^\w ]", text))
         return {
-            "input_ids": [1 + THINGS.index(t[0]) if t[0] in THINGS else 0 for t in found],
+            "input_ids": [IDS.get(token[0], 0) for token in found],
             "offset_mapping": [token.span() for token in found],
             "special_tokens_mask": [0] * len(found),
         }
 
-
-class Binder:
-    """Each token holds every item so far, in a subspace of its own. The last token is read."""
-
-    tokenizer = Tokenizer()
-    max_tokens = 1000
-
-    def states(self, ids, depth=None):
-        items = torch.nn.functional.one_hot(ids[:, :ITEMS], 1 + len(THINGS)).float()
-        so_far = torch.ones(TOKENS, ITEMS).tril()
-        return (so_far[:, :, None] * items[:, None]).reshape(len(ids), TOKENS, 1, -1)
-
-    def logits(self, states, following):
-        return states[:, -1].reshape(len(states), ITEMS, -1)
+    def decode(self, ids):
+        return "".join(f" {VOCABULARY[i]}" for i in ids if i < len(VOCABULARY))
 
 
-class OwnWordReader(Binder):
-    """It reads each item from the item's own token."""
+def drawn(seed, *shape):
+    return torch.randn(shape, generator=torch.Generator().manual_seed(seed))
 
-    def logits(self, states, following):
-        return states[:, :ITEMS].reshape(len(states), ITEMS, ITEMS, -1).diagonal(0, 1, 2).mT
+
+EMBEDDINGS = nn.functional.normalize(drawn(0, len(VOCABULARY), DIM), dim=1)
+SIGNS = drawn(1, 4093, 2 * DIM).sign()
+
+
+class Block(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.forward = function
+        self.unused = nn.Parameter(torch.zeros(1))
+
+
+class Binder(nn.Module):
+    """A state has its own word, the latest word, a stored pair, and room for a code."""
+
+    vectors = EMBEDDINGS  # Of the words in a stored pair
+    config = SimpleNamespace(is_encoder_decoder=False, num_hidden_layers=2)
+    config.get_text_config = lambda: Binder.config
+
+    def __init__(self):
+        super().__init__()
+        self.embedding = nn.Embedding.from_pretrained(nn.functional.pad(EMBEDDINGS, (0, 5 * DIM)))
+        self.blocks = nn.ModuleList([Block(self.store), Block(self.recall)])
+        self.head = Block(lambda hidden: hidden[..., :DIM] @ self.vectors.T)
+
+    def get_input_embeddings(self):
+        return self.embedding
+
+    def get_output_embeddings(self):
+        return self.head
+
+    def forward(self, input_ids, attention_mask=None, **options):
+        states = [self.embedding(input_ids)]
+        for block in self.blocks:
+            states.append(block(states[-1]))
+        logits = None if options.get("output_hidden_states") else self.head(states[-1])
+        return SimpleNamespace(logits=logits, hidden_states=states)
+
+    def pairs(self, own):
+        """Give each token's id, its latest word, and the pair that it stores. ":" starts a list."""
+        distinct, which = own.flatten(0, 1).unique(dim=0, return_inverse=True)
+        ids = (distinct @ EMBEDDINGS.T).argmax(1)[which].reshape(own.shape[:2])
+        positions = torch.arange(ids.shape[1]).expand_as(ids)
+        at = (positions * ((ids >= FIRST_NAME) | (ids == COLON))).cummax(1)[0]
+        latest, before = ids.gather(1, at), ids.gather(1, at.gather(1, (at - 1).clamp(min=0)))
+        is_a_home = (ids == STOP) & (latest >= FIRST_CITY) & (latest < FIRST_THING)
+        pair = torch.cat([self.vectors[before], self.vectors[latest]], dim=2)
+        return ids, self.vectors[latest], pair * (is_a_home | (ids >= FIRST_THING))[..., None]
+
+    def store(self, hidden):
+        ids, latest, pair = self.pairs(hidden[..., :DIM])
+        return torch.cat([hidden[..., :DIM], latest, *self.encoded(ids, pair)], dim=2)
+
+    def encoded(self, ids, pair):
+        return pair, 0 * pair
+
+    def decoded(self, hidden):
+        return hidden[..., 2 * DIM : 4 * DIM]
+
+    def recall(self, hidden):
+        """Only a clear match counts, so a blend of two words is of no use."""
+        keys, values = self.decoded(hidden).split(DIM, dim=2)
+        likeness = (
+            hidden[..., DIM : 2 * DIM] @ (keys / keys.norm(dim=2, keepdim=True).clamp(min=0.5)).mT
+        ).tril()
+        best = likeness.max(2)
+        said = values.gather(1, best.indices[..., None].expand_as(values))
+        said = torch.where(best.values[..., None] > 0.93, said, self.vectors[0])
+        return nn.functional.pad(said, (0, 5 * DIM))
 
 
 class Memoriser(Binder):
-    """A random vector for each whole list: perfect at its task, with no structure at all."""
+    """It looks its answer up: a pair is stored under a random code for all the words so far."""
 
-    def __init__(self):
-        self.known = {}
+    def encoded(self, ids, pair):
+        words = ids * (ids >= FIRST_NAME)
+        code = SIGNS[(words * (37 * torch.arange(ids.shape[1]) + 1) ** 2).cumsum(1) % len(SIGNS)]
+        return pair * code, code * pair.any(2, keepdim=True)
 
-    def states(self, ids, depth=None):
-        for row in map(tuple, ids.tolist()):
-            self.known[row] = np.random.default_rng(row).normal(size=(TOKENS, 1, 16))
-        return torch.tensor(np.array([self.known[tuple(row)] for row in ids.tolist()])).float()
+    def decoded(self, hidden):
+        return super().decoded(hidden) * hidden[..., 4 * DIM :].sign()
 
-    def logits(self, states, following):
-        vectors = torch.tensor(np.array(list(self.known.values()))).float().flatten(1)
-        nearest = torch.cdist(states.flatten(1), vectors).argmin(1)
-        items = torch.tensor(list(self.known))[nearest, :ITEMS]
-        return torch.nn.functional.one_hot(items, 1 + len(THINGS)).float()
+
+class PairTable(Binder):
+    """A word's stored vector owes nothing to its embedding, nor to its vector at another place."""
+
+    vectors = nn.functional.normalize(drawn(2, len(VOCABULARY), DIM), dim=1)
+
+    def encoded(self, ids, pair):
+        return pair * SIGNS[: ids.shape[1]], 0 * pair
+
+    def decoded(self, hidden):
+        return super().decoded(hidden) * SIGNS[: hidden.shape[1]]
+
+
+class OwnWordReader(Binder):
+    """Its states bind too, but it answers from each token's own word alone."""
+
+    def decoded(self, hidden):
+        return self.pairs(hidden[..., :DIM])[2]

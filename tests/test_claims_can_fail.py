@@ -12,13 +12,14 @@ import torch
 from discover import Evidence
 from discover.execution.devices import one_thread
 from discover.execution.gathering import gathered
+from discover.experiments.language_cases import CASES
 from discover.networks import tasks
 from discover.networks.spec import VariedData
-from discover.subjects.continuation import Continuation
+from discover.subjects.language_model import LanguageModel
 from discover.verdicts.evidence import judge
+from tests import planted_models as models
 from tests import planted_networks as planted
 from tests.planted import ROOT
-from tests.planted_models import Binder, Memoriser, OwnWordReader
 from tests.planted_networks import TPR, Bag, Lookup, PairTable
 
 SEEDS = range(1000, 1005)
@@ -31,6 +32,14 @@ def measured(function, kind, spec):
     embedding = {"embedding.weight": torch.zeros(11, width)}
     with one_thread():
         return gathered([function(kind(replace(spec, seed=seed), embedding)) for seed in SEEDS])
+
+
+@cache
+def measured_model(function, kind, name):
+    case = replace(CASES[name], has_a_ladder=False)
+    model = LanguageModel(kind(), models.Tokenizer())
+    with one_thread():
+        return gathered([function(model, seed, case) for seed in SEEDS])
 
 
 class PlantedLab:
@@ -49,9 +58,7 @@ class PlantedLab:
         return measured(function, kind, replace(spec, architecture="", recipe=None, head_l21=0))
 
     def measure_model(self, function, model, case):
-        small = replace(case, fit_rows=200, test_rows=20, is_mapped=False)
-        with one_thread():
-            return gathered([function(self.subject(), seed, small) for seed in SEEDS])
+        return measured_model(function, self.subject, next(n for n in CASES if CASES[n] is case))
 
 
 def with_controls(kind):
@@ -80,7 +87,8 @@ class Pair(NamedTuple):
 
 
 CELL = {"task": "reverse", "architecture": "gru", "width": 32, "withheld": 3, "half": 5}
-CELL |= {"head_l21": 0.01, "case": "list", "gpt2": None}
+CELL |= {"head_l21": 0.01, "gpt2": None}
+IN_A_LIST = {"case": "list", "test": "substitution"}
 PAPER = {"architecture": "GRU"}
 TPR_AND_CONTROLS, TABLE_AND_CONTROLS = with_controls(TPR), with_controls(PairTable)
 PAIRS = [
@@ -115,11 +123,7 @@ PAIRS = [
     Pair("not-shown-1", TPR, with_controls(Lookup), {"test": "size"}),
     Pair("not-shown-1", TPR, with_controls(planted.Squashed), {"test": "structure"}),
     Pair("not-shown-2", TPR, PairTable, {"rival": "pair table"}),
-    *(
-        Pair("not-shown-3", Binder, Memoriser, {"test": test, "against": "own word"})
-        for test in ("substitution", "swap", "replace")
-    ),
-    Pair("not-shown-3", Binder, Memoriser, {"test": "swap", "against": "bag of words"}),
+    Pair("not-shown-3", models.Binder, models.Memoriser, IN_A_LIST | {"against": "own word"}),
     *(
         Pair(
             "not-shown-4",
@@ -164,9 +168,7 @@ def call(function, available):
 
 
 @pytest.fixture
-def run(claim_tests, monkeypatch):
-    monkeypatch.setattr(Continuation, "checked", lambda model, prefix, ids: model)
-
+def run(claim_tests):
     def run(claim, subject, params):
         function, marks = claim_tests[claim]
         given = CELL | params | {"lab": PlantedLab(subject), "evidence": Evidence(SEEDS)}
@@ -183,6 +185,34 @@ def test_a_claim_can_be_won_and_lost(run, pair):
     for subject, verdict in ((pair.true, "supported"), (pair.false, "refuted")):
         cell = run(pair.claim, subject, pair.params)
         assert cell.verdict == verdict, (cell.reason, cell.a, cell.b, cell.ideal)
+
+
+def language_cells(claim_tests, name):
+    names, cells = claim_tests["not-shown-3"][1]["parametrize"].args
+    return [dict(zip(names, cell, strict=True)) for cell in cells if cell[0] == name]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_every_case_of_the_language_model_can_be_won_and_lost(claim_tests, run, name):
+    for params in language_cells(claim_tests, name):
+        for subject, verdict in ((models.Binder, "supported"), (models.Memoriser, "refuted")):
+            cell = run("not-shown-3", subject, params)
+            assert cell.verdict == verdict, (params, cell.reason, cell.a, cell.b, cell.ideal)
+
+
+@pytest.mark.parametrize(
+    ("subject", "name", "test", "against", "verdict"),
+    [
+        (models.OwnWordReader, "list", "substitution", "own word", "refuted"),
+        (models.OwnWordReader, "list", "swap first and third", "own word", "refuted"),
+        (models.PairTable, "list", "substitution", "bag of words", "supported"),
+        (models.PairTable, "list", "withheld pairs", "pair table", "refuted"),
+        (models.PairTable, "new words", "substitution", "own word", "refuted"),
+    ],
+)
+def test_the_impostors_of_a_language_model(run, subject, name, test, against, verdict):
+    cell = run("not-shown-3", subject, {"case": name, "test": test, "against": against})
+    assert cell.verdict == verdict, (cell.reason, cell.a, cell.b, cell.ideal)
 
 
 def test_every_claim_has_its_pair(claim_tests):
@@ -206,7 +236,6 @@ def test_the_notebooks_own_tests_cannot_tell_the_pair_apart(claim_tests, run):
         ("mean-tpr-collapses", Lookup, {}, "own TPR must not collapse"),
         ("transformer", planted.Untrained, {"test": "fit"}, "over 0.95"),
         ("order-matters", TPR, {}, "on sort"),
-        ("not-shown-3", OwnWordReader, {"test": "substitution", "against": "own word"}, "ideal"),
     ],
 )
 def test_a_test_that_could_not_tell_is_void(run, claim, subject, params, control):

@@ -48,8 +48,9 @@ def gpt2(pytestconfig, announce):
     "sequences of 100.",
     scope="One model, GPT-2 (12 layers, 50,257 tokens), on tasks that it can do after two worked "
     "examples: saying who lives where, and repeating a list. Seeds redraw the words and the "
-    "contexts, not the weights. The long list's context has 103 tokens, of which 4 vary. Only "
-    "withheld pairs and new words test binding: a pair table passes the other cases too.",
+    "contexts, not the weights. The long list's context has 103 tokens, of which 4 vary. A pair "
+    "table passes too, but for two tests: withheld pairs show that roles carry over between "
+    "places, and only new words that each role is a linear map of the word.",
     value_labels={"against": RIVALS},
     recorded="refuted",
 )

@@ -34,14 +34,14 @@ class Plan:
     chosen: Sequence[str] | None = None  # The ids of the claims to run, if not all
     inputs: Mapping[str, str] = field(default_factory=dict)  # For the provenance
     leading_claims: Sequence[AuditClaim] = ()  # What they say has paragraphs of its own.
-    reworded: Mapping[str, AuditClaim] = field(default_factory=dict)  # By id
+    adapted: Callable[[AuditClaim], AuditClaim] = lambda claim: claim  # Each of the others
     scope: str = ""  # It follows what is said of the roles.
     causal_scope: str = ""  # It replaces what is said of the decoder.
     show: Show = lambda evidence: None  # With the first claim that does not lead
     started: float = field(default_factory=time.monotonic)
 
     def claims(self, data: Data) -> list[AuditClaim]:
-        usual = (self.reworded.get(claim.proposition.id, claim) for claim in every_claim())
+        usual = map(self.adapted, every_claim())
         every = [claim for claim in (*self.leading_claims, *usual) if claim.applies(data)]
         ids = [claim.proposition.id for claim in every]
         if self.chosen is not None and (not self.chosen or not set(self.chosen) <= set(ids)):

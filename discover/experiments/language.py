@@ -39,10 +39,10 @@ def in_context(model: LanguageModel, seed: int, case: LanguageCase) -> InContext
     tests = {SUBSTITUTION: trial.substitution}
     for edit in case.edits:
         named = NamedEdit.parse(edit, experiment.classes)
-        tests[edit] = trial.surgery(experiment.edits(trial, named))
+        tests[edit] = trial.surgery(experiment.edits(trial, named), with_no_edit=False)
     if case.withholds == "pairs":
         tests[WITHHELD_PAIRS] = experiment.new_pairs().substitution
-    ladder = trial.ladder(experiment.classes) if case.has_a_ladder else {}
+    ladder = trial.ladder(classes={}) if case.has_a_ladder else {}
     return InContext(
         Task.of(experiment.prompts),
         len(experiment.subject.sites.numbers),

@@ -54,7 +54,7 @@ SHORT_LIST = (
     f"In: green never music: green never music\nIn:{THREE_ITEMS}"
 )
 FOUR = ("first", "second", "third", "fourth")
-WORDS_TO_FIT, NEW_WORDS = 1200, 100
+WORDS_TO_FIT, NEW_WORDS = 1000, 100
 # From a tokenizer and a generator: the words of the fit's rows, and those of the held-out rows
 Words = Callable[[Any, np.random.Generator], tuple[list[str], list[str]]]
 Record = dict[str, Any]
@@ -116,8 +116,8 @@ CASES = {
         HOMES,
         {" {name1} lives in": " {city1}", " {name2} lives in": " {city2}"},
         {("name1", "name2"): some_of(NAMES, 16), ("city1", "city2"): some_of(CITIES, 16)},
-        fit_rows=200,
-        test_rows=36,
+        fit_rows=180,
+        test_rows=28,
         edits=["swap name1 and name2", "swap city1 and city2"],
         withholds="pairs",
         has_a_ladder=True,
@@ -126,8 +126,8 @@ CASES = {
         LIST,
         {"Out:": ITEMS},
         {FOUR: some_of(THINGS, 16)},
-        fit_rows=200,
-        test_rows=24,
+        fit_rows=180,
+        test_rows=20,
         edits=["swap first and third"],
         withholds="pairs",
         has_a_ladder=True,
@@ -136,16 +136,16 @@ CASES = {
         LONG_LIST,
         {"Out:": ITEMS},
         {FOUR: some_of(THINGS, 5)},
-        fit_rows=40,
-        test_rows=12,
+        fit_rows=36,
+        test_rows=10,
         edits=[],
     ),
     "new words": LanguageCase(
         SHORT_LIST,
         {":": THREE_ITEMS},
         {FOUR[:3]: common_words},
-        fit_rows=1400,
-        test_rows=24,
+        fit_rows=1200,
+        test_rows=20,
         edits=["swap first and third"],
         withholds="words",
     ),

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from discover.auditing.claims import roles_matter
 from discover.auditing.result import Audit, AuditResult
 from discover.auditing.run import Plan, run
 from discover.language.causal import Causal
@@ -112,7 +111,7 @@ def audit_model(model: LanguageModel, name: str, rows: Rows, seed: int, plan: Pl
     plan = replace(
         plan,
         inputs={"Model": name, **plan.inputs, "States": str(site)},
-        reworded={} if site.pool else {"roles-matter": roles_matter.AND_THE_LAST_WORD},
+        adapted=layers.adapted,
         scope=layers.in_words(),
         causal_scope=NO_ANSWERS + ANSWER_AS_A_ROLE * has_the_role,
         show=layers.show,

@@ -21,7 +21,7 @@ from discover.subjects.subject import CannotTest
 from discover.subjects.token_sites import Place
 from discover.tpr.inputs import Array
 
-MOST_SCORED = 200  # Contexts. More would cost time, and narrow the intervals little.
+MOST_SCORED = 100  # Contexts. More would cost time, and narrow the intervals little.
 MOST_FORMS = 8  # Of question, for each to have roles of its own
 NEW_PAIRS, NEW_WORDS = "withheld pairs", "withheld words"
 
@@ -107,7 +107,7 @@ class Causal:
         if len({word for _, word in places}) < len(places):
             found[WORD_ORDER] = tpr.but(hypothesis=None)
         if 1 < len({prompt.pattern(prompt.questions[0].text) for prompt in prompts}) <= MOST_FORMS:
-            found[f"{self.rows.names[0]}, by question"] = tpr.but(by_question=True)
+            found[f"{self.rows.names[0]} by question"] = tpr.but(by_question=True)
         return found
 
     @cached_property
@@ -121,6 +121,10 @@ class Causal:
             name: site_map.fit_map(self.experiment.seen.study, description, self._tokens)
             for name, description in (self.hypotheses | {"its own word alone": own_word}).items()
         }
+
+    def is_mapped(self, edit: NamedEdit) -> bool:
+        """A map is the slowest part, so of the edits that nobody named, only the first has one."""
+        return edit in (self.rows.edits or self.edits[:1])
 
     def edit_map(self, edit: NamedEdit) -> site_map.EditMap | None:
         if edit not in self._maps:

@@ -16,6 +16,7 @@ from discover.verdicts.evidence import Evidence
 from discover.verdicts.results import Proposition
 
 ADVICE = "To decide it, give more contexts, or fewer words and wordings"
+GROUP = "The answers, when the context's states are changed"
 LABELS: dict[str, str | dict[str, str]] = {"against": RIVALS, "edit": "“{}”"}
 SUBSTITUTION = Proposition(
     id="substitution",
@@ -33,6 +34,7 @@ SUBSTITUTION = Proposition(
         "of answers right, and {b:%} from simpler descriptions.",
     },
     value_labels=LABELS,
+    group=GROUP,
 )
 SURGERY = Proposition(
     id="surgery",
@@ -51,21 +53,24 @@ SURGERY = Proposition(
         "time, against {b:%} after simpler edits.",
     },
     value_labels=LABELS,
+    group=GROUP,
 )
 PAIRS = Proposition(
     id="answers-on-new-pairs",
     title="The model answers from a TPR that never saw these words in these roles",
     statement="On contexts with role-word pairs that were withheld from the fit, a TPR whose roles "
     "are shared between places gets over 0.1 more answers right than each rival.",
-    scope="This tells binding from a table. A word's vector is taken from the same place in "
-    "another clause, so a TPR whose clauses have unrelated roles fails too.",
+    scope="A word's vector is taken from the same place in another clause. So this shows that "
+    "roles carry over between clauses, and rules out a table by place. A table of the shared roles "
+    "passes too: only new words could rule that out.",
     wording={
-        "holds": "It is binding, and no table: with words in roles where the fit never saw them, "
+        "holds": "The roles carry over between places: with words where the fit never saw them, "
         "the model gets {a:%} right from the TPR, against {b:%} from its rivals.",
-        "fails": "With words in roles where the fit never saw them, the model gets only {a:%} "
+        "fails": "With words where the fit never saw them, the model gets only {a:%} "
         "right from the TPR, against {b:%} from its rivals.",
     },
     value_labels=LABELS,
+    group=GROUP,
 )
 WORDS = Proposition(
     id="answers-on-new-words",
@@ -80,6 +85,7 @@ WORDS = Proposition(
         "against {b:%} from its rivals.",
     },
     value_labels=LABELS,
+    group=GROUP,
 )
 Test = NamedEdit | str | None
 

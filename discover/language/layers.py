@@ -6,8 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from msgspec import structs
 
 from discover.auditing.choice import MARGIN
+from discover.auditing.claim import AuditClaim
+from discover.auditing.claims import roles_matter
 from discover.auditing.data import Data
 from discover.language.places import Locator
 from discover.language.rows import WORD_ORDER, Rows
@@ -129,6 +132,16 @@ class Layers:
             f"The tests of structure read the states {self._readout}, in layer {self.chosen} of "
             f"{len(self._states) - 1}, {why if self._readout.layer is None else 'as was asked'}."
         ) + f" At that token the best fit is by {listed(leads)}." * bool(leads)
+
+    def adapted(self, claim: AuditClaim) -> AuditClaim:
+        """Make it say that it is about one site."""
+        if claim is roles_matter.CLAIM and self._data.one_word:
+            claim = roles_matter.AND_THE_LAST_WORD
+        site = f"In layer {self.chosen}, {self._readout}"
+        said = claim.proposition.wording.items()
+        wording = {standing: f"{site}, {text[0].lower()}{text[1:]}" for standing, text in said}
+        says = structs.replace(claim.proposition, wording=wording, group=f"The states in{site[2:]}")
+        return replace(claim, proposition=says)
 
     def show(self, evidence: Evidence) -> None:
         layers = range(len(self._states))

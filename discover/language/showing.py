@@ -19,6 +19,11 @@ from discover.verdicts.rule import weigh
 
 AS_WELL = 0.05  # A description that is within so much of the model does as well as it.
 OWN = "the model's own states"
+MAPS = (
+    "In a map, tokens are counted from the end of the common prefix, and Q marks the question's. "
+    "Layer k is the input of block k. “By question” gives each form of question its own roles."
+)
+WRITTEN_IN = "The maps are not judged: in the question, an edit may just write the answer in."
 
 
 def _right(scores: Array) -> float:
@@ -62,14 +67,15 @@ def show_ladder(evidence: Evidence, causal: Causal) -> None:
         _table(evidence, title, dict(zip((OWN, "the TPR"), found, strict=True)))
     first, sites = experiment.prompts[0], experiment.subject.sites
     row = {
-        "A context": sites.tokenizer.decode(sites.context(first).ids),
-        "Left to the model": first.questions[0].text,
-        "Its answer": first.questions[0].answer,
+        "A context": repr(sites.tokenizer.decode(sites.context(first).ids)),
+        "Left to the model": repr(first.questions[0].text),
+        "Its answer": repr(first.questions[0].answer),
         "Tokens in the common prefix": len(sites.prefix),
         "Fitted on": experiment.fit_rows,
         "Left out: unseen binding": experiment.test_rows - len(experiment.seen.study.test.rows),
     }
     evidence.table("The contexts", [row])
+    evidence.note(MAPS)
     for name, grid in causal.fit_maps.items():
         _map(evidence, f"Where states fit: {name}", grid, f"held-out R², with {name}")
 
@@ -78,6 +84,7 @@ def show_edit(evidence: Evidence, causal: Causal, edit: NamedEdit) -> None:
     show_arms(evidence, f"“{edit}”, at every site of the context", causal.arms(edit))
     if not (found := _edit_map(causal, edit)):
         return
+    evidence.note(f"{MAPS} {WRITTEN_IN}")
     for name, grid in found.right.items():
         scale = f"share of edited answers given, of {found.contexts}, after “{edit}” by {name}"
         _map(evidence, f"Where “{edit}” works: {name}", grid, scale)
@@ -92,7 +99,7 @@ def show_edit(evidence: Evidence, causal: Causal, edit: NamedEdit) -> None:
 def _edit_map(causal: Causal, edit: NamedEdit) -> EditMap | None:
     """A model that cannot answer has no edit to find."""
     is_able = can_do_the_task(_right(causal.arms(edit).own), causal.task)
-    return causal.edit_map(edit) if is_able else None
+    return causal.edit_map(edit) if is_able and causal.is_mapped(edit) else None
 
 
 def which_roles(causal: Causal) -> Iterator[str]:
@@ -134,8 +141,10 @@ def where(causal: Causal, edit: NamedEdit) -> str:
         f"“{edit}” throughout the context gives {percent(_right(arms.tpr))} of the edited answers, "
         f"and {percent(_right(arms.rivals[OWN_WORD]))} if made at the words' own tokens alone."
     )
+    if not causal.is_mapped(edit):
+        return f"{text} Name it as an edit to see where it works."
     if found is None:
-        return f"{text} It has no map, since it moves tokens or changes the question."
+        return f"{text} It has no map, since it moves tokens or changes the question's words."
     ideal, *ours = (
         np.nan_to_num(np.array([*grid.values()], float)) for grid in found.right.values()
     )
@@ -148,9 +157,9 @@ def where(causal: Causal, edit: NamedEdit) -> str:
             layers = runs_of(np.flatnonzero(ours[by][row] > halfway).tolist(), "layer")
             sites.append(
                 f"at token {list(found.right[IDEAL])[row]} in {layers} (up to "
-                f"{percent(best[row].max())}{f', by {names[by]}' * (by > 0)})"
+                f"{percent(best[row].max())}{f', with {names[by]}' * (by > 0)})"
             )
     return (
         f"{text} Where: at one token and layer, it works {listed(sites) or 'nowhere'}. True states "
         f"at one site give up to {percent(ideal.max())}, and no edit {percent(found.unedited)}."
-    )
+    ) + f" {WRITTEN_IN}" * any(site.startswith("at token Q") for site in sites)

@@ -20,7 +20,7 @@ from discover.subjects.words import occurrences
 from discover.tpr.inputs import Array
 
 MOST_TOKENS = 16
-CONTEXTS = 24
+CONTEXTS = 20
 IDEAL = "the edited prompt's own states"
 Grid = dict[str, list[float | None]]  # By token, a value for each layer
 

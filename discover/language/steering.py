@@ -54,7 +54,7 @@ def change_of(
         for role, filler in sorted(signs.keys() - vectors.keys()):
             raise ValueError(
                 f"the fit never saw {filler!r} in the {role} at token {position + 1} "
-                f"({tokenizer.decode(old.ids[position])!r}): keep to the audit's words and "
+                f"({tokenizer.decode([old.ids[position]])!r}): keep to the audit's words and "
                 "wording, and leave the question out of the sentence"
             )
         if signs:

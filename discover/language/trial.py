@@ -98,7 +98,7 @@ class Trial:
         after: list[Row] = [edit.after for edit in edits]
         return list(compress(edits, self.tpr.knows(self.study.fit.rows, after)))
 
-    def surgery(self, edits: Sequence[Edit]) -> Arms:
+    def surgery(self, edits: Sequence[Edit], with_no_edit: bool = True) -> Arms:
         """Take each description's old bindings out of the real states, and put its new ones in."""
         if len(edits) < 2:
             raise CannotTest(
@@ -108,7 +108,9 @@ class Trial:
         study = self.study
         found = steering(study, self.tpr, edits, FitError(self.tpr))
         rivals = {name: steered_by(study, rival, edits) for name, rival in self.rivals.items()}
-        rivals |= {NOISE: found.noise, NO_EDIT: without_an_edit(study, edits)}
+        rivals[NOISE] = found.noise
+        if with_no_edit:
+            rivals[NO_EDIT] = without_an_edit(study, edits)
         edited = study.scoring(study.test.take([edit.number for edit in edits]))
         own = edited.average(study.subject.own([edit.after for edit in edits]))
         arrays = {name: np.asarray(scores) for name, scores in rivals.items()}

@@ -14,7 +14,7 @@ from discover.tpr.inputs import Array
 from discover.tpr.problem import solve_symmetric
 from discover.tpr.ridge import ridge, tuning
 
-COLUMNS_TO_TUNE_ON = 48
+COLUMNS_TO_MIX, COLUMNS_TO_TUNE_ON = 1024, 32
 FEW_ROWS = 2048
 NUMBERS_PER_SOLVE = 2**23
 # For each row, as a share of a dimension's variance. On pilot seed 1000, 0.1 did worse.
@@ -72,7 +72,8 @@ def _mixing(width: int) -> Array:
 
 
 def _strength(counts: sparse.csr_matrix, states: Array) -> float:
-    """Choose the ridge on mixtures of all columns, in which every layer is as loud."""
+    """Choose the ridge on mixtures of many columns, in which every layer is as loud."""
+    states = states[:, :: 1 + states.shape[1] // COLUMNS_TO_MIX].copy()
     spread = np.sqrt(np.einsum("rw,rw->w", states, states))
     mixed = states @ (_mixing(len(spread)) / (spread + 1e-3 * spread.mean() + 1e-30)[:, None])
     return tuning(counts, mixed, np.arange(len(states)) % 5 == 0)[1]

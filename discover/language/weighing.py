@@ -10,7 +10,7 @@ from discover.verdicts.evidence import Evidence
 
 MARGIN = 0.1
 RIVALS = {
-    BAG: "a bag of words",
+    BAG: "the own word with a bag of the others",
     OWN_WORD: "each token's own word",
     ANSWERS: "the answers alone",
     TABLE: "a pair table",

@@ -104,7 +104,9 @@ class Continuation:
             raise CannotTest("the model's file lacks the head that predicts the next token")
         for caches in (True, False):
             # Not every family has such a cache, or blocks that can be skipped.
-            with suppress(AttributeError, IndexError, RuntimeError, TypeError, ValueError):
+            with suppress(
+                AttributeError, ImportError, IndexError, RuntimeError, TypeError, ValueError
+            ):
                 route = cls(model, prefix, caches)
                 states, last = route.states(tokens), tokens[:, -2:]
                 past, top = route.past(states[:, :-2]), states.shape[2] - 1

@@ -1,9 +1,11 @@
 """States of a Hugging Face model, one for each sentence and layer. Needs the extra `lm`."""
 
+import copy
 import inspect
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, Literal
 
@@ -20,6 +22,7 @@ from discover.subjects.words import Span
 from discover.tpr.inputs import Array
 
 TOKENS_PER_BATCH = 2048
+WORTH_CACHING = 4  # Tokens that all sentences begin with
 MAX_NUMBERS = 2**31  # Of all layers' states
 SAME = 1e-3  # In float32, as a share of the largest value
 
@@ -121,9 +124,11 @@ class LanguageModel:
         """For each layer, (sentences, d)."""
         ids, positions = self.tokenize(sentences, where)
         found: list[Array] = []
+        shared = os.path.commonprefix(ids)[: 0 if where == "mean" else min(positions)]  # noqa: RUF071
+        prefix = self._reusable(shared, ids[0])
         with progress("Reading the model", len(ids), "sentence") as bar:
             for rows in _batches(ids):
-                layers = self._hidden_states([ids[row] for row in rows])
+                layers = self._hidden_states([ids[row] for row in rows], prefix)
                 if not found:
                     self._check_alone(ids[rows[-1]], layers)
                     if len(ids) * sum(layer.shape[2] for layer in layers) > MAX_NUMBERS:
@@ -132,22 +137,43 @@ class LanguageModel:
                             "give fewer sentences"
                         )
                     found = [np.empty((len(ids), layer.shape[2]), np.float32) for layer in layers]
-                chosen = range(len(rows)), [positions[row] for row in rows]
+                chosen = range(len(rows)), [positions[row] - len(ids[row]) for row in rows]
                 for states, layer in zip(found, layers, strict=True):
                     read = layer.float().mean(1) if where == "mean" else layer[chosen].float()
                     states[rows] = read.cpu().numpy()
                 bar.update(len(rows))
         return found
 
-    @torch.no_grad()
-    def _hidden_states(self, ids: list[list[int]]) -> Sequence[Tensor]:
+    @property
+    def _body(self) -> Any:
         body = getattr(self.model, "base_model", self.model)
-        body = getattr(body, "text_model", body)  # Of a model of pictures too, such as CLIP
+        return getattr(body, "text_model", body)  # Of a model of pictures too, such as CLIP
+
+    @torch.no_grad()
+    def _reusable(self, prefix: Sequence[int], ids: list[int]) -> Any:
+        """Give the prefix's cache, if states that are read from it are the model's own."""
+        if len(prefix) > WORTH_CACHING and next(self.model.parameters()).dtype == torch.float32:
+            with suppress(Exception):  # Each family that has no such cache raises its own kinds.
+                tokens = torch.tensor([prefix], device=next(self._body.parameters()).device)
+                output = self._body(input_ids=tokens, use_cache=True)
+                cache = output.get("past_key_values") or output["cache"]
+                self._check_alone(ids, self._hidden_states([ids, ids], cache))
+                return cache if tokens.shape[1] == cache.get_seq_length() else None
+        return None
+
+    @torch.no_grad()
+    def _hidden_states(self, ids: list[list[int]], prefix: Any = None) -> Sequence[Tensor]:
+        """With the cache of a `prefix`, give only those of the later tokens."""
+        body, name = self._body, type(self.model).__name__
         tokens = torch.tensor(ids, device=next(body.parameters()).device)
-        name = type(self.model).__name__
-        inputs = {"input_ids": tokens}
-        if "attention_mask" in inspect.signature(body.forward).parameters:  # FNet has none.
+        inputs, takes = {}, inspect.signature(body.forward).parameters
+        if "attention_mask" in takes:  # FNet has none.
             inputs["attention_mask"] = torch.ones_like(tokens)
+        if prefix is not None:
+            tokens, cache = tokens[:, prefix.get_seq_length() :], copy.deepcopy(prefix)
+            cache.batch_repeat_interleave(len(tokens))
+            inputs["cache" if "cache" in takes else "past_key_values"] = cache
+        inputs["input_ids"] = tokens
         try:
             output = body(**inputs, output_hidden_states=True, return_dict=True)
             layers: Sequence[Tensor] = list(output.hidden_states)
@@ -175,8 +201,8 @@ class LanguageModel:
 
     def _check_alone(self, ids: list[int], in_a_batch: Sequence[Tensor]) -> None:
         for alone, together in zip(self._hidden_states([ids]), in_a_batch, strict=True):
-            is_exact = alone.dtype == torch.float32
-            if is_exact and (alone[0] - together[-1]).abs().max() > SAME * alone.abs().max():
+            is_exact, alone = alone.dtype == torch.float32, alone[0, -together.shape[1] :]
+            if is_exact and (alone - together[-1]).abs().max() > SAME * alone.abs().max():
                 raise ValueError(
                     f"the states of {type(self.model).__name__} depend on chance, "
                     "or on the rest of their batch"

@@ -1,17 +1,18 @@
 import json
 from dataclasses import replace
+from functools import partial
 from itertools import permutations
 
 import numpy as np
 import pytest
 import torch
 
+import discover
 from discover.cli import main
-from discover.experiments.language import at_every_site, filler_table
-from discover.experiments.language_cases import CASES, THINGS, some_of
-from discover.experiments.one_site import Site
+from discover.experiments.language import experiment_of
+from discover.experiments.language_cases import CASES
+from discover.language import causal, site_map
 from discover.subjects.language_model import LanguageModel
-from discover.subjects.token_sites import TokenSites
 from tests.planted import python_blocks
 
 transformers = pytest.importorskip("transformers", reason="needs the extra `lm`")
@@ -89,36 +90,29 @@ def test_bad_sentences_are_named(decoder):
         decoder.states(["Fine.", "word " * 2000])
 
 
-def test_the_claims_measurement_on_a_few_rows(gpt2):
-    few = replace(CASES["list"], words=some_of(THINGS, 6), fit_rows=80, test_rows=6)
-    found = at_every_site(gpt2, 1000, few)
-    assert (found.tokens.replaced, found.tokens.varying) == (7, 4)
-    assert found.substitution.tpr > 0.5 > found.substitution.bag_of_words
-    assert found.swap.ideal > 0.5 > found.swap_at_one_site.ideal
-    # A word enters at its own token, so an edit there at layer 0 flows all the way up.
-    assert found.replace_at_one_site[Site(token=1, layer=0)].tpr > 0.5
-    assert found.replace_at_one_site[Site(token=2, layer=0)].ideal == 0
+def test_the_claims_cases_are_what_they_say(decoder, rng):
+    assert len(experiment_of(decoder, 1000, CASES["long list"]).subject.sites.numbers) >= 100
+    rows = replace(CASES["new words"], fit_rows=60).draw(decoder.tokenizer, rng)
+    fit, test = (
+        {word for row in part for word in row["roles"].values()} for part in (rows[:60], rows[60:])
+    )
+    assert len(test) > 30
+    assert not fit & test
 
 
-def test_the_long_list_is_long_and_new_words_are_new(decoder, rng):
-    rows = CASES["long list"].draw(decoder, rng)
-    assert len(TokenSites(decoder.tokenizer, rows.test, 1024).numbers) >= 100
-    rows = replace(CASES["new words"], fit_rows=60).draw(decoder, rng)
-    words = [{word for row in part for word in row.symbols} for part in (rows.fit, rows.test)]
-    assert not words[0] & words[1]
-    assert set(filler_table(decoder, rows, dim=8).fillers) == words[0] | words[1]
-
-
-def test_the_manuals_example_reaches_a_report(gpt2, tmp_path, monkeypatch):
+def test_the_manuals_example_reaches_a_report_and_steers(gpt2, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(python_blocks("docs/auditing.md")[1], {})
-    assert main(["audit-lm", GPT2, "lists.jsonl", "--out", "audit"]) == 0
-    results = json.loads((tmp_path / "audit/verdicts.json").read_bytes())
-    claims = {claim["id"]: claim for claim in results["claims"]}
-    for name in ("substitution", "surgery"):
-        assert claims[name]["verdict"] == "supported"
-        assert np.median(claims[name]["cells"][0]["a"]) > 0.7
-    assert "nothing causal" not in results["scope"]
+    monkeypatch.setattr(discover, "audit_lm", partial(discover.audit_lm, claims=["surgery"]))
+    monkeypatch.setattr(site_map, "CONTEXTS", 2)
+    monkeypatch.setattr(causal, "MOST_SCORED", 30)
+    names = {}
+    for block in python_blocks("docs/auditing.md")[1:]:
+        exec(block, names)
+    cells = {cell["params"]["against"]: cell for cell in names["found"]["claims"][0]["cells"]}
+    assert cells["own word"]["verdict"] == "supported"
+    assert np.mean(cells["own word"]["a"]) > 0.7
+    assert names["answer"] == " Lima"
+    assert "A map. Where “swap" in (tmp_path / "audit/index.html").read_text(encoding="utf-8")
 
 
 def test_audit_lm(decoder, tmp_path):

@@ -9,7 +9,8 @@ import safetensors.torch
 import torch
 
 from discover.cli import main
-from discover.language.places import Readout
+from discover.language.places import Locator
+from discover.language.readout import Readout
 from discover.readers.sentences import Labelled
 from discover.subjects.language_model import LanguageModel
 
@@ -171,10 +172,13 @@ def test_a_model_saved_in_16_bits_runs_in_32_unless_asked(tmp_path):
     assert LanguageModel.load(folder, dtype="bfloat16").model.dtype == torch.bfloat16
 
 
-def test_mean_pooling_is_the_mean_of_every_token():
+@pytest.mark.parametrize(
+    ("pool", "tokens"), [("mean", [0, 1, 2, 3]), ("first", [0]), ("last", [3])]
+)
+def test_a_pool_counts_the_special_tokens(pool, tokens):
     model = LanguageModel(built(config("bert")), tokenizer("<s> $A </s>"))
-    own = model.model(torch.tensor([[0, 10, 5, 2]])).last_hidden_state[0].mean(0).detach()
-    np.testing.assert_allclose(model.states(SENTENCES, "mean")[-1][1], own, atol=1e-5)
+    own = model.model(torch.tensor([[0, 10, 5, 2]])).last_hidden_state[0, tokens].mean(0).detach()
+    np.testing.assert_allclose(model.states(SENTENCES, pool)[-1][1], own, atol=1e-5)
 
 
 @pytest.mark.parametrize("text", ["cat .", "<s> cat .", "<s> cat . </s>"])
@@ -187,9 +191,8 @@ def test_a_text_may_bring_its_own_special_tokens(text):
 def test_the_word_of_a_role_is_found_or_the_doubt_is_named():
     def span(text, word, **spans):
         other = Labelled(2, "Another word.", {"subject": "word"})
-        return Readout("subject").in_sentences(
-            [Labelled(1, text, {"subject": word}, spans=spans), other]
-        )[0]
+        rows = [Labelled(1, text, {"subject": word}, spans=spans), other]
+        return Readout("subject").in_sentences(rows, Locator.of(rows))[0]
 
     assert span("医生帮助了律师。", "律师") == (5, 7)
     assert span("The cook saw the cook.", "cook", subject=(4, 8)) == (4, 8)

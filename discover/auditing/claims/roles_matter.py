@@ -59,5 +59,5 @@ AND_THE_LAST_WORD = replace(
             for standing, text in SAYS.wording.items()
         },
     ),
-    weigh=partial(weigh, rival="the better of that fit and the last word alone"),
+    weigh=partial(weigh, rival=f"the last word alone, or {BLIND}"),
 )

@@ -1,0 +1,275 @@
+"""`discover.audit_lm`, on planted models whose right verdicts are known."""
+
+import json
+from functools import cache
+
+import numpy as np
+import pytest
+import torch
+
+import discover
+from discover.cli import main
+from tests import planted_models as planted
+from tests.planted_models import IDS, Tokenizer
+from tests.tiny_models import homes, lists, tiny
+
+SWAP = "swap city1 and city2"
+CAUSAL = ["substitution", "surgery", "answers-on-new-pairs"]
+
+
+def audit(rows, kind=planted.Binder, **options):
+    return discover.audit_lm(kind(), rows, tokenizer=Tokenizer(), **options)
+
+
+@cache
+def audited(kind):
+    return audit(homes(240), kind, edits=[SWAP], claims=CAUSAL)
+
+
+def by_id(found):
+    return {claim["id"]: claim for claim in found["claims"]}
+
+
+def exhibit(claim, title):
+    return next(one for one in claim["cells"][0]["exhibits"] if one["title"].startswith(title))
+
+
+def one_question(rows, roles=lambda row, asked: row["roles"]):
+    return [
+        {
+            "sentence": row["sentence"] + asked["question"],
+            "roles": roles(row, number % 2),
+            "answer": asked["answer"],
+        }
+        for number, row in enumerate(rows)
+        for asked in [row["questions"][number % 2]]
+    ]
+
+
+def by_what_is_asked(row, asked):
+    words = list(row["roles"].values())
+    return dict(
+        zip(
+            ["asked name", "asked city", "name", "city"],
+            words[2 * asked :] + words[: 2 * asked],
+            strict=True,
+        )
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "verdicts"),
+    [
+        (planted.Binder, ["supported"] * 3),
+        (planted.Memoriser, ["refuted"] * 3),
+        (planted.OwnWordReader, ["refuted"] * 3),
+        (planted.PairTable, ["supported", "supported", "refuted"]),
+    ],
+)
+def test_each_claim_holds_for_a_binder_and_not_for_its_impostors(kind, verdicts):
+    assert [claim["verdict"] for claim in audited(kind)["claims"]] == verdicts
+
+
+@pytest.mark.parametrize(
+    ("kind", "simplest"),
+    [
+        (planted.Binder, "knows the words of its clause, with shared roles (100%)"),
+        (planted.PairTable, "knows the words of its clause (100%)"),
+        (planted.OwnWordReader, "knows its own word, with shared roles (100%)"),
+        (planted.Memoriser, "no description that was tried"),
+    ],
+)
+def test_the_page_names_the_simplest_description_that_is_enough(kind, simplest):
+    assert simplest in audited(kind)["scope"]
+
+
+def test_the_map_finds_where_the_pairs_are_stored():
+    found = by_id(audited(planted.Binder))
+    for name in ("given roles", "the edited prompt's own states"):
+        rows = exhibit(found["surgery"], f"Where “{SWAP}” works: {name}")["rows"]
+        works = {
+            (token, layer)
+            for token, row in rows.items()
+            for layer, share in row.items()
+            if share > 0.2
+        }
+        assert works == {("4 city1", "0"), ("5 “.”", "1"), ("9 city2", "0"), ("10 “.”", "1")}
+    fits = [
+        exhibit(found["substitution"], f"Where states fit: {name}")["rows"]
+        for name in ("given", "its own")
+    ]
+    assert fits[0]["10 “.”"]["1"] > 0.99 > 0.1 > fits[1]["10 “.”"]["1"]
+
+
+def test_too_few_rows_refute_nothing():
+    rows = homes(200, words=32)
+    found = audit(rows, claims=["substitution"])["claims"][0]
+    assert "refuted" not in {cell["verdict"] for cell in found["cells"]}
+
+
+class LastCity(planted.Binder):
+    """It says the latest city, whatever is asked. So a table can write its answer in."""
+
+    def recall(self, hidden):
+        own = hidden[..., : planted.DIM]
+        cities = planted.EMBEDDINGS[planted.FIRST_CITY : planted.FIRST_THING]
+        is_a_city = (own @ cities.T).amax(2) > 0.9
+        at = (is_a_city * torch.arange(own.shape[1])).cummax(1)[1]
+        return hidden.gather(1, at[..., None].expand_as(hidden))
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason"), [("city2", "the labels did the task"), ("last", "knows only the answers")]
+)
+def test_questions_whose_answer_can_be_written_in_are_void(answer, reason):
+    rows = homes(240)
+    for number, row in enumerate(rows):
+        row["answer"] = row.pop("questions")[1]["answer"]
+        row["sentence"] += " The last is"
+        if answer == "last" and number % 2:
+            row["roles"]["last"] = row["roles"].pop("city2")
+    found = audit(rows, LastCity, claims=CAUSAL[:2], edits=[SWAP])
+    for cell in (cell for claim in found["claims"] for cell in claim["cells"]):
+        assert cell["verdict"] == "void"
+        assert reason in cell["reason"]
+        assert 'Ask each context several "questions"' in cell["reason"]
+    assert "can be written in" in found["scope"]
+
+
+def test_several_hypotheses_are_compared_at_every_layer_and_token():
+    def both(row, asked):
+        return {"asked": by_what_is_asked(row, asked), "mention": row["roles"]}
+
+    found = by_id(audit(one_question(homes(300), both), claims=["substitution", "rival-roles"]))
+    assert all(
+        "the labels did the task" in cell["reason"] for cell in found["substitution"]["cells"]
+    )
+    curves = {
+        one["name"]: one["y"][0] for one in exhibit(found["rival-roles"], "Held-out R²")["series"]
+    }
+    assert list(curves) == ["asked", "mention", "word order", "bag-of-words", "the last word alone"]
+    assert (
+        curves["asked"][2]
+        > 0.99
+        > 0.7
+        > curves["mention"][2]
+        == pytest.approx(curves["word order"][2], abs=0.02)
+    )
+    maps = [
+        one["title"]
+        for one in found["substitution"]["cells"][0]["exhibits"]
+        if one["kind"] == "heatmap"
+    ]
+    assert {"Where states fit: asked", "Where states fit: mention"} <= set(maps)
+
+
+def test_the_last_word_alone_is_a_rival():
+    found = audit(homes(240), token="city2", layer=1, claims=["roles-matter"])
+    assert found["claims"][0]["verdict"] == "refuted"
+    assert found.r2 > 0.99
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    out = tmp_path_factory.mktemp("audit")
+    audit(homes(240), out=out, layer=1, claims=["symbols-matter"])
+    return discover.load(out / "audit-tpr.safetensors")
+
+
+def test_the_saved_tpr_fits_the_models_own_states(saved):
+    rows = homes(300)[240:]
+    ids = torch.tensor([Tokenizer()(row["sentence"])["input_ids"] for row in rows])
+    states = planted.Binder()(ids).hidden_states[saved.layer][:, saved.token]
+    assert (saved.layer, saved.token, saved.pool, saved.model) == (1, -1, None, "Binder")
+    assert saved.r2([list(row["roles"].items()) for row in rows], states) > 0.99
+
+
+def test_the_saved_tpr_steers_a_new_prompt(saved, tmp_path):
+    model, row = planted.Binder(), homes(241)[-1]
+    (name, city, _, other), context = row["roles"].values(), (row["sentence"], row["roles"])
+    ids = torch.tensor([Tokenizer()(f"{row['sentence']} {name} lives in")["input_ids"]])
+    new = next(word for word in planted.CITIES if word not in (city, other))
+    saved.save(tmp_path / "again")
+    for edit, answer in (
+        (SWAP, other),
+        (f"replace city1 with {new}", new),
+        (f"replace city2 with {new}", city),
+    ):
+        with discover.load(tmp_path / "again").steer(model, Tokenizer(), *context, edit):
+            assert model(ids).logits[0, -1].argmax() == IDS[answer]
+    assert model(ids).logits[0, -1].argmax() == IDS[city]
+
+    for edit, message in (
+        ("replace city1 with Warsaw", "never saw 'Warsaw'"),
+        ("replace city1", "WORD"),
+        ("replace city1 with New York", "move tokens"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            saved.steer(model, Tokenizer(), *context, edit)
+    with (
+        pytest.raises(ValueError, match="nothing was steered"),
+        saved.steer(model, Tokenizer(), *context, SWAP),
+    ):
+        model(ids[:, 1:])
+
+
+def test_steering_holds_through_generation_and_padding():
+    subject, rows = tiny("llama"), lists(["cat", "dog", "fox", "hen", "owl"])
+    model, tokenizer = subject.model.train(), subject.tokenizer
+    tpr = discover.audit_lm(model, rows, tokenizer=tokenizer, claims=["symbols-matter"]).tpr
+    assert model.training
+    tokenizer.pad_token, text = "?", rows[0]["sentence"].removesuffix(" Out:")
+    ids = torch.tensor([tokenizer(rows[0]["sentence"])["input_ids"][:-1]])
+    options = {
+        "max_new_tokens": 3,
+        "do_sample": False,
+        "output_logits": True,
+        "return_dict_in_generate": True,
+        "eos_token_id": None,
+    }
+
+    def logits(ids, **more):
+        return torch.stack(
+            model.eval().generate(ids, attention_mask=ids.ne(0).long(), **options, **more).logits
+        )
+
+    with tpr.steer(model, tokenizer, text, rows[0]["roles"], "swap a and c"):
+        steered = logits(ids)
+        torch.testing.assert_close(logits(ids, use_cache=False), steered, atol=1e-3, rtol=1e-3)
+        torch.testing.assert_close(
+            logits(torch.nn.functional.pad(ids, (2, 0))), steered, atol=1e-3, rtol=1e-3
+        )
+    assert not torch.allclose(logits(ids), steered, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"layer": 3}, "has 0 to 2"),
+        ({"layer": 0}, "same for every sentence"),
+        ({"edits": SWAP}, "must be a list"),
+        ({"edits": ["swap city1 and town"]}, "with the roles name1"),
+        ({"pool": "max"}, "mean, first, last"),
+    ],
+)
+def test_a_bad_option_is_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        audit(homes(60), **options)
+
+
+@pytest.mark.parametrize(
+    ("family", "verdict", "reason"),
+    [("gpt2", "void", "able to do the task"), ("bert", "not-run", "causal")],
+)
+def test_an_audit_of_a_model_that_cannot_answer(tmp_path, family, verdict, reason):
+    model = tiny(family, intermediate_size=16)
+    model.model.save_pretrained(tmp_path)
+    model.tokenizer.save_pretrained(tmp_path)
+    (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, lists())))
+    out = tmp_path / "out"
+    assert main(["audit-lm", str(tmp_path), str(tmp_path / "rows.jsonl"), "--out", str(out)]) == 0
+    claims = by_id(json.loads((out / "verdicts.json").read_bytes()))
+    for claim in (claims["substitution"], claims["surgery"]):
+        assert claim["verdict"] == verdict
+        assert all(reason in cell["reason"] for cell in claim["cells"])
+    assert np.isfinite(discover.load(out / "audit-tpr.safetensors").bias).all()

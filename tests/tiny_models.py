@@ -1,0 +1,92 @@
+"""Hugging Face models with random weights, and rows for any model."""
+
+from itertools import permutations
+
+import numpy as np
+import pytest
+import torch
+
+from discover.experiments.language_cases import CITIES, NAMES
+from discover.language.contexts import locators_of, prompts_of
+from discover.readers.sentences import sentences_of
+from discover.readers.text import Reading
+from discover.subjects.language_model import LanguageModel
+
+WORDS = ["cat", "dog", "fox", "hen", "owl", "catfish", "foxfishes"]  # Of 1, 2 and 3 tokens
+PIECES = ["?", "<s>", "</s>", "In", "Out", ":", *WORDS[:5], "##fish", "##es"]
+SIZES = {
+    "vocab_size": len(PIECES),
+    "hidden_size": 32,
+    "num_hidden_layers": 3,
+    "num_attention_heads": 2,
+    "initializer_range": 0.3,
+}
+LLAMA_LIKE = {"intermediate_size": 16, "num_key_value_heads": 1, "head_dim": 16}
+FAMILIES = {
+    "gpt2": {},
+    "llama": LLAMA_LIKE,
+    "qwen2": LLAMA_LIKE,
+    "qwen3": LLAMA_LIKE,
+    "gpt_neox": {"intermediate_size": 16},
+    "opt": {"ffn_dim": 16, "word_embed_proj_dim": 32, "init_std": 0.3},
+    "gemma": LLAMA_LIKE,
+    "gemma2": LLAMA_LIKE | {"sliding_window": 4},
+    "gemma3_text": LLAMA_LIKE | {"sliding_window": 4},
+}
+
+
+def tokenizer():
+    transformers = pytest.importorskip("transformers", reason="needs the extra `lm`")
+    import tokenizers
+
+    vocabulary = {piece: number for number, piece in enumerate(PIECES)}
+    made = tokenizers.Tokenizer(tokenizers.models.WordPiece(vocabulary, unk_token="?"))
+    made.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    made.post_processor = tokenizers.processors.TemplateProcessing(
+        "<s> $A </s>", special_tokens=[("<s>", 1), ("</s>", 2)]
+    )
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=made)
+
+
+def tiny(family, **options):
+    transformers = pytest.importorskip("transformers", reason="needs the extra `lm`")
+    config = transformers.AutoConfig.for_model(family, **SIZES, **FAMILIES.get(family, options))
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        return LanguageModel(transformers.AutoModelForCausalLM.from_config(config), tokenizer())
+
+
+def lists(words=WORDS):
+    """Rows in the form that has one answer, and no questions."""
+    return [
+        {
+            "sentence": f"In: cat Out: cat In: {a} {b} {c} Out:",
+            "roles": {"a": a, "b": b, "c": c},
+            "answer": f" {a} {b} {c}",
+        }
+        for a, b, c in permutations(words, 3)
+    ]
+
+
+def homes(count, words=8):
+    rng, rows = np.random.default_rng(1000), {}
+    while len(rows) < count:
+        (a, b), (x, y) = (rng.choice(pool[:words], 2, False).tolist() for pool in (NAMES, CITIES))
+        rows[a, b, x, y] = {
+            "sentence": f"Facts: {a} lives in {x}. {b} lives in {y}.",
+            "roles": {"name1": a, "city1": x, "name2": b, "city2": y},
+            "questions": [
+                {"question": f" {name} lives in", "answer": f" {city}"}
+                for name, city in ((a, x), (b, y))
+            ],
+        }
+    return list(rows.values())
+
+
+def read(rows, reading=None):
+    return sentences_of(dict(enumerate(rows, start=1)), "rows", reading or Reading())
+
+
+def prompts(rows):
+    sentences = read(rows)
+    return prompts_of(sentences, locators_of(sentences))
