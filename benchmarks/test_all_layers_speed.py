@@ -1,13 +1,13 @@
-"""GPT-2's twelve layers in one exact fit, beside Adam on a layer, as the authors run it."""
+"""GPT-2's twelve layers in one fit, beside Adam on a layer, as the authors run it."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 
+from discover.experiments.language import experiment_of
 from discover.experiments.language_cases import CASES
-from discover.language.token_descriptions import EveryToken
-from discover.probes.study import sample_of
-from discover.subjects.every_site import EverySite
 from discover.subjects.language_model import LanguageModel
 
 pytest.importorskip("transformers", reason="needs the extra `lm`")
@@ -59,20 +59,19 @@ def fit_by_adam(tokens, states):
 def test_against_adam_on_one_layer(ours, timed, say):
     model = LanguageModel.load("openai-community/gpt2", to_answer=True)
     rng = np.random.default_rng(1000)
-    rows = CASES["list"].draw(model, rng)
-    subject = EverySite(model, [*rows.fit, *rows.test])
-    fit, test = sample_of(subject, rows.fit), sample_of(subject, rows.test)
+    trial = experiment_of(model, 1000, replace(CASES["list"], fit_rows=320, test_rows=40)).seen
+    fit, test, sites = trial.study.fit, trial.study.test, trial.tpr.sites
     mean, spread = fit.states[:, :, LAYER].mean((0, 1)), fit.states[:, :, LAYER].std((0, 1))
 
     def standardised(states):
         return (states[:, :, LAYER] - mean) / spread
 
-    fitted, seconds = ours(lambda: EveryToken(subject.sites).fit(fit, rng), rounds=5)
+    fitted, seconds = ours(lambda: trial.tpr.fit(fit, rng), rounds=5)
     our_error = np.square(standardised(fitted.encode(test.rows)) - standardised(test.states)).mean()
 
-    ids = np.array([subject.sites.layout(row).ids for row in (*rows.fit, *rows.test)])
+    ids = np.array([sites.context(row).ids for row in (*fit.rows, *test.rows)])
     tokens = torch.tensor(np.unique(ids, return_inverse=True)[1].reshape(ids.shape))
-    fit_tokens, test_tokens = tokens.split([len(rows.fit), len(rows.test)])
+    fit_tokens, test_tokens = tokens.split([len(fit.rows), len(test.rows)])
     encode, theirs = timed(fit_by_adam, fit_tokens, torch.tensor(standardised(fit.states)))
     their_error = np.square(encode(test_tokens) - standardised(test.states)).mean()
 

@@ -6,11 +6,11 @@ from statistics import median
 
 import numpy as np
 
-from discover.auditing.choice import MARGIN
+from discover.auditing.choice import MARGIN, TIE
 from discover.auditing.data import Data
 from discover.auditing.splits import LEAST_SCORED
 from discover.probes.descriptions import BAG, PairTable
-from discover.report.numbers import listed, number
+from discover.report.numbers import listed, number, number_range, percent
 from discover.subjects.splitting import distinct
 from discover.subjects.stored import DecodedVectors
 from discover.subjects.subject import CannotTest
@@ -31,6 +31,22 @@ def _roles_matter(data: Data) -> bool:
     return weigh(lead, MARGIN).verdict == "supported" if data.blocks > 1 else bool(lead > MARGIN)
 
 
+def _small_effect(networks: Sequence[Data]) -> str:
+    """Say how large the roles' lead is, if it is there but under the margin."""
+    try:
+        lead = weigh(np.hstack([data.order.lead for data in networks]))
+    except CannotTest:
+        return ""
+    is_one_subject = len(networks) == 1 or networks[0].blocks == 1
+    if not (is_one_subject and lead.verdict == "supported" and TIE < (lead.effect or 0) <= MARGIN):
+        return ""
+    return (
+        f"The roles' effect is small: they explain {percent(lead.effect or 0)} "
+        f"({number_range(lead.interval, percent)}) more of what a bag of words leaves than fits "
+        f"without them do, and {percent(MARGIN)} would count."
+    )
+
+
 def _winner(data: Data) -> str:
     if not _roles_matter(data):
         return "none beats a bag of words"
@@ -43,7 +59,7 @@ def about_the_roles(networks: Sequence[Data]) -> Iterator[str]:
     first, winners = networks[0], Counter(map(_winner, networks)).most_common()
     best = f"Best roles, chosen apart from the test rows: {first.choice.tied[0]}."
     if not any(map(_roles_matter, networks)) and first.tpr.scheme in first.choice.tied:
-        best = (
+        best = _small_effect(networks) or (
             "No role scheme was found that clearly beats a bag of words and other plausible orders."
         )
     elif len(winners) > 1:

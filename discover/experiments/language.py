@@ -26,11 +26,14 @@ class InContext:
     ladder: dict[str, Array]
 
 
-def experiment_of(model: LanguageModel, seed: int, case: LanguageCase) -> Experiment:
+def experiment_of(
+    model: LanguageModel, seed: int, case: LanguageCase, is_mapped: bool = False
+) -> Experiment:
     rows = case.draw(model.tokenizer, np.random.default_rng([seed, 2]))
     sentences = sentences_of(dict(enumerate(rows, start=1)), "the case", Reading())
     prompts = prompts_of(sentences, locators_of(sentences))
-    return Experiment(model, prompts[: case.fit_rows], prompts[case.fit_rows :], (seed,))
+    fit, test = prompts[: case.fit_rows], prompts[case.fit_rows :]
+    return Experiment(model, fit, test, (seed,), is_mapped=is_mapped)
 
 
 def in_context(model: LanguageModel, seed: int, case: LanguageCase) -> InContext:

@@ -44,16 +44,24 @@ def test_damaged_and_newer_files_are_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(ValueError, match="damaged"):
         discover.load(path)
-    safetensors.numpy.save_file({"x": STATES}, path, {"discover-tpr": '{"format": 4}'})
-    with pytest.raises(ValueError, match="format 4"):
+    safetensors.numpy.save_file({"x": STATES}, path, {"discover-tpr": '{"format": 5}'})
+    with pytest.raises(ValueError, match="format 5"):
         discover.load(path)
 
 
-@pytest.mark.parametrize("name", ["tpr-1-full", "tpr-1-low", "tpr-3-completed"])
+@pytest.mark.parametrize("name", ["tpr-1-full", "tpr-1-low", "tpr-3-completed", "tpr-4-sites"])
 def test_stored_tprs_still_open(name):
     # Each was fitted to the sum of (i + 1) * symbol over positions i, and its negative.
     encoded = discover.load(STORED / f"{name}.safetensors").encode([[3, 1], [2]])
     np.testing.assert_allclose(encoded, [[5, -5], [2, -2]], atol=1e-3)
+
+
+def test_a_language_models_tpr_opens_with_its_sites(tmp_path):
+    discover.load(STORED / "tpr-4-sites.safetensors").save(tmp_path / "again")
+    tpr = discover.load(tmp_path / "again")
+    assert (tpr.model, tpr.layer, tpr.token, tpr.pool) == ("a model", 1, -1, None)
+    assert tpr._about.places == [(("word", 1, 0), [("role a", "x"), ("role a", "y")])]
+    np.testing.assert_array_equal(tpr._tables[0], np.arange(8).reshape(2, 2, 2))
 
 
 def test_verdicts_of_format_1_still_open_whole(tmp_path):

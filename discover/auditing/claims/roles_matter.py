@@ -12,6 +12,7 @@ from discover.verdicts.evidence import Evidence
 from discover.verdicts.results import Proposition
 
 BLIND = "a fit that is blind to order"
+EITHER = f"the last word alone, or {BLIND}"
 
 
 def measure(data: Data) -> Scores:
@@ -59,5 +60,6 @@ AND_THE_LAST_WORD = replace(
             for standing, text in SAYS.wording.items()
         },
     ),
-    weigh=partial(weigh, rival=f"the last word alone, or {BLIND}"),
+    weigh=partial(weigh, rival=EITHER),
+    against=EITHER,
 )
