@@ -86,7 +86,6 @@ def test_the_map_of_an_edit(ours, timed, say):
         one_pass_for_each_site, logits(model), whole, asked, len(sites.prefix), changes
     )
     say(f"Map an edit and its ideal at {leads[0, 0].size} sites of GPT-2: {seconds:.1f} s")
-    say(
-        f"  {name}: {slower / seconds:.1f}× the time; logits within {np.abs(leads - theirs).max():.1g}"
-    )
+    gap = np.abs(leads - theirs).max()
+    say(f"  {name}: {slower / seconds:.1f}× the time, with logits within {gap:.1g}")
     np.testing.assert_allclose(leads, theirs, atol=1e-3)

@@ -106,7 +106,12 @@ class Causal:
         places = {(label.role, label.word) for prompt in prompts for label in prompt.labels_of()}
         if len({word for _, word in places}) < len(places):
             found[WORD_ORDER] = tpr.but(hypothesis=None)
-        if 1 < len({prompt.pattern(prompt.questions[0].text) for prompt in prompts}) <= MOST_FORMS:
+        forms = {
+            (tuple(label.role for label in row.labels_of()), row.pattern(row.questions[0].text))
+            for row in prompts
+        }
+        # Unless the roles tell the form already
+        if len(dict(forms)) < len(forms) and len({form for _, form in forms}) <= MOST_FORMS:
             found[f"{self.rows.names[0]} by question"] = tpr.but(by_question=True)
         return found
 

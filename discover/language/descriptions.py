@@ -53,14 +53,15 @@ class Account:
     def tokens(self, prompt: Prompt, layout: Layout, start: int) -> Iterator[Token]:
         """`start` is the position of the layout's first token."""
         labels = prompt.labels_of(self.hypothesis or 0)
-        classes = {label.word: dict(self.classes).get(label.role) for label in labels[::-1]}
+        hosts = {label.word: label.role for label in labels[::-1]}
         asked = repr(prompt.pattern(prompt.questions[0].text)) if self.by_question else ""
         for i, (place, token) in enumerate(zip(layout.places, layout.ids, strict=True)):
             begun = len(prompt.spans) if place.part == "question" else place.words
             known = self._words_known(prompt, layout, i, begun)
-            form = asked * (place.part == "question")
+            # One role may stand at several places, so a token's latest word is part of its place.
+            seen_from = asked if place.part == "question" else hosts.get(begun - 1, "")
             fillers = [
-                (self._role(label, begun) + form, label.filler)
+                (self._role(label, begun, seen_from), label.filler)
                 for label in labels
                 if label.word is None or label.word in known
             ]
@@ -72,13 +73,15 @@ class Account:
             kind: Hashable = place
             # A text's first token draws all spare attention, and its state is like no other.
             if self.classes and start + i:
-                kind = (place.part, classes.get(begun - 1), place.step, *own)
+                kind = (place.part, dict(self.classes).get(seen_from), place.step, *own)
             yield Token(place, kind, tuple(fillers), (("position", str(start + i)), *own))
 
-    def _role(self, label: Label, begun: int) -> str:
+    def _role(self, label: Label, begun: int, seen_from: str) -> str:
         if self.classes and label.word is not None:
             return f"{dict(self.classes).get(label.role)}, {begun - label.word} back"
-        return f"word {label.word}" if self.hypothesis is None else f"role {label.role}"
+        if self.hypothesis is None:
+            return f"word {label.word}"
+        return f"role {label.role}" + f", seen from {seen_from}" * bool(seen_from)
 
     def _words_known(self, prompt: Prompt, layout: Layout, i: int, begun: int) -> set[int | None]:
         place = layout.places[i]

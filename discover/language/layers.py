@@ -124,14 +124,14 @@ class Layers:
     def in_words(self) -> str:
         why = "where the roles gained most over fits without roles, apart from the test rows"
         leads = [
-            f"{name} in {runs_of(layers, 'layer')}"
+            f"“{name}” in {runs_of(layers, 'layer')}"
             for name, layers in self.leading.items()
             if layers
         ]
         return (
             f"The tests of structure read the states {self._readout}, in layer {self.chosen} of "
             f"{len(self._states) - 1}, {why if self._readout.layer is None else 'as was asked'}."
-        ) + f" At that token the best fit is by {listed(leads)}." * bool(leads)
+        ) + f" At that token the best roles are {listed(leads)}." * bool(leads)
 
     def adapted(self, claim: AuditClaim) -> AuditClaim:
         """Make it say that it is about one site."""

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -104,17 +104,13 @@ def _prefix(rows: Sequence[Labelled]) -> str:
     return re.sub(rf"{LETTER}+\Z", "", rows[0].text[: min(cut_through, default=end)])
 
 
-def where_features_stand(locator: Locator, sentence: Labelled) -> list[str]:
+def where_features_stand(locator: Locator, sentences: Sequence[Labelled]) -> Iterator[str]:
     """Say what was inferred, by an example."""
-    found = locator.locate(sentence)
-    return [
-        f"The fillers of {role} are no words of the text, and were taken for features "
-        + (
-            f"of the word that is “{sentence.text[slice(*found[role].first)]}” on line "
-            f"{sentence.line}."
-            if role in found
-            else "of the whole sentence."
-        )
-        for role in locator.features
-        if role in sentence.fillers
-    ]
+    for role in locator.features:
+        sentence = next(sentence for sentence in sentences if role in sentence.fillers)
+        place = "the whole sentence"
+        if found := locator.locate(sentence).get(role):
+            place = (
+                f"the word that is “{sentence.text[slice(*found.first)]}” on line {sentence.line}"
+            )
+        yield f"The fillers of {role} are no words of the text, and count as features of {place}."

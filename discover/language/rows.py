@@ -36,8 +36,8 @@ class Rows:
         names = [one.hypothesis or GIVEN for one in sentences[0].hypotheses]
         check_names([*names, WORD_ORDER])
         locators = locators_of(sentences)
-        for locator, first in zip(locators, sentences[0].hypotheses, strict=True):
-            notes += where_features_stand(locator, first)
+        for number, locator in enumerate(locators):
+            notes += where_features_stand(locator, [row.hypotheses[number] for row in sentences])
         roles = {role: None for row in sentences for one in row.hypotheses for role in one.fillers}
         named = list(dict.fromkeys(NamedEdit.parse(edit, roles) for edit in edits))
         where = readout.in_sentences(sentences, locators[0])

@@ -53,7 +53,7 @@ def change_of(
         vectors = tables.get(was.place, {})
         for role, filler in sorted(signs.keys() - vectors.keys()):
             raise ValueError(
-                f"the fit never saw {filler!r} in the {role} at token {position + 1} "
+                f"the fit never saw {filler!r} in the {role}, at token {position + 1} "
                 f"({tokenizer.decode([old.ids[position]])!r}): keep to the audit's words and "
                 "wording, and leave the question out of the sentence"
             )

@@ -73,6 +73,8 @@ def _header(path: Path, text: str) -> tuple[int, str, list[str]]:
             if sum(map(bool, names)) > 1 and _key(names, *TEXT_NAMES):
                 width = max(place for place, name in enumerate(names, start=1) if name)
                 found.append((line, delimiter, names[:width]))
+        if found and found[-1][0] == 1:  # No other could come earlier, and some cannot be parsed.
+            break
     if not found:
         raise ValueError(f"{path} needs a header with a column 'sentence', and one for each role")
     return min(found, key=lambda header: header[0])

@@ -187,3 +187,13 @@ def test_a_subject_of_the_gallery(family):
     draw, found = gallery.verdicts(family, 1000)
     assert draw.is_clear
     assert found == {claim: "supported" if draw.truth(claim) else "refuted" for claim in found}
+
+
+@pytest.mark.parametrize(("size", "is_said"), [(0.0, False), (0.1, True)])
+def test_a_small_effect_of_roles_is_given_with_its_size(rng, size, is_said):
+    rows = rng.integers(8, size=(4000, 4))
+    bag, pairs = rng.normal(size=(8, 16)), rng.normal(size=(4, 8, 16))
+    states = (bag[rows] + size * pairs[range(4), rows]).sum(1) + rng.normal(size=(4000, 16))
+    found = discover.audit(rows, states, roles="ltr", claims=["roles-matter"])
+    assert found["claims"][0]["verdict"] == "refuted"
+    assert ("effect is small: they explain 2." in found["scope"]) == is_said, found["scope"]

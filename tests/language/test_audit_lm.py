@@ -1,7 +1,6 @@
 """`discover.audit_lm`, on planted models whose right verdicts are known."""
 
 import json
-import re
 from functools import cache
 
 import numpy as np
@@ -145,6 +144,7 @@ def test_several_hypotheses_are_compared_at_every_layer_and_token():
     assert all(
         "the labels did the task" in cell["reason"] for cell in found["substitution"]["cells"]
     )
+    assert {cell["a"][0] for cell in found["substitution"]["cells"]} == {1}  # At whichever place
     curves = {
         one["name"]: one["y"][0] for one in exhibit(found["rival-roles"], "Held-out R²")["series"]
     }
@@ -168,29 +168,6 @@ def test_the_last_word_alone_is_a_rival():
     found = audit(homes(240), token="city2", layer=1, claims=["roles-matter"])
     assert found["claims"][0]["verdict"] == "refuted"
     assert found.r2 > 0.99
-
-
-class NearlyABag(planted.Binder):
-    def store(self, hidden):
-        """All words so far, loud noise that is fixed by their order, and a faint trace of roles."""
-        ids, _, pair = self.pairs(hidden[..., : planted.DIM])
-        words = ids * (ids >= planted.FIRST_NAME)
-        noise = planted.SIGNS[(words * torch.arange(ids.shape[1]) ** 3).cumsum(1) % 4093]
-        bag = (hidden[..., : planted.DIM] * (words > 0)[..., None]).cumsum(1)
-        return torch.cat([bag, 0 * bag, 0.15 * pair, 0.1 * noise], dim=2)
-
-
-def test_a_small_effect_of_roles_is_given_with_its_size():
-    found = audit(
-        [row | {"questions": None} for row in homes(2000)],
-        NearlyABag,
-        layer=1,
-        claims=["roles-matter"],
-    )
-    assert found["claims"][0]["verdict"] != "supported"
-    assert re.search(r"effect is small: they explain [234](\.\d)?% \(", found["scope"]), found[
-        "scope"
-    ]
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """From labelled rows to contexts, questions and edits. No model is needed."""
 
+import csv
 import json
 from itertools import permutations, product
 
@@ -189,7 +190,7 @@ def test_an_edit_is_matched_against_the_names_of_roles():
             NamedEdit.parse(wrong, roles)
 
 
-@pytest.mark.parametrize("form", ["jsonl", "csv", "parquet"])
+@pytest.mark.parametrize("form", ["jsonl", "csv", "quoted.csv", "parquet"])
 def test_questions_and_choices_read_alike_in_every_format(tmp_path, form):
     rows = homes(5)
     for asked in (asked for row in rows for asked in row["questions"]):
@@ -201,6 +202,7 @@ def test_questions_and_choices_read_alike_in_every_format(tmp_path, form):
     {
         "jsonl": lambda: frame.to_json(path, orient="records", lines=True),
         "csv": lambda: frame.to_csv(path, index=False),
+        "quoted.csv": lambda: frame.to_csv(path, index=False, quoting=csv.QUOTE_ALL),
         "parquet": lambda: frame.to_parquet(path),
     }[form]()
     found = [(row.text, row.fillers, row.questions) for row in read_sentences(path)]
