@@ -35,6 +35,7 @@ class Plan:
     inputs: Mapping[str, str] = field(default_factory=dict)  # For the provenance
     leading_claims: Sequence[AuditClaim] = ()  # What they say has paragraphs of its own.
     adapted: Callable[[AuditClaim], AuditClaim] = lambda claim: claim  # Each of the others
+    name: str = ""  # For the title, if not the networks' own
     scope: str = ""  # It follows what is said of the roles.
     causal_scope: str = ""  # It replaces what is said of the decoder.
     show: Show = lambda evidence: None  # With the first claim that does not lead
@@ -89,8 +90,9 @@ def run(networks: Sequence[Data], plan: Plan) -> Audit:
 
     libraries = ["numpy", "scipy", *sorted(sys.modules.keys() & {"torch", "transformers"})]
     made_with = provenance(Path.cwd(), time.monotonic() - plan.started, libraries)
+    subject = names[0] if len(names) == 1 else f"{len(names)} networks"
     about = Run(
-        title=f"Audit of {names[0] if len(names) == 1 else f'{len(names)} networks'}",
+        title=f"Audit of {plan.name or subject}",
         scope="\n\n".join([*paragraphs, " ".join(filter(None, sentences))]),
         primer="tpr",
         selection=f"the claims {', '.join(plan.chosen)}" if plan.chosen else None,

@@ -112,7 +112,7 @@ def audit_model(model: LanguageModel, name: str, rows: Rows, seed: int, plan: Pl
         plan,
         inputs={"Model": name, **plan.inputs, "States": str(site)},
         adapted=layers.adapted,
-        scope=layers.in_words(),
+        scope=" ".join([*rows.inferred, layers.in_words()]),
         causal_scope=NO_ANSWERS + ANSWER_AS_A_ROLE * has_the_role,
         show=layers.show,
     )
@@ -121,6 +121,7 @@ def audit_model(model: LanguageModel, name: str, rows: Rows, seed: int, plan: Pl
         causal = Causal(model, rows, seed, bar.update)
         if rows.has_answers:
             plan = replace(plan, leading_claims=claims_of(causal), causal_scope=WITH_ANSWERS)
+            plan = replace(plan, name=shown if site.layer is None else "")
         found = run([layers.at(layers.chosen)], plan)
         with suppress(CannotTest):
             tables = _tables(causal)

@@ -21,7 +21,7 @@ from discover.subjects.subject import CannotTest
 from discover.subjects.token_sites import Place
 from discover.tpr.inputs import Array
 
-MOST_SCORED = 100  # Contexts. More would cost time, and narrow the intervals little.
+ENOUGH_SCORED = 100  # Contexts. Scoring takes most of the time, so past that it grows slowly.
 MOST_FORMS = 8  # Of question, for each to have roles of its own
 NEW_PAIRS, NEW_WORDS = "withheld pairs", "withheld words"
 
@@ -40,10 +40,11 @@ class Causal:
         """A failure is kept too, as every case will ask."""
         try:
             prompts = prompts_of(self.rows.sentences, self.rows.locators)
-            scored = min(len(distinct(prompts)) // 4, MOST_SCORED)
+            count = len(distinct(prompts))
+            scored = max(min(count // 4, ENOUGH_SCORED), count // 8)
             test, fit = split(prompts, [scored], generator((self.seed,), "contexts"))
             if scored < 10:
-                raise CannotTest(f"only {len(distinct(prompts))} distinct contexts have answers")
+                raise CannotTest(f"only {count} distinct contexts have answers")
             return Experiment(self.model, fit, test, (self.seed,), self.progress, is_mapped=True)
         except CannotTest as reason:
             return reason

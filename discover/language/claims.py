@@ -1,7 +1,6 @@
 """A language model's causal claims. Their impostor is a table that writes the answer in."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from discover.auditing.claim import AuditClaim, Scores
@@ -15,7 +14,7 @@ from discover.subjects.subject import CannotTest
 from discover.verdicts.evidence import Evidence
 from discover.verdicts.results import Proposition
 
-ADVICE = "To decide it, give more contexts, or fewer words and wordings"
+ADVICE = "To decide it, give more contexts, of which only some are scored, or fewer words"
 GROUP = "The answers, when the context's states are changed"
 LABELS: dict[str, str | dict[str, str]] = {"against": RIVALS, "edit": "“{}”"}
 SUBSTITUTION = Proposition(
@@ -29,7 +28,7 @@ SUBSTITUTION = Proposition(
         "holds": "The model uses the roles: with its context replaced by a TPR it gets {a:%} of "
         "answers right, against {b:%} from simpler descriptions.",
         "mixed": "With its context replaced by a TPR the model gets {a:%} of answers right, and "
-        "{b:%} from simpler descriptions. The TPR's lead is not shown {others}.",
+        "{b:%} from simpler descriptions. The cases without a clear lead: {others}.",
         "fails": "The model does not need this TPR: with its context replaced by it, it gets {a:%} "
         "of answers right, and {b:%} from simpler descriptions.",
     },
@@ -48,7 +47,7 @@ SURGERY = Proposition(
         "holds": "Editing the TPR inside the context gives the edited answers {a:%} of the time, "
         "against {b:%} after simpler edits.",
         "mixed": "Editing the TPR inside the context gives the edited answers {a:%} of the time. "
-        "Its lead is not shown for {others}.",
+        "The cases without a clear lead: {others}.",
         "fails": "Editing the TPR inside the context gives the edited answers only {a:%} of the "
         "time, against {b:%} after simpler edits.",
     },
@@ -65,7 +64,9 @@ PAIRS = Proposition(
     "passes too: only new words could rule that out.",
     wording={
         "holds": "The roles carry over between places: with words where the fit never saw them, "
-        "the model gets {a:%} right from the TPR, against {b:%} from its rivals.",
+        "the model gets {a:%} right from a TPR with shared roles, against {b:%} from its rivals.",
+        "mixed": "With words where the fit never saw them, the model gets {a:%} right from a TPR "
+        "with shared roles. The cases without a clear lead: {others}.",
         "fails": "With words where the fit never saw them, the model gets only {a:%} "
         "right from the TPR, against {b:%} from its rivals.",
     },
@@ -134,7 +135,7 @@ def claims_of(causal: Causal) -> list[AuditClaim]:
     return [
         claim(SUBSTITUTION, lambda: [None], [BAG, OWN_WORD, ANSWERS]),
         claim(SURGERY, lambda: causal.edits, [NO_EDIT, NOISE, BAG, OWN_WORD, ANSWERS]),
-        claim(PAIRS, lambda: [NEW_PAIRS], [TABLE, OWN_WORD], shares_words),
+        claim(PAIRS, lambda: [NEW_PAIRS], [TABLE, BAG, OWN_WORD], shares_words),
         claim(WORDS, lambda: [NEW_WORDS], [BAG, OWN_WORD], has_many_words),
     ]
 
@@ -149,9 +150,9 @@ def _show(evidence: Evidence, causal: Causal, test: Test, arms: Arms) -> None:
 
 
 def _said(causal: Causal, test: Test) -> str:
-    with suppress(CannotTest):
+    try:
         if isinstance(test, NamedEdit):
             return showing.where(causal, test)
-        if test is None:
-            return "".join(showing.which_roles(causal)).strip()
-    return ""
+        return "".join(showing.which_roles(causal)).strip() if test is None else ""
+    except CannotTest as reason:
+        return f"{f'“{test}”' if test else 'Substitution'} was not run: {reason}."

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
+from statistics import fmean
 
 from discover.language.places import Locator
 from discover.readers.sentences import Labelled
@@ -68,10 +69,12 @@ def prompt_of(sentence: Labelled, locators: Sequence[Locator]) -> Prompt:
 
 
 def classes_of(prompts: Sequence[Prompt]) -> dict[str, str]:
-    """For each role, the first role that draws on much the same fillers, as name1 for name2."""
-    fillers: dict[str, set[str]] = {}
+    """For each role, in their usual order, the first with much the same fillers."""
+    labels: dict[str, list[Label]] = {}
     for label in (label for prompt in prompts for label in prompt.labels_of()):
-        fillers.setdefault(label.role, set()).add(label.filler)
+        labels.setdefault(label.role, []).append(label)
+    order = sorted(labels, key=lambda role: fmean(label.word or 0 for label in labels[role]))
+    fillers = {role: {label.filler for label in labels[role]} for role in order}
 
     def are_alike(a: set[str], b: set[str]) -> bool:
         return 2 * len(a & b) > min(len(a), len(b))

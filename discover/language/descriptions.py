@@ -21,7 +21,7 @@ class Reach(Enum):
     NEIGHBOUR = "its own word and its neighbour"
     CLAUSE = "the words of its clause"
     EARLIER = "every earlier word"
-    BAG = "its own word and a bag of the earlier ones"
+    BAG = "its own word and a bag of earlier words"
     ANSWERS = "the answers alone"
 
 
@@ -42,7 +42,8 @@ class Account:
     """Which bindings each token has."""
 
     reach: Reach = Reach.EARLIER
-    # Each role's class, where roles are shared. A role is then how far back a word of a class is.
+    # Each role's class, in the roles' usual order, where they are shared. A word's role is then its
+    # class, and how many roles it stands before the token's own.
     classes: tuple[tuple[str, str], ...] = ()
     hypothesis: int | None = 0  # None takes each word's number for its role.
     by_question: bool = False  # At a question's tokens, each form of question has its own roles.
@@ -61,7 +62,7 @@ class Account:
             # One role may stand at several places, so a token's latest word is part of its place.
             seen_from = asked if place.part == "question" else hosts.get(begun - 1, "")
             fillers = [
-                (self._role(label, begun, seen_from), label.filler)
+                (self._role(label, seen_from), label.filler)
                 for label in labels
                 if label.word is None or label.word in known
             ]
@@ -76,9 +77,11 @@ class Account:
                 kind = (place.part, dict(self.classes).get(seen_from), place.step, *own)
             yield Token(place, kind, tuple(fillers), (("position", str(start + i)), *own))
 
-    def _role(self, label: Label, begun: int, seen_from: str) -> str:
+    def _role(self, label: Label, seen_from: str) -> str:
         if self.classes and label.word is not None:
-            return f"{dict(self.classes).get(label.role)}, {begun - label.word} back"
+            order = [role for role, _ in self.classes]
+            back = order.index(seen_from) - order.index(label.role) if seen_from else None
+            return f"{dict(self.classes)[label.role]}, {back} back"
         if self.hypothesis is None:
             return f"word {label.word}"
         return f"role {label.role}" + f", seen from {seen_from}" * bool(seen_from)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from msgspec import structs
@@ -146,6 +147,12 @@ class Layers:
     def show(self, evidence: Evidence) -> None:
         layers = range(len(self._states))
         curves = {name: [self._test.get(n, {}).get(name) for n in layers] for name in self._fits}
+        first, order = (
+            chain(*one.labels) for one in (self._data.hypotheses[0], self._data.hypotheses[-1])
+        )
+        pairs = set(zip(first, order, strict=True))
+        if len(pairs) == len(dict(pairs)) == len({place for _, place in pairs}):
+            del curves[WORD_ORDER]  # It only renames the user's roles, and would hide their line.
         title = f"Held-out R² by layer, {self._readout}. Layer {self.chosen} is audited"
         evidence.curve(title, layers, curves, x_label="layer", y_label="R²")
 

@@ -25,6 +25,7 @@ class Rows:
     where: int | list[Span] | Pool
     edits: list[NamedEdit]
     notes: list[str]
+    inferred: list[str]  # Those of the notes that the first screen needs
 
     @classmethod
     def of(
@@ -36,12 +37,14 @@ class Rows:
         names = [one.hypothesis or GIVEN for one in sentences[0].hypotheses]
         check_names([*names, WORD_ORDER])
         locators = locators_of(sentences)
+        inferred: list[str] = []
         for number, locator in enumerate(locators):
-            notes += where_features_stand(locator, [row.hypotheses[number] for row in sentences])
+            inferred += where_features_stand(locator, [row.hypotheses[number] for row in sentences])
+        notes += inferred
         roles = {role: None for row in sentences for one in row.hypotheses for role in one.fillers}
         named = list(dict.fromkeys(NamedEdit.parse(edit, roles) for edit in edits))
         where = readout.in_sentences(sentences, locators[0])
-        rows = cls(sentences, names, locators, readout, where, named, notes)
+        rows = cls(sentences, names, locators, readout, where, named, notes, inferred)
         if named and not rows.has_answers:
             raise ValueError('an edit is scored by its answers: give the rows "questions"')
         if len(named) > MOST_EDITS:

@@ -8,7 +8,7 @@ from discover.language.causal import Causal
 from discover.language.descriptions import Reach
 from discover.language.edits import NamedEdit
 from discover.language.site_map import IDEAL, EditMap, Grid
-from discover.language.trial import ANSWERS, BAG, OWN_WORD, Arms
+from discover.language.trial import ANSWERS, BAG, NO_EDIT, OWN_WORD, Arms
 from discover.language.weighing import MARGIN, RIVALS, can_do_the_task
 from discover.report.numbers import listed, number_range, percent, runs_of
 from discover.subjects.every_site import AGREES, LEAD, RIGHT
@@ -18,10 +18,12 @@ from discover.verdicts.exhibits import Colours, Heatmap
 from discover.verdicts.rule import weigh
 
 AS_WELL = 0.05  # A description that is within so much of the model does as well as it.
+MOST_SITES = 4  # In a sentence
 OWN = "the model's own states"
 MAPS = (
     "In a map, tokens are counted from the end of the common prefix, and Q marks the question's. "
-    "Layer k is the input of block k. “By question” gives each form of question its own roles."
+    "Layer k is the input of block k. A blank cell has the same state in every context. "
+    "“By question” gives each form of question its own roles."
 )
 WRITTEN_IN = "The maps are not judged: in the question, an edit may just write the answer in."
 
@@ -49,7 +51,9 @@ def _map(evidence: Evidence, title: str, grid: Grid, scale: str, *bounds: float)
     rows = {
         token: dict(zip(map(str, range(len(row))), row, strict=True)) for token, row in grid.items()
     }
-    attach(evidence, Heatmap(title, rows, Colours("layer", scale, *(bounds or (0.0, 1.0)))))
+    attach(
+        evidence, Heatmap(title, rows, Colours("layer", "token", scale, *(bounds or (0.0, 1.0))))
+    )
 
 
 def show_arms(evidence: Evidence, title: str, arms: Arms) -> None:
@@ -86,7 +90,9 @@ def show_edit(evidence: Evidence, causal: Causal, edit: NamedEdit) -> None:
         return
     evidence.note(f"{MAPS} {WRITTEN_IN}")
     for name, grid in found.right.items():
-        scale = f"share of edited answers given, of {found.contexts}, after “{edit}” by {name}"
+        scale = (
+            f"share of {found.contexts} answers changed as they should, after “{edit}” by {name}"
+        )
         _map(evidence, f"Where “{edit}” works: {name}", grid, scale)
     if causal.task.guessing:
         leads = {name: found.lead[name] for name in (IDEAL, causal.rows.names[0])}
@@ -137,29 +143,34 @@ def where(causal: Causal, edit: NamedEdit) -> str:
     arms, found = causal.arms(edit), _edit_map(causal, edit)
     if not can_do_the_task(_right(arms.own), causal.task):
         return ""
+    own_word = _right(arms.rivals[OWN_WORD])
     text = (
-        f"“{edit}” throughout the context gives {percent(_right(arms.tpr))} of the edited answers, "
-        f"and {percent(_right(arms.rivals[OWN_WORD]))} if made at the words' own tokens alone."
+        f"After “{edit}” throughout the context, {percent(_right(arms.tpr))} of the answers are "
+        f"the edited context's, against {percent(_right(arms.rivals[NO_EDIT]))} with no edit. "
+        f"At the words' own tokens alone it gives {percent(own_word)}"
+        f"{', so this edit can show no binding' * (_right(arms.own) - own_word <= MARGIN)}."
     )
     if not causal.is_mapped(edit):
         return f"{text} Name it as an edit to see where it works."
     if found is None:
         return f"{text} It has no map, since it moves tokens or changes the question's words."
-    ideal, *ours = (
-        np.nan_to_num(np.array([*grid.values()], float)) for grid in found.right.values()
-    )
-    names, best = list(found.right)[1:], np.max(ours, axis=0)
-    halfway = (found.unedited + max(best.max(), ideal.max())) / 2
-    sites = []
-    for row in sorted(np.argsort(-best.max(1), kind="stable")[:3]):
-        if best[row].max() > max(halfway, found.unedited + 2 * MARGIN):
-            by = int(np.argmax([grid[row].max() for grid in ours]))
-            layers = runs_of(np.flatnonzero(ours[by][row] > halfway).tolist(), "layer")
-            sites.append(
-                f"at token {list(found.right[IDEAL])[row]} in {layers} (up to "
-                f"{percent(best[row].max())}{f', with {names[by]}' * (by > 0)})"
-            )
+    ideal = max(share or 0 for row in found.right[IDEAL].values() for share in row)
+    sites = list(_best_sites(found))
     return (
-        f"{text} Where: at one token and layer, it works {listed(sites) or 'nowhere'}. True states "
-        f"at one site give up to {percent(ideal.max())}, and no edit {percent(found.unedited)}."
+        f"{text} Where: at one token and layer, it changes an answer as it should "
+        f"{listed(sites) or 'nowhere'}. True states at one site do that up to {percent(ideal)} of "
+        f"the time, and no edit {percent(found.unedited)}."
     ) + f" {WRITTEN_IN}" * any(site.startswith("at token Q") for site in sites)
+
+
+def _best_sites(found: EditMap) -> Iterator[str]:
+    """Name the tokens where it gains a fifth, each with the layers that get over half as far."""
+    tokens, names = list(found.right[IDEAL]), list(found.right)[1:]
+    shares = np.nan_to_num(np.array([[*found.right[name].values()] for name in names], float))
+    gains = shares - found.unedited  # (hypotheses, tokens, layers)
+    for token in sorted(np.argsort(-gains.max((0, 2)), kind="stable")[:MOST_SITES]):
+        by = int(gains[:, token].max(1).argmax())
+        if (best := gains[by, token].max()) > 2 * MARGIN:
+            layers = runs_of(np.flatnonzero(gains[by, token] > best / 2).tolist(), "layer")
+            size = percent(best + found.unedited) + f", with {names[by]}" * (by > 0)
+            yield f"at token {tokens[token]} in {layers} (up to {size})"

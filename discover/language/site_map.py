@@ -43,7 +43,7 @@ def tokens_to_map(study: Study[EverySite]) -> dict[Place, str]:
     names = {}
     for i, place in enumerate(places):
         found = Counter(sites.tokenizer.decode([sites.read(row).ids[i]]) for row in rows)
-        name = f"“{next(iter(found)).strip() or '↵'}”" if len(found) == 1 else "(varies)"
+        name = f"“{next(iter(found)).strip() or '↵'}”" + " etc." * (len(found) > 1)
         if place.part == "word":
             labels = (label for row in rows for label in row.labels if label.word == place.own_word)
             roles = Counter((label.hypothesis, label.role) for label in labels)

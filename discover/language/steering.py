@@ -37,6 +37,8 @@ def change_of(
     named = NamedEdit.parse(edit, row.fillers)
     if len(named.roles) == 1 and not named.filler:
         raise ValueError(f'say what replaces {named.roles[0]}: "{named} with WORD"')
+    if not sentence.startswith(locator.prefix):
+        raise ValueError(f"the sentence must begin as the audit's did: {locator.prefix!r:.200}")
     try:
         before = prompt_of(row, [locator])
         after = edited(before, named.fillers(before), _rewording)

@@ -10,7 +10,7 @@ from discover.verdicts.evidence import Evidence
 
 MARGIN = 0.1
 RIVALS = {
-    BAG: "the own word with a bag of the others",
+    BAG: "the own word and a bag of earlier words",
     OWN_WORD: "each token's own word",
     ANSWERS: "the answers alone",
     TABLE: "a pair table",

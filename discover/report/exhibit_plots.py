@@ -65,7 +65,7 @@ def map_plot(exhibit: Grid) -> Figure:
     colours, names = exhibit.colours, columns(row for _, row in exhibit.rows)
     labels = ["".join(wrapped(label, WIDTH / 2.5, most=1)) for label, _ in exhibit.rows]
     scale = wrapped(colours.scale, WIDTH - 2 * RIGHT, most=3)
-    left, tall = max(map(text_width, labels), default=0) + 10, LINE * len(labels)
+    left, tall = max(map(text_width, labels), default=0) + 10 + LINE, LINE * len(labels)
     bar = 4 + tall + TICKS + LINE + 4
     height = bar + 8 + TICKS + LINE * len(scale)
     figure = Figure((WIDTH / 72, height / 72))
@@ -85,6 +85,7 @@ def map_plot(exhibit: Grid) -> Figure:
     axes.set_xticks(range(0, len(names), step), list(map(printable, names[::step])))
     axes.set_yticks(range(len(labels)), labels)
     axes.set_xlabel(printable(colours.x_label), labelpad=1)
+    axes.set_ylabel(printable(colours.y_label), labelpad=2)
     axes.tick_params("y", length=0)
     axes.invert_yaxis()
     edges = np.linspace(colours.low, colours.high, 21)

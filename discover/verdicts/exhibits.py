@@ -41,6 +41,7 @@ class Colours(msgspec.Struct, frozen=True):
     """What it takes to draw a heat map as a figure."""
 
     x_label: str
+    y_label: str
     scale: str
     low: float
     high: float

@@ -196,4 +196,5 @@ def test_a_small_effect_of_roles_is_given_with_its_size(rng, size, is_said):
     states = (bag[rows] + size * pairs[range(4), rows]).sum(1) + rng.normal(size=(4000, 16))
     found = discover.audit(rows, states, roles="ltr", claims=["roles-matter"])
     assert found["claims"][0]["verdict"] == "refuted"
-    assert ("effect is small: they explain 2." in found["scope"]) == is_said, found["scope"]
+    lead = found["claims"][0]["cells"][0]["effect"]
+    assert (f"effect is small: they explain {lead:.1%}" in found["scope"]) == is_said

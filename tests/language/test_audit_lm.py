@@ -94,11 +94,29 @@ def test_the_map_finds_where_the_pairs_are_stored():
             if share > 0.2
         }
         assert works == {("4 city1", "0"), ("5 “.”", "1"), ("9 city2", "0"), ("10 “.”", "1")}
+    assert "token 4 city1 in layer 0" in audited(planted.Binder)["scope"]
+    assert "token 9 city2 in layer 0" in audited(planted.Binder)["scope"]
     fits = [
         exhibit(found["substitution"], f"Where states fit: {name}")["rows"]
         for name in ("given", "its own")
     ]
     assert fits[0]["10 “.”"]["1"] > 0.99 > 0.1 > fits[1]["10 “.”"]["1"]
+
+
+def test_roles_that_are_drawn_by_lot_pass_nothing(rng):
+    rows = homes(400)
+    for row in rows:
+        name1, city1, name2, city2 = row["roles"].values()
+        names, cities = rng.permutation([name1, name2]), rng.permutation([city1, city2])
+        row["roles"] = dict(zip(["a", "b", "x", "y"], [*names, *cities], strict=True))
+    for claim in audit(rows, claims=["substitution", "answers-on-new-pairs"])["claims"]:
+        assert claim["verdict"] != "supported"
+
+
+def test_a_claim_that_cannot_run_says_why_on_the_first_screen():
+    rows = homes(60)
+    rows[4]["roles"]["city1"] = "Roem"
+    assert "not run: the sentence on line 5" in audit(rows, claims=["substitution"])["scope"]
 
 
 def test_too_few_rows_refute_nothing():
@@ -207,6 +225,11 @@ def test_the_saved_tpr_steers_a_new_prompt(saved, tmp_path):
     ):
         with pytest.raises(ValueError, match=message):
             saved.steer(model, Tokenizer(), *context, edit)
+    with pytest.raises(ValueError, match="must begin"):
+        saved.steer(model, Tokenizer(), row["sentence"][7:], row["roles"], SWAP)
+    crossed = row["roles"] | {"city1": other, "city2": city}
+    with pytest.raises(ValueError, match="never saw"):
+        saved.steer(model, Tokenizer(), row["sentence"], crossed, f"replace city1 with {new}")
     with (
         pytest.raises(ValueError, match="nothing was steered"),
         saved.steer(model, Tokenizer(), *context, SWAP),

@@ -104,7 +104,7 @@ def test_the_manuals_example_reaches_a_report_and_steers(gpt2, tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(discover, "audit_lm", partial(discover.audit_lm, claims=["surgery"]))
     monkeypatch.setattr(site_map, "CONTEXTS", 2)
-    monkeypatch.setattr(causal, "MOST_SCORED", 30)
+    monkeypatch.setattr(causal, "ENOUGH_SCORED", 30)
     names = {}
     for block in python_blocks("docs/auditing.md")[1:]:
         exec(block, names)
