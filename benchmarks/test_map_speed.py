@@ -15,14 +15,14 @@ import torch
 from discover.experiments.language import experiment_of
 from discover.experiments.language_cases import CASES
 from discover.language.edits import NamedEdit
-from discover.language.site_map import patched
+from discover.language.site_map import CONTEXTS, patched
 from discover.subjects.answers import said
 from discover.subjects.continuation import visiting
 from discover.subjects.language_model import LanguageModel
 
 pytest.importorskip("transformers", reason="needs the extra `lm`")
 
-CONTEXTS = 10
+
 CASE = replace(
     CASES["who lives where"], context="Facts: {name1} lives in {city1}. {name2} lives in {city2}."
 )
