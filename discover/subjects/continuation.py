@@ -81,6 +81,8 @@ class Continuation:
         outputs, cache, length = [], DynamicCache(), self._prefix.shape[1]
         with self._blocks[0].register_forward_hook(lambda *call: outputs.append(call[2])):
             self._run(self._prefix if length else self._prefix.new_zeros(1, 1), cache)
+        if len(cache.layers) != len(self._blocks):  # Equal logits on one prompt could be luck.
+            raise ValueError("the model does not keep every block's keys in the cache")
         self._a_blocks_output = outputs[0]
         self._prefix_keys = [
             (at.keys[:, :, :length], at.values[:, :, :length]) for at in cache.layers

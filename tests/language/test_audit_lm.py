@@ -2,6 +2,7 @@
 
 import json
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import torch
 
 import discover
 from discover.cli import main
+from discover.experiments.language_cases import CASES
 from tests import planted_models as planted
 from tests.planted_models import IDS, Tokenizer
 from tests.tiny_models import homes, lists, tiny
@@ -117,6 +119,72 @@ def test_a_claim_that_cannot_run_says_why_on_the_first_screen():
     rows = homes(60)
     rows[4]["roles"]["city1"] = "Roem"
     assert "not run: the sentence on line 5" in audit(rows, claims=["substitution"])["scope"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "verdict"), [(planted.Binder, "supported"), (planted.PairTable, "refuted")]
+)
+def test_new_words_tell_a_binder_from_any_table(kind, verdict, rng):
+    rows = CASES["new words"].draw(Tokenizer(), rng)
+    (claim,) = audit(rows, kind, layer=1, claims=["answers-on-new-words"])["claims"]
+    assert claim["verdict"] == verdict
+
+
+class Forgetful(planted.Binder):
+    """Noise spoils some of its pairs, which a fit averages away."""
+
+    def encoded(self, ids, pair):
+        code = (ids * torch.arange(ids.shape[1]) ** 3).cumsum(1) % len(planted.SIGNS)
+        is_spoilt = (code % 3 == 0) & pair.any(2)
+        return pair + 0.1 * planted.SIGNS[code] * is_spoilt[..., None], 0 * pair
+
+
+def test_choices_several_wordings_and_a_tpr_that_beats_the_model():
+    rows = homes(500)
+    for number, row in enumerate(rows):
+        row["sentence"] = row["sentence"].replace("lives", "now lives", number % 3)
+        for asked in row["questions"]:
+            asked["choices"] = [one["answer"] for one in row["questions"]]
+    found = audit(rows, Forgetful, claims=["substitution"])
+    assert "where guessing gets 50%" in found["scope"]
+    assert "the labels may have done the task" in found["scope"]
+    ladder = {row["From"]: row for row in exhibit(found["claims"][0], "The ladder")["rows"]}
+    own, tpr = ladder["the model's own states"], ladder["every earlier word"]
+    assert tpr["As the model answers"] == pytest.approx(own["Answers right"], abs=0.03)
+    assert tpr["Logit difference"] > own["Logit difference"] > 0
+
+
+def test_features_are_audited_and_steered():
+    forms = {
+        "one": ["cat", "dog", "fox", "hen", "owl"],
+        "many": ["catfish", "dogfish", "foxes", "owles"],
+    }
+    words = [(word, number) for number in forms for word in forms[number]]
+    rows = [
+        {
+            "sentence": f"In: {a} {b} {c} Out:",
+            "roles": {"head": x, "next": y},
+            "answer": " In" if x == "one" else " Out",
+            "choices": [" In", " Out"],
+        }
+        for (a, x), (b, y), c in product(words, words, ["cat", "owl", "hen"])
+    ]
+    subject = tiny("gpt2")
+    model, tokenizer = subject.model, subject.tokenizer
+    found = discover.audit_lm(
+        model, rows, tokenizer=tokenizer, edits=["replace head"], claims=CAUSAL[:2]
+    )
+    assert (
+        "head are no words of the text, and count as features of the word that is “cat”"
+        in found["scope"]
+    )
+    assert all(cell["a"] for claim in found["claims"] for cell in claim["cells"])
+    ids = tokenizer(rows[0]["sentence"], return_tensors="pt")["input_ids"]
+    with found.tpr.steer(
+        model, tokenizer, "In: cat cat", rows[0]["roles"], "replace head with many"
+    ):
+        steered = model(ids).logits
+    assert not torch.allclose(steered, model(ids).logits, atol=0.01)
 
 
 def test_too_few_rows_refute_nothing():
