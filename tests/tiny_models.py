@@ -83,6 +83,18 @@ def homes(count, words=8):
     return list(rows.values())
 
 
+def one_question(rows, roles=lambda row, asked: row["roles"]):
+    return [
+        {
+            "sentence": row["sentence"] + asked["question"],
+            "roles": roles(row, number % 2),
+            "answer": asked["answer"],
+        }
+        for number, row in enumerate(rows)
+        for asked in [row["questions"][number % 2]]
+    ]
+
+
 def read(rows, reading=None):
     return sentences_of(dict(enumerate(rows, start=1)), "rows", reading or Reading())
 

@@ -7,6 +7,7 @@ from discover.auditing.claim import AuditClaim, Scores
 from discover.auditing.data import Data
 from discover.language import showing
 from discover.language.causal import NEW_PAIRS, NEW_WORDS, Causal
+from discover.language.contexts import share_words
 from discover.language.edits import NamedEdit
 from discover.language.trial import ANSWERS, BAG, NO_EDIT, NOISE, OWN_WORD, TABLE, Arms
 from discover.language.weighing import RIVALS, weigh
@@ -126,8 +127,7 @@ def claims_of(causal: Causal) -> list[AuditClaim]:
         _show(evidence, causal, case.test, arms)
 
     def shares_words() -> bool:
-        classes = causal.experiment.classes if causal.is_possible else {}
-        return len(set(classes.values())) < len(classes)
+        return causal.is_possible and share_words(causal.experiment.classes)
 
     def has_many_words() -> bool:
         return causal.is_possible and causal.experiment.has_words_to_learn_from

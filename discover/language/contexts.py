@@ -83,3 +83,8 @@ def classes_of(prompts: Sequence[Prompt]) -> dict[str, str]:
         role: next(other for other in fillers if are_alike(fillers[other], fillers[role]))
         for role in fillers
     }
+
+
+def share_words(classes: dict[str, str]) -> bool:
+    """Whether any two roles are of one class."""
+    return len(set(classes.values())) < len(classes)

@@ -7,6 +7,7 @@ from itertools import compress
 
 import numpy as np
 
+from discover.language.contexts import share_words
 from discover.language.descriptions import LADDER, Reach
 from discover.language.token_fits import EveryToken, FitError
 from discover.probes.edits import Edit
@@ -79,7 +80,7 @@ class Trial:
         """Score each rung, the simplest first. One that repeats an earlier one is left out."""
         known = {self.tpr: self.substitution.tpr}
         known[self.rivals[OWN_WORD]] = self.substitution.rivals[OWN_WORD]
-        shared = tuple(classes.items()) if len(set(classes.values())) < len(classes) else ()
+        shared = tuple(classes.items()) if share_words(classes) else ()
         rungs: dict[object, EveryToken] = {}
         for reach in LADDER:
             for rung in (self.tpr.but(reach=reach, classes=its) for its in (shared, ())):

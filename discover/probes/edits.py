@@ -76,25 +76,3 @@ def exchanges(rows: Sequence[Row], rng: np.random.Generator) -> list[Edit]:
         for numbers in by_length.values()
         for number, other in zip(numbers[::2], numbers[1::2], strict=False)
     ]
-
-
-def replacement_in_role(
-    rows: Sequence[Row], seen: Sequence[Row], rng: np.random.Generator
-) -> list[Edit]:
-    """In each row one symbol becomes another, which `seen` has in that role and the row has not."""
-    by_role: dict[Hashable, dict[Hashable, None]] = defaultdict(dict)
-    for row in seen:
-        for role, symbol in zip(row.roles or (), row.symbols, strict=True):
-            by_role[role][symbol] = None
-    choices = {role: list(symbols) for role, symbols in by_role.items()}
-    edits = []
-    for number, row in enumerate(rows):
-        for place in shuffled(range(len(row.symbols)), rng):
-            pool = choices.get((row.roles or ())[place], [])
-            # More than the row has symbols, so one of them is new to it if any is.
-            drawn = rng.choice(len(pool), min(len(pool), len(row.symbols) + 1), replace=False)
-            if new := [pool[i] for i in drawn if pool[i] not in row.symbols]:
-                symbols = [*row.symbols[:place], new[0], *row.symbols[place + 1 :]]
-                edits.append(Edit(number, row.with_symbols(symbols)))
-                break
-    return edits

@@ -12,7 +12,7 @@ from discover.language.edits import NamedEdit
 from discover.readers.sentences import read_sentences
 from discover.readers.text import Reading
 from discover.subjects.subject import CannotTest
-from tests.tiny_models import homes, prompts, read
+from tests.tiny_models import homes, one_question, prompts, read
 
 NOUNS = ["key", "book", "door", "lamp"]
 
@@ -33,18 +33,6 @@ def with_first(rows, **roles):
     for number, (_, new) in enumerate(pairs):
         text = text.replace(f"<{number}>", new)
     return [json.loads(text), *rows]
-
-
-def one_question(rows):
-    return [
-        {
-            "sentence": row["sentence"] + asked["question"],
-            "roles": row["roles"],
-            "answer": asked["answer"],
-        }
-        for number, row in enumerate(rows)
-        for asked in [row["questions"][number % 2]]
-    ]
 
 
 def agreement(roles):
