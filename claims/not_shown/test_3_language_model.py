@@ -34,13 +34,13 @@ def gpt2(pytestconfig, announce):
     "With the states of its context replaced or edited by a TPR at every layer, GPT-2 reads the "
     "questions and gets over 0.1 more of them right than from each token's own word, or from that "
     "word with a bag of the earlier ones. On withheld pairs the TPR beats a pair table too.",
-    title="GPT-2 answers better from a TPR of its context than from simpler descriptions",
+    title="GPT-2 answers better from a TPR of its context than from words without roles",
     wording={
         "holds": "The language model GPT-2 answers rightly {a:%} of the time when a TPR replaces "
-        "or edits its context's states, against {b:%} with simpler descriptions.",
+        "or edits its context's states, against {b:%} from words without roles, or a table.",
         "mixed": "The language model GPT-2 answers rightly {a:%} of the time when a TPR replaces "
-        "or edits its context's states. That clearly beats a simpler description in {held} of "
-        "{cases} cases.",
+        "or edits its context's states. That clearly beats words without roles, or a table, in "
+        "{held} of {cases} cases.",
     },
     group="What the notebook said it had not shown",
     disclaimed_by="the notebook",

@@ -22,16 +22,17 @@ SUBSTITUTION = Proposition(
     id="substitution",
     title="The model answers from a TPR of its context",
     statement="With the context's states replaced by a TPR's at every layer, the model reads the "
-    "questions and gets over 0.1 more of them right than from each simpler description.",
+    "questions and gets over 0.1 more of them right than from each token's own word, that word "
+    "with a bag of earlier ones, or the answers alone.",
     scope="Each place has a free vector for every earlier word in its role, so a pair table passes "
     "too. The case against a rival is refuted where the model needs no more than that rival.",
     wording={
         "holds": "The model uses the roles: with its context replaced by a TPR it gets {a:%} of "
-        "answers right, against {b:%} from simpler descriptions.",
+        "answers right, against {b:%} from descriptions without roles.",
         "mixed": "With its context replaced by a TPR the model gets {a:%} of answers right, and "
-        "{b:%} from simpler descriptions. The cases without a clear lead: {others}.",
+        "{b:%} from descriptions without roles. The cases without a clear lead: {others}.",
         "fails": "The model does not need this TPR: with its context replaced by it, it gets {a:%} "
-        "of answers right, and {b:%} from simpler descriptions.",
+        "of answers right, and {b:%} from descriptions without roles.",
     },
     value_labels=LABELS,
     group=GROUP,
@@ -40,17 +41,17 @@ SURGERY = Proposition(
     id="surgery",
     title="Editing the context's bindings edits the answers",
     statement="After the TPR edits the context's real states at every layer, the model gives the "
-    "edited context's answers over 0.1 more often than after the same edit by each simpler "
-    "description, after noise of its norm, or with no edit.",
+    "edited context's answers over 0.1 more often than after the same edit by each rival of "
+    "substitution, after noise of its norm, or with no edit.",
     scope="Answers that the edit should leave alone weigh as much as those that it should change. "
     "A case is refuted where a rival's edit does as well: that edit then shows no binding.",
     wording={
         "holds": "Editing the TPR inside the context gives the edited answers {a:%} of the time, "
-        "against {b:%} after simpler edits.",
+        "against {b:%} after its rivals' edits.",
         "mixed": "Editing the TPR inside the context gives the edited answers {a:%} of the time. "
         "The cases without a clear lead: {others}.",
         "fails": "Editing the TPR inside the context gives the edited answers only {a:%} of the "
-        "time, against {b:%} after simpler edits.",
+        "time, against {b:%} after its rivals' edits.",
     },
     value_labels=LABELS,
     group=GROUP,

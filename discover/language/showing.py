@@ -129,7 +129,7 @@ def which_roles(causal: Causal) -> Iterator[str]:
     if simplest := next(enough, None):
         yield (
             f"Which roles: it does as well, within 5 points, when each token of the context knows "
-            f"{simplest} ({percent(_right(causal.ladder[simplest]))}), and with nothing simpler. "
+            f"{simplest} ({percent(_right(causal.ladder[simplest]))}), and on no lower rung. "
         )
     else:
         yield "Which roles: no description that was tried brings it within 5 points of that. "
