@@ -15,9 +15,9 @@ from discover.verdicts.looks import MAX_SEEDS_WITH_LOOKS
 from discover.verdicts.results import Proposition
 from discover.verdicts.slots import check_wording
 
-TEXT_OPTIONS = ("title", "group", "scope", "source", "beside", "label", "disclaimed_by")
+TEXT_OPTIONS = ("title", "group", "scope", "source", "beside", "label", "disclaimed_by", "revised")
 LONGEST_VALUE = 200  # Of a parameter, in letters
-COUNT_OPTIONS = ("at_least", "max_seeds")
+COUNT_OPTIONS = ("at_least", "max_seeds", "lead")
 OPTIONS = ("recorded", *TEXT_OPTIONS, *COUNT_OPTIONS, "wording", "value_labels")
 
 

@@ -1,13 +1,13 @@
-"""The answer at the top of a report: at most five sentences, from this run's results alone."""
+"""The answer at the top of a report: a few sentences, from this run's results alone."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 
-from discover.report import basis, wording
+from discover.report import basis, impostors, wording
 from discover.report.cases import introduction, where
-from discover.report.contrasts import contrasts
+from discover.report.contrasts import Contrast, contrasts
 from discover.report.numbers import counted, listed, number, number_range, percent, sentence
 from discover.report.outline import in_page_order
 from discover.report.replicates import has_its_own
@@ -87,20 +87,31 @@ def _caveat(results: Results) -> str:
 
 
 def _chosen(results: Results, used: int) -> list[Claim]:
+    """The claims that lead, in their order. Others fill the room, or add a worse outcome."""
+    ran = list(filter(wording.has_run, in_page_order(results.claims)))
+    leading = sorted((claim for claim in ran if claim.lead), key=lambda claim: claim.lead or 0)
+    others = _by_turns([claim for claim in ran if not claim.lead])
+    chosen = others[: max(0, MOST_SENTENCES - used - len(leading))]
+    for outcome in ("broken", "fails"):
+        if outcome not in map(wording.outcome, [*leading, *chosen]):
+            chosen += [claim for claim in others if wording.outcome(claim) == outcome][:1]
+    chosen.sort(key=lambda claim: list(OUTCOMES).index(wording.outcome(claim)))
+    return [*leading, *chosen]
+
+
+def _by_turns(claims: list[Claim]) -> list[Claim]:
     """One claim of each outcome before a second of any, so that bad news is never crowded out.
 
     Beside a claim that fails, an undecided one is no worse news, and waits with the second ones.
     """
     by_outcome: dict[str, list[Claim]] = {name: [] for name in OUTCOMES}
-    for claim in sorted(in_page_order(results.claims), key=_precedence):
-        if wording.has_run(claim):
-            by_outcome[wording.outcome(claim)].append(claim)
+    for claim in sorted(claims, key=_precedence):
+        by_outcome[wording.outcome(claim)].append(claim)
     waiting = by_outcome.pop("open") if by_outcome["fails"] else []
     turns = list(zip_longest(*by_outcome.values()))
     first = filter(None, chain.from_iterable(turns[:1]))
     later = [*waiting, *filter(None, chain.from_iterable(turns[1:]))]
-    chosen = islice(chain(first, sorted(later, key=_precedence)), MOST_SENTENCES - used)
-    return sorted(chosen, key=lambda claim: list(OUTCOMES).index(wording.outcome(claim)))
+    return [*first, *sorted(later, key=_precedence)]
 
 
 def _precedence(claim: Claim) -> int:
@@ -130,7 +141,8 @@ def _about(claim: Claim) -> str:
     text = f"“{name}”{disclaimer} {listed(wording.clauses(claim, 2))}"
     if wording.outcome(claim) == "open" and wording.with_verdict(claim, "refuted"):
         text += ", which could be chance"
-    return sentence(f"{text}: {detail}" if detail else text)
+    said = sentence(f"{text}: {detail}" if detail else text)
+    return " ".join([said, *impostors.passing(claim.cells)])
 
 
 def _filled(claim: Claim, slot: re.Match[str]) -> str:
@@ -138,7 +150,9 @@ def _filled(claim: Claim, slot: re.Match[str]) -> str:
     name = slot[1]
     if name in NUMBERS:
         found = wording.sound_contrasts(claim) or contrasts(claim.cells)
-        return number_range(found[0].scores(name) if found else [], percent if slot[2] else number)
+        return number_range(
+            _scores(found[0], name) if found else [], percent if slot[2] else number
+        )
     others = [cell for cell in claim.cells if cell.verdict != "supported"]
     words = {
         "held": f"{len(claim.cells) - len(others):,}",
@@ -146,3 +160,11 @@ def _filled(claim: Claim, slot: re.Match[str]) -> str:
         "others": where(claim, others, 3),
     }
     return words.get(name, slot[0])
+
+
+def _scores(contrast: Contrast, name: str) -> list[float | None]:
+    if name not in ("impostor", "admitted"):
+        return contrast.scores(name)
+    found = impostors.records(contrast.cells)
+    wanted = [record for record in found if record.admitted == (name == "admitted")]
+    return [score for record in wanted for score in record.scores()]

@@ -11,6 +11,7 @@ from discover.report import (
     cases,
     contrasts,
     exports,
+    impostors,
     joining,
     numbers,
     outline,
@@ -59,6 +60,7 @@ def environment(overrides: Path | None) -> jinja2.Environment:
         "basis": basis,
         "case_name": cases.case_name,
         "contrasts": contrasts,
+        "impostors": impostors,
         "outline": outline,
         "joining": joining,
         "wording": wording,
@@ -108,5 +110,6 @@ def _context(results: Results) -> dict[str, object]:
         "looks": sorted({cell.looks for cell in cells if cell.looks}),
         "other_replicates": any(replicates.has_its_own(cell, results) for cell in cells),
         "has_ideals": any(cell.ideal for cell in cells),
+        "has_impostors": any(cell.impostors for cell in cells),
         "has_missing_runs": any(None in cell.a or None in cell.b for cell in cells),
     }

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from discover.report import impostors
 from discover.report.cases import case_name, introduction, where
 from discover.report.contrasts import Contrast, contrasts
 from discover.report.numbers import counted, sentence
@@ -109,7 +110,7 @@ def sizes(claim: Claim) -> list[str]:
             lines.append(sentence(place + contrast.in_words))
     if len(found) > MOST_CONTRASTS:
         lines.append(f"{len(found) - MOST_CONTRASTS} more kinds of comparison are in the CSV.")
-    return lines
+    return [*lines, *impostors.passing(claim.cells)]
 
 
 def obstacle(claim: Claim) -> str:

@@ -17,6 +17,18 @@ class Control(msgspec.Struct, frozen=True):
     values: Json = None
 
 
+class Impostor(msgspec.Struct, frozen=True, kw_only=True):
+    """The case's own test, on a subject of which the claim is false."""
+
+    name: str
+    admitted: bool = False  # The claim says that this one may pass.
+    passes: bool
+    stopped_by: str = ""  # The first control that it failed
+    effect: float | None = None
+    a: Values = ()
+    b: Values = ()
+
+
 class Cell(msgspec.Struct, frozen=True, kw_only=True):
     params: dict[str, Json] = {}
     verdict: Verdict
@@ -51,6 +63,7 @@ class Cell(msgspec.Struct, frozen=True, kw_only=True):
     unit: str = ""
     items: Items | None = None
     controls: list[Control] = []
+    impostors: list[Impostor] = []
     exhibits: list[Exhibit] = []
 
     @property

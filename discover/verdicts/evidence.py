@@ -4,6 +4,7 @@ import dataclasses
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypedDict
 
 import msgspec
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 from discover.plumbing.plain import plain
 from discover.verdicts import exhibits
 from discover.verdicts.arms import Arms
-from discover.verdicts.cells import Cell
+from discover.verdicts.cells import Cell, Impostor
 from discover.verdicts.measured import Comparison
 from discover.verdicts.requirement import Requirement
 from discover.verdicts.rule import decide
@@ -87,6 +88,8 @@ class Evidence:
         self._requirements: list[Requirement] = []
         self._exhibits: list[exhibits.Exhibit] = []
         self._problems: list[str] = []
+        self._impostors: list[tuple[str, bool, Evidence]] = []
+        self._meets_the_margin = False  # Typically, be it significant or not
 
     def greater(self, a: Any, b: Any, margin: float = 0, **options: "Unpack[Options]") -> None:
         """Claim that a − b is above `margin`: on the typical seed, or `over="items"` on average.
@@ -119,6 +122,16 @@ class Evidence:
         Unless all hold, the cell is void. `values` are what it was judged on, for the report.
         """
         self._requirements.append(Requirement.of(holds, why, values))
+
+    def impostor(self, name: str, *, admitted: bool = False) -> "Evidence":
+        """Evidence for the same test on a subject of which the claim is false.
+
+        If that subject passes too, the case cannot be supported, unless it is `admitted`: the
+        claim's own words then say that it passes. The report shows its score either way.
+        """
+        evidence = Evidence(self._seeds)
+        self._impostors.append((str(name), bool(admitted), evidence))
+        return evidence
 
     def note(self, text: str) -> None:
         self._exhibits.append(exhibits.Note(str(text)))
@@ -198,6 +211,7 @@ class Evidence:
                 arms, looks = self._at_this_look(arms, look)
                 question = dataclasses.replace(question, looks=looks)
             cell = replace(cell, **vars(decide(arms, question, look, given.unit)))
+            self._meets_the_margin = cell.effect is not None and question.is_met_by(cell.effect)
         except (ValueError, OverflowError) as error:
             self._problems.append(f"{error}{STALE_FIXTURE if self._earlier else ''}")
         self._comparisons.append(cell)
@@ -255,8 +269,21 @@ def judge(evidence: Evidence, params: Mapping[str, exhibits.Json] | None = None)
             controls.append(requirement.control(cell, evidence._seeds))
         except ValueError as error:
             problems.append(str(error))
-    cell = replace(cell, params=dict(params or {}), controls=controls, exhibits=evidence._exhibits)
+    impostors = []
+    for name, admitted, of_impostor in evidence._impostors:
+        try:
+            impostors.append(_judged_impostor(name, admitted, of_impostor, cell))
+        except ValueError as error:
+            problems.append(f"impostor({name!r}): {error}")
+    cell = replace(cell, params=dict(params or {}), exhibits=evidence._exhibits)
+    cell = replace(cell, controls=controls, impostors=impostors)
     failed = [control.why for control in controls if not control.held]
+    if cell.verdict == "supported":  # A test that is too easy excuses no failure.
+        failed += [
+            f"an impostor passes this test too ({impostor.name})"
+            for impostor in impostors
+            if impostor.passes and not impostor.admitted
+        ]
     if not problems and not failed:
         return cell
     return replace(
@@ -265,4 +292,24 @@ def judge(evidence: Evidence, params: Mapping[str, exhibits.Json] | None = None)
         reason="; ".join(problems or failed),
         shortfall=None,
         seeds_to_decide=None,
+    )
+
+
+def _judged_impostor(name: str, admitted: bool, evidence: Evidence, subject: Cell) -> Impostor:
+    """It passes on its typical score, so that too few seeds cannot make it fail."""
+    cell = judge(evidence)
+    if cell.verdict == "error":
+        raise ValueError(cell.reason)
+    terms = attrgetter("comparison", "margin", "bar", "lower_is_better")
+    if subject.is_weighed and terms(cell) != terms(subject):
+        raise ValueError("it must take the case's own test, with the same comparison and margin")
+    failed = [control.why for control in cell.controls if not control.held]
+    return Impostor(
+        name=name,
+        admitted=admitted,
+        passes=evidence._meets_the_margin and not failed,
+        stopped_by=failed[0] if failed else "",
+        effect=cell.effect,
+        a=cell.a,
+        b=cell.b,
     )

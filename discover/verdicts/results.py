@@ -32,6 +32,8 @@ class Proposition(msgspec.Struct, frozen=True, kw_only=True):
     at_least: int | None = None
     max_seeds: int | None = None
     disclaimed_by: str = ""
+    revised: str = ""
+    lead: int | None = None
     wording: dict[str, str] = {}
     value_labels: dict[str, str | dict[str, str]] = {}
     rerun: str = ""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 SLOT = re.compile(r"\{(\w+)(:[^{}]*)?\}")
-NUMBERS = ("a", "b", "effect", "ideal")
+NUMBERS = ("a", "b", "effect", "ideal", "impostor", "admitted")
 COUNTS = ("held", "cases", "others")
 STANDINGS = ("holds", "mixed", "fails", "untestable", "open")
 

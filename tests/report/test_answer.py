@@ -270,3 +270,18 @@ def test_a_collection_error_names_its_file_and_its_cause(project):
 def test_bad_words_are_a_usage_error(project, option):
     project.write(SUITE.replace('"B"', f'"B", {option}'))
     assert project.run().ret == 4
+
+
+def test_claims_that_lead_come_first_in_their_order_and_hide_no_failure():
+    def claim(name, score, **options):
+        wording = {"holds": name, "fails": name}
+        return new_claim({"id": name, "wording": wording, **options}, [versus(score, 0.25)])
+
+    leading = [claim(f"step {n}", 0.9, lead=n) for n in range(6, 0, -1)]
+    results = run_of(claim("good", 0.9), *leading, claim("bad", 0.1))
+    assert said(results) == [*(f"step {n}" for n in range(1, 7)), "bad"]
+
+
+def test_a_revised_claim_says_so_on_its_card(tmp_path):
+    claim = new_claim({"revised": "The margin was <b>halved</b>."}, [versus(0.9, 0.25)])
+    assert "Revised The margin was <b>halved</b>." in page_of(run_of(claim), tmp_path)
