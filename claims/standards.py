@@ -3,7 +3,9 @@
 import numpy as np
 
 from discover.experiments.labels import labelled
+from discover.experiments.operations import swap_damage
 from discover.experiments.studies import task_accuracy
+from discover.networks.planted import TPR, planted
 
 ARCHITECTURES = ["gru", "transformer"]
 TASKS = ["copy", "reverse", "interleave"]
@@ -19,11 +21,6 @@ LABELS = {
     "encoder": {
         "tpr": "an encoder built on a TPR",
         "pair-table": "an encoder built on a pair table",
-    },
-    "rival": {
-        "n-grams": "against n-grams",
-        "MLP": "against an MLP",
-        "pair table": "against a pair table",
     },
     "edit": {"swap": "two letters swapped", "replace": "one letter replaced"},
 }
@@ -50,6 +47,16 @@ def as_lines(values_by_x):
     return np.transpose(list(values_by_x.values()))
 
 
+def on_a_true_tpr(lab, measurement, network):
+    """A network that is planted on the same rows, and owes the subject none of its shortfall."""
+    return lab.measure(measurement, planted(TPR, network))
+
+
+def as_far_ahead(rival, lead):
+    """An ideal: as far from this rival as a true TPR is from its own, on a scale from 0 to 1."""
+    return np.clip(rival + lead, 0, 1)
+
+
 def require_learnt(evidence, lab, network):
     """The frozen recipes gave 0.98 or more on every pilot seed."""
     accuracy = lab.measure(task_accuracy, network)
@@ -67,11 +74,12 @@ def require_shuffled_fit_fails(evidence, r2):
     evidence.require(r2 < 0.1, "the same fit on shuffled symbols must have R² under 0.1", values=r2)
 
 
-def weigh_damage(evidence, found, scale, margin, why):
+def weigh_damage(evidence, lab, network, scale, margin, why):
     """Any edit along the states' own directions hurts more than noise does, a sham one too.
 
     So damage counts for the claim only if the edit also does what a swap of roles should.
     """
+    found, true = lab.measure(swap_damage, network), on_a_true_tpr(lab, swap_damage, network)
     beats_noise = found.noise - found.tpr > margin
     evidence.require(
         ~beats_noise | (found.pull > margin),
@@ -80,7 +88,8 @@ def weigh_damage(evidence, found, scale, margin, why):
         values=found.pull,
     )
     words = {"scale": scale, "names": ("a swap of roles", "noise"), "why": why}
-    evidence.less(found.tpr, found.noise, margin, ideal=found.ideal, **words)
+    ideal = as_far_ahead(found.noise, true.tpr - true.noise)
+    evidence.less(found.tpr, found.noise, margin, ideal=ideal, **words)
 
     evidence.values("Accuracy on the original input, by the edit", labelled(found))
     if (found.noise - found.sham > margin).all():

@@ -4,46 +4,56 @@ import inspect
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
+from itertools import product
 from typing import NamedTuple
 
 import pytest
-import torch
 
 from discover import Evidence
 from discover.execution.devices import one_thread
 from discover.execution.gathering import gathered
+from discover.experiments import planted_models as models
+from discover.experiments.argmax import ANSWER
 from discover.experiments.language_cases import CASES
-from discover.networks import tasks
+from discover.networks.catalogue import converged
+from discover.networks.planted import (
+    TPR,
+    Bag,
+    Decoy,
+    FadingBag,
+    FlatFillers,
+    FourByFour,
+    Memoriser,
+    PairTable,
+    PlaceTable,
+    PlantedSpec,
+    WordPlusPlace,
+    planted,
+)
 from discover.networks.spec import VariedData
-from discover.subjects.language_model import LanguageModel
 from discover.verdicts.evidence import judge
-from tests import planted_models as models
-from tests import planted_networks as planted
+from tests import planted_networks as more
 from tests.planted import ROOT
-from tests.planted_networks import TPR, Bag, Lookup, PairTable
 
 SEEDS = range(1000, 1005)
 pytestmark = pytest.mark.filterwarnings("ignore::discover.ConvergenceWarning")
 
 
 @cache
-def measured(function, kind, spec):
-    width = kind(spec, {}).states(tasks.splits(spec).test[:1]).shape[1]
-    embedding = {"embedding.weight": torch.zeros(11, width)}
+def measured(function, spec):
     with one_thread():
-        return gathered([function(kind(replace(spec, seed=seed), embedding)) for seed in SEEDS])
+        return gathered([function(replace(spec, seed=seed).built()) for seed in SEEDS])
 
 
 @cache
-def measured_model(function, kind, name):
+def measured_model(function, model, name):
     case = replace(CASES[name], has_a_ladder=False)
-    model = LanguageModel(kind(), models.Tokenizer())
     with one_thread():
         return gathered([function(model, seed, case) for seed in SEEDS])
 
 
 class PlantedLab:
-    """`subject` is a kind of network, a function from a spec to one, or a language model."""
+    """In place of a trained network it has a planted one: a kind, or one by the network's spec."""
 
     seeds = SEEDS
 
@@ -51,14 +61,15 @@ class PlantedLab:
         self.subject = subject
 
     def measure(self, function, spec):
-        kind = self.subject if isinstance(self.subject, type) else self.subject(spec)
-        if isinstance(spec.data, VariedData):  # A look-up is slow to read.
-            spec = replace(spec, data=VariedData(rows=3000) if kind is Lookup else VariedData())
-        # These mean nothing to a planted network, so claims share what was measured.
-        return measured(function, kind, replace(spec, architecture="", recipe=None, head_l21=0))
+        if not isinstance(spec, PlantedSpec):
+            kind = self.subject if isinstance(self.subject, type) else self.subject(spec)
+            if isinstance(spec.data, VariedData):  # The paper's networks have many more rows.
+                spec = replace(spec, data=getattr(kind, "data", VariedData()))
+            spec = planted(kind, spec, 16 if issubclass(kind, FourByFour) else None)
+        return measured(function, spec)
 
     def measure_model(self, function, model, case):
-        return measured_model(function, self.subject, next(n for n in CASES if CASES[n] is case))
+        return measured_model(function, model, next(n for n in CASES if CASES[n] is case))
 
 
 def with_controls(kind):
@@ -87,63 +98,69 @@ class Pair(NamedTuple):
 
 
 CELL = {"task": "reverse", "architecture": "gru", "width": 32, "withheld": 3, "half": 5}
-CELL |= {"head_l21": 0.01, "gpt2": None}
+CELL |= {"head_l21": 0.01}
 IN_A_LIST = {"case": "list", "test": "substitution"}
+# No case of these holds on the networks, so there is no pass to explain away.
+HOLD_NOWHERE = {"r2-shows-learning", "capacity-threshold"} | {f"not-shown-{n}" for n in (1, 2, 4)}
 PAPER = {"architecture": "GRU"}
 TPR_AND_CONTROLS, TABLE_AND_CONTROLS = with_controls(TPR), with_controls(PairTable)
 PAIRS = [
-    Pair("shown-1", TPR, Lookup),
-    Pair("shown-2", TPR, Lookup),
-    Pair("shown-2-fitted-baseline", TPR, Lookup),
-    Pair("shown-3", TPR, Lookup),
-    Pair("shown-4", planted.FourByFour, planted.NarrowPairTable),
-    Pair("tpr-keeps-accuracy", TPR, Lookup),
-    Pair("mean-tpr-collapses", TPR, planted.Stateless),
+    Pair("shown-1", TPR, Memoriser),
+    Pair("shown-2", TPR, Memoriser),
+    Pair("shown-2-fitted-baseline", TPR, Bag),
+    Pair("shown-3", TPR, Decoy),
+    Pair("shown-4", FourByFour, FlatFillers),
+    Pair("shown-4-roles", FourByFour, Bag),
+    Pair("tpr-keeps-accuracy", TPR, Bag),
+    Pair("mean-tpr-collapses", TPR, more.Stateless),
     Pair(
         "r2-shows-learning",
-        by_training(TPR, planted.Untrained),
-        by_training(Lookup, planted.Untrained),
+        by_training(TPR, more.Untrained),
+        by_training(Memoriser, more.Untrained),
     ),
     *(
-        Pair(claim, TPR, Lookup, {"test": test})
+        Pair(claim, TPR, Memoriser if test == "fit" else Decoy, {"test": test})
         for claim in ("transformer", "converged-gru")
         for test in ("fit", "reinjection", "surgery")
     ),
-    Pair("order-matters", TPR_AND_CONTROLS, with_controls(Lookup)),
-    Pair("withheld-pairs", TPR, PairTable),
+    Pair("order-matters", TPR_AND_CONTROLS, with_controls(Decoy)),
+    Pair("binding-share", more.SharedFillers, FadingBag),
+    Pair("withheld-pairs", TPR, more.TableFromTheEnd),
     Pair("white-box", TPR, PairTable, {"encoder": "tpr"}),
     Pair("white-box", PairTable, TPR, {"encoder": "pair-table"}),
     Pair("l21-on-factors", TPR_AND_CONTROLS, TABLE_AND_CONTROLS, {"against": "full rank"}),
     Pair(
         "l21-on-factors",
-        with_controls(planted.SmallFillers),  # No cut in the roles finds this one.
+        with_controls(more.SmallFillers),  # No cut in the roles finds this one.
         TABLE_AND_CONTROLS,
         {"against": "tuned rank"},
     ),
-    Pair("not-shown-1", TPR, with_controls(Lookup), {"test": "size"}),
-    Pair("not-shown-1", TPR, with_controls(planted.Squashed), {"test": "structure"}),
-    Pair("not-shown-2", TPR, PairTable, {"rival": "pair table"}),
+    Pair("not-shown-1", TPR, with_controls(Memoriser), {"test": "size"}),
+    Pair("not-shown-1", TPR, with_controls(more.Squashed), {"test": "structure"}),
+    Pair("not-shown-2", more.TPRInNoise, PairTable),
+    Pair("not-shown-2-withheld", TPR, PlaceTable),
     Pair("not-shown-3", models.Binder, models.Memoriser, IN_A_LIST | {"against": "own word"}),
     *(
         Pair(
             "not-shown-4",
-            by_head_penalty(planted.NoisyTPR, TPR),
-            planted.NoisyTPR,
+            by_head_penalty(more.NoisyTPR, TPR),
+            more.NoisyTPR,
             {"quantity": quantity},
         )
         for quantity in ("role rank", "withheld accuracy")
     ),
-    Pair("semantic-roles", planted.ByArgument, Lookup, {"against": "neither"}),
-    Pair("semantic-roles", planted.ByArgument, Lookup, {"against": "position"}),
-    Pair("semantic-surgery", TPR, Lookup, {"edit": "swap"}),
-    Pair("semantic-surgery", TPR, Lookup, {"edit": "replace"}),
-    Pair("capacity-threshold", by_width(Lookup, PairTable), PairTable),
-    Pair("learned-roles", TPR, Lookup),
+    Pair("semantic-roles", more.ByArgument, Memoriser, {"against": "neither"}),
+    Pair("semantic-roles", more.ByArgument, Memoriser, {"against": "position"}),
+    Pair("semantic-surgery", TPR, Decoy, {"edit": "swap"}),
+    Pair("semantic-surgery", TPR, Decoy, {"edit": "replace"}),
+    Pair("argmax-holds-the-answer", more.Answer, PairTable, {"account": ANSWER, "edit": "swap"}),
+    Pair("capacity-threshold", by_width(Memoriser, PairTable), PairTable),
+    Pair("learned-roles", TPR, Memoriser),
     Pair("learned-roles", TPR_AND_CONTROLS, TPR, {"task": "sort"}),
-    Pair("paper-substitution", TPR, Lookup, PAPER),
-    Pair("paper-schemes", TPR_AND_CONTROLS, with_controls(Lookup), PAPER),
-    Pair("paper-surgery", TPR, Lookup, PAPER | {"edit": "swap"}),
-    Pair("paper-withheld-pairs", TPR, PairTable, PAPER),
+    Pair("paper-substitution", TPR, Decoy, PAPER),
+    Pair("paper-schemes", TPR_AND_CONTROLS, with_controls(Decoy), PAPER),
+    Pair("paper-surgery", TPR, Decoy, PAPER | {"edit": "swap"}),
+    Pair("paper-withheld-pairs", TPR, WordPlusPlace, PAPER),
 ]
 
 
@@ -169,12 +186,16 @@ def call(function, available):
 
 @pytest.fixture
 def run(claim_tests):
-    def run(claim, subject, params):
+    def run(claim, subject, params, with_impostors=False):
         function, marks = claim_tests[claim]
         given = CELL | params | {"lab": PlantedLab(subject), "evidence": Evidence(SEEDS)}
-        if "network" in marks:
+        if claim == "not-shown-3":
+            given["gpt2"] = models.as_a_subject(subject)
+        elif "network" in marks:
             given["network"] = call(marks["network"].kwargs["spec"], given)
-        call(function, given)
+        else:
+            given["network"] = converged("gru", given["task"])
+        call(function if with_impostors else inspect.unwrap(function), given)
         return judge(given["evidence"])
 
     return run
@@ -182,19 +203,47 @@ def run(claim_tests):
 
 @pytest.mark.parametrize("pair", PAIRS, ids=lambda p: "-".join([p.claim, *p.params.values()]))
 def test_a_claim_can_be_won_and_lost(run, pair):
-    for subject, verdict in ((pair.true, "supported"), (pair.false, "refuted")):
-        cell = run(pair.claim, subject, pair.params)
-        assert cell.verdict == verdict, (cell.reason, cell.a, cell.b, cell.ideal)
+    won = run(pair.claim, pair.true, pair.params, with_impostors=True)
+    assert won.verdict == "supported", (won.reason, won.a, won.b, won.ideal)
+    assert won.impostors or pair.claim in HOLD_NOWHERE
+    assert all(impostor.passes == impostor.admitted for impostor in won.impostors), won.impostors
+    lost = run(pair.claim, pair.false, pair.params)
+    assert lost.verdict == "refuted", (lost.reason, lost.a, lost.b, lost.ideal)
 
 
-def language_cells(claim_tests, name):
-    names, cells = claim_tests["not-shown-3"][1]["parametrize"].args
-    return [dict(zip(names, cell, strict=True)) for cell in cells if cell[0] == name]
+def cases_of(function):
+    marks = [*function.pytestmark, *getattr(inspect.getmodule(function), "pytestmark", ())]
+    axes = [mark.args for mark in marks if mark.name == "parametrize"]
+    for chosen in product(*(values for _, values in axes)):
+        case = {}
+        for (names, _), value in zip(axes, chosen, strict=True):
+            is_one = isinstance(names, str)
+            case.update([(names, value)] if is_one else zip(names, value, strict=True))
+        yield case
+
+
+def test_every_case_that_may_hold_has_an_impostor_that_must_fail(claim_tests):
+    for claim, (function, marks) in claim_tests.items():
+        if claim in HOLD_NOWHERE or claim.endswith("-as-written"):
+            assert marks["claim"].kwargs["recorded"] in ("refuted", "void"), claim
+            continue
+        strict = [found for found in getattr(function, "impostors", ()) if not found.is_admitted]
+        for case in cases_of(function):
+            assert any(impostor.is_for(case) for impostor in strict), (claim, case)
+
+
+def test_a_claim_that_admits_an_impostor_says_so_where_it_is_read(claim_tests):
+    for claim, (function, marks) in claim_tests.items():
+        if any(impostor.is_admitted for impostor in getattr(function, "impostors", ())):
+            options = marks["claim"].kwargs
+            for words in [options["title"], *options.get("wording", {}).values()]:
+                assert "table" in words or "without roles" in words, (claim, words)
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_every_case_of_the_language_model_can_be_won_and_lost(claim_tests, run, name):
-    for params in language_cells(claim_tests, name):
+    cases = cases_of(claim_tests["not-shown-3"][0])
+    for params in (case for case in cases if case["case"] == name):
         for subject, verdict in ((models.Binder, "supported"), (models.Memoriser, "refuted")):
             cell = run("not-shown-3", subject, params)
             assert cell.verdict == verdict, (params, cell.reason, cell.a, cell.b, cell.ideal)
@@ -232,9 +281,8 @@ def test_the_notebooks_own_tests_cannot_tell_the_pair_apart(claim_tests, run):
 @pytest.mark.parametrize(
     ("claim", "subject", "params", "control"),
     [
-        ("tpr-keeps-accuracy", Bag, {}, "bag of words"),
-        ("mean-tpr-collapses", Lookup, {}, "own TPR must not collapse"),
-        ("transformer", planted.Untrained, {"test": "fit"}, "over 0.95"),
+        ("mean-tpr-collapses", Memoriser, {}, "own TPR must not collapse"),
+        ("transformer", more.Untrained, {"test": "fit"}, "over 0.95"),
         ("order-matters", TPR, {}, "on sort"),
     ],
 )

@@ -9,6 +9,7 @@ from claims.standards import (
     name_of,
     require_learnt,
 )
+from discover.experiments.impostors import DECOY, TABLE, with_impostors
 from discover.experiments.injections import injection_by_scheme
 from discover.experiments.studies import task_accuracy
 from discover.networks.catalogue import converged
@@ -32,17 +33,14 @@ def with_sort(architecture, task):
     "order-matters",
     "The share of whole outputs that the decoder gets right is over 0.25 higher from a TPR with "
     "bidirectional roles than from a bag of words fitted to the same states.",
-    title="Bidirectional roles beat a bag of words by over 0.25",
+    title="The states add up over pairs of a place and a letter, as a table of pairs does",
     wording={
-        "holds": "Yes, roughly: small networks trained to copy, reverse or interleave letters "
-        "still get {a:%} of whole outputs right when a TPR replaces their state, against {b:%} "
-        "when a bag of words replaces it.",
-        "mixed": "Only in part: with a TPR in place of their state, small trained networks clearly "
-        "beat a bag of words in {held} of {cases} cases, with {a:%} of outputs right against "
-        "{b:%}.",
-        "fails": "No: with a TPR in place of their state, small trained networks get {a:%} of "
-        "outputs right, which is no clear gain on the {b:%} from a bag of words.",
+        "holds": "The states add up. Small networks that copy, reverse or interleave letters get "
+        "{a:%} of whole outputs right when a sum over pairs of a place and a letter replaces their "
+        "state, and {b:%} from a bag of words. That is not yet binding: a lookup table, with an "
+        "unrelated vector for each pair, gets {admitted:%}."
     },
+    lead=1,
     group="The notebook's acceptance criteria",
     source="A TPR whose roles count from both ends beats a bag of words. (It never ran this.)",
     scope=CONVERGED_NETWORKS,
@@ -52,6 +50,7 @@ def with_sort(architecture, task):
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.network(spec=with_sort, measure=[injection_by_scheme, task_accuracy])
+@with_impostors(DECOY, TABLE.admitted())
 def test_order_matters(architecture, task, network, lab, evidence):
     found, sort = (lab.measure(injection_by_scheme, spec) for spec in network)
     for spec in network:

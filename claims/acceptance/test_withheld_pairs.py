@@ -13,6 +13,7 @@ from claims.standards import (
     name_of,
     require_learnt,
 )
+from discover.experiments.impostors import MEMORISER, PLACE_TABLE, with_impostors
 from discover.experiments.labels import labelled
 from discover.experiments.studies import task_accuracy
 from discover.experiments.withholding import generalisation
@@ -21,6 +22,10 @@ from discover.networks.catalogue import converged, white_box
 GROUP = "The notebook's acceptance criteria"
 MARGIN = 0.1
 WHY = "on 400 test rows, 0.1 is at least four standard errors."
+FROM_EVERY_END = (
+    "A pair is withheld from shorter rows too, wherever they have the same place from either end "
+    "or in the output: a lookup table by place from the end passed without that."
+)
 MEASUREMENTS = [generalisation, task_accuracy]
 
 
@@ -45,11 +50,19 @@ def show(evidence, found, unseen):
     "A TPR that never saw letter i at position i lets the decoder answer sequences with n such "
     "pairs, over 0.1 more often than by guessing their order (1/n!) or from a fitted pair table.",
     title="The TPR generalises to withheld pairs",
+    wording={
+        "mixed": "The decoder can read such predicted pairs, in {held} of {cases} cases. With two "
+        "or three in its input it gets {a:%} of outputs right, where guessing gets {b:%} and a "
+        "lookup table {impostor:%}."
+    },
+    lead=3,
     group=GROUP,
     source="The TPR generalises to role-filler pairs that it was not fitted on. "
     "(It never ran this.)",
     scope=f"{CONVERGED_NETWORKS} The pairs are withheld from the fit, not from the network. "
     f"{SMALL_TRANSFORMER}",
+    revised=f"{FROM_EVERY_END} The ideal is drawn afresh: one that was fitted to the network "
+    "shared its shortfall.",
     value_labels=LABELS,
     recorded="refuted",
 )
@@ -57,6 +70,7 @@ def show(evidence, found, unseen):
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.network(spec=converged, measure=MEASUREMENTS)
+@with_impostors(PLACE_TABLE)
 def test_withheld_pairs(architecture, task, withheld, network, lab, evidence):
     found = lab.measure(generalisation, network)
     unseen = found.unseen[withheld]
@@ -73,12 +87,14 @@ def test_withheld_pairs(architecture, task, withheld, network, lab, evidence):
     group=GROUP,
     source="The method tells a network built on a TPR from one of atomic embeddings.",
     scope="Fixed encoders (21 roles in 6 dims, or a free vector per pair) and trained decoders.",
+    revised=FROM_EVERY_END,
     value_labels=LABELS,
     recorded="supported",
 )
 @pytest.mark.parametrize("withheld", [2, 3])
 @pytest.mark.parametrize("encoder", ["tpr", "pair-table"])
 @pytest.mark.network(spec=white_box, measure=MEASUREMENTS)
+@with_impostors(PLACE_TABLE.where(encoder=("tpr",)), MEMORISER.where(encoder=("pair-table",)))
 def test_white_box(encoder, withheld, network, lab, evidence):
     found = lab.measure(generalisation, network)
     unseen = found.unseen[withheld]
@@ -97,10 +113,6 @@ def test_white_box(encoder, withheld, network, lab, evidence):
 UNPENALISED = {"full rank": attrgetter("full_rank"), "tuned rank": attrgetter("tuned_rank")}
 
 
-def with_pair_table(architecture, task):
-    return [converged(architecture, task), white_box("pair-table")]
-
-
 @pytest.mark.claim(
     "l21-on-factors",
     "An L2,1 penalty on the role and filler tables raises accuracy on sequences with three "
@@ -113,20 +125,19 @@ def with_pair_table(architecture, task):
     scope=f"{CONVERGED_NETWORKS} Unpenalised at full rank, a fit can say nothing of a "
     "withheld pair, so the tuned rank is the real test. The curve did not choose λ.",
     value_labels=LABELS | {"against": {name: f"a fit at {name}" for name in UNPENALISED}},
-    recorded=("void", "refuted"),  # On interleave the gain over a tuned rank is near the margin.
+    revised=f"It must beat a tuned rank too, and not full rank alone. {FROM_EVERY_END}",
+    recorded="refuted",
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.parametrize("against", UNPENALISED)
-@pytest.mark.network(spec=with_pair_table, measure=MEASUREMENTS)
+@pytest.mark.network(spec=converged, measure=MEASUREMENTS)
+@with_impostors(PLACE_TABLE)
 def test_l21_on_factors(against, architecture, task, network, lab, evidence):
-    found, table = (lab.measure(generalisation, spec) for spec in network)
+    found = lab.measure(generalisation, network)
     unseen = found.unseen[3]
     unpenalised = UNPENALISED[against]
-    require_decodable(evidence, lab, network[0], unseen)
-    on_table = table.unseen[3].tpr - unpenalised(table.unseen[3])
-    why = "on a planted pair table, with no TPR to identify, the gain must stay under the margin"
-    evidence.require(on_table < MARGIN, why, values=on_table)
+    require_decodable(evidence, lab, network, unseen)
     words = {
         "scale": OUTPUTS_RIGHT,
         "names": ("the penalised fit", "the unpenalised one"),

@@ -1,7 +1,8 @@
 import pytest
 
 from claims.standards import ARCHITECTURES, LABELS, R2, require_learnt
-from discover.experiments.alternatives import argument_roles
+from discover.experiments.argmax import argument_roles
+from discover.experiments.impostors import MEMORISER, TABLE, with_impostors
 from discover.experiments.labels import labelled
 from discover.experiments.studies import task_accuracy
 from discover.networks.catalogue import converged
@@ -22,7 +23,7 @@ def trained_and_untrained(architecture):
     "semantic-roles",
     "On argmax_pos(s1, s2), roles that name the argument explain over 0.05 more of the states' "
     "variance than roles that do not, whether or not they also name the position within it.",
-    title="Naming the argument fits better by over 0.05",
+    title="Naming the argument fits better, as it would in a table of pairs",
     group="The notebook's exercises",
     source="On a task of two arguments, roles that name the argument fit better than none.",
     scope="Converged networks, with two arguments of 1 to 3 letters. Ties in s2 go to the left. "
@@ -33,6 +34,7 @@ def trained_and_untrained(architecture):
 @pytest.mark.parametrize("against", ["neither", "position"])
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.network(spec=trained_and_untrained, measure=[argument_roles, task_accuracy])
+@with_impostors(MEMORISER, TABLE.admitted())
 def test_semantic_roles(architecture, against, network, lab, evidence):
     found, untrained = (lab.measure(argument_roles, spec) for spec in network)
     require_learnt(evidence, lab, network[0])

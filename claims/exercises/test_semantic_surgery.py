@@ -11,6 +11,7 @@ from claims.standards import (
     name_of,
     require_learnt,
 )
+from discover.experiments.impostors import DECOY, TABLE, with_impostors
 from discover.experiments.labels import labelled
 from discover.experiments.operations import edited_answers
 from discover.experiments.studies import task_accuracy
@@ -21,11 +22,14 @@ from discover.networks.catalogue import converged
     "semantic-surgery",
     "After two roles are swapped in a real state, or a filler is replaced, the decoder outputs the "
     "right answer for the edited input more than nine times in ten.",
-    title="Surgery gives the edited answer nine times in ten",
+    title="Surgery gives the edited answer nine times in ten, as it would in a table of pairs",
     wording={
-        "mixed": "After two roles are swapped or a filler is replaced in a small network's state, "
-        "the output follows {a:%} of the time: only {held} of {cases} cases reach our bar of 90%."
+        "mixed": "The networks use the pairs, in part. After two letters are swapped or one is "
+        "replaced in a real state, the output follows {a:%} of the time, and {held} of {cases} "
+        "cases reach our bar of 90%. A decoy that ignores its TPR gets {impostor:%}, but a lookup "
+        "table {admitted:%}."
     },
+    lead=4,
     group="The notebook's exercises",
     source="After two roles are swapped, the decoder answers for the swapped input.",
     scope=f"{CONVERGED_NETWORKS} Only edits that change the right answer count. "
@@ -37,6 +41,7 @@ from discover.networks.catalogue import converged
 @pytest.mark.parametrize("task", [*TASKS, "argmax_pos"])
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.network(spec=converged, measure=[edited_answers, task_accuracy])
+@with_impostors(DECOY, TABLE.admitted())
 def test_semantic_surgery(architecture, task, edit, network, lab, evidence):
     found = lab.measure(edited_answers, network)
     surgery = found.swap if edit == "swap" else found.replace

@@ -3,53 +3,80 @@ import pytest
 
 from claims import standards
 from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, LABELS, R2, TASKS, name_of
-from discover.experiments.alternatives import organisations
-from discover.experiments.labels import label
+from discover.experiments.alternatives import organisations, withheld_fit
+from discover.experiments.impostors import PLACE_TABLE, with_impostors
+from discover.experiments.labels import label, labelled
 from discover.experiments.studies import task_accuracy
 from discover.networks.catalogue import converged
 
-
-def by_label(rivals):
-    return {label(name): contender for name, contender in vars(rivals).items()}
+GROUP = "What the notebook said it had not shown"
+MARGIN = 0.02
+WORDS = {
+    "scale": R2,
+    "names": ("the TPR", "its best rival"),
+    "why": "on pilot seeds the TPR left 0.01 to 0.05 of seen pairs' variance, so this is clear.",
+}
 
 
 @pytest.mark.claim(
     "not-shown-2",
-    "On sequences with three pairs that no fit saw, a low-rank TPR explains over 0.02 more of the "
-    "variance than n-gram counts, a small MLP or a pair table does.",
-    title="With withheld pairs, role × filler fits better than three rivals",
-    group="What the notebook said it had not shown",
+    "Role × filler is the only organisation that fits: on unseen sequences, a low-rank TPR "
+    "explains over 0.02 more of the variance than n-gram counts, a small MLP and a pair table.",
+    title="Role × filler is the only organisation that fits",
+    group=GROUP,
     disclaimed_by="the notebook",
     source="It did not show that role × filler is the only organisation that fits the states.",
-    scope=f"{CONVERGED_NETWORKS} Three rivals are not all that there could be. On pairs that the "
-    "fit saw, a pair table contains every TPR and an MLP can fit better: that is shown, and not "
-    "judged. The ideal is the rival's R² plus the lead that a true TPR has over it, up to 1.",
+    scope=f"{CONVERGED_NETWORKS} A pair table or an MLP can imitate any TPR, given rows enough. "
+    "So this says that a fit singles nothing out here, and not that the states are no TPR.",
+    revised="For a time it was judged on withheld pairs, and held. That is now its follow-up.",
+    value_labels=LABELS,
+    recorded="refuted",
+)
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.network(spec=converged, measure=[organisations, task_accuracy])
+def test_only_organisation(architecture, task, network, lab, evidence):
+    found = lab.measure(organisations, network)
+    standards.require_learnt(evidence, lab, network)
+    standards.require_shuffled_fit_fails(evidence, found.shuffled_symbols)
+    contenders = {label(name): contender for name, contender in vars(found.rivals).items()}
+    r2 = {name: contender.r2 for name, contender in contenders.items()}
+    rivals = [scores for name, scores in r2.items() if name != "TPR"]
+    evidence.greater(r2["TPR"], np.max(rivals, axis=0), MARGIN, **WORDS)
+
+    evidence.heatmap("Held-out R²", {name_of(architecture, task): r2})
+    evidence.values("Parameters", {name: found.parameters for name, found in contenders.items()})
+
+
+def best_rival(scores):
+    return np.maximum(scores.ngrams, scores.pair_table)
+
+
+@pytest.mark.claim(
+    "not-shown-2-withheld",
+    "On sequences with three pairs that no fit saw, a low-rank TPR explains over 0.02 more of the "
+    "variance than n-gram counts and a pair table.",
+    title="With withheld pairs, role × filler fits better than n-grams or a table",
+    group=GROUP,
+    beside="not-shown-2",
+    label="our follow-up",
+    scope=f"{CONVERGED_NETWORKS} Two rivals are not all that there could be. An MLP is none: one "
+    "that has never had a pair as its input can say nothing of it.",
+    revised="It was first judged under the id not-shown-2, with an MLP among the rivals, and with "
+    "pairs that were withheld from one end only.",
     value_labels=LABELS,
     recorded="supported",
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-@pytest.mark.parametrize("rival", ["n-grams", "MLP", "pair table"])
-@pytest.mark.network(spec=converged, measure=[organisations, task_accuracy])
-def test_only_organisation(rival, architecture, task, network, lab, evidence):
-    found = lab.measure(organisations, network)
-    withheld, ideal = by_label(found.withheld), by_label(found.ideal)
+@pytest.mark.network(spec=converged, measure=[withheld_fit, task_accuracy])
+@with_impostors(PLACE_TABLE)
+def test_organisation_of_withheld_pairs(architecture, task, network, lab, evidence):
+    found = lab.measure(withheld_fit, network)
     standards.require_learnt(evidence, lab, network)
-    standards.require_shuffled_fit_fails(evidence, found.shuffled_symbols)
-    ideal_lead = found.ideal.tpr.r2 - ideal[rival].r2
-    evidence.greater(
-        found.withheld.tpr.r2,
-        withheld[rival].r2,
-        0.02,
-        ideal=np.minimum(withheld[rival].r2 + ideal_lead, 1),
-        scale=R2,
-        names=("the TPR", "its rival"),
-        why="on pilot seeds the TPR left 0.01 to 0.05 of seen pairs' variance, so this is clear.",
-    )
+    rival = best_rival(found.network)
+    ideal = standards.as_far_ahead(rival, found.ideal.tpr - best_rival(found.ideal))
+    evidence.greater(found.network.tpr, rival, MARGIN, ideal=ideal, **WORDS)
 
-    maps = {"R² with three withheld pairs": found.withheld, "R² on seen pairs": found.seen}
-    for title, rivals in maps.items():
-        row = {name: contender.r2 for name, contender in by_label(rivals).items()}
-        evidence.heatmap(title, {name_of(architecture, task): row})
-    parameters = {"TPR": found.withheld.tpr.parameters, "rival": withheld[rival].parameters}
-    evidence.values("Parameters", parameters)
+    row = {name_of(architecture, task): labelled(found.network)}
+    evidence.heatmap("R² with three withheld pairs", row)

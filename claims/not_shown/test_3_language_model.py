@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
+from discover.experiments import impostors
 from discover.experiments.language import SUBSTITUTION, WITHHELD_PAIRS, in_context
 from discover.experiments.language_cases import CASES
+from discover.experiments.planted_models import OwnWordReader, PairTable
 from discover.language.trial import BAG, OWN_WORD, TABLE
 from discover.language.weighing import RIVALS, weigh
 from discover.subjects.every_site import RIGHT
@@ -15,6 +17,16 @@ CELLS = [
     for test in (SUBSTITUTION, *case.edits, *[WITHHELD_PAIRS] * (case.withholds == "pairs"))
     for against in (OWN_WORD, BAG, *[TABLE] * (test == WITHHELD_PAIRS))
 ]
+LOOKUP = impostors.language_model("a lookup table of pairs", PairTable)
+KNOWN_WORDS = tuple(name for name, case in CASES.items() if case.withholds != "words")
+NEW_WORDS = tuple(name for name in CASES if name not in KNOWN_WORDS)
+ON_SEEN_PAIRS = tuple({test for _, test, _ in CELLS} - {WITHHELD_PAIRS})
+IMPOSTORS = (
+    impostors.language_model("a model that answers from each token's own word", OwnWordReader),
+    LOOKUP.where(test=(WITHHELD_PAIRS,)),
+    LOOKUP.where(case=NEW_WORDS),
+    LOOKUP.where(case=KNOWN_WORDS, test=ON_SEEN_PAIRS).admitted(),
+)
 
 
 @pytest.fixture(scope="module")
@@ -34,14 +46,13 @@ def gpt2(pytestconfig, announce):
     "With the states of its context replaced or edited by a TPR at every layer, GPT-2 reads the "
     "questions and gets over 0.1 more of them right than from each token's own word, or from that "
     "word with a bag of the earlier ones. On withheld pairs the TPR beats a pair table too.",
-    title="GPT-2 answers better from a TPR of its context than from words without roles",
+    title="GPT-2 answers better from a TPR than from words without roles, as a table mostly would",
     wording={
-        "holds": "The language model GPT-2 answers rightly {a:%} of the time when a TPR replaces "
-        "or edits its context's states, against {b:%} from words without roles, or a table.",
         "mixed": "The language model GPT-2 answers rightly {a:%} of the time when a TPR replaces "
-        "or edits its context's states. That clearly beats words without roles, or a table, in "
-        "{held} of {cases} cases.",
+        "or edits its context's states, which clearly beats its rivals in {held} of {cases} cases. "
+        "A lookup table passes too, except where pairs or words are withheld from the fit.",
     },
+    lead=6,
     group="What the notebook said it had not shown",
     disclaimed_by="the notebook",
     source="It did not show that its findings carry over to 12 layers, 50,000 tokens and "
@@ -51,10 +62,13 @@ def gpt2(pytestconfig, announce):
     "contexts, not the weights. The long list's context has 103 tokens, of which 4 vary. A pair "
     "table passes too, but for two tests: withheld pairs show that roles carry over between "
     "places, and only new words that each role is a linear map of the word.",
+    revised="The context alone is replaced, at every layer, with a margin of 0.1 for 0.2, and who "
+    "lives where has taken the place of the indirect object. One version had no withheld pairs.",
     value_labels={"against": RIVALS},
     recorded="refuted",
 )
 @pytest.mark.parametrize(("case", "test", "against"), CELLS)
+@impostors.with_impostors(*IMPOSTORS, subject="gpt2")
 def test_language_model(case, test, against, gpt2, lab, evidence):
     """The test, its controls and its margin are those of `discover audit-lm`."""
     found = lab.measure_model(in_context, gpt2, case=CASES[case])

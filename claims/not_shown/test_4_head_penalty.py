@@ -1,8 +1,15 @@
 from statistics import median
 
+import numpy as np
 import pytest
 
-from claims.standards import CONVERGED_NETWORKS, LABELS, OUTPUTS_RIGHT, require_learnt
+from claims.standards import (
+    CONVERGED_NETWORKS,
+    LABELS,
+    OUTPUTS_RIGHT,
+    on_a_true_tpr,
+    require_learnt,
+)
 from discover.experiments.labels import labelled
 from discover.experiments.penalties import (
     with_a_penalty_on_the_tables,
@@ -11,9 +18,9 @@ from discover.experiments.penalties import (
 from discover.experiments.studies import task_accuracy
 from discover.networks.catalogue import converged
 
-MARGIN = 0.25
+LEAST_CHANGE = 0.1  # The margin of every other claim on withheld pairs
 SCALES = {
-    "role rank": "the share of the role rank that is kept",
+    "role rank": "the share of the role rank that is pruned",
     "withheld accuracy": OUTPUTS_RIGHT,
 }
 
@@ -24,9 +31,8 @@ def plain_and_penalised(head_l21):
 
 @pytest.mark.claim(
     "not-shown-4",
-    "L2,1 on the head's weight is a faithful proxy for L2,1 on the TPR's tables: it does the same "
-    "to the TPR's role rank and to accuracy with three withheld pairs, to within a quarter of "
-    "their range.",
+    "L2,1 on the head's weight is a proxy for L2,1 on the TPR's tables: it goes over half as far "
+    "in pruning the TPR's role rank, and in raising accuracy with three withheld pairs.",
     title="L2,1 on the head stands in for it on the TPR",
     group="What the notebook said it had not shown",
     disclaimed_by="the notebook",
@@ -35,41 +41,41 @@ def plain_and_penalised(head_l21):
     scope=f"{CONVERGED_NETWORKS} The GRU on reverse, at the notebook's three λ. The tables' λ is "
     "on another scale, so it is chosen automatically. Ranks count singular values over 1% of the "
     "largest. The values below also give a coarse cut at 5%, which is a regulariser in itself.",
+    revised="Half of the tables' effect is the bar: a fixed margin of 0.25 was wider than their "
+    "effect on accuracy, which left those cases void. Ranks are counted on lengths of 3 and more, "
+    "the fit's filler rank is one above the count, and the ideal is a planted network.",
     value_labels=LABELS,
     recorded="refuted",
 )
 @pytest.mark.parametrize("head_l21", [1e-4, 1e-3, 1e-2])
 @pytest.mark.parametrize("quantity", SCALES)
 @pytest.mark.network(
-    spec=plain_and_penalised,
-    measure=[with_no_penalty_on_the_tables, with_a_penalty_on_the_tables, task_accuracy],
+    spec=plain_and_penalised, measure=[with_no_penalty_on_the_tables, task_accuracy]
 )
 def test_head_penalty_is_a_proxy(quantity, head_l21, network, lab, evidence):
     plain, penalised = network
     neither = lab.measure(with_no_penalty_on_the_tables, plain)
     on_tables = lab.measure(with_a_penalty_on_the_tables, plain)
     on_head = lab.measure(with_no_penalty_on_the_tables, penalised)
-    # A proxy can be no more faithful than the tables' own penalty is, on that other network.
-    ideal = lab.measure(with_a_penalty_on_the_tables, penalised)
+    ideal = on_a_true_tpr(lab, with_no_penalty_on_the_tables, penalised)
     require_learnt(evidence, lab, penalised)
     require_learnt(evidence, lab, plain)
 
     def share(effects):
         if quantity == "role rank":  # Of the unpenalised rank, to be on accuracy's scale
-            return effects.role_rank / neither.role_rank
+            return 1 - effects.role_rank / neither.role_rank
         return effects.withheld_accuracy
 
-    change = abs(share(on_tables) - share(neither))
-    why = "L2,1 on the tables must itself move the quantity by more than the margin"
-    evidence.require(change > MARGIN, why, values=change)
-    evidence.equivalent(
+    change = share(on_tables) - share(neither)
+    why = "L2,1 on the tables must itself raise the quantity by over 0.1 on the median seed"
+    evidence.require(np.median(change) > LEAST_CHANGE, why, values=change)
+    evidence.greater(
         share(on_head),
-        share(on_tables),
-        MARGIN,
+        share(neither) + change / 2,
         ideal=share(ideal),
         scale=SCALES[quantity],
-        names=("the head's penalty", "the tables' penalty"),
-        why="a proxy that is off by a quarter of the whole range is not faithful.",
+        names=("the head's penalty", "half the effect of the tables' penalty"),
+        why="a proxy that has under half the effect is nearer to no penalty than to the real one.",
     )
 
     penalties = {"no penalty": neither, "tables": on_tables, f"head, λ = {head_l21}": on_head}

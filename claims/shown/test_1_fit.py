@@ -9,6 +9,7 @@ from claims.standards import (
     require_shuffled_fit_fails,
 )
 from discover.experiments.fits import fit_within_budget
+from discover.experiments.impostors import BAG, MEMORISER, with_impostors
 from discover.experiments.labels import labelled
 from discover.networks.catalogue import notebook_gru
 from discover.notebook.as_written import fit_as_written
@@ -23,11 +24,12 @@ BAR = {"scale": R2, "names": ["the TPR"], "why": "0.6 is the notebook's own."}
     "One role × filler factorisation, fitted by ALS with role dim × filler dim ≤ d, reaches "
     "R² above 0.6 on the GRU's states for unseen sequences, in at least 9 of the 12 cases of "
     "three tasks and the widths d = 8, 16, 32 and 48.",
-    title="A TPR fits the states with R² over 0.6",
+    title="A TPR fits the states with R² over 0.6, as it would if they had no roles",
     group=GROUP,
     label="tested soundly",
     source="A role × filler factorisation typically reaches R² ≥ 0.6.",
     scope=f"{NOTEBOOK_NETWORKS} We take “typically” to mean three cases in four.",
+    revised="Nine of its twelve cases suffice, since the notebook says “typically”.",
     value_labels=LABELS,
     recorded="supported",
     at_least=9,
@@ -35,6 +37,7 @@ BAR = {"scale": R2, "names": ["the TPR"], "why": "0.6 is the notebook's own."}
 @pytest.mark.parametrize("width", WIDTHS)
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.network(spec=notebook_gru, measure=[fit_within_budget])
+@with_impostors(MEMORISER, BAG.admitted())
 def test_fit(task, width, network, lab, evidence):
     found = lab.measure(fit_within_budget, network)
     require_shuffled_fit_fails(evidence, found.shuffled_symbols)

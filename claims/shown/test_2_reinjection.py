@@ -1,7 +1,15 @@
 import numpy as np
 import pytest
 
-from claims.standards import LABELS, NOTEBOOK_NETWORKS, TOKENS_RIGHT, require_above_chance
+from claims.standards import (
+    LABELS,
+    NOTEBOOK_NETWORKS,
+    TOKENS_RIGHT,
+    as_far_ahead,
+    on_a_true_tpr,
+    require_above_chance,
+)
+from discover.experiments.impostors import BAG, MEMORISER, TABLE, with_impostors
 from discover.experiments.injections import injection
 from discover.experiments.labels import labelled
 from discover.networks.catalogue import notebook_gru
@@ -12,7 +20,7 @@ MARGIN = 0.05
 WHY = "five points is about three standard errors of a score on the validation tokens."
 
 
-def weigh_injection(evidence, found, baseline, name):
+def weigh_injection(evidence, found, baseline, name, ideal):
     head_start = found.shuffled_symbols - baseline
     evidence.require(
         np.median(head_start) <= MARGIN,  # The median: two scores at chance can differ by 0.04.
@@ -20,7 +28,7 @@ def weigh_injection(evidence, found, baseline, name):
         values=head_start,
     )
     words = {"scale": TOKENS_RIGHT, "names": ("the TPR", f"a {name}"), "why": WHY}
-    evidence.greater(found.tpr, baseline, MARGIN, ideal=found.real_states, **words)
+    evidence.greater(found.tpr, baseline, MARGIN, ideal=ideal, **words)
     evidence.values("Token accuracy, by what is injected", labelled(found))
 
 
@@ -28,7 +36,7 @@ def weigh_injection(evidence, found, baseline, name):
     "shown-2",
     "Injecting a TPR fitted on other sequences keeps over 0.05 more accuracy than injecting the "
     "sum of the input's embeddings.",
-    title="The TPR beats a raw sum of embeddings by over 0.05",
+    title="The TPR beats a raw sum of embeddings, as it would in a network without roles",
     group=GROUP,
     source="Injecting the TPR loses less accuracy than injecting a sum of embeddings.",
     scope=f"{NOTEBOOK_NETWORKS} The sum is the notebook's: it is never fitted to the states.",
@@ -37,10 +45,13 @@ def weigh_injection(evidence, found, baseline, name):
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
 @pytest.mark.network(spec=notebook_gru, measure=[injection])
+@with_impostors(MEMORISER, BAG.admitted())
 def test_reinjection(task, network, lab, evidence):
     found = lab.measure(injection, network)
     require_above_chance(evidence, found.real_states)
-    weigh_injection(evidence, found, found.sum_of_embeddings, "sum of embeddings")
+    true = on_a_true_tpr(lab, injection, network)
+    ideal = as_far_ahead(found.sum_of_embeddings, true.tpr - true.sum_of_embeddings)
+    weigh_injection(evidence, found, found.sum_of_embeddings, "sum of embeddings", ideal)
 
 
 @pytest.mark.claim(
@@ -59,24 +70,30 @@ def test_reinjection(task, network, lab, evidence):
 @pytest.mark.network(spec=notebook_gru, measure=[injection_as_written])
 def test_reinjection_as_written(task, network, lab, evidence):
     found = lab.measure(injection_as_written, network)
-    weigh_injection(evidence, found, found.sum_of_embeddings, "sum of embeddings")
+    name = "sum of embeddings"
+    weigh_injection(evidence, found, found.sum_of_embeddings, name, ideal=found.real_states)
 
 
 @pytest.mark.claim(
     "shown-2-fitted-baseline",
     "The TPR still keeps over 0.05 more accuracy when the sum of embeddings is fitted to the "
     "states as well.",
-    title="The TPR beats a fitted sum too, by over 0.05",
+    title="The TPR beats a fitted sum too, as it would in a table of pairs",
     group=GROUP,
     beside="shown-2",
     label="our follow-up",
     scope=NOTEBOOK_NETWORKS,
+    revised="Its ideal is a planted network. The real states of one that hardly uses order made "
+    "a refuted case void.",
     value_labels=LABELS,
-    recorded="void",
+    recorded="refuted",
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
 @pytest.mark.network(spec=notebook_gru, measure=[injection])
+@with_impostors(BAG, TABLE.admitted())
 def test_reinjection_against_a_fitted_baseline(task, network, lab, evidence):
     found = lab.measure(injection, network)
     require_above_chance(evidence, found.real_states)
-    weigh_injection(evidence, found, found.bag_of_words, "bag of words")
+    true = on_a_true_tpr(lab, injection, network)
+    ideal = as_far_ahead(found.bag_of_words, true.tpr - true.bag_of_words)
+    weigh_injection(evidence, found, found.bag_of_words, "bag of words", ideal)

@@ -8,6 +8,7 @@ from claims.standards import (
     require_above_chance,
     weigh_damage,
 )
+from discover.experiments.impostors import DECOY, TABLE, with_impostors
 from discover.experiments.labels import labelled
 from discover.experiments.operations import swap_damage
 from discover.networks.catalogue import notebook_gru
@@ -22,19 +23,21 @@ WHY = "the difference is paired, and on pilot seeds two draws of noise differed 
     "shown-3",
     "Swapping two roles in a real state loses over 0.02 more accuracy than Gaussian noise of the "
     "same norm, averaged over all pairs of positions.",
-    title="Swapping roles hurts over 0.02 more than noise",
+    title="Swapping roles hurts more than noise, as it would in a table of pairs",
     group=GROUP,
     source="Swapping two roles loses more accuracy than noise of the same size.",
     scope=NOTEBOOK_NETWORKS,
+    revised="Its ideal is a planted network. The real states of one that hardly uses order made "
+    "a refuted case void.",
     value_labels=LABELS,
-    recorded="void",
+    recorded="refuted",
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.network(spec=notebook_gru, measure=[swap_damage])
+@with_impostors(DECOY, TABLE.admitted())
 def test_surgery(task, network, lab, evidence):
-    found = lab.measure(swap_damage, network)
-    require_above_chance(evidence, found.no_edit)
-    weigh_damage(evidence, found, TOKENS_RIGHT, MARGIN, WHY)
+    require_above_chance(evidence, lab.measure(swap_damage, network).no_edit)
+    weigh_damage(evidence, lab, network, TOKENS_RIGHT, MARGIN, WHY)
 
 
 @pytest.mark.claim(

@@ -1,50 +1,75 @@
 import pytest
 
-from claims.standards import LABELS, NOTEBOOK_NETWORKS
-from discover.experiments.fits import square_against_flat
-from discover.experiments.labels import labelled
+from claims.standards import LABELS, NOTEBOOK_NETWORKS, R2, as_far_ahead
+from discover.experiments import impostors
+from discover.experiments.fits import shapes
+from discover.experiments.impostors import with_impostors
+from discover.experiments.labels import label, labelled
 from discover.networks.catalogue import four_letter_gru, notebook_gru
+from discover.networks.planted import Bag, FlatFillers, FourByFour, PairTable, planted
 from discover.notebook.as_written import splits_as_written
 
 GROUP = "What the notebook said it had shown"
 MARGIN = 0.05
 WHY = "a twentieth of the variance is the least that would make one model the better account."
+WIDTH = 16
+SCOPE = f"{NOTEBOOK_NETWORKS} Eight letters and width 16: with four, few strings are unseen."
+
+FLAT = impostors.network("a TPR whose fillers have one dimension", FlatFillers, WIDTH)
+BAG = impostors.network(impostors.BAG.name, Bag, WIDTH)
+TABLE = impostors.network(impostors.TABLE.name, PairTable, WIDTH)
+
+
+def narrow_gru(task):
+    return notebook_gru(task, WIDTH)
+
+
+def weigh_square(evidence, lab, network, shape):
+    found, true = (lab.measure(shapes, s) for s in (network, planted(FourByFour, network, WIDTH)))
+    rival = getattr(found, shape)
+    ideal = as_far_ahead(rival, true.square - getattr(true, shape))
+    words = {"scale": R2, "names": ("4×4", label(shape)), "why": WHY}
+    evidence.greater(found.square, rival, MARGIN, ideal=ideal, **words)
+    evidence.values("Held-out R², by role dim × filler dim", labelled(found))
 
 
 @pytest.mark.claim(
     "shown-4",
-    "A TPR with role dim 4 and filler dim 4 explains more of unseen states than one whose fillers "
-    "have a single dimension, and its lead in R² is over 0.05 more than on a planted pair table.",
-    title="4×4 beats one-dimensional fillers, by more than on a pair table",
+    "A TPR with role dim 4 and filler dim 4 explains over 0.05 more of unseen states' variance "
+    "than one whose fillers have a single dimension.",
+    title="4×4 beats one-dimensional fillers, as it would in a network without roles",
     group=GROUP,
     source="A 4×4 role × filler model beats one whose fillers have a single dimension.",
-    scope=f"{NOTEBOOK_NETWORKS} Eight letters and width 16: with four, few strings are unseen. "
-    "A pair table has a free vector for each role and filler, and so no binding at all. 4×4 has "
-    "the higher rank, so it leads there too.",
+    scope=f"{SCOPE} It says that letters need more than one dimension, and nothing about roles.",
+    revised="The lead need no longer exceed a pair table's. A network without roles passed that "
+    "test as well, so the title says so, and a follow-up asks about the roles.",
     value_labels=LABELS,
-    recorded=("inconclusive", "void"),  # On reverse, the ideal lies at the margin.
+    recorded="supported",
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
-@pytest.mark.network(spec=lambda task: notebook_gru(task, width=16), measure=[square_against_flat])
+@pytest.mark.network(spec=narrow_gru, measure=[shapes])
+@with_impostors(FLAT, BAG.admitted(), TABLE.admitted())
 def test_square_split(task, network, lab, evidence):
-    found = lab.measure(square_against_flat, network)
-    gaps = found.network
-    on_a_table = gaps.of_the_harder_table
-    ideal_excess = found.ideal.states.gap - found.ideal.of_the_harder_table
-    evidence.greater(
-        gaps.states.gap,
-        on_a_table,
-        MARGIN,
-        ideal=on_a_table + ideal_excess,  # A true TPR has look-alike tables of its own.
-        scale="the lead of 4×4 in held-out R²",
-        names=("the network", "a pair table"),
-        why=WHY,
-    )
+    weigh_square(evidence, lab, network, "flat")
 
-    evidence.values("Held-out R² on the network", labelled(gaps.states))
-    tables = {"equally strong": gaps.even_table, "as strong as the network's": gaps.matched_table}
-    for kind, table in tables.items():
-        evidence.values(f"Held-out R² on a pair table with pairs {kind}", labelled(table))
+
+@pytest.mark.claim(
+    "shown-4-roles",
+    "The same 4×4 TPR explains over 0.05 more of that variance than one whose roles have a single "
+    "dimension, which is a bag of words with a weight for each place.",
+    title="4×4 beats one-dimensional roles too, as it would in a table of pairs",
+    group=GROUP,
+    beside="shown-4",
+    label="our follow-up",
+    scope=SCOPE,
+    value_labels=LABELS,
+    recorded="refuted",
+)
+@pytest.mark.parametrize("task", ["reverse", "interleave"])
+@pytest.mark.network(spec=narrow_gru, measure=[shapes])
+@with_impostors(BAG, TABLE.admitted())
+def test_square_split_against_one_role(task, network, lab, evidence):
+    weigh_square(evidence, lab, network, "one_role")
 
 
 @pytest.mark.claim(

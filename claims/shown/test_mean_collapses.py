@@ -8,6 +8,7 @@ from claims.standards import (
     TOKENS_RIGHT,
     require_above_chance,
 )
+from discover.experiments.impostors import BAG, MEMORISER, with_impostors
 from discover.experiments.injections import injection
 from discover.experiments.labels import labelled
 from discover.networks.catalogue import notebook_gru
@@ -17,7 +18,7 @@ from discover.networks.catalogue import notebook_gru
     "mean-tpr-collapses",
     "The TPR averaged over all inputs, one constant vector, misses what varies between them, so "
     "under a quarter of the accuracy above chance is left.",
-    title="One averaged TPR collapses accuracy",
+    title="One averaged TPR collapses accuracy, as it would in a network without roles",
     group="What the notebook concluded",
     source="The averaged TPR misses what varies between inputs, so accuracy collapses.",
     scope=f"{NOTEBOOK_NETWORKS} It says that the decoder needs its state, and nothing about roles.",
@@ -26,6 +27,7 @@ from discover.networks.catalogue import notebook_gru
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.network(spec=notebook_gru, measure=[injection])
+@with_impostors(MEMORISER, BAG.admitted())
 def test_mean_tpr_collapses(task, network, lab, evidence):
     found = lab.measure(injection, network)
     require_above_chance(evidence, found.real_states)

@@ -14,10 +14,16 @@ def trained_and_untrained(task):
     "r2-shows-learning",
     "A TPR's held-out R² is higher for a network after training than before it.",
     title="Training raises the TPR's R²",
+    wording={
+        "fails": "A good fit is no sign of learning: in the notebook's networks, a TPR's held-out "
+        "R² is {b} before training, and {a} after it."
+    },
+    lead=5,
     group="What the notebook said it had shown",
     beside="shown-1",
     label="our follow-up",
     scope=NOTEBOOK_NETWORKS,
+    revised="It has no margin, since untrained networks reach 0.98.",
     value_labels=LABELS,
     recorded="refuted",
 )

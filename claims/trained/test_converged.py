@@ -3,6 +3,7 @@ import pytest
 from claims import standards
 from claims.standards import CONVERGED_NETWORKS, LABELS, OUTPUTS_RIGHT, R2, SMALL_TRANSFORMER, TASKS
 from discover.experiments.fits import fit_within_budget
+from discover.experiments.impostors import DECOY, MEMORISER, TABLE, with_impostors
 from discover.experiments.injections import injection
 from discover.experiments.labels import labelled
 from discover.experiments.operations import swap_damage
@@ -37,17 +38,22 @@ def weigh_reinjection(network, lab, evidence):
 
 
 def weigh_surgery(network, lab, evidence):
-    standards.weigh_damage(evidence, lab.measure(swap_damage, network), OUTPUTS_RIGHT, MARGIN, WHY)
+    standards.weigh_damage(evidence, lab, network, OUTPUTS_RIGHT, MARGIN, WHY)
 
 
 TESTS = {"fit": weigh_fit, "reinjection": weigh_reinjection, "surgery": weigh_surgery}
+IMPOSTORS = (
+    MEMORISER.where(test=("fit",)),
+    DECOY.where(test=("reinjection", "surgery")),
+    TABLE.admitted(),
+)
 MEASUREMENTS = [fit_within_budget, injection, swap_damage, task_accuracy]
 
 
 @pytest.mark.claim(
     "transformer",
     f"For a 2-layer Transformer of width 32 that has learnt its task, {PARTS}",
-    title="On a Transformer, the TPR fits and beats its controls",
+    title="On a Transformer, the TPR fits and beats its controls, as a table of pairs would",
     group=GROUP,
     source="An equivalent 2-layer Transformer was tested too. (Its code runs none.)",
     scope=f"{CONVERGED_NETWORKS} The decoder sees one summary vector only. That a swap hurts more "
@@ -59,6 +65,7 @@ MEASUREMENTS = [fit_within_budget, injection, swap_damage, task_accuracy]
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("test", TESTS)
 @pytest.mark.network(spec=lambda task: converged("transformer", task), measure=MEASUREMENTS)
+@with_impostors(*IMPOSTORS)
 def test_transformer(test, task, network, lab, evidence):
     standards.require_learnt(evidence, lab, network)
     TESTS[test](network, lab, evidence)
@@ -67,7 +74,7 @@ def test_transformer(test, task, network, lab, evidence):
 @pytest.mark.claim(
     "converged-gru",
     f"For a GRU of width 64 that has learnt its task, {PARTS}",
-    title="On a converged GRU, the TPR fits and beats its controls",
+    title="On a converged GRU, the TPR fits and beats its controls, as a table of pairs would",
     group=GROUP,
     beside="transformer",
     label="our follow-up",
@@ -78,6 +85,7 @@ def test_transformer(test, task, network, lab, evidence):
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("test", TESTS)
 @pytest.mark.network(spec=lambda task: converged("gru", task), measure=MEASUREMENTS)
+@with_impostors(*IMPOSTORS)
 def test_converged_gru(test, task, network, lab, evidence):
     standards.require_learnt(evidence, lab, network)
     TESTS[test](network, lab, evidence)

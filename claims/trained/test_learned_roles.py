@@ -1,13 +1,17 @@
 import pytest
 
 from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, LABELS, name_of, require_learnt
+from discover.experiments import impostors
+from discover.experiments.impostors import MEMORISER, with_impostors
 from discover.experiments.labels import labelled
 from discover.experiments.learning import roles_learnt
 from discover.experiments.studies import task_accuracy
 from discover.networks.catalogue import converged
+from discover.networks.planted import Bigrams
 
 RECOVERED = 0.8
 NEEDED = 0.05
+BIGRAMS = impostors.network("a sum over neighbouring letters", Bigrams)
 
 
 def weigh_recovery(evidence, found):
@@ -26,6 +30,8 @@ def weigh_recovery(evidence, found):
 
 def weigh_need(evidence, found, on_copy):
     """Roles may tell the place only for the length's sake, so here the gain is what counts."""
+    why = "the learned roles must fit with R² over 0.6, or they could gain nothing from anything"
+    evidence.require(found.network.r2 > 0.6, why, values=found.network.r2)
     why = "the same learner must gain more than that in the network that copies"
     gain = on_copy.network.gain_from_order
     evidence.require(gain > NEEDED, why, values=gain)
@@ -48,15 +54,17 @@ def with_copy(architecture, task):
     "Roles that are learnt from a network's states tell over 0.8 of a letter's place on copy and "
     "reverse. On sort, they gain under 0.05 in held-out R² from the letters' order.",
     title="Learned roles tell a letter's place, which sort does not need",
-    group="A claim of our own",
+    group="Claims of our own",
     scope=f"{CONVERGED_NETWORKS} The share is of the information in the place, counted from the "
     "start or from the end. Learned roles may tell more than the place.",
+    revised="On sort the roles must also fit: without that, a memoriser passed.",
     value_labels=LABELS,
     recorded="supported",
 )
 @pytest.mark.parametrize("task", ["copy", "reverse", "sort"])
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.network(spec=with_copy, measure=[roles_learnt, task_accuracy])
+@with_impostors(BIGRAMS.where(task=("copy", "reverse")), MEMORISER.where(task=("sort",)))
 def test_learned_roles(architecture, task, network, lab, evidence):
     found, on_copy = (lab.measure(roles_learnt, spec) for spec in network)
     require_learnt(evidence, lab, network[0])

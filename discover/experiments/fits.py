@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from discover.experiments.studies import SHORTEST_THAT_IS_COMMON, study_of, usual_tpr
 from discover.networks.network import Network
 from discover.probes.descriptions import RoleFiller
 from discover.probes.fit import Fit, fit, r2, within_budget
-from discover.probes.planted import drawn_table, drawn_tpr, matched_table, r2_if_exact
+from discover.probes.planted import r2_if_exact
 from discover.probes.residual import Residual, residual
 from discover.probes.study import Score, Study
 from discover.subjects.subject import Subject
@@ -43,55 +41,17 @@ def fit_within_budget(network: Network) -> FitWithinBudget:
 
 
 @dataclass(frozen=True)
-class TwoShapes:
-    square: Score  # R² with dims 4×4
-    flat: Score  # With 16×1
+class Shapes:
+    """R², by role dim × filler dim."""
 
-    @property
-    def gap(self) -> Score:
-        return self.square - self.flat
-
-
-@dataclass(frozen=True)
-class Gaps:
-    states: TwoShapes
-    even_table: TwoShapes  # A planted pair table whose pairs are equally strong
-    matched_table: TwoShapes  # One whose pairs are as strong as those of the states
-
-    @property
-    def of_the_harder_table(self) -> Score:
-        return np.maximum(self.even_table.gap, self.matched_table.gap)
+    square: Score  # 4×4
+    flat: Score  # 16×1
+    one_role: Score  # 1×16
 
 
-@dataclass(frozen=True)
-class SquareAgainstFlat:
-    network: Gaps
-    ideal: Gaps  # Of a true 4×4 TPR with the network's noise
-
-
-def square_against_flat(network: Network) -> SquareAgainstFlat:
-    study = study_of(network)
-    description = usual_tpr(network)
-    # Drawn afresh: the network's own 4×4 fit would have the network's own lead, large or small.
-    planted = drawn_tpr(study, description.scheme, 4, 4).encode(study.rows)
-    explained = study.predicted(description)
-    planted *= np.sqrt(explained.var(0).sum() / planted.var(0).sum())
-    planted += study.rng("noise").choice(study.test.states - explained, len(planted))
-    ideal = study.with_states(planted)
-    return SquareAgainstFlat(network=_gaps(study, description), ideal=_gaps(ideal, description))
-
-
-def _gaps(study: Study[Subject], description: RoleFiller) -> Gaps:
-    def two_shapes(of: Study[Subject]) -> TwoShapes:
-        return TwoShapes(r2(of, description.with_dims(4, 4)), r2(of, description.with_dims(16, 1)))
-
-    even = drawn_table(study, description.scheme)
-    matched = matched_table(study, study.fitted(description))
-    return Gaps(
-        states=two_shapes(study),
-        even_table=two_shapes(study.with_states(even)),
-        matched_table=two_shapes(study.with_states(matched)),
-    )
+def shapes(network: Network) -> Shapes:
+    study, description = study_of(network), usual_tpr(network)
+    return Shapes(*(r2(study, description.with_dims(*dims)) for dims in ((4, 4), (16, 1), (1, 16))))
 
 
 def what_is_left(network: Network) -> Residual:

@@ -16,6 +16,7 @@ WORDS = {
     "pull": "pull towards the edited answer",
     "square": "4×4",
     "flat": "16×1",
+    "one_role": "1×16",
     "square_on_noise": "4×4 on noise",
     "flat_on_noise": "16×1 on noise",
     "r2_on_seen_pairs": "R² on seen pairs",

@@ -34,12 +34,19 @@ class EditedAnswers:
     example: Example
 
 
+def swaps_and_replacements(study: Study[NetworkSubject]) -> dict[str, list[Edit]]:
+    letters = alphabet(study.subject.network.spec)
+    return {
+        "swap": every_swap(study.test.rows[:ROWS_TO_SWAP]),
+        "replace": replacements(study.test.rows, letters, 1, study.rng("one replaced")),
+    }
+
+
 def edited_answers(network: Network) -> EditedAnswers:
     study = study_of(network)
     description = usual_tpr(network)
     letters = alphabet(network.spec)
-    swaps = every_swap(study.test.rows[:ROWS_TO_SWAP])
-    replaced = replacements(study.test.rows, letters, 1, study.rng("one replaced"))
+    swaps, replaced = swaps_and_replacements(study).values()
 
     longest = max(len(row.symbols) for row in study.test.rows)
     long_rows = study.scoring(study.test.where(lambda row: len(row.symbols) == longest))

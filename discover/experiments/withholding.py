@@ -1,17 +1,22 @@
-"""The claims' measurements with withheld pairs: no fit sees letter i at position i."""
+"""The claims' measurements with withheld pairs: no fit sees letter i at place i of a longest row.
+
+Nor does it see that letter at the same place of a shorter row, counted from either end or in the
+output. A lookup table by such places would have seen the pair there, and would pass.
+"""
 
 import math
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
-from scipy.stats import binom
 
 from discover.experiments.studies import study_of, usual_tpr
 from discover.networks.network import Network
+from discover.networks.spec import Spec
 from discover.networks.subject import NetworkSubject, as_rows
-from discover.networks.tasks import FIRST_LETTER, Tokens
+from discover.networks.tasks import FIRST_LETTER, Tokens, longest, output_places
 from discover.probes.descriptions import FittedTPR, RoleFiller
 from discover.probes.fit import r2
 from discover.probes.planted import TrueTPR, drawn_tpr
@@ -28,14 +33,26 @@ IDEAL_DIMS = 6, 10  # Of roles and of fillers: enough to tell six places apart
 ROLE_DIMS = (2, 3, 4, 5, 6, 8, 10)  # As many candidates as l21="auto" has
 
 
-def withheld_count(row: Row) -> int:
-    return sum(token == FIRST_LETTER + i for i, token in enumerate(row.symbols))
+@cache
+def _withheld_letters(task: str, most: int, length: int) -> list[set[int]]:
+    """For each place of a row of this length, where the longest rows have `most` letters."""
+    letter_of_output = {output: i for i, output in enumerate(output_places(task, most))}
+    return [
+        {FIRST_LETTER + i for i in (place, place + most - length, letter_of_output[output])}
+        for place, output in enumerate(output_places(task, length))
+    ]
+
+
+def withheld_count(spec: Spec, row: Row) -> int:
+    withheld = _withheld_letters(spec.task, longest(spec), len(row.symbols))
+    return sum(letter in letters for letter, letters in zip(row.symbols, withheld, strict=True))
 
 
 @dataclass(frozen=True)
 class Withholding:
     """Studies that share their fit rows, none of which has a withheld pair."""
 
+    spec: Spec
     whole: Study[Runnable]  # Before any pair was withheld
     seen: Study[Runnable]  # Nor have its test rows
     unseen: dict[int, Study[Runnable]]  # By the number of withheld pairs in each test row
@@ -43,7 +60,8 @@ class Withholding:
     @classmethod
     def of(cls, network: Network) -> "Withholding":
         whole = study_of(network)
-        return cls._split(whole, {count: _fresh_rows(whole, count) for count in COUNTS})
+        fresh = {count: _fresh_rows(whole, count) for count in COUNTS}
+        return cls._split(network.spec, whole, fresh)
 
     def drawn(self, description: RoleFiller) -> FittedTPR:
         """A TPR as wide as the states, which owes them nothing else."""
@@ -53,27 +71,30 @@ class Withholding:
         """The ideal: the same rows, whose states are this TPR's."""
         letters = dict.fromkeys(symbol for row in self.whole.fit.rows for symbol in row.symbols)
         whole = TrueTPR(self.whole.subject, tpr, list(letters)).in_place_of(self.whole)
-        return self._split(whole, {count: study.test.rows for count, study in self.unseen.items()})
+        fresh = {count: study.test.rows for count, study in self.unseen.items()}
+        return self._split(self.spec, whole, fresh)
 
     @classmethod
-    def _split(cls, whole: Study[Runnable], fresh: Mapping[int, Sequence[Row]]) -> "Withholding":
-        apart = withhold(whole, withheld_count)
+    def _split(
+        cls, spec: Spec, whole: Study[Runnable], fresh: Mapping[int, Sequence[Row]]
+    ) -> "Withholding":
+        count_in = partial(withheld_count, spec)
+        apart = withhold(whole, count_in)
         return cls(
+            spec,
             whole,
-            seen=apart.scoring(whole.test.where(lambda row: not withheld_count(row))),
+            seen=apart.scoring(whole.test.where(lambda row: not count_in(row))),
             unseen={n: apart.scoring(sample_of(whole.subject, rows)) for n, rows in fresh.items()},
         )
 
 
 def _fresh_rows(study: Study[NetworkSubject], count: int) -> list[Row]:
-    """The test rows have too few with `count` withheld pairs, so more are drawn like them."""
+    """The test rows have too few with `count` withheld pairs, so longest rows are drawn."""
     network = study.subject.network
-    letters = network.spec.data.letters
-    lengths = np.array([len(row.symbols) for row in study.test.rows])
-    chances = binom.pmf(count, lengths, 1 / letters)
+    letters, length = network.spec.data.letters, longest(network.spec)
     drawn: dict[Tokens, None] = {}
     rng = study.rng(f"rows with {count} withheld pairs")
-    for length in rng.choice(lengths, 5 * ROWS_PER_COUNT, p=chances / chances.sum()):
+    for _ in range(5 * ROWS_PER_COUNT):
         shifts = rng.integers(1, letters, size=(length,))  # From the letter withheld there
         shifts[rng.choice(length, count, replace=False)] = 0
         drawn[tuple((FIRST_LETTER + (np.arange(length) + shifts) % letters).tolist())] = None

@@ -79,7 +79,7 @@ class Lab:
 
     def measure_model(self, function: Callable[..., T], model: Any, **options: object) -> T:
         """`function(model, seed, **options)` in this process, for a model too large to copy."""
-        code = fingerprint(function, options, type(model), model.identity)
+        code = fingerprint(function, options, type(model), type(model.model), model.identity)
 
         def measure(seed: int) -> bytes:
             return bytes(cloudpickle.dumps(function(model, seed, **options)))

@@ -20,6 +20,7 @@ from discover.execution.memo import Memo
 from discover.networks import training
 from discover.networks.architectures import ARCHITECTURES, architecture
 from discover.networks.network import Network
+from discover.networks.planted import PlantedSpec
 from discover.networks.spec import Spec
 from discover.networks.tasks import TASKS, splits
 
@@ -29,7 +30,9 @@ REGISTRIES = (ARCHITECTURES, TASKS)
 
 def training_code(spec: Spec) -> str:
     """Covers the spec's fields but for its seed, and all the code that trains it."""
-    used = training.train, architecture(spec), TASKS[spec.task]
+    used: tuple[object, ...] = (TASKS[spec.task],)
+    if not isinstance(spec, PlantedSpec):
+        used = training.train, architecture(spec), *used
     return fingerprint(replace(spec, seed=0), *used, leave_out=REGISTRIES)
 
 
@@ -100,17 +103,21 @@ class Supply:
 
     def networks(self, specs: Sequence[Spec]) -> list[Network]:
         self.prepare(specs)
-        load = safetensors.torch.load
-        return [Network(spec, load(self._weights[self.key(spec)]), self.device) for spec in specs]
+        return list(map(self._network, specs))
 
     def prepare(self, specs: Sequence[Spec]) -> None:
         """Train what is not cached. Asking for many at once makes for better stacks."""
-        by_key = {self.key(spec): spec for spec in specs}
+        by_key = {self.key(spec): spec for spec in specs if not isinstance(spec, PlantedSpec)}
         if self._weights.missing(by_key):
             with self._weights.exclusive("training"):
                 # Asked again, since another run may have held the lock to train these.
                 if missing := self._weights.missing(by_key):
                     self._train([by_key[key] for key in missing])
+
+    def _network(self, spec: Spec) -> Network:
+        if isinstance(spec, PlantedSpec):
+            return spec.built()
+        return Network(spec, safetensors.torch.load(self._weights[self.key(spec)]), self.device)
 
     def _code(self, spec: Spec) -> str:
         unseeded = replace(spec, seed=0)

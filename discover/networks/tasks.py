@@ -60,6 +60,18 @@ def max_length(spec: Spec) -> int:
     return spec.data.max_length
 
 
+def longest(spec: Spec) -> int:
+    """Give the length of the longest input."""
+    if isinstance(spec.data, VariedData):
+        return spec.data.max_length
+    return len(notebook_rows(spec.data, spec.task, 1, seed=0)[0])
+
+
+def output_places(task: str, length: int) -> list[int]:
+    """Say where each letter of an input goes, in a task that only reorders them."""
+    return np.argsort(TASKS[task](tuple(range(length)))).tolist()  # type: ignore[no-any-return]
+
+
 def spell(tokens: Sequence[int]) -> str:
     return "".join(
         chr(ord("a") + token - FIRST_LETTER) if token >= FIRST_LETTER else "·" for token in tokens

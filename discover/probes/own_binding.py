@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from discover.probes.descriptions import GIVEN, FittedTPR, PairTable, RoleFiller
+from discover.probes.descriptions import GIVEN, FittedTPR, PairTable, RoleFiller, WeightedBag
 from discover.probes.study import Encoder, Sample
 from discover.subjects.subject import Row
 from discover.tpr.inputs import Array
@@ -28,7 +28,7 @@ def _has_a_symbol(rows: Sequence[Row], places: int) -> Array:
 class OwnBinding:
     """States are (rows, places, width), with zeros past a row's end. One fit serves all places."""
 
-    description: RoleFiller | PairTable
+    description: RoleFiller | PairTable | WeightedBag
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> "FittedOwnBinding":
         named = self.description.scheme

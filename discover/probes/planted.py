@@ -16,7 +16,6 @@ from discover.subjects.subject import Row, Runnable, Subject
 from discover.tpr.bindings import Factors
 from discover.tpr.inputs import Array
 from discover.tpr.model import TPR
-from discover.tpr.tables import members
 
 FULL_RANK = 256  # A side of more entries is planted with so many dims, to bound its memory.
 ROWS_PER_READING = 50  # Each has up to a few hundred neighbours.
@@ -52,17 +51,6 @@ def drawn_table(study: Study[Subject], scheme: Assignment) -> Array:
     """Draw states for the study's rows that add up over pairs, which have nothing in common."""
     matrix, width = counts_of(scheme, study.rows).matrix, study.fit.states.shape[-1]
     return np.asarray(matrix @ study.rng("drawn table").normal(size=(matrix.shape[1], width)))
-
-
-def matched_table(study: Study[Subject], fitted: FittedTPR) -> Array:
-    """Draw such states, with each pair as strong as in a fit: unequal roles look like low rank."""
-    counts = counts_of(fitted.scheme, study.rows)
-    vectors, of_role = fitted.pair_vectors(counts.pairs()), members(counts.pair_roles)
-    # What a role adds whatever its filler is only tells the length, and stays in place.
-    constant = of_role @ (of_role.T @ vectors / np.bincount(counts.pair_roles)[:, None])
-    varying = vectors - constant
-    dealt = rescaled(study.rng("matched table").permutation(varying), like=varying)
-    return np.asarray(counts.matrix @ (constant + dealt))
 
 
 def with_noise(study: Study[Subject], states: Array, noise: float) -> Study[Subject]:

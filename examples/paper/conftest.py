@@ -3,7 +3,7 @@
 from functools import partial
 
 import pytest
-from paper_networks import CONTROL, network
+from paper_networks import CONTROL, spec_of
 
 from discover.execution.cache import Cache
 from discover.falsify.over_seeds import say, terminal
@@ -14,8 +14,13 @@ from discover.networks.supply import Supply
 def networks_of(items):
     cases = [item.callspec.params for item in items]
     return [
-        network(case["architecture"], task) for case in cases for task in (case["task"], CONTROL)
+        spec_of(case["architecture"], task) for case in cases for task in (case["task"], CONTROL)
     ]
+
+
+@pytest.fixture
+def network(architecture, task):
+    return spec_of(architecture, task)
 
 
 @pytest.fixture(scope="session")

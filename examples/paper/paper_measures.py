@@ -3,10 +3,12 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from discover.experiments.studies import study_of
 from discover.experiments.withholding import Withholding
 from discover.networks.tasks import alphabet
-from discover.probes.descriptions import PairTable, RoleFiller, ShuffledSymbols
+from discover.probes.descriptions import PairTable, RoleFiller, ShuffledSymbols, WeightedBag
 from discover.probes.edits import one_swap, replacements
 from discover.probes.fit import r2
 from discover.probes.own_binding import OwnBinding, at_each_token
@@ -21,10 +23,9 @@ ROWS_TO_EDIT = 3000
 WITHHELD = 3  # Pairs in each test row
 
 
-def of(network, description):
+def of(study, description):
     """Where each token has a state, each is described by that token's own binding."""
-    has_token_states = network.spec.architecture == "token-transformer"
-    return OwnBinding(description) if has_token_states else description
+    return OwnBinding(description) if study.fit.states.ndim > 2 else description
 
 
 @dataclass(frozen=True)
@@ -38,17 +39,17 @@ class Substituted:
 def substituted(network):
     study = study_of(network)
     return Substituted(
-        tpr=accuracy(study, of(network, TPR)),
+        tpr=accuracy(study, of(study, TPR)),
         real_states=real_accuracy(study),
-        shuffled_symbols=accuracy(study, ShuffledSymbols(of(network, TPR))),
-        r2=r2(study, of(network, TPR)),
+        shuffled_symbols=accuracy(study, ShuffledSymbols(of(study, TPR))),
+        r2=r2(study, of(study, TPR)),
     )
 
 
 def by_scheme(network):
     study = study_of(network)
     descriptions = {scheme: RoleFiller(scheme) for scheme in SCHEMES} | WITH_RARE_PAIRS
-    return {scheme: accuracy(study, of(network, tpr)) for scheme, tpr in descriptions.items()}
+    return {scheme: accuracy(study, of(study, tpr)) for scheme, tpr in descriptions.items()}
 
 
 def edited(network):
@@ -58,31 +59,45 @@ def edited(network):
         "swap": one_swap(rows, study.rng("swaps")),
         "replace": replacements(rows, alphabet(network.spec), 1, study.rng("replacements")),
     }
-    return {kind: steering(study, of(network, TPR), made) for kind, made in edits.items()}
+    return {kind: steering(study, of(study, TPR), made) for kind, made in edits.items()}
 
 
 @dataclass(frozen=True)
 class Withheld:
     penalised: float
     unpenalised: float
-    baseline: float  # The better of guessing the order of the withheld letters, and a pair table
+    pair_table: float
+    letter_plus_place: float  # A vector for each, added and not bound
+
+    @property
+    def lead(self):
+        """Over the best rival, or over guessing the order of the withheld letters."""
+        rivals = self.unpenalised, self.pair_table, self.letter_plus_place
+        return self.penalised - np.maximum(np.max(rivals, axis=0), 1 / math.factorial(WITHHELD))
+
+
+@dataclass(frozen=True)
+class Generalised:
+    network: Withheld
+    ideal: Withheld
     real_states: float
-    ideal: float
 
 
-def withheld(network):
+def _withheld(studies):
+    study = studies.unseen[WITHHELD]
+    return Withheld(
+        penalised=accuracy(study, of(study, TPR.with_l21("auto"))),
+        unpenalised=accuracy(study, of(study, TPR)),
+        pair_table=accuracy(study, of(study, PairTable(TPR.scheme))),
+        letter_plus_place=accuracy(study, of(study, WeightedBag(TPR.scheme))),
+    )
+
+
+def generalised(network):
     studies = Withholding.of(network)
     study = studies.unseen[WITHHELD]
     exact = studies.drawn(TPR)
     if study.fit.states.ndim > 2:
         exact = at_each_token(exact, places=study.fit.states.shape[1])
-    ideal = studies.if_it_were(exact).unseen[WITHHELD]
-    penalised = of(network, TPR.with_l21("auto"))
-    from_a_table = accuracy(study, of(network, PairTable(TPR.scheme)))
-    return Withheld(
-        penalised=accuracy(study, penalised),
-        unpenalised=accuracy(study, of(network, TPR)),
-        baseline=max(1 / math.factorial(WITHHELD), from_a_table),
-        real_states=real_accuracy(study),
-        ideal=accuracy(ideal, penalised),
-    )
+    ideal = studies.if_it_were(exact)
+    return Generalised(_withheld(studies), _withheld(ideal), real_accuracy(study))

@@ -34,7 +34,7 @@ EXCEPTIONS = {
 }
 
 
-def network(architecture, task):
+def spec_of(architecture, task):
     name = ARCHITECTURES[architecture]
     steps, rate = EXCEPTIONS.get((name, task), RECIPES[name])
     return Spec(name, task, WIDTH, DATA, replace(CONVERGED_RECIPE, steps=steps, learning_rate=rate))

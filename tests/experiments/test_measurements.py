@@ -6,10 +6,20 @@ import numpy as np
 import pytest
 
 from discover.execution.devices import one_thread
-from discover.experiments import alternatives, fits, injections, operations, penalties, withholding
+from discover.experiments import (
+    alternatives,
+    argmax,
+    binding,
+    fits,
+    injections,
+    operations,
+    penalties,
+    withholding,
+)
 from discover.networks.catalogue import converged, white_box
 from discover.networks.network import Network
 from discover.networks.spec import VariedData
+from discover.networks.tasks import FIRST_LETTER
 from discover.networks.training import train
 from discover.notebook.method import best_split
 
@@ -41,7 +51,9 @@ def numbers_in(value):
         (operations.edited_answers, "gru", "interleave"),
         (withholding.generalisation, "gru", "reverse"),
         (alternatives.organisations, "gru", "copy"),
-        (alternatives.argument_roles, "transformer", "argmax_pos"),
+        (alternatives.withheld_fit, "gru", "interleave"),
+        (binding.binding, "gru", "copy"),
+        (argmax.argument_roles, "transformer", "argmax_pos"),
         (penalties.with_a_penalty_on_the_tables, "gru", "reverse"),
     ],
 )
@@ -61,8 +73,11 @@ def test_withheld_pairs_never_reach_the_fit():
     network = tiny(converged("gru", "copy"))
     studies = withholding.Withholding.of(network)
     for count, study in studies.unseen.items():
-        assert not any(map(withholding.withheld_count, study.fit.rows))
-        assert set(map(withholding.withheld_count, study.test.rows)) == {count}
+        letters = FIRST_LETTER + np.arange(6)
+        for row in (row.symbols for row in study.fit.rows):
+            assert not np.equal(row, letters[: len(row)]).any()
+            assert not np.equal(row, letters[-len(row) :]).any()
+        assert set(np.equal([row.symbols for row in study.test.rows], letters).sum(1)) == {count}
         tested = {row.symbols for row in study.test.rows}
         assert len(tested - {*network.splits.train, *network.splits.fit}) == 400
 

@@ -10,9 +10,9 @@ import torch
 
 import discover
 from discover.cli import main
+from discover.experiments import planted_models as planted
 from discover.experiments.language_cases import CASES
-from tests import planted_models as planted
-from tests.planted_models import Tokenizer
+from discover.experiments.planted_models import Tokenizer
 from tests.tiny_models import homes, lists, one_question, tiny
 
 SWAP = "swap city1 and city2"

@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from discover.experiments.planted_models import Tokenizer
 from discover.language.descriptions import Reach
 from discover.language.token_fits import EveryToken
 from discover.language.vectors import FEW_ROWS
@@ -14,7 +15,6 @@ from discover.probes.fit import r2
 from discover.probes.study import Sample, Study, sample_of
 from discover.subjects.every_site import EverySite
 from discover.subjects.token_sites import TokenSites
-from tests.planted_models import Tokenizer
 from tests.tiny_models import WORDS, homes, lists, prompts, tiny, tokenizer
 
 

@@ -5,13 +5,17 @@ latest word, and says its other word. They run through the same code as any Hugg
 """
 
 import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from itertools import product
 from types import SimpleNamespace
+from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from discover.experiments.language_cases import CITIES, NAMES, THINGS
+from discover.subjects.language_model import LanguageModel
 
 MADE_UP = ["".join(letters) for letters in product("bdfgk", "aeiou", "lmnr", "aeiou", "xzq")]
 VOCABULARY = ["_", ":", ".", *NAMES, *CITIES, *THINGS, *MADE_UP]
@@ -24,10 +28,11 @@ class Tokenizer:
     """A token for each word or mark. Those that it does not know are all one."""
 
     is_fast, model_max_length = True, 1000
-    added_tokens_decoder, all_special_ids = {}, ()
+    added_tokens_decoder: Mapping[int, object] = {}
+    all_special_ids = ()
     unk_token_id = mask_token_id = bos_token_id = eos_token_id = pad_token_id = None
 
-    def __call__(self, text, **options):
+    def __call__(self, text: str, **options: object) -> dict[str, list[Any]]:
         found = list(re.finditer(r"\w+|[^\w ]", text))
         return {
             "input_ids": [IDS.get(token[0], 0) for token in found],
@@ -35,11 +40,11 @@ class Tokenizer:
             "special_tokens_mask": [0] * len(found),
         }
 
-    def decode(self, ids):
+    def decode(self, ids: Iterable[int]) -> str:
         return "".join(f" {VOCABULARY[i]}" for i in ids if i < len(VOCABULARY))
 
 
-def drawn(seed, *shape):
+def drawn(seed: int, *shape: int) -> Tensor:
     return torch.randn(shape, generator=torch.Generator().manual_seed(seed))
 
 
@@ -48,7 +53,7 @@ SIGNS = drawn(1, 4093, 2 * DIM).sign()
 
 
 class Block(nn.Module):
-    def __init__(self, function):
+    def __init__(self, function: Callable[[Tensor], Tensor]) -> None:
         super().__init__()
         self.forward = function
         self.unused = nn.Parameter(torch.zeros(1))
@@ -60,27 +65,29 @@ class Binder(nn.Module):
     vectors = EMBEDDINGS  # Of the words in a stored pair
     config = SimpleNamespace(is_encoder_decoder=False, num_hidden_layers=2)
     config.get_text_config = lambda: Binder.config
+    config.to_json_string = lambda: "planted"
 
-    def __init__(self):
+    def __init__(self) -> None:
         super().__init__()
-        self.embedding = nn.Embedding.from_pretrained(nn.functional.pad(EMBEDDINGS, (0, 5 * DIM)))
+        padded = nn.functional.pad(EMBEDDINGS, (0, 5 * DIM))
+        self.embedding: nn.Module = nn.Embedding.from_pretrained(padded)
         self.blocks = nn.ModuleList([Block(self.store), Block(self.recall)])
         self.head = Block(lambda hidden: hidden[..., :DIM] @ self.vectors.T)
 
-    def get_input_embeddings(self):
+    def get_input_embeddings(self) -> nn.Module:
         return self.embedding
 
-    def get_output_embeddings(self):
+    def get_output_embeddings(self) -> nn.Module:
         return self.head
 
-    def forward(self, input_ids, attention_mask=None, **options):
+    def forward(self, input_ids: Tensor, **options: object) -> SimpleNamespace:
         states = [self.embedding(input_ids)]
         for block in self.blocks:
             states.append(block(states[-1]))
         logits = None if options.get("output_hidden_states") else self.head(states[-1])
         return SimpleNamespace(logits=logits, hidden_states=states)
 
-    def pairs(self, own):
+    def pairs(self, own: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Give each token's id, its latest word, and the pair that it stores. ":" starts a list."""
         distinct, which = own.flatten(0, 1).unique(dim=0, return_inverse=True)
         ids = (distinct @ EMBEDDINGS.T).argmax(1)[which].reshape(own.shape[:2])
@@ -91,17 +98,17 @@ class Binder(nn.Module):
         pair = torch.cat([self.vectors[before], self.vectors[latest]], dim=2)
         return ids, self.vectors[latest], pair * (is_a_home | (ids >= FIRST_THING))[..., None]
 
-    def store(self, hidden):
+    def store(self, hidden: Tensor) -> Tensor:
         ids, latest, pair = self.pairs(hidden[..., :DIM])
         return torch.cat([hidden[..., :DIM], latest, *self.encoded(ids, pair)], dim=2)
 
-    def encoded(self, ids, pair):
+    def encoded(self, ids: Tensor, pair: Tensor) -> tuple[Tensor, Tensor]:
         return pair, 0 * pair
 
-    def decoded(self, hidden):
+    def decoded(self, hidden: Tensor) -> Tensor:
         return hidden[..., 2 * DIM : 4 * DIM]
 
-    def recall(self, hidden):
+    def recall(self, hidden: Tensor) -> Tensor:
         """Only a clear match counts, so a blend of two words is of no use."""
         keys, values = self.decoded(hidden).split(DIM, dim=2)
         likeness = (
@@ -116,12 +123,12 @@ class Binder(nn.Module):
 class Memoriser(Binder):
     """It looks its answer up: a pair is stored under a random code for all the words so far."""
 
-    def encoded(self, ids, pair):
+    def encoded(self, ids: Tensor, pair: Tensor) -> tuple[Tensor, Tensor]:
         words = ids * (ids >= FIRST_NAME)
         code = SIGNS[(words * (37 * torch.arange(ids.shape[1]) + 1) ** 2).cumsum(1) % len(SIGNS)]
         return pair * code, code * pair.any(2, keepdim=True)
 
-    def decoded(self, hidden):
+    def decoded(self, hidden: Tensor) -> Tensor:
         return super().decoded(hidden) * hidden[..., 4 * DIM :].sign()
 
 
@@ -130,15 +137,20 @@ class PairTable(Binder):
 
     vectors = nn.functional.normalize(drawn(2, len(VOCABULARY), DIM), dim=1)
 
-    def encoded(self, ids, pair):
+    def encoded(self, ids: Tensor, pair: Tensor) -> tuple[Tensor, Tensor]:
         return pair * SIGNS[: ids.shape[1]], 0 * pair
 
-    def decoded(self, hidden):
+    def decoded(self, hidden: Tensor) -> Tensor:
         return super().decoded(hidden) * SIGNS[: hidden.shape[1]]
 
 
 class OwnWordReader(Binder):
     """Its states bind too, but it answers from each token's own word alone."""
 
-    def decoded(self, hidden):
+    def decoded(self, hidden: Tensor) -> Tensor:
         return self.pairs(hidden[..., :DIM])[2]
+
+
+@cache
+def as_a_subject(kind: Callable[[], Binder]) -> LanguageModel:
+    return LanguageModel(kind(), Tokenizer())
