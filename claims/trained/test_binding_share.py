@@ -8,15 +8,12 @@ from claims.standards import (
     name_of,
     require_learnt,
 )
-from discover.experiments import impostors
 from discover.experiments.binding import binding
-from discover.experiments.impostors import PLACE_TABLE, with_impostors
+from discover.experiments.impostors import FADING_BAG, PLACE_TABLE, with_impostors
 from discover.experiments.studies import task_accuracy
 from discover.networks.catalogue import converged
-from discover.networks.planted import FadingBag
 
 BAR = 0.1
-FADING_BAG = impostors.network("a bag of words that fades", FadingBag)
 
 
 def trained_and_untrained(architecture, task):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from discover.experiments.studies import study_of, usual_tpr
 from discover.experiments.withholding import COUNTS, Withholding
 from discover.networks.network import Network
-from discover.probes.descriptions import PairTable, ShuffledSymbols
+from discover.probes.descriptions import PairTable, ShuffledSymbols, WeightedBag
 from discover.probes.features import SumOfFeatures, ngrams
 from discover.probes.fit import r2
 from discover.probes.rivals import Rivals, rivals
@@ -31,7 +31,9 @@ class WithoutThePairs:
 
     tpr: Score
     ngrams: Score
-    pair_table: Score
+    weighted_bag: Score
+    pair_table: Score  # It guesses a withheld pair from its role and its filler alone.
+    full_rank: Score  # A pair table that makes no guess, which is best where the states are a table
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,9 @@ def withheld_fit(network: Network) -> WithheldFit:
         return WithoutThePairs(
             tpr=r2(study, plain.with_l21("auto")),
             ngrams=r2(study, SumOfFeatures(ngrams)),
+            weighted_bag=r2(study, WeightedBag(plain.scheme)),
             pair_table=r2(study, PairTable(plain.scheme)),
+            full_rank=r2(study, plain.at_full_rank()),
         )
 
     studies = Withholding.of(network)

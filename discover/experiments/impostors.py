@@ -69,6 +69,7 @@ def language_model(name: str, kind: Callable[[], planted_models.Binder]) -> Impo
 
 MEMORISER = network("a memoriser", planted.Memoriser)
 BAG = network("a network without roles", planted.Bag)
+FADING_BAG = network("a bag of words that fades", planted.FadingBag)
 TABLE = network("a lookup table of pairs", planted.PairTable)
 PLACE_TABLE = network("a lookup table by place", planted.PlaceTable)
 DECOY = network("a decoy that ignores its TPR", planted.Decoy)

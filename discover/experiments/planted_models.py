@@ -66,6 +66,7 @@ class Binder(nn.Module):
     config = SimpleNamespace(is_encoder_decoder=False, num_hidden_layers=2)
     config.get_text_config = lambda: Binder.config
     config.to_json_string = lambda: "planted"
+    device = torch.device("cpu")
 
     def __init__(self) -> None:
         super().__init__()
