@@ -1,6 +1,7 @@
 """Each claim's own test function, on one subject where it is true and one where it is false."""
 
 import inspect
+import re
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
@@ -119,7 +120,7 @@ PAIRS = [
         by_training(Memoriser, more.Untrained),
     ),
     *(
-        Pair(claim, TPR, Memoriser if test == "fit" else Decoy, {"test": test})
+        Pair(claim, TPR, Decoy if test == "reinjection" else Memoriser, {"test": test})
         for claim in ("transformer", "converged-gru")
         for test in ("fit", "reinjection", "surgery")
     ),
@@ -237,7 +238,7 @@ def test_a_claim_that_admits_an_impostor_says_so_where_it_is_read(claim_tests):
         if any(impostor.is_admitted for impostor in getattr(function, "impostors", ())):
             options = marks["claim"].kwargs
             for words in [options["title"], *options.get("wording", {}).values()]:
-                assert "table" in words or "without roles" in words, (claim, words)
+                assert re.search("table|(without|no) roles", words), (claim, words)
 
 
 @pytest.mark.parametrize("name", CASES)

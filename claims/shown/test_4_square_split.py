@@ -1,6 +1,6 @@
 import pytest
 
-from claims.standards import LABELS, NOTEBOOK_NETWORKS, R2, as_far_ahead
+from claims.standards import LABELS, NOTEBOOK_NETWORKS, R2
 from discover.experiments import impostors
 from discover.experiments.fits import shapes
 from discover.experiments.impostors import with_impostors
@@ -26,10 +26,12 @@ def narrow_gru(task):
 
 def weigh_square(evidence, lab, network, shape):
     found, true = (lab.measure(shapes, s) for s in (network, planted(FourByFour, network, WIDTH)))
-    rival = getattr(found, shape)
-    ideal = as_far_ahead(rival, true.square - getattr(true, shape))
+    # As an ideal, this lead would have no room above a rival that fits perfectly.
+    true_lead = true.square - getattr(true, shape)
+    why = "on a planted 4×4 TPR, the same lead must be over the margin"
+    evidence.require(true_lead > MARGIN, why, values=true_lead)
     words = {"scale": R2, "names": ("4×4", label(shape)), "why": WHY}
-    evidence.greater(found.square, rival, MARGIN, ideal=ideal, **words)
+    evidence.greater(found.square, getattr(found, shape), MARGIN, **words)
     evidence.values("Held-out R², by role dim × filler dim", labelled(found))
 
 

@@ -34,11 +34,12 @@ def test_argmax_holds_the_answer(architecture, account, edit, network, lab, evid
     require_learnt(evidence, lab, network)
     why = "noise of the same norm must give that answer under one time in five"
     evidence.require(surgery.noise < 0.2, why, values=surgery.noise)
+    why = "the edited input's own state must give that answer over nine times in ten"
+    evidence.require(surgery.ideal > 0.9, why, values=surgery.ideal)
     evidence.greater(
         surgery.tpr,
         found[INPUT].edits[edit].tpr,
         0.25,
-        ideal=surgery.ideal,
         scale=OUTPUTS_RIGHT,
         names=("an account with the outcome", INPUT),
         why="on pilot seeds the TPR's edits fell 0.45 or more short, and this is half of that.",

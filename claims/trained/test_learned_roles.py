@@ -60,6 +60,7 @@ def with_copy(architecture, task):
     revised="On sort the roles must also fit: without that, a memoriser passed.",
     value_labels=LABELS,
     recorded="supported",
+    max_seeds=10,  # On one pilot seed of three, the reversing Transformer had only 0.93.
 )
 @pytest.mark.parametrize("task", ["copy", "reverse", "sort"])
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
