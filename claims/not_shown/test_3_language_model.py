@@ -17,12 +17,13 @@ CELLS = [
     for test in (SUBSTITUTION, *case.edits, *[WITHHELD_PAIRS] * (case.withholds == "pairs"))
     for against in (OWN_WORD, BAG, *[TABLE] * (test == WITHHELD_PAIRS))
 ]
+READER = impostors.language_model("a model that answers from each token's own word", OwnWordReader)
 LOOKUP = impostors.language_model("a lookup table of pairs", PairTable)
 KNOWN_WORDS = tuple(name for name, case in CASES.items() if case.withholds != "words")
 NEW_WORDS = tuple(name for name in CASES if name not in KNOWN_WORDS)
 ON_SEEN_PAIRS = tuple({test for _, test, _ in CELLS} - {WITHHELD_PAIRS})
 IMPOSTORS = (
-    impostors.language_model("a model that answers from each token's own word", OwnWordReader),
+    READER.where(against=(OWN_WORD, BAG)),  # Its states do bind, so they beat a table rightly.
     LOOKUP.where(test=(WITHHELD_PAIRS,)),
     LOOKUP.where(case=NEW_WORDS),
     LOOKUP.where(case=KNOWN_WORDS, test=ON_SEEN_PAIRS).admitted(),
