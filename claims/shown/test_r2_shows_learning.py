@@ -15,8 +15,8 @@ def trained_and_untrained(task):
     "A TPR's held-out R² is higher for a network after training than before it.",
     title="Training raises the TPR's R²",
     wording={
-        "fails": "A good fit is no sign of learning: in the notebook's networks, a TPR's held-out "
-        "R² is {b} before training, and {a} after it."
+        "fails": "That training raises the fit is false, so a good fit is no sign of learning. In "
+        "the notebook's networks, a TPR's held-out R² is {b} before training, and {a} after it."
     },
     lead=5,
     group="What the notebook said it had shown",

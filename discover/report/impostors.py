@@ -36,7 +36,8 @@ class Record:
         if not self.passes:
             return "fails"
         cases = f" in {self.passes:,} of {len(self.runs):,} cases" * (self.passes < len(self.runs))
-        return f"passes too{cases}"
+        too = " too" * any(cell.verdict == "supported" for cell, _ in self.runs)
+        return f"passes{too}{cases}"
 
     @property
     def in_words(self) -> str:

@@ -29,7 +29,7 @@ def exact(value: float) -> str:
 def percent(share: float) -> str:
     """Never rounded up to 100%."""
     size = 100 * share
-    if abs(size) < 0.05:
+    if -0.05 < size < 0.1:
         text = "under 0.1" if size > 0 else "0"
     elif abs(size) < 10:
         text = f"{size + 0.0:.2g}"
@@ -41,7 +41,10 @@ def percent(share: float) -> str:
 def number_range(values: Iterable[float | None], show: Callable[[float], str] = number) -> str:
     """As in "0.100 to 0.300", or one number where both ends print alike."""
     known = [value for value in values if value is not None]
-    return " to ".join(dict.fromkeys(map(show, (min(known), max(known))))) if known else "–"
+    if not known:
+        return "–"
+    low, high = show(min(known)), show(max(known))
+    return high if low == high or (low, high) == ("0%", "under 0.1%") else f"{low} to {high}"
 
 
 def counted(count: int, noun: str) -> str:

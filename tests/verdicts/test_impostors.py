@@ -102,3 +102,14 @@ def test_the_decorator_gives_each_impostor_its_own_subject_and_evidence():
         cell = judge(evidence)
         assert cell.a == (0.8,) * 5
         assert [impostor.a[0] for impostor in cell.impostors] == scores
+
+
+def test_beside_a_claim_that_fails_an_impostor_merely_passes():
+    (plain,) = said(run_of(new_claim({}, [case(0.1, around(0.8), admitted=True)])))
+    assert plain.endswith("A table passes.")
+
+
+def test_a_range_of_tiny_shares_is_said_once():
+    cells = [case(0.9, [score] * 5) for score in (0, 0.00096)]
+    results = run_of(new_claim({"wording": {"holds": "A table gets {impostor:%}."}}, cells))
+    assert said(results) == ["A table gets under 0.1%."]
