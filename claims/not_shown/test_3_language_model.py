@@ -4,7 +4,7 @@ import pytest
 from discover.experiments import impostors
 from discover.experiments.language import SUBSTITUTION, WITHHELD_PAIRS, in_context
 from discover.experiments.language_cases import CASES
-from discover.experiments.planted_models import OwnWordReader, PairTable
+from discover.experiments.planted_models import OwnWordReader, PairTable, RoleTable
 from discover.language.trial import BAG, OWN_WORD, TABLE
 from discover.language.weighing import RIVALS, weigh
 from discover.subjects.every_site import RIGHT
@@ -18,15 +18,15 @@ CELLS = [
     for against in (OWN_WORD, BAG, *[TABLE] * (test == WITHHELD_PAIRS))
 ]
 READER = impostors.language_model("a model that answers from each token's own word", OwnWordReader)
-LOOKUP = impostors.language_model("a lookup table of pairs", PairTable)
+BY_PLACE = impostors.language_model("a lookup table by place", PairTable)
+BY_ROLE = impostors.language_model("a lookup table by role", RoleTable)
 KNOWN_WORDS = tuple(name for name, case in CASES.items() if case.withholds != "words")
 NEW_WORDS = tuple(name for name in CASES if name not in KNOWN_WORDS)
-ON_SEEN_PAIRS = tuple({test for _, test, _ in CELLS} - {WITHHELD_PAIRS})
 IMPOSTORS = (
     READER.where(against=(OWN_WORD, BAG)),  # Its states do bind, so they beat a table rightly.
-    LOOKUP.where(test=(WITHHELD_PAIRS,)),
-    LOOKUP.where(case=NEW_WORDS),
-    LOOKUP.where(case=KNOWN_WORDS, test=ON_SEEN_PAIRS).admitted(),
+    BY_PLACE.where(test=(WITHHELD_PAIRS,)),
+    BY_ROLE.where(case=NEW_WORDS),
+    BY_ROLE.where(case=KNOWN_WORDS).admitted(),
 )
 
 
@@ -50,8 +50,9 @@ def gpt2(pytestconfig, announce):
     title="GPT-2 answers better from a TPR than from words without roles, as a table mostly would",
     wording={
         "mixed": "The language model GPT-2 answers rightly {a:%} of the time when a TPR replaces "
-        "or edits its context's states, which clearly beats its rivals in {held} of {cases} cases. "
-        "A lookup table passes too, except where pairs or words are withheld from the fit.",
+        "or edits its context's states, which clearly wins {held} of {cases} comparisons with "
+        "simpler accounts. That is not yet binding: a lookup table by role passes too, in all but "
+        "the tests on words that the fit never saw.",
     },
     lead=6,
     group="What the notebook said it had not shown",

@@ -62,7 +62,7 @@ class Block(nn.Module):
 class Binder(nn.Module):
     """A state has its own word, the latest word, a stored pair, and room for a code."""
 
-    vectors = EMBEDDINGS  # Of the words in a stored pair
+    vectors = answers = EMBEDDINGS  # Of the first word of a stored pair, and of the second
     config = SimpleNamespace(is_encoder_decoder=False, num_hidden_layers=2)
     config.get_text_config = lambda: Binder.config
     config.to_json_string = lambda: "planted"
@@ -73,7 +73,7 @@ class Binder(nn.Module):
         padded = nn.functional.pad(EMBEDDINGS, (0, 5 * DIM))
         self.embedding: nn.Module = nn.Embedding.from_pretrained(padded)
         self.blocks = nn.ModuleList([Block(self.store), Block(self.recall)])
-        self.head = Block(lambda hidden: hidden[..., :DIM] @ self.vectors.T)
+        self.head = Block(lambda hidden: hidden[..., :DIM] @ self.answers.T)
 
     def get_input_embeddings(self) -> nn.Module:
         return self.embedding
@@ -96,7 +96,7 @@ class Binder(nn.Module):
         at = (positions * ((ids >= FIRST_NAME) | (ids == COLON))).cummax(1)[0]
         latest, before = ids.gather(1, at), ids.gather(1, at.gather(1, (at - 1).clamp(min=0)))
         is_a_home = (ids == STOP) & (latest >= FIRST_CITY) & (latest < FIRST_THING)
-        pair = torch.cat([self.vectors[before], self.vectors[latest]], dim=2)
+        pair = torch.cat([self.vectors[before], self.answers[latest]], dim=2)
         return ids, self.vectors[latest], pair * (is_a_home | (ids >= FIRST_THING))[..., None]
 
     def store(self, hidden: Tensor) -> Tensor:
@@ -117,7 +117,7 @@ class Binder(nn.Module):
         ).tril()
         best = likeness.max(2)
         said = values.gather(1, best.indices[..., None].expand_as(values))
-        said = torch.where(best.values[..., None] > 0.93, said, self.vectors[0])
+        said = torch.where(best.values[..., None] > 0.93, said, self.answers[0])
         return nn.functional.pad(said, (0, 5 * DIM))
 
 
@@ -133,10 +133,15 @@ class Memoriser(Binder):
         return super().decoded(hidden) * hidden[..., 4 * DIM :].sign()
 
 
-class PairTable(Binder):
-    """A word's stored vector owes nothing to its embedding, nor to its vector at another place."""
+class RoleTable(Binder):
+    """A word has an unrelated vector for each half of a pair, which is the same at every place."""
 
     vectors = nn.functional.normalize(drawn(2, len(VOCABULARY), DIM), dim=1)
+    answers = nn.functional.normalize(drawn(3, len(VOCABULARY), DIM), dim=1)
+
+
+class PairTable(RoleTable):
+    """A word's stored vector owes nothing to its vector at another place either."""
 
     def encoded(self, ids: Tensor, pair: Tensor) -> tuple[Tensor, Tensor]:
         return pair * SIGNS[: ids.shape[1]], 0 * pair
