@@ -32,6 +32,10 @@ OUTPUTS_RIGHT = "the share of outputs right"
 
 NOTEBOOK_NETWORKS = "The notebook's GRUs after its 60 steps, on its fixed data."
 CONVERGED_NETWORKS = "Networks that have learnt their task: 8 letters, lengths 1 to 6."
+FROM_EVERY_END = (
+    "A pair is withheld from shorter rows too, wherever they have the same place from either end "
+    "or in the output: a lookup table by place from the end passed without that."
+)
 SMALL_TRANSFORMER = (
     "The Transformer is small, with a width of 32, and its figures rest on that: "
     "the suite in examples/paper (“make paper”) tests one of width 64."

@@ -35,10 +35,10 @@ def with_sort(architecture, task):
     "bidirectional roles than from a bag of words fitted to the same states.",
     title="The states add up over pairs of a place and a letter, as a table of pairs does",
     wording={
-        "holds": "The states add up. Small networks that copy, reverse or interleave letters get "
-        "{a:%} of whole outputs right when a sum over pairs of a place and a letter replaces their "
-        "state, and {b:%} from a bag of words. That is not yet binding: a lookup table, with an "
-        "unrelated vector for each pair, gets {admitted:%}."
+        "holds": "The states add up. Small networks that we trained to copy, reverse or interleave "
+        "letters get {a:%} of whole outputs right when a fitted TPR replaces their state, and "
+        "{b:%} from a bag of words. That is not yet binding: a network that we built as a lookup "
+        "table, with an unrelated vector for each place and letter, passes too, with {admitted:%}."
     },
     lead=1,
     group="The notebook's acceptance criteria",

@@ -5,6 +5,7 @@ import pytest
 from claims.standards import (
     ARCHITECTURES,
     CONVERGED_NETWORKS,
+    FROM_EVERY_END,
     LABELS,
     OUTPUTS_RIGHT,
     SMALL_TRANSFORMER,
@@ -22,10 +23,7 @@ from discover.networks.catalogue import converged, white_box
 GROUP = "The notebook's acceptance criteria"
 MARGIN = 0.1
 WHY = "on 400 test rows, 0.1 is at least four standard errors."
-FROM_EVERY_END = (
-    "A pair is withheld from shorter rows too, wherever they have the same place from either end "
-    "or in the output: a lookup table by place from the end passed without that."
-)
+FRESH_IDEAL = "The ideal is drawn afresh: one that was fitted to the network shared its shortfall."
 MEASUREMENTS = [generalisation, task_accuracy]
 
 
@@ -51,9 +49,9 @@ def show(evidence, found, unseen):
     "pairs, over 0.1 more often than by guessing their order (1/n!) or from a fitted pair table.",
     title="The TPR generalises to withheld pairs",
     wording={
-        "mixed": "The decoder can read such predicted pairs, in {held} of {cases} cases. With two "
-        "or three in its input it gets {a:%} of outputs right, where guessing gets {b:%} and a "
-        "lookup table {impostor:%}."
+        "mixed": "A network can read such predicted pairs, clearly so in {held} of {cases} cases. "
+        "With two or three in its input it gets {a:%} of outputs right, where guessing gets {b:%} "
+        "and a lookup table {impostor:%}."
     },
     lead=3,
     group=GROUP,
@@ -61,8 +59,7 @@ def show(evidence, found, unseen):
     "(It never ran this.)",
     scope=f"{CONVERGED_NETWORKS} The pairs are withheld from the fit, not from the network. "
     f"{SMALL_TRANSFORMER}",
-    revised=f"{FROM_EVERY_END} The ideal is drawn afresh: one that was fitted to the network "
-    "shared its shortfall.",
+    revised=f"{FROM_EVERY_END} {FRESH_IDEAL}",
     value_labels=LABELS,
     recorded="refuted",
 )
@@ -118,14 +115,15 @@ UNPENALISED = {"full rank": attrgetter("full_rank"), "tuned rank": attrgetter("t
     "An L2,1 penalty on the role and filler tables raises accuracy on sequences with three "
     "withheld pairs by over 0.1, against an unpenalised fit at full rank and against one with a "
     "tuned role rank.",
-    title="L2,1 beats both full rank and a tuned rank by over 0.1",
+    title="L2,1 beats an unpenalised fit by over 0.1",
     group=GROUP,
     source="L2,1, a penalty that prunes dimensions, helps to identify the TPR. "
     "(It never ran this on the TPR.)",
     scope=f"{CONVERGED_NETWORKS} Unpenalised at full rank, a fit can say nothing of a "
     "withheld pair, so the tuned rank is the real test. The curve did not choose λ.",
     value_labels=LABELS | {"against": {name: f"a fit at {name}" for name in UNPENALISED}},
-    revised=f"It must beat a tuned rank too, and not full rank alone. {FROM_EVERY_END}",
+    revised=f"It must beat a tuned rank too, and not full rank alone. {FROM_EVERY_END} "
+    f"{FRESH_IDEAL}",
     recorded="refuted",
 )
 @pytest.mark.parametrize("task", TASKS)

@@ -25,9 +25,9 @@ from discover.networks.catalogue import converged
     title="Surgery gives the edited answer nine times in ten, as it would in a table of pairs",
     wording={
         "mixed": "The networks use the pairs, in part. After two letters are swapped or one is "
-        "replaced in a real state, the output follows {a:%} of the time, and {held} of {cases} "
-        "cases reach our bar of 90%. A decoy that ignores its TPR gets {impostor:%}, but a lookup "
-        "table {admitted:%}."
+        "replaced in a real state, the output follows {a:%} of the time, on those tasks and one "
+        "that compares letters. {held} of {cases} cases clearly pass our bar of 90%. A decoy that "
+        "ignores its TPR gets {impostor:%}, but the lookup table {admitted:%}."
     },
     lead=4,
     group="The notebook's exercises",

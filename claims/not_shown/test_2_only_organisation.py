@@ -67,7 +67,8 @@ def share_of_what_rivals_leave(scores):
     scope=f"{CONVERGED_NETWORKS} These rivals are not all that there could be. An MLP is none: one "
     "that has never had a pair as its input can say nothing of it.",
     revised="It was first judged under the id not-shown-2, with an MLP among the rivals and a "
-    "margin of 0.02 in R². A lookup table by place passed that, so it has stronger rivals now.",
+    "margin of 0.02 in R². A lookup table by place passed that, so it has stronger rivals now. "
+    f"{standards.FROM_EVERY_END}",
     value_labels=LABELS,
     recorded="supported",
     max_seeds=10,  # The reversing Transformer came near the bar on one pilot seed of five.

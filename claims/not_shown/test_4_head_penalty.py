@@ -5,6 +5,7 @@ import pytest
 
 from claims.standards import (
     CONVERGED_NETWORKS,
+    FROM_EVERY_END,
     LABELS,
     OUTPUTS_RIGHT,
     on_a_true_tpr,
@@ -43,7 +44,8 @@ def plain_and_penalised(head_l21):
     "largest. The values below also give a coarse cut at 5%, which is a regulariser in itself.",
     revised="Half of the tables' effect is the bar: a fixed margin of 0.25 was wider than their "
     "effect on accuracy, which left those cases void. Ranks are counted on lengths of 3 and more, "
-    "the fit's filler rank is one above the count, and the ideal is a planted network.",
+    "the fit's filler rank is one above the count, and the ideal is a planted network. "
+    f"{FROM_EVERY_END}",
     value_labels=LABELS,
     recorded="refuted",
 )

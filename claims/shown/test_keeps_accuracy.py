@@ -22,7 +22,7 @@ MOST_SEEDS = 60
     source="Accuracy with the TPR injected stays close to the original.",
     scope=NOTEBOOK_NETWORKS,
     revised="Beating a bag of words is part of the claim. As a control, it made a network that "
-    "hardly uses order void, and not refuted.",
+    "hardly uses order void, and not refuted. It has planned looks, since five seeds left it open.",
     value_labels=LABELS,
     recorded="refuted",
     max_seeds=MOST_SEEDS,

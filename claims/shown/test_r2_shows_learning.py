@@ -16,7 +16,8 @@ def trained_and_untrained(task):
     title="Training raises the TPR's R²",
     wording={
         "fails": "That training raises the fit is false, so a good fit is no sign of learning. In "
-        "the notebook's networks, a TPR's held-out R² is {b} before training, and {a} after it."
+        "the networks of the teaching notebook that we check, a TPR's held-out R² is {b} before "
+        "training, and {a} after it."
     },
     lead=5,
     group="What the notebook said it had shown",

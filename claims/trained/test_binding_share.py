@@ -26,8 +26,9 @@ def trained_and_untrained(architecture, task):
     "saw, a TPR predicts over a tenth.",
     title="The pairs are bound, in part: a TPR predicts some of what a table cannot",
     wording={
-        "holds": "They bind, in part. Of what a table cannot know about pairs that the fit never "
-        "saw, a TPR predicts {a:%}. In a lookup table, that binding share is {impostor:%}."
+        "holds": "They bind, in part, though an untrained network can too. With some pairs of a "
+        "place and a letter withheld from the fit, a TPR predicts {a:%} of what unrelated vectors "
+        "must miss. In the lookup table, that binding share is {impostor:%}."
     },
     lead=2,
     group="Claims of our own",
