@@ -14,7 +14,7 @@ from discover.verdicts.standing import Standing, standing
 
 FORMAT = 1
 # Of the rules that turn tests into verdicts and standings. docs/reference.md tells them apart.
-EDITION = 3
+EDITION = 4
 
 
 class Proposition(msgspec.Struct, frozen=True, kw_only=True):
