@@ -98,10 +98,11 @@ class Continuation:
             raise CannotTest("this model has no head that predicts the next token")
         if weight.dtype.itemsize < 4:
             raise CannotTest("in 16 bits a state depends on its batch: give model.float()")
-        twice = torch.tensor([[*prefix, *ids, ids[0], ids[-1]]] * 2)
+        twice = torch.tensor([[*prefix, *ids, ids[0], ids[-1]]] * 2, device=weight.device)
         tokens = twice[:, len(prefix) :]
         with torch.no_grad():
-            expected = model.model(input_ids=twice.to(weight.device)).logits[:, -2:].float()
+            said = model.model(input_ids=twice, attention_mask=torch.ones_like(twice))
+        expected = said.logits[:, -2:].float()
         if not expected.isfinite().all():
             raise CannotTest("the model's file lacks the head that predicts the next token")
         for caches in (True, False):
