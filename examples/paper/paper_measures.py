@@ -67,12 +67,12 @@ class Withheld:
     penalised: float
     unpenalised: float
     pair_table: float
-    letter_plus_place: float  # A vector for each, added and not bound
+    weighted_bag: float  # It can be a letter's vector plus its place's, with nothing bound.
 
     @property
     def lead(self):
         """Over the best rival, or over guessing the order of the withheld letters."""
-        rivals = self.unpenalised, self.pair_table, self.letter_plus_place
+        rivals = self.unpenalised, self.pair_table, self.weighted_bag
         return self.penalised - np.maximum(np.max(rivals, axis=0), 1 / math.factorial(WITHHELD))
 
 
@@ -89,7 +89,7 @@ def _withheld(studies):
         penalised=accuracy(study, of(study, TPR.with_l21("auto"))),
         unpenalised=accuracy(study, of(study, TPR)),
         pair_table=accuracy(study, of(study, PairTable(TPR.scheme))),
-        letter_plus_place=accuracy(study, of(study, WeightedBag(TPR.scheme))),
+        weighted_bag=accuracy(study, of(study, WeightedBag(TPR.scheme))),
     )
 
 

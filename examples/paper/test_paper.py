@@ -122,16 +122,16 @@ def test_surgery(architecture, task, edit, network, lab, evidence):
     "paper-withheld-pairs",
     "With an L2,1 penalty, a TPR that never saw letter i at position i lets the decoder answer "
     "sequences with three such pairs over 0.1 more often than without the penalty, by guessing "
-    "their order, from a pair table, or from a letter's vector plus its place's.",
+    "their order, from a pair table, or from a weighted bag of words.",
     title="With L2,1, the TPR generalises to withheld pairs better than accounts without binding",
     source="Published: L2,1 lifts accuracy from 0.00 to 0.86–0.90 in several settings, and from "
     "0.54 to 0.97 in one.",
     scope="The pairs are withheld from the fit, not from the network. Both fits start at full "
-    "rank, where only the penalty links one pair to another. The last rival is ours, and no part "
-    "of the published claim. Where it does as well, the TPR generalises but shows no binding.",
+    "rank, where only the penalty links one pair to another. In a weighted bag, a place scales "
+    "its letter's vector and adds one of its own. That rival is ours, and no part of the published "
+    "claim. Where it does as well, the TPR generalises but shows no binding.",
     revised="A pair is withheld from shorter rows too, wherever they have the same place from "
-    "either end or in the output, and a letter plus its place is a rival. Impostors passed "
-    "without those.",
+    "either end or in the output, and a weighted bag is a rival. Impostors passed without those.",
     recorded="refuted",
 )
 @with_impostors(PLACE_TABLE, UNBOUND)
