@@ -58,7 +58,8 @@ def show(evidence, found, unseen):
     source="The TPR generalises to role-filler pairs that it was not fitted on. "
     "(It never ran this.)",
     scope=f"{CONVERGED_NETWORKS} The pairs are withheld from the fit, not from the network. "
-    f"{SMALL_TRANSFORMER}",
+    "A weighted bag of words, in which a place only scales its letter's vector, could pass too. "
+    f"Its score is shown, and binding-share rules it out. {SMALL_TRANSFORMER}",
     revised=f"{FROM_EVERY_END} {FRESH_IDEAL}",
     value_labels=LABELS,
     recorded="refuted",

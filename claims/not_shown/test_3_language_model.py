@@ -49,10 +49,10 @@ def gpt2(pytestconfig, announce):
     "word with a bag of the earlier ones. On withheld pairs the TPR beats a pair table too.",
     title="GPT-2 answers better from a TPR than from words without roles, as a table mostly would",
     wording={
-        "mixed": "The language model GPT-2 answers rightly {a:%} of the time when a TPR replaces "
-        "or edits its context's states, which clearly wins {held} of {cases} comparisons with "
-        "simpler accounts. That is not yet binding: a lookup table by role passes too, in all but "
-        "the tests on words that the fit never saw.",
+        "mixed": "On two toy tasks, the language model GPT-2 is right {a:%} of the time when a TPR "
+        "replaces or edits its context's states, which clearly wins {held} of {cases} comparisons "
+        "with simpler accounts. That is not yet binding: on known words a lookup table passes "
+        "too, and on new ones each token's own word, with a bag of words, comes close to the TPR.",
     },
     lead=6,
     group="What the notebook said it had not shown",

@@ -17,7 +17,7 @@ from discover.networks.network import Network
 from discover.networks.spec import Spec
 from discover.networks.subject import NetworkSubject, as_rows
 from discover.networks.tasks import FIRST_LETTER, Tokens, longest, output_places
-from discover.probes.descriptions import FittedTPR, RoleFiller
+from discover.probes.descriptions import FittedTPR, RoleFiller, WeightedBag
 from discover.probes.fit import r2
 from discover.probes.planted import TrueTPR, drawn_tpr
 from discover.probes.study import Encoder, Score, Study, sample_of
@@ -123,6 +123,7 @@ class OnUnseenPairs(WithheldPairs):
     real_states: Score
     ideal: Score  # The TPR's, on an exact TPR
     tuned_rank: Score
+    weighted_bag: Score
     # The better of the pair table and of guessing, for one who knows which letters are missing
     # and where the gaps are, but not which goes where.
     baseline: Score
@@ -154,6 +155,7 @@ def generalisation(network: Network) -> Generalisation:
             real_states=real_accuracy(study),
             ideal=accuracy(ideal.unseen[count], penalised),
             tuned_rank=unpenalised_accuracy(study, tuned),
+            weighted_bag=accuracy(study, WeightedBag(plain.scheme)),
             baseline=np.maximum(1 / math.factorial(count), found.pair_table),
         )
 

@@ -62,9 +62,10 @@ def test_substitution(architecture, task, network, lab, evidence):
     "paper-schemes",
     "The share of whole outputs that are right is over 0.5 higher from bidirectional roles than "
     "from a bag of words, on tasks that need the order of the letters.",
-    title="Places are needed where order matters, as they would be in a table of pairs",
+    title="Places beat a bag of words, as they would in a table of pairs",
     source="Published: a bag of words gets nearly 0, except on sort.",
-    scope="Wickel and tree roles get the completed fit, and the others full rank. " + PER_TOKEN,
+    scope="Wickel and tree roles get the completed fit, and the others full rank. Roles can help "
+    f"on sort too, which needs no order: compare its row. {PER_TOKEN}",
     recorded="supported",
 )
 @with_the_usual_impostors
