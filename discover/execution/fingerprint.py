@@ -2,8 +2,8 @@
 
 It follows a function's bytecode, defaults, closure, globals and imports as they are in memory.
 So an edited helper changes it, and a comment or an unrelated function does not. It stops at
-installed libraries, which count by their release. It cannot see files, the environment, or what
-has been changed inside a library.
+installed libraries, which count by their release. What a walk cannot see is left to reads.py
+and alterations.py.
 """
 
 import copyreg
@@ -171,8 +171,7 @@ def _class(kind: type) -> Iterator[object]:
         return
     yield from (type(kind), kind.__bases__)
     for name, member in sorted(vars(kind).items()):
-        is_a_test = kind.__name__.startswith("Test") and name.startswith("test")
-        if name not in BOOKKEEPING and not is_a_test:
+        if name not in BOOKKEEPING:
             yield from (name, member)
     for field in fields(kind) if is_dataclass(kind) else ():
         yield from (field.name, repr(field.type), field.metadata)

@@ -6,7 +6,8 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -43,8 +44,11 @@ def report_progress(share: float) -> None:
 
 def run_jobs(
     jobs: Sequence[Job[T]], workers: int, title: str, terminal: Terminal = nullcontext
-) -> Iterator[tuple[int, T]]:
-    """Each job's number and result, as soon as it ends. Jobs start in the order given."""
+) -> Generator[tuple[int, T], None, None]:
+    """Each job's number and result, as soon as it ends. Jobs start in the order given.
+
+    Closing the generator stops those that are left.
+    """
     if not jobs:
         return
     parallel = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
@@ -55,9 +59,15 @@ def run_jobs(
             for number, job in enumerate(jobs)
         )
         with terminal() as stream, progress.shown(title, stream):
-            for number, result in parallel(calls):
-                progress.finished.add(number)
-                yield number, result
+            results = parallel(calls)
+            try:
+                for number, result in results:
+                    progress.finished.add(number)
+                    yield number, result
+            finally:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore")  # joblib takes stopping for a mistake.
+                    results.close()
 
 
 @cache

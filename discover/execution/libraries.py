@@ -1,6 +1,7 @@
 """Tell installed libraries from code that somebody is working on, and name their releases."""
 
 import hashlib
+import os
 import site
 import sys
 import sysconfig
@@ -8,8 +9,10 @@ from contextlib import suppress
 from functools import cache
 from importlib import metadata, util
 from pathlib import Path
+from types import ModuleType
 
 OUR_PACKAGE = __name__.partition(".")[0]
+NOT_THE_USERS = (OUR_PACKAGE, "__main__", "__mp_main__")  # The last two are pytest's own script.
 
 _distributions_by_package = cache(metadata.packages_distributions)
 
@@ -30,13 +33,28 @@ def is_library(module: str) -> bool:
         spec = util.find_spec(package) if package else None
         places = [spec.origin, *(spec.submodule_search_locations or ())] if spec else []
     files = [place for place in places if place and place not in ("built-in", "frozen")]
-    return all(map(_is_installed, files)) if files else package in sys.stdlib_module_names
+    return all(map(is_installed, files)) if files else package in sys.stdlib_module_names
+
+
+def own_modules() -> list[str]:
+    """List the files of the loaded modules that are neither installed nor this package's."""
+    files = (
+        ModuleType.__getattribute__(module, "__dict__").get("__file__")  # A lazy one stays so.
+        for name, module in list(sys.modules.items())
+        if issubclass(type(module), ModuleType) and name.partition(".")[0] not in NOT_THE_USERS
+    )
+    return [file for file in files if file and os.path.isabs(file) and not is_installed(file)]  # noqa: PTH117
 
 
 @cache
-def _is_installed(place: str) -> bool:
+def _library_folders() -> tuple[str, ...]:
     folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    return any(Path(place).resolve().is_relative_to(Path(folder).resolve()) for folder in folders)
+    return tuple(f"{Path(folder).resolve()}{os.sep}" for folder in folders)
+
+
+@cache
+def is_installed(place: str) -> bool:
+    return f"{Path(place).resolve()}{os.sep}".startswith(_library_folders())
 
 
 @cache

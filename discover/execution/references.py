@@ -3,17 +3,20 @@
 import dis
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module, util
 from itertools import takewhile
 from types import CodeType, FunctionType, ModuleType
 
-from discover.execution.libraries import is_library
+from discover.execution.libraries import OUR_PACKAGE, is_library
 
 # Code that calls one of these can reach any global of its module.
 DYNAMIC = {"globals", "eval", "exec"}
-IMPORTERS = {"import_module", "__import__"}
+# Code that names one of these can reach what no other name leads to.
+SEARCHES = ("import_module", "__import__", "sys.modules", "__subclasses__")
+CONSTANTS = (type(None), bool, int, float, complex, str, bytes)
 
 
 @dataclass(frozen=True)
@@ -45,16 +48,18 @@ def references(function: FunctionType) -> dict[str, object]:
     for name, *attributes in paths:
         if name in scope:
             found[".".join([name, *attributes])] = _follow(scope[name], attributes)
-        elif name in DYNAMIC:
-            found |= members(scope)
+    used = {*_all_names(function.__code__), *(".".join(path[:2]) for path in paths)}
+    if str(scope.get("__name__")).partition(".")[0] == OUR_PACKAGE:
+        used.clear()  # Our own code searches for libraries alone.
+    if "sys.modules" in used or any(name in DYNAMIC - scope.keys() for name, *_ in paths):
+        found |= members(scope)
+    found |= {name: Opaque(function, f"use of {name}") for name in SEARCHES if name in used}
     for statement in imports:
         try:
             found |= _imported(statement, scope.get("__package__"))
         except Exception:  # Importing can raise anything, and then the function cannot use it.
             if any("path" in path for path in paths):  # Unless it changes sys.path first
                 found[statement.module] = Opaque(function, f"late import of {statement.module}")
-    if any(IMPORTERS.intersection(path) for path in paths):
-        found["import"] = Opaque(function, "call of import_module")
     return found
 
 
@@ -75,16 +80,34 @@ def constants_used(code: CodeType) -> list[int]:
 
 
 def _follow(value: object, attributes: list[str]) -> object:
-    for attribute in attributes:
-        if attribute == "__doc__":
-            return value, value.__doc__
-        if attribute == "__subclasses__" and isinstance(value, type):
-            return value, type.__subclasses__(value)
-        is_ours = isinstance(value, ModuleType) and not is_library(value.__name__)
-        if not is_ours or not hasattr(value, attribute):
+    for place, attribute in enumerate(attributes):
+        if not isinstance(value, ModuleType):
+            break
+        if is_library(value.__name__):
+            return value, _in_a_library(value, attributes[place:])
+        if not hasattr(value, attribute):
             break
         value = getattr(value, attribute)
     return value
+
+
+def _in_a_library(value: object, attributes: list[str]) -> object:
+    """Give a constant's value or a function's name, which is enough to show a patch."""
+    for attribute in attributes:
+        if isinstance(value, ModuleType | type):
+            with suppress(Exception):  # A member that is loaded on first use can raise anything.
+                value = getattr(value, attribute)
+    if type(value) is dict:
+        return [item for item in value.items() if all(type(part) in CONSTANTS for part in item)]
+    name = getattr(value, "__name__", None) if callable(value) else None
+    return value if type(value) in CONSTANTS else name if isinstance(name, str) else None
+
+
+def _all_names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _all_names(constant)
 
 
 def _imported(statement: _Import, package: str | None) -> dict[str, object]:

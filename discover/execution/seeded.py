@@ -1,94 +1,80 @@
-"""Run a user's function once for each seed, and never twice for the same seed and arguments."""
+"""Run a user's function once for each seed, and reuse a result only where it would be the same."""
 
+import json
+import os
 import pickle
-import sys
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
+from discover.execution.alterations import alterations
 from discover.execution.cache import Cache, Key
-from discover.execution.fingerprint import examine, fingerprint
-from discover.execution.jobs import Job, Terminal
-from discover.execution.libraries import is_library
-from discover.execution.memo import Memo
-
-Function = Callable[..., object]
+from discover.execution.calls import Call, Function, Made, SentCall
+from discover.execution.fingerprint import Fingerprint, examine
+from discover.execution.jobs import Job, Terminal, run_jobs
+from discover.execution.reads import Reads, Start
 
 
 @dataclass(frozen=True)
-class _Call:
-    function: Function
-    arguments: Mapping[str, object]
+class _State:
+    """A call as it stands before one seed. Running that seed may change it."""
+
+    function: Fingerprint
+    arguments: Fingerprint
+    surroundings: Fingerprint
+
+    @classmethod
+    def of(cls, call: Call, surroundings: Fingerprint) -> "_State":
+        return cls(examine(call.function), examine(sorted(call.arguments.items())), surroundings)
 
     @property
-    def name(self) -> str:
-        return getattr(self.function, "__name__", type(self.function).__name__)
+    def opaque(self) -> list[str]:
+        return sorted(self.function.opaque | self.arguments.opaque | self.surroundings.opaque)
 
-    @property
-    def label(self) -> str:
-        """With the arguments that are short enough to show."""
-        values = [
-            value for value in self.arguments.values() if isinstance(value, str | int | float)
-        ]
-        return f"{self.name}({', '.join(map(str, values)):.40})"
-
-    def run(self, run_id: bytes, seed: int) -> bytes:
-        result = self.function(seed, **self.arguments)
-        try:
-            return run_id + b"\n" + bytes(cloudpickle.dumps(result))
-        except (TypeError, pickle.PicklingError) as error:
-            raise ValueError(f"the result of seed {seed} cannot be kept: {error}") from None
-
-    def pickled(self) -> bytes:
-        """With its own module by value: pytest rewrites test files, and tests set their globals."""
-        inner = getattr(self.function, "func", self.function)  # Of a partial
-        home = sys.modules.get(getattr(inner, "__module__", None) or "")
-        by_value = home and not is_library(home.__name__)
-        if by_value:
-            cloudpickle.register_pickle_by_value(home)
-        try:
-            return bytes(cloudpickle.dumps(self))
-        except (TypeError, pickle.PicklingError) as error:
-            raise ValueError(f"{self.name} cannot be sent to other processes: {error}") from None
-        finally:
-            if by_value:
-                cloudpickle.unregister_pickle_by_value(home)
+    def key(self, label: str, seed: int | None, history: str = "") -> Key:
+        """A `history` stands for a function that changes as it runs."""
+        digests = history or self.function.digest, self.arguments.digest, self.surroundings.digest
+        return Key("run", f"{label}, seed {seed}", f"{digests}, seed {seed}")
 
 
 class SeededRuns:
-    """Results are held as pickles, so each caller gets a copy that it may change.
+    """Seeds are gone through in order, in this process. Workers only make results beforehand.
+
+    Results wait on disk as pickles, so each caller gets a copy that it may change.
 
     Args:
-        cache: where other processes, or later runs, find the results. None keeps them in memory.
+        scratch: for results that last as long as this run. Its other processes find them there.
+        cache: for results that later runs may use, if they are to be kept.
         run_id: tells what this run of pytest made from what an earlier one left in the cache.
         terminal: opens the stream for progress bars.
     """
 
     def __init__(
         self,
+        scratch: Cache,
         cache: Cache | None,
         run_id: str,
+        start: Start,
         workers: int = 1,
         notify: Callable[[str], None] = print,
         terminal: Terminal = nullcontext,
     ) -> None:
         self.reused: set[str] = set()  # The keys of results from an earlier run
+        self._scratch = scratch
         self._cache = cache
-        self._run_id = run_id.encode()
+        self._run_id = run_id
         self._workers = workers
         self._notify = notify
         self._terminal = terminal
-        self._shared = Memo(cache, Counter(), "Runs")
-        self._private = Memo(None, Counter(), "Runs")
-        # A function that logs into a list, or fills a cache, has another digest after it has run.
-        # Within this run it is still the same function.
-        self._first_digest: dict[str, str] = {}
-        self._keys: dict[tuple[str, str, int], Key] = {}
+        self._reads = Reads(start)
+        self._usual_variables: dict[str, str | None] = dict(start.variables)
+        # A function that logs into a list has another digest after each seed. While it is found
+        # as it was left, it is still the same function: this gives its history by that digest.
+        self._histories: dict[str, str] = {}
         self._said: set[str] = set()
 
     def results(
@@ -96,89 +82,116 @@ class SeededRuns:
     ) -> list[Any]:
         if not callable(function):
             raise ValueError(f"over_seeds takes a function of the seed, not {function!r:.60}")
-        call = _Call(function, arguments)
-        code = examine(function)
-        inputs = examine(sorted(arguments.items()))
-        first_digest = self._first_digest.get(code.digest, code.digest)
-        identity = f"{code.digest} with {inputs.digest}"
-        keys = [
-            self._keys.setdefault(
-                (first_digest, inputs.digest, seed),
-                Key("run", f"{call.label}, seed {seed}", f"{identity}, seed {seed}"),
-            )
-            for seed in seeds
-        ]
-
-        memo = self._shared
-        if opaque := sorted(code.opaque | inputs.opaque):
-            memo = self._private
-            self._say_if_shared(
+        call, altered = Call(function, arguments), alterations()
+        set_by_tests = _changed_variables(self._usual_variables)
+        state = _State.of(call, examine(str(Path.cwd()), set_by_tests, altered))
+        if state.opaque and self._cache:
+            self._say(
                 f"The results of {call.name} are neither kept nor shared between workers: it "
-                f"reaches a {opaque[0]}, and nothing could tell later whether that is the same."
+                f"reaches a {state.opaque[0]}, which may not be the same later."
             )
-        if memo.missing(keys):
-            with memo.exclusive(Key("run", call.name, identity).stem):
-                try:
-                    self._make(memo, call, dict(zip(keys, seeds, strict=True)))
-                finally:
-                    self._note_any_change(call, code.digest, first_digest)
-        return [self._unpacked(memo, key) for key in keys]
+        lock = self._store(state).exclusive(state.key(call.name, None).stem)
+        with lock, self._own_variables_as_usual():
+            ready = self._from_workers(call, state, altered, seeds) if self._workers > 1 else {}
+            return self._in_order(call, state, seeds, ready)
 
-    def _make(self, memo: Memo, call: _Call, seeds: Mapping[Key, int]) -> None:
-        """What is missing now: whoever held the lock may have made some."""
+    def _in_order(
+        self, call: Call, first: _State, seeds: Sequence[int], ready: dict[int, bytes]
+    ) -> list[Any]:
+        state = first
 
-        def run(work: Callable[[int], bytes], workers: int) -> None:
-            jobs = {key: Job(partial(work, seeds[key])) for key in memo.missing(seeds)}
-            memo.make(jobs, workers, f"{call.label} on {len(seeds)} seeds", self._terminal)
+        def result_of(seed: int) -> Any:
+            nonlocal state
+            result = ready.pop(seed, None) if state == first else None
+            result = result or self._stored(call, state, seed)
+            if result is None:
+                result, state = self._run_here(call, state, seed)
+            return pickle.loads(result)
 
-        here = partial(call.run, self._run_id)
-        if self._workers > 1 and len(memo.missing(seeds)) > 1:
-            run(
-                partial(_in_a_worker, call.pickled(), fingerprint(call), self._run_id),
-                self._workers,
+        jobs = [Job(partial(result_of, seed)) for seed in seeds]
+        title = f"{call.label} on {len(seeds)} seeds"
+        return [result for _, result in run_jobs(jobs, 1, title, self._terminal)]
+
+    def _run_here(self, call: Call, before: _State, seed: int) -> tuple[bytes, _State]:
+        made = call.run(seed)
+        after = _State.of(call, before.surroundings)
+        history = self._histories.get(before.function.digest) or uuid.uuid4().hex
+        if after == before:
+            self._keep(self._store(before), before.key(call.label, seed), made)
+        elif after.arguments == before.arguments:
+            self._histories[after.function.digest] = history
+            self._keep(self._scratch, before.key(call.label, seed, history), made)
+        if after != before and self._cache:
+            self._say(
+                f"{call.name} changes a global or an argument as it runs, so later runs will have "
+                "to run it again. To load data once, use functools.cache."
             )
-            if memo.missing(seeds):
-                self._say(
-                    f"Running {call.name} in this process alone: other processes would not see the "
-                    "same code or globals. Give what the test sets as arguments instead."
-                )
-        run(here, 1)
+        return made.result, after
 
-    def _note_any_change(self, call: _Call, before: str, first_digest: str) -> None:
-        after = fingerprint(call.function)
-        if after != before:
-            self._first_digest[after] = first_digest
-            self._say_if_shared(
-                f"{call.name} changes a global as it runs, so other workers and later runs may "
-                "have to run it again. To load data once, use functools.cache."
-            )
+    def _from_workers(
+        self, call: Call, state: _State, altered: Mapping[str, object], seeds: Sequence[int]
+    ) -> dict[int, bytes]:
+        """Give the results that workers could make. The first that cannot stops the rest."""
+        missing = [seed for seed in seeds if self._stored(call, state, seed) is None]
+        if len(missing) < 2:
+            return {}
+        alone = f"Running {call.name} in this process alone"
+        if state.opaque:
+            self._say(f"{alone}: it reaches a {state.opaque[0]}, which a worker would not share.")
+            return {}
+        try:
+            sent = SentCall.of(call, altered)
+        except Exception as error:  # Pickling can raise anything.
+            self._say(f"{alone}: it cannot be sent to others ({error!s:.100}).")
+            return {}
+        ready = {}
+        jobs = [Job(partial(sent.run, seed)) for seed in missing]
+        title = f"{call.label} on {len(seeds)} seeds"
+        with closing(run_jobs(jobs, self._workers, title, self._terminal)) as ended:
+            for number, made in ended:
+                if isinstance(made, str):
+                    self._say(f"{alone}: {made}.")
+                    break
+                self._keep(self._store(state), state.key(call.label, missing[number]), made)
+                ready[missing[number]] = made.result
+        return ready
 
-    def _say_if_shared(self, message: str) -> None:
-        if self._cache:
-            self._say(message)
+    def _store(self, state: _State) -> Cache:
+        return self._cache if self._cache and not state.opaque else self._scratch
+
+    def _keep(self, store: Cache, key: Key, made: Made) -> None:
+        origin = json.dumps([self._run_id, self._reads.signatures(made.touched, made.began)])
+        store.put(key, origin.encode() + b"\n" + made.result)
+
+    def _stored(self, call: Call, state: _State, seed: int) -> bytes | None:
+        places = [(self._store(state), state.key(call.label, seed))]
+        if history := self._histories.get(state.function.digest):
+            places.insert(0, (self._scratch, state.key(call.label, seed, history)))
+        for store, key in places:
+            if entry := store.get(key):
+                origin, _, result = entry.partition(b"\n")
+                made_by, signatures = json.loads(origin)
+                if self._reads.still_hold(signatures, in_this_run=made_by == self._run_id):
+                    self.reused |= {key.stem} if made_by != self._run_id else set()
+                    return result
+        return None
+
+    @contextmanager
+    def _own_variables_as_usual(self) -> Iterator[None]:
+        """What a function sets, or a library that it imports, does not make the next call new."""
+        before = dict(os.environ)
+        try:
+            yield
+        finally:
+            self._usual_variables |= _changed_variables(before)
 
     def _say(self, message: str) -> None:
         if message not in self._said:
             self._said.add(message)
             self._notify(message)
 
-    def _unpacked(self, memo: Memo, key: Key) -> Any:
-        made_by, _, result = memo[key].partition(b"\n")
-        if made_by != self._run_id:
-            self.reused.add(key.stem)
-        return pickle.loads(result)
 
-
-_checked_in_this_worker: set[str] = set()
-
-
-def _in_a_worker(pickled: bytes, digest: str, run_id: bytes, seed: int) -> bytes:
-    """Nothing, if the call is another here: a worker imports modules afresh, from the disk."""
-    try:
-        call: _Call = pickle.loads(pickled)
-    except (ImportError, AttributeError):
-        return b""
-    if digest not in _checked_in_this_worker and fingerprint(call) != digest:
-        return b""
-    _checked_in_this_worker.add(digest)
-    return call.run(run_id, seed)
+def _changed_variables(usual: Mapping[str, str | None]) -> dict[str, str | None]:
+    """pytest's own name the test that is running, and its worker."""
+    names = sorted(name for name in {*usual, *os.environ} if not name.startswith("PYTEST_"))
+    return {name: os.environ.get(name) for name in names if os.environ.get(name) != usual.get(name)}

@@ -9,6 +9,7 @@ from typing import Any
 import pytest
 from msgspec.structs import replace
 
+from discover.falsify import junit
 from discover.falsify.manifest import Entry, PlannedCell
 from discover.falsify.runner import Closing, Runner
 from discover.falsify.selection import mentions_claims, selection
@@ -55,6 +56,7 @@ class Ledger:
         self._skipped_files: list[str] = []
         self._closings: list[Closing] = []
         self._failed_by_verdict = 0  # Cells that failed for their verdict, and nothing else
+        self._failed_nodes: set[str] = set()
         self._results: Results | None = None
         self._last_lines: list[str] = []
 
@@ -69,6 +71,7 @@ class Ledger:
         if not self._entries and hasattr(report, "claims_entries"):
             self._entries = storage.loads(report.claims_entries, list[Entry])
         self._failed_by_verdict += hasattr(report, "claims_verdict_only")
+        self._failed_nodes |= {report.nodeid} if report.failed else set()
         # A shared fixture's teardown is charged to whichever test ran last, claim or not.
         if report.failed and report.when == "teardown":
             self._problems.add(f"The teardown of {report.nodeid} failed.")
@@ -122,6 +125,8 @@ class Ledger:
             self._last_lines.append(f"ERROR: {refusals[0]}")
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
         if session.exitstatus == pytest.ExitCode.USAGE_ERROR:
+            if refusal := self._runner.closing().refusal or "".join(refusals[:1]):
+                junit.amend(self._config, {"the run": refusal}, passes=False)
             return
         self._closings.append(self._runner.closing())
         for closing in self._closings:
@@ -133,13 +138,14 @@ class Ledger:
         slots = [slot for entry in self._entries for slot in entry.slots]
         if not self._owes_a_report(slots):
             return
-        if unrun := sum(slot.selected and slot.node not in self._cells for slot in slots):
+        if unrun := sum(slot.selected and not self._cells.keys() & slot.nodes for slot in slots):
             self._problems.add(f"The run stopped before {unrun} of the selected cases.")
         elif session.shouldfail or session.shouldstop:
             self._problems.add("The run stopped at a failure.")
         self._results = self._gather(slots)
         written = self._write(self._results)
         self._settle_exit_code(session, self._results, written)
+        self._amend_junit(session, self._results)
 
     def _owes_a_report(self, slots: list[PlannedCell]) -> bool:
         """A run that has nothing to do with claims is left as it was."""
@@ -152,7 +158,9 @@ class Ledger:
 
     def _cell(self, slot: PlannedCell) -> Cell:
         reason = "the run stopped first" if slot.selected else NOT_SELECTED
-        cell = self._cells.get(slot.node, Cell(verdict="not-run", reason=reason))
+        ran = [self._cells[node] for node in slot.nodes if node in self._cells]
+        unrun = Cell(verdict="not-run", reason=reason)
+        cell = min(ran, key=lambda copy: VERDICTS.index(copy.verdict), default=unrun)
         return replace(cell, params=slot.params)
 
     def _seeds(self) -> Sequence[int]:
@@ -232,3 +240,22 @@ class Ledger:
             session.exitstatus = codes.TESTS_FAILED if is_green else session.exitstatus
         elif session.exitstatus == codes.TESTS_FAILED and only_verdicts_failed:
             session.exitstatus = codes.OK  # A skipped sibling has made the claim not-run.
+
+    def _amend_junit(self, session: pytest.Session, results: Results) -> None:
+        """Some claims fail only as a whole, and a plugin that reruns tests may hide a failure."""
+        shown_to_fail = {
+            entry.proposition.id
+            for entry in self._entries
+            if any(self._failed_nodes.intersection(slot.nodes) for slot in entry.slots)
+        }
+        failures = {
+            claim.id: f"The claim is {claim.verdict}, which fails the run."
+            for claim in results.claims
+            if _fails_the_run(claim, self._runner.demand) and claim.id not in shown_to_fail
+        }
+        passes = session.exitstatus == pytest.ExitCode.OK
+        if not (passes or failures or self._failed_nodes):
+            errors = [line for line in self._last_lines if line.startswith("ERROR")]
+            causes = [*results.problems, *errors] or [results.selection or "No test ran."]
+            failures["the run"] = " ".join(causes)
+        junit.amend(self._config, failures, passes)

@@ -27,6 +27,11 @@ class PlannedCell(msgspec.Struct):
     node: str
     params: dict[str, Json]
     selected: bool
+    copies: list[str] = []  # Further selected nodes that run this very case
+
+    @property
+    def nodes(self) -> list[str]:
+        return [self.node, *self.copies]
 
 
 class Entry(msgspec.Struct):
@@ -42,6 +47,7 @@ def manifest(
     # A node that was collected twice counts once, as the copy that will run.
     items = {item.nodeid: item for item in (*collected, *selected)}
     entries: dict[str, Entry] = {}
+    cases: dict[object, PlannedCell] = {}
     for item in filter(_is_claim, items.values()):
         proposition = _proposition(item, seeds)
         entry = entries.setdefault(proposition.id, Entry(proposition, []))
@@ -50,7 +56,14 @@ def manifest(
                 f"the claim id {proposition.id!r} is used by both {entry.slots[0].node} and "
                 f"{item.nodeid}: a claim is one test function, with one marker"
             )
-        entry.slots.append(PlannedCell(item.nodeid, _params(item), item.nodeid in selected_nodes))
+        slot = PlannedCell(item.nodeid, _params(item), item.nodeid in selected_nodes)
+        first = cases.setdefault(_case_of(item), slot)
+        if first is slot:
+            entry.slots.append(slot)
+        elif slot.selected and first.selected:
+            first.copies.append(slot.node)
+        elif slot.selected:
+            first.node, first.selected = slot.node, True
     for entry in entries.values():
         _tell_apart(entry.slots)
         if (entry.proposition.at_least or 0) > len(entry.slots):
@@ -59,6 +72,23 @@ def manifest(
                 f"but the claim has only {len(entry.slots)} cells"
             )
     return list(entries.values())
+
+
+def _given(item: pytest.Item) -> dict[str, object]:
+    """Plugins that repeat a test count its copies in a parameter such as __pytest_repeat_step."""
+    params = getattr(getattr(item, "callspec", None), "params", {})
+    return {name: value for name, value in params.items() if not name.startswith("__")}
+
+
+def _case_of(item: pytest.Item) -> object:
+    """Give what the copies of a case share: a plugin's, or those of a value listed twice."""
+    given = _given(item)
+    is_repeated = len(given) < len(getattr(getattr(item, "callspec", None), "params", {}))
+    values = [
+        repr(value) if isinstance(value, str | int | float) else id(value) if is_repeated else item
+        for value in given.values()
+    ]
+    return item.parent, getattr(item, "originalname", item.name), *values
 
 
 def _is_claim(item: pytest.Item) -> bool:
@@ -134,6 +164,7 @@ def _params(item: pytest.Item) -> dict[str, Json]:
     return {
         name: str(short)[:LONGEST_VALUE] if _is_large(value) else plain(value)
         for (name, value), short in zip(callspec.params.items(), ids, strict=True)
+        if name in _given(item)
     }
 
 

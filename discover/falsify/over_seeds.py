@@ -1,8 +1,10 @@
 """The `over_seeds` fixture's object, and the store behind it."""
 
 import os
+import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
@@ -15,11 +17,6 @@ if TYPE_CHECKING:
     from discover.execution.seeded import SeededRuns
 
 
-def workers_folder(run_id: str) -> Path:
-    """Where xdist's workers share results that are not to be kept. The controller removes it."""
-    return Path(tempfile.gettempdir()) / f"discover-{run_id}"
-
-
 class OverSeeds:
     """`over_seeds(function, **arguments)` is `function(seed, **arguments)` for each seed."""
 
@@ -30,6 +27,9 @@ class OverSeeds:
         self._run_id = run_id
         self._current_seeds = current_seeds
         self._runs: SeededRuns | None = None
+        self._start = time.time(), dict(os.environ)
+        # Results that are not to be kept wait here. xdist's workers share it.
+        self._scratch = Path(tempfile.gettempdir()) / f"discover-{run_id}"
 
     @property
     def seeds(self) -> tuple[int, ...]:
@@ -43,19 +43,25 @@ class OverSeeds:
     def _reused(self) -> list[str]:
         return sorted(self._runs.reused) if self._runs else []
 
+    def _remove_scratch(self) -> None:
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
     def _open(self) -> "SeededRuns":
-        from discover.execution.cache import Cache  # These load joblib.
-        from discover.execution.seeded import SeededRuns
+        from discover.execution.cache import Cache
+        from discover.execution.reads import Start
+        from discover.execution.seeded import SeededRuns  # It loads joblib.
 
         notify = partial(say, self._config)
-        cache = None
-        if self._config.getoption("claims_cache"):
-            cache = Cache(notify=notify)
-        elif hasattr(self._config, "workerinput"):
-            workers_folder(self._run_id).mkdir(mode=0o700, exist_ok=True)
-            cache = Cache(workers_folder(self._run_id), notify=notify)
-        workers = self._config.getoption("claims_jobs") or 1
-        return SeededRuns(cache, self._run_id, workers, notify, partial(terminal, self._config))
+        self._scratch.mkdir(mode=0o700, exist_ok=True)
+        return SeededRuns(
+            scratch=Cache(self._scratch, notify),
+            cache=Cache(notify=notify) if self._config.getoption("claims_cache") else None,
+            run_id=self._run_id,
+            start=Start(*self._start),
+            workers=self._config.getoption("claims_jobs") or 1,
+            notify=notify,
+            terminal=partial(terminal, self._config),
+        )
 
 
 def say(config: pytest.Config, message: str) -> None:

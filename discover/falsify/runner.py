@@ -3,7 +3,6 @@
 All that it learns travels as JSON text on test reports, so xdist needs no path of its own.
 """
 
-import shutil
 import sys
 import uuid
 from collections import Counter
@@ -13,11 +12,11 @@ from typing import Any
 
 import msgspec
 import pytest
-from _pytest.runner import runtestprotocol
+from _pytest.runner import call_and_report
 
 from discover.falsify.lost import lost_claims
 from discover.falsify.manifest import Entry, manifest
-from discover.falsify.over_seeds import OverSeeds, workers_folder
+from discover.falsify.over_seeds import OverSeeds
 from discover.falsify.rerun import report_folder
 from discover.falsify.seeds import continued, own_seeds
 from discover.verdicts import storage
@@ -52,6 +51,28 @@ def _summary(cell: Cell) -> str:
     if cell.effect is not None:
         phrases.append(f"effect {cell.effect:.3g}, margin {cell.margin:g}")
     return ": ".join(filter(None, [*phrases, cell.shortfall, cell.reason]))
+
+
+def _one_look(
+    item: Any, nextitem: pytest.Item | None, is_last: bool
+) -> tuple[list[pytest.TestReport], bool]:
+    """Do as pytest's own protocol, but leave shared fixtures standing if another look follows."""
+    if not item._request:
+        item._initrequest()
+    reports = [call_and_report(item, "setup", log=False)]
+    if reports[0].passed:
+        reports.append(call_and_report(item, "call", log=False))
+    cell = item.stash.get(CELL, None)
+    goes_on = bool(cell and cell.verdict == "inconclusive" and cell.looks and not is_last)
+    following = item.parent if goes_on else nextitem
+    reports.append(call_and_report(item, "teardown", log=False, nextitem=following))
+    item._request, item.funcargs = False, None
+    if goes_on and reports[-1].failed:  # That ends the looks, and the cell is an error already.
+        pytest.CallInfo.from_call(
+            lambda: item.session._setupstate.teardown_exact(nextitem), "teardown"
+        )
+        goes_on = False
+    return reports, goes_on
 
 
 class Runner:
@@ -138,7 +159,11 @@ class Runner:
     def _plan(self, selected: list[pytest.Item]) -> None:
         self.entries = manifest(self._collected, selected, self.seeds)
         self._entry_of = {
-            slot.node: entry for entry in self.entries for slot in entry.slots if slot.selected
+            node: entry
+            for entry in self.entries
+            for slot in entry.slots
+            for node in slot.nodes
+            if slot.selected
         }
         collected = {entry.proposition.id for entry in self.entries}
         self._problems = [
@@ -167,9 +192,8 @@ class Runner:
             for count in looks:
                 self._seeds_now = continued(self.seeds, count)
                 self._announced = announced  # An earlier look's reports are never sent.
-                reports = runtestprotocol(item, log=False, nextitem=nextitem)
-                cell = item.stash.get(CELL, None)
-                if not cell or cell.verdict != "inconclusive" or not cell.looks:
+                reports, goes_on = _one_look(item, nextitem, is_last=count == looks[-1])
+                if not goes_on:
                     break
         finally:
             self._seeds_now = self.seeds
@@ -209,7 +233,8 @@ class Runner:
         if item.nodeid not in self._entry_of or self.is_dry_run:
             return report
         if call.excinfo and call.excinfo.errisinstance(pytest.skip.Exception):
-            if call.when == "teardown":  # The verdict is in by then.
+            # At teardown the verdict is in. While the body runs, only a subtest was skipped.
+            if call.when == "teardown" or item in self._running:
                 return report
             cell = Cell(verdict="not-run", reason=f"skipped: {call.excinfo.value}")
             # A skip that comes after the evidence, as for a missing plotting library, undoes none.
@@ -250,7 +275,7 @@ class Runner:
 
     def pytest_unconfigure(self) -> None:
         if not self.is_worker:
-            shutil.rmtree(workers_folder(self._run_id), ignore_errors=True)
+            self.over_seeds._remove_scratch()
 
     def pytest_sessionfinish(self) -> None:
         if self.is_worker:

@@ -48,10 +48,6 @@ WAYS_TO_REACH_A_HELPER = {
 WAYS_TO_REACH_A_WHOLE_MODULE = {
     "by a metaclass": "import helpers\nclass M(type): rate = helpers.RATE\n"
     "class C(metaclass=M): pass\ndef f(): return C.rate",
-    "by a subclass": "import helpers\nclass B: pass\nclass C(B): rate = helpers.RATE\n"
-    "def f(): return B.__subclasses__()",
-    "by a docstring": "import helpers\nclass C: __doc__ = str(helpers.RATE)\n"
-    "def f(): return C.__doc__",
     "by a made class": "import dataclasses as d, helpers\n"
     "C = d.make_dataclass('C', [('x', int, d.field(metadata={1: helpers.RATE}))])\n"
     "def f(): return d.fields(C)",
@@ -117,7 +113,8 @@ def test_what_cannot_be_looked_into_says_so():
     def imports_by_name():
         return importlib.import_module("helpers")
 
-    for value in (imports_late, imports_by_name, torch.empty(1, device="meta"), threading.Lock()):
+    searches = imports_late, imports_by_name, lambda: sys.modules, lambda c: c.__subclasses__()
+    for value in (*searches, torch.empty(1, device="meta"), threading.Lock()):
         assert examine(value).opaque
 
 

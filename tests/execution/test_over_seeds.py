@@ -10,7 +10,7 @@ from discover.execution.cache import Cache
 FIRST = [0, 1, 2, 7, 42]
 TRAIN = """
 def train(seed, task):
-    if seed == int(os.environ.get("STOP_AT", -1)):
+    if os.path.exists(f"stop-at-{seed}"):
         raise KeyboardInterrupt
     with open("calls.txt", "a") as log:
         print(task, seed, os.getpid(), file=log)
@@ -72,13 +72,13 @@ def test_nothing_is_kept_unless_asked(project):
 
 
 @pytest.mark.parametrize("workers", [[], ["-n2"]])
-def test_interrupted_resumed_and_extended(project, monkeypatch, workers):
+def test_interrupted_resumed_and_extended(project, workers):
     project.write(claims("hard"))
-    monkeypatch.setenv("STOP_AT", "7")
+    Path("stop-at-7").touch()
     assert project.run("--claims-cache", isolated=True).ret == pytest.ExitCode.INTERRUPTED
     assert runs_by_task() == {"hard": 3}
 
-    monkeypatch.delenv("STOP_AT")
+    Path("stop-at-7").unlink()
     result = project.run("--claims-cache", *workers, isolated=True)
     result.stdout.fnmatch_lines(["*Undecided: about * seeds would decide it*"])
     assert (runs_by_task(), project.verdicts["wins"]) == ({"hard": 5}, "inconclusive")
