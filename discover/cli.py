@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 import discover
+from discover.plumbing.memory import raise_if_out_of_memory
 
 MODULES = {"fit": "fits", "audit": "audits", "audit-lm": "audits"}
 
@@ -165,9 +166,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         # After parsing, so that --help is quick.
         commands = import_module(f"discover.commands.{MODULES.get(arguments.command, 'stored')}")
-        getattr(commands, arguments.command.replace("-", "_"))(arguments)
+        try:
+            getattr(commands, arguments.command.replace("-", "_"))(arguments)
+        except (RuntimeError, MemoryError) as error:
+            raise_if_out_of_memory(error)
+            raise
     except (ValueError, OSError, MemoryError) as error:
-        message = str(error) or "there is not enough memory"
+        message = str(error)
         if isinstance(error, OSError) and error.filename:
             message = f"{error.filename}: {error.strerror}"
         print(f"discover: error: {message}", file=sys.stderr)

@@ -15,7 +15,7 @@ from discover.auditing.run import Plan, run
 from discover.auditing.splits import BLOCKS
 from discover.probes.descriptions import GIVEN
 from discover.probes.hypotheses import Hypothesis
-from discover.report.folder import check_usable
+from discover.report.folder import replacing_the_report
 from discover.subjects.stored import DecodedVectors, Vectors
 from discover.tpr.counts import assigned_roles, count_labelled, count_pairs, plain_rows
 from discover.tpr.inputs import Array, as_rows, as_states, finite
@@ -131,8 +131,6 @@ def audit(
             raise ValueError(f"{name} must be a list of names, such as [{names!r}]")
     if target is not None and decode is None:
         raise ValueError("target needs decode: there are no outputs to compare it with")
-    if out is not None:
-        check_usable(Path(out))
     rows = as_rows(sequences)
     states = as_states(states, len(rows))
     count_pairs(rows, "bag-of-words")  # For its checks, while rows have their own numbers.
@@ -153,7 +151,8 @@ def audit(
         first_rows = vectors.rows[:8]
         subject.run(subject.states(first_rows), first_rows, first_rows)
     data = Data(subject, hypotheses, untrained, learn_roles=learn_roles)
-    found = audit_networks([data], seed, schemes, Plan(claims))
+    with replacing_the_report(out):
+        found = audit_networks([data], seed, schemes, Plan(claims))
     if out is not None:
         found.write(Path(out))
     return found.typed()

@@ -21,7 +21,7 @@ from discover.probes.descriptions import GIVEN
 from discover.probes.hypotheses import Hypothesis
 from discover.readers.sentences import read_sentences
 from discover.readers.vectors import read_labels, read_vectors
-from discover.report.folder import check_usable
+from discover.report.folder import replacing_the_report
 from discover.report.numbers import number
 from discover.report.wording import finding
 
@@ -89,7 +89,18 @@ def _network(path: Path, untrained: Path | None, arguments: Namespace) -> Data:
 
 
 def audit(arguments: Namespace) -> None:
-    check_usable(arguments.out)
+    with replacing_the_report(arguments.out):
+        found = _audit_files(arguments)
+    _finish_audit(found, arguments.out)
+
+
+def audit_lm(arguments: Namespace) -> None:
+    with replacing_the_report(arguments.out):
+        found = _audit_a_model(arguments)
+    _finish_audit(found, arguments.out)
+
+
+def _audit_files(arguments: Namespace) -> Audit:
     files, untrained = arguments.files, arguments.untrained or [None]
     if len(untrained) not in (1, len(files)):
         raise ValueError(f"give --untrained once, or once for each of the {len(files)} files")
@@ -100,11 +111,10 @@ def audit(arguments: Namespace) -> None:
     others = {"Roles": _role_files(arguments.roles).values(), "Untrained": arguments.untrained}
     inputs |= {name: "; ".join(map(_described, paths)) for name, paths in others.items() if paths}
     plan = Plan(arguments.claims, inputs)
-    _finish_audit(audit_networks(networks, arguments.seed, arguments.schemes, plan), arguments.out)
+    return audit_networks(networks, arguments.seed, arguments.schemes, plan)
 
 
-def audit_lm(arguments: Namespace) -> None:
-    check_usable(arguments.out)
+def _audit_a_model(arguments: Namespace) -> Audit:
     reading = reading_of(arguments)
     sentences = read_sentences(arguments.sentences, reading)
     readout = Readout(arguments.token, arguments.pool, arguments.layer)
@@ -117,4 +127,4 @@ def audit_lm(arguments: Namespace) -> None:
         arguments.model, arguments.device, to_answer=rows.has_answers, dtype=arguments.dtype
     )
     plan = Plan(arguments.claims, {"Input": _described(arguments.sentences)})
-    _finish_audit(audit_model(model, arguments.model, rows, arguments.seed, plan), arguments.out)
+    return audit_model(model, arguments.model, rows, arguments.seed, plan)

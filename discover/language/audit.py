@@ -20,7 +20,7 @@ from discover.language.vectors import Vectors
 from discover.plumbing.progress import progress
 from discover.readers.sentences import read_sentences, sentences_of
 from discover.readers.text import Reading
-from discover.report.folder import check_usable
+from discover.report.folder import replacing_the_report
 from discover.subjects import loading
 from discover.subjects.language_model import LanguageModel, in_evaluation
 from discover.subjects.subject import CannotTest
@@ -67,15 +67,13 @@ def audit_lm(
     for name, texts in (("edits", edits), ("claims", claims)):
         if isinstance(texts, str):
             raise ValueError(f"{name} must be a list, such as [{texts!r}]")
-    if out is not None:
-        check_usable(Path(out))
     reading = Reading()
     if isinstance(rows, str | os.PathLike):
         sentences = read_sentences(Path(rows), reading)
     else:
         sentences = sentences_of(_records(rows), "rows", reading)
     checked = Rows.of(sentences, Readout(token, pool, layer), edits, reading.notes)
-    with ExitStack() as afterwards:
+    with replacing_the_report(out), ExitStack() as afterwards:
         if isinstance(model, str | os.PathLike):
             name = os.fspath(model)
             subject = LanguageModel.load(name, to_answer=checked.has_answers)
@@ -83,7 +81,8 @@ def audit_lm(
         elif hasattr(model, "config") and hasattr(model, "modules"):
             afterwards.enter_context(in_evaluation(model))
             name = getattr(model, "name_or_path", "") or type(model).__name__
-            subject = LanguageModel(model, loading.tokenizer_of(model, tokenizer))
+            given = loading.as_given(model, tokenizer)
+            subject = LanguageModel(given.model, given.tokenizer, origin=given.origin)
         else:
             raise ValueError(
                 f"model must be a name, a folder or a Hugging Face model, not {model!r:.40}"
@@ -105,12 +104,13 @@ def _records(rows: Any) -> dict[int, dict[str, Any]]:
 
 def audit_model(model: LanguageModel, name: str, rows: Rows, seed: int, plan: Plan) -> Audit:
     shown = Path(name).resolve().name if Path(name).is_dir() else name
+    _refuse_unknown_words(model, rows)
     layers = Layers(model, shown, rows, seed)
     site = rows.readout
     has_the_role = any(sentence.has_a_role_called_answer for sentence in rows.sentences)
     plan = replace(
         plan,
-        inputs={"Model": name, **plan.inputs, "States": str(site)},
+        inputs={"Model": name, **model.origin, **plan.inputs, "States": str(site)},
         adapted=layers.adapted,
         scope=" ".join([*rows.inferred, layers.in_words()]),
         causal_scope=NO_ANSWERS + ANSWER_AS_A_ROLE * has_the_role,
@@ -131,6 +131,23 @@ def audit_model(model: LanguageModel, name: str, rows: Rows, seed: int, plan: Pl
     )
     whole = partial(with_its_sites, about=about, tables=[its[1] for its in tables.values()])
     return replace(found, completed=whole)
+
+
+def _refuse_unknown_words(model: LanguageModel, rows: Rows) -> None:
+    """The model would see one word in the place of them all."""
+    words = [
+        row.text[found.first[0] : found.first[1]]
+        for sentence in rows.sentences
+        for row, locator in zip(sentence.hypotheses, rows.locators, strict=True)
+        for found in locator.locate(row).values()
+    ]
+    for question in (question for sentence in rows.sentences for question in sentence.asked):
+        words += [question.answer, *question.choices]
+    if unknown := model.unknown(words):
+        raise ValueError(
+            f"the tokenizer turns {len(unknown)} of the roles' words and answers into its unknown "
+            f"token, so the model never sees them: {', '.join(map(repr, unknown[:10]))}"
+        )
 
 
 def _tables(causal: Causal) -> dict[Place, tuple[list[tuple[str, str]], Array]]:

@@ -13,7 +13,10 @@ def write_whole(files: Mapping[Path, bytes], remove: Iterable[Path] = ()) -> Non
     drafts = {path: path.with_name(f".{path.name}.{uuid.uuid4().hex}.draft") for path in files}
     try:
         for path, content in files.items():
-            drafts[path].write_bytes(content)
+            try:
+                drafts[path].write_bytes(content)
+            except OSError as error:  # A full disk names no file, and other faults name the draft.
+                raise OSError(error.errno, error.strerror or str(error), str(path)) from None
         with _ctrl_c_put_off():
             for path, draft in drafts.items():
                 draft.replace(path)

@@ -1,5 +1,6 @@
 """Names for the cases of a claim. The code calls a case a cell."""
 
+import re
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -10,11 +11,19 @@ from discover.verdicts.results import Claim
 RIVAL = "against"  # A parameter of this name holds a rival.
 
 
+def _formatted(value: object, form: str | None) -> str:
+    """Among numbers, a parameter may also be None or a word, which is shown as it is."""
+    try:
+        return format(value, form or "")
+    except (TypeError, ValueError):
+        return str(value)
+
+
 def _label(claim: Claim, name: str, value: object) -> str:
     """Words speak for themselves. A number needs its parameter's name."""
     given = claim.value_labels.get(name, {})
     if isinstance(given, str):
-        return given.replace("{}", str(value))
+        return re.sub(r"\{(?::([^{}]{0,20}))?\}", lambda slot: _formatted(value, slot[1]), given)
     text = given.get(str(value))
     if name == RIVAL:
         return f"{RIVAL} {text or value}"

@@ -18,6 +18,11 @@ def markdown_text(value: Any) -> str:
     return text.replace("<", "&lt;").replace(">", "&gt;")
 
 
+def _greek(letter: str) -> str:
+    name = unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+    return f"$\\{name.capitalize() if letter.isupper() else name}$"
+
+
 LATEX = {
     **{letter: f"\\{letter}" for letter in "&%$#_{}"},
     **{letter: f"{{{letter}}}" for letter in "[]*"},  # After a row's end they would be its options.
@@ -26,17 +31,34 @@ LATEX = {
     **{"“": "{``}", "”": "{''}", "–": r"\textendash{}", "…": r"\ldots{}", "−": "$-$", "⁻": "$^-$"},
     **{"×": r"$\times$", "⊗": r"$\otimes$", "≤": r"$\le$", "≥": r"$\ge$", "±": r"$\pm$"},
     **{"≈": r"$\approx$", "→": r"$\to$", "≠": r"$\ne$"},
-    **{raised: f"$^{digit}$" for digit, raised in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
+    **{"∞": r"$\infty$", "√": r"$\surd$", "∑": r"$\sum$", "∈": r"$\in$", "∂": r"$\partial$"},
     **{
-        letter: f"$\\{unicodedata.name(letter).split()[-1].lower().replace('lamda', 'lambda')}$"
-        for letter in "αβγδεζηθικλμνξπρστυφχψω"
+        "←": r"$\gets$",
+        "↑": r"$\uparrow$",
+        "↓": r"$\downarrow$",
+        "·": r"$\cdot$",
+        "°": r"$^\circ$",
     },
+    **{"ℓ": r"$\ell$", "µ": r"$\mu$", "‘": "{`}", "’": "{'}", "—": r"\textemdash{}"},
+    **{lowered: f"$_{digit}$" for digit, lowered in enumerate("₀₁₂₃₄₅₆₇₈₉")},
+    **{raised: f"$^{digit}$" for digit, raised in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
+    **{letter: _greek(letter) for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"},
 }
+# The other letters that pdfLaTeX can set with no package
+IN_ITS_FONTS = "àáâãäåæçèéêëìíîïñòóôõöøùúûüýÿāăćčďēěğīłńňōőœřśşšţťūůűźżž"
+IN_ITS_FONTS += IN_ITS_FONTS.upper() + "ßıİ"
+
+
+def _in_latex(letter: str) -> str:
+    """XeLaTeX and LuaLaTeX take any letter. pdfLaTeX shows the number of one that it lacks."""
+    if letter in LATEX or letter.isascii() or letter in IN_ITS_FONTS:
+        return LATEX.get(letter, letter)
+    return rf"\ifdefined\Umathcode {letter}\else(U+{ord(letter):04X})\fi{{}}"
 
 
 def latex_text(value: Any) -> str:
-    text = "".join(filter(str.isprintable, " ".join(str(value).split())))
-    return re.sub("-(?=-)", "-{}", text.translate(str.maketrans(LATEX)))
+    text = unicodedata.normalize("NFC", " ".join(str(value).split()))
+    return re.sub("-(?=-)", "-{}", "".join(map(_in_latex, filter(str.isprintable, text))))
 
 
 def _cell_key(cell: Cell) -> str:

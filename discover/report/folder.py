@@ -1,59 +1,39 @@
 """Write a report's files, all of them or none, and touch no file that is somebody else's."""
 
 import hashlib
+import os
 import re
 import tempfile
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import jinja2
 
 from discover.plumbing.atomic import write_whole
 from discover.report.comparison import MOST_MOVES, comparison_rows, moves, overall
+from discover.report.ownership import BANNERS, RECORD, SIGNATURE, UNFINISHED, Owned, content_of
 from discover.report.pages import TEXTS, anchors, environment, files_of_a_run
 from discover.verdicts.results import Results
 from discover.verdicts.storage import as_data, dumps
 
-FIRST_FILES = ("index.html", "verdicts.json", "summary.md", "per_seed.csv")
-FILES = tuple({*FIRST_FILES, *TEXTS})
-# Added outside the templates, which users may replace. The list says which files are the report's.
-SIGNATURE = "<!-- Written by discover-tpr -->\n"
-ITS_FILES = re.compile(r"<!-- Its files: ([^>]*) -->\n<!-- Written by discover-tpr -->\s*\Z")
-OUR_NAME = re.compile(r"(figures/)?\w[\w.-]*")
+FILES = ("verdicts.json", "per_seed.csv", *TEXTS)
 SAVED_TPRS = "audit-tpr*.safetensors"
-UNFINISHED = "A later run began and has not finished. These are an earlier run's results."
 
 
 class NotWritten(ValueError):
     """The report could not be written. What the folder held before is untouched."""
 
 
-def _text(path: Path) -> str:
-    return path.read_bytes().decode(errors="replace") if path.is_file() else ""
-
-
-def _earlier_files(folder: Path) -> set[str]:
-    """Those that the last report in this folder wrote."""
-    page = _text(folder / "index.html")
-    if listed := ITS_FILES.search(page):
-        return set(filter(OUR_NAME.fullmatch, listed[1].split()))
-    if SIGNATURE.strip() in page:  # From the first release
-        runs = (path for path in folder.glob("run-*.html") if SIGNATURE.strip() in _text(path))
-        return {*FIRST_FILES, *(path.name for path in runs)}
-    if not page and (folder / "verdicts.json").exists():  # A report that has lost its page
-        figures = (f"figures/{path.name}" for path in folder.glob("figures/*.*.*"))
-        return {*FILES, *figures} - {"index.html"}
-    return set()
-
-
-def _refuse_others_files(folder: Path, names: Iterable[str]) -> None:
-    ours = _earlier_files(folder)
+def _refuse_others_files(folder: Path, names: Iterable[str], owned: Owned) -> None:
     for name in sorted(names):
         if (folder / name).is_dir():
             raise IsADirectoryError(f"{folder / name} is a folder")
-        if (folder / name).exists() and name not in ours:
-            raise FileExistsError(f"its {name} is not from a report, and would be lost")
+        if (folder / name).exists() and name not in owned:
+            raise FileExistsError(
+                f"its {name} is not from a report, or has been edited, and would be lost: "
+                "move it, or choose another folder"
+            )
 
 
 def check_usable(folder: Path, templates: Path | None = None) -> None:
@@ -65,7 +45,7 @@ def check_usable(folder: Path, templates: Path | None = None) -> None:
         if not nearest.is_dir():
             raise NotADirectoryError(f"{nearest} is not a folder")
         tempfile.TemporaryFile(dir=nearest).close()
-        _refuse_others_files(folder, FILES)
+        _refuse_others_files(folder, FILES, Owned(folder, templates))
     except OSError as error:
         raise NotWritten(f"cannot use the report folder {folder}: {error}") from None
     if templates is not None:
@@ -78,22 +58,22 @@ def check_usable(folder: Path, templates: Path | None = None) -> None:
                 raise NotWritten(f"the template {file} is broken: {error}") from None
 
 
-def _publish(folder: Path, files: Mapping[str, str | bytes]) -> Path:
-    check_usable(folder)
-    _refuse_others_files(folder, files)
-    has_its_list = ITS_FILES.search(_text(folder / "index.html"))
-    earlier = _earlier_files(folder) - files.keys()
-    strays = [name for name in earlier if has_its_list or name.startswith("run-")]
+def _publish(folder: Path, files: Mapping[str, str | bytes], templates: Path | None) -> Path:
+    check_usable(folder, templates)
+    owned = Owned(folder, templates)
+    _refuse_others_files(folder, files, owned)
     contents = {}
     for name, content in files.items():
         if isinstance(content, str):
-            if name == "index.html":
+            if name == "index.html":  # For a copy of the folder that lacks its hidden record
                 content += f"<!-- Its files: {' '.join(files)} -->\n"
             content += SIGNATURE if name.endswith(".html") else ""
             content = content.encode("utf-8", errors="backslashreplace")
-        contents[folder / name] = content
+        contents[name] = content
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-    write_whole(contents, remove=[folder / name for name in strays])
+    strays = [folder / name for name in owned.listed - files.keys() if name in owned]
+    contents = {RECORD: owned.record_of(contents), **contents}
+    write_whole({folder / name: content for name, content in contents.items()}, remove=strays)
     return folder / "index.html"
 
 
@@ -105,9 +85,8 @@ def write_report(
 ) -> Path:
     """Returns the page's path. `beside` are further files of this run, by name."""
     try:
-        return _publish(
-            folder, files_of_a_run(results, environment(templates)) | dict(beside or {})
-        )
+        files = files_of_a_run(results, environment(templates)) | dict(beside or {})
+        return _publish(folder, files, templates)
     except Exception as error:  # A user's template can raise anything.
         message = f"the report was not written to {folder}: {type(error).__name__}: {error}"
         with suppress(OSError):
@@ -151,22 +130,35 @@ def write_comparison(
         for number, (name, results) in enumerate(runs.items(), start=1):
             files |= files_of_a_run(results, pages, f"run-{number}.", run_name=name)
             files[f"run-{number}.html"] = files.pop(f"run-{number}.index.html")
-        return _publish(folder, files)
+        return _publish(folder, files, templates)
     except Exception as error:
         message = f"the comparison was not written to {folder}: {type(error).__name__}: {error}"
         raise NotWritten(message) from error
 
 
-def mark_as_outdated(folder: Path) -> None:
-    """As a run begins. If it is killed, the old report must not pass for its own."""
-    page, summary = folder / "index.html", folder / "summary.md"
-    html = _text(page)
-    if SIGNATURE.strip() not in html or UNFINISHED in html:
-        return
-    start = re.search(r"<main[^>]*>|\A(?!.*<main)", html, re.DOTALL)
-    end = start.end() if start else 0
-    banner = f'\n<div class="warning" role="alert"><strong>{UNFINISHED}</strong></div>'
-    marked = {page: html[:end] + banner + html[end:]}
-    if summary.is_file():
-        marked[summary] = f"> **{UNFINISHED}**\n\n{_text(summary)}"
-    write_whole({path: text.encode() for path, text in marked.items()})
+def mark_as_outdated(folder: Path) -> dict[Path, bytes]:
+    """Mark the old report as a run begins, since it may be killed. Returns what was there."""
+    owned, marked, before = Owned(folder), {}, {}
+    for name, banner in BANNERS.items():
+        content = content_of(folder / name)
+        if content and name in owned and UNFINISHED.encode() not in content:
+            main = re.search(rb"<main[^>]*>", content) if name == "index.html" else None
+            start = main.end() if main else 0
+            marked[folder / name] = content[:start] + banner.encode() + content[start:]
+            before[folder / name] = content
+    write_whole(marked)
+    return before
+
+
+@contextmanager
+def replacing_the_report(folder: str | os.PathLike[str] | None) -> Iterator[None]:
+    """Go around the work of an audit. Input that is refused leaves the folder as it was."""
+    before = {}
+    if folder is not None:
+        check_usable(Path(folder))
+        before = mark_as_outdated(Path(folder))
+    try:
+        yield
+    except (ValueError, OSError):
+        write_whole(before)
+        raise

@@ -1,15 +1,20 @@
 """Every value that a cell compared, a row for each replicate."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import starmap, zip_longest
 
+from discover.report.cases import case_name
 from discover.report.contrasts import average
+from discover.report.numbers import counted, listed
 from discover.verdicts.cells import Cell, Values
-from discover.verdicts.results import Results
+from discover.verdicts.keys import plural
+from discover.verdicts.results import Claim, Results
 
 MISSING = "missing"  # A run that diverged, or was not made
 MOST_ROWS = 50  # Of a case, on the page
+MOST_NAMED = 5
 Entry = float | str | None  # None where the cell has no such value
 
 
@@ -47,3 +52,29 @@ def has_its_own(cell: Cell, results: Results) -> bool:
     """Whether it was weighed on other replicates than the run's."""
     is_other = bool(cell.unit) or not cell.per_seed or list(cell.seeds) != results.seeds
     return bool(cell.rule) and is_other
+
+
+def identical(claim: Claim, results: Results) -> str:
+    """Point out the seeds whose values all equal another's. Only the reader can tell why."""
+    found = [(cell, _alike(cell, results)) for cell in claim.cells if not (cell.unit or cell.items)]
+    found = [(cell, names) for cell, names in found if len(names) > 1]
+    if not found:
+        return ""
+    cell, names = max(found, key=lambda pair: len(pair[1]))
+    shown = [*names[:MOST_NAMED], *["others"] * (len(names) > MOST_NAMED)]
+    place = f" for {case_name(claim, cell)}" if cell.params else ""
+    others = f", and some do in {counted(len(found) - 1, 'other case')}" if found[1:] else ""
+    return (
+        f"{plural(results.replicate).capitalize()} {listed(shown)} give identical values{place}"
+        f"{others}. A perfect score or a small test set can do that, and so can one random draw "
+        "that is counted several times."
+    )
+
+
+def _alike(cell: Cell, results: Results) -> list[str]:
+    """Name the largest group of replicates that have the same values."""
+    groups = defaultdict(list)
+    for row in replicates(cell, results):
+        if row.name is not None and isinstance(row.a, float | int):
+            groups[row.a, row.b].append(str(row.name))
+    return max(groups.values(), key=len, default=[])

@@ -11,11 +11,14 @@ from unittest.mock import patch
 import torch
 from torch import Tensor, nn
 
+from discover.plumbing.memory import raise_if_out_of_memory
 from discover.subjects.language_model import LanguageModel
 from discover.subjects.outputs import with_piece
 from discover.subjects.subject import CannotTest
 
 Keys = list[tuple[Tensor, Tensor]]  # And values, for each layer
+SAME = 1e-3  # Of logits, as a share of their spread
+UNSUPPORTED = (AttributeError, ImportError, IndexError, RuntimeError, TypeError, ValueError)
 
 
 class DeepEnough(Exception):
@@ -39,6 +42,21 @@ def visiting(blocks: Sequence[nn.Module], visit: Callable[[int, Tensor], None]) 
             handle = block.register_forward_pre_hook(partial(hook, layer), with_kwargs=True)
             hooks.enter_context(handle)
         yield
+
+
+@torch.no_grad()
+def _why_states_cannot_be_put_back(
+    model: LanguageModel, ids: Tensor, last_logits: Tensor, fault: str
+) -> str:
+    shorter = model.model(input_ids=ids[:, :-1], attention_mask=torch.ones_like(ids[:, :-1]))
+    if (shorter.logits[:, -1] - last_logits[:, 0]).abs().max() > SAME * last_logits.std():
+        return "this model is not causal: what it predicts at a token depends on later ones"
+    if fault:
+        return f"we cannot run this model on from given states ({fault})"
+    return (
+        "this model's blocks get more than their input states, as Gemma 4's get each token's own "
+        "embedding again. So replacing the states would not replace the context"
+    )
 
 
 @dataclass(frozen=True)
@@ -107,19 +125,19 @@ class Continuation:
             raise CannotTest("the model's file lacks the head that predicts the next token")
         for caches in (True, False):
             # Not every family has such a cache, or blocks that can be skipped.
-            with suppress(
-                AttributeError, ImportError, IndexError, RuntimeError, TypeError, ValueError
-            ):
+            try:
                 route = cls(model, prefix, caches)
                 states, last = route.states(tokens), tokens[:, -2:]
                 past, top = route.past(states[:, :-2]), states.shape[2] - 1
                 from_the_top = route.logits(past, 0 * last, 2, {top: states[:, -2:, top]})
                 both = torch.stack([route.logits(past, last, 2), from_the_top])
-                if (both - expected).abs().max() <= 1e-3 * expected.std():
+                if (both - expected).abs().max() <= SAME * expected.std():
                     return route
-        raise CannotTest(
-            "the inputs of this model's blocks do not decide its next token, as a causal model's do"
-        )
+                fault = ""
+            except UNSUPPORTED as error:
+                raise_if_out_of_memory(error)
+                fault = f"{type(error).__name__}: {error!s:.200}"
+        raise CannotTest(_why_states_cannot_be_put_back(model, twice, expected, fault))
 
     def states(self, ids: Tensor, depth: int | None = None) -> Tensor:
         """(rows, tokens) → (rows, tokens, layers, width). With `depth`, only so many layers."""

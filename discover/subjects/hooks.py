@@ -53,6 +53,7 @@ def _hooked(model: nn.Module, name: str, hook: Callable[[Any, Padding], Any]) ->
                     encoder.register_forward_pre_hook(on_an_encoders_input, with_kwargs=True)
                 )
         hooks.enter_context(module.register_forward_hook(_never_compiled(on_output)))
+        _put_recorders_last(module)
         try:
             yield
         finally:
@@ -64,6 +65,14 @@ def _hooked(model: nn.Module, name: str, hook: Callable[[Any, Padding], Any]) ->
             "weights without calling it, as attention does with out_proj",
             stacklevel=5,
         )
+
+
+def _put_recorders_last(module: nn.Module) -> None:
+    """transformers leaves a hook behind to collect hidden states, which must see a patch."""
+    hooks: Any = module._forward_hooks
+    for number, hook in list(hooks.items()):
+        if str(getattr(hook, "__module__", "")).startswith("transformers."):
+            hooks.move_to_end(number)
 
 
 def _never_compiled(hook: Callable[..., Any]) -> Any:
@@ -93,6 +102,16 @@ def patch(
 ) -> Iterator[None]:
     """Replace the submodule's output with `function(output)`, cast back to its dtype and device."""
 
+    has_ended = False
+
+    def on_backward(_gradient: Tensor) -> None:
+        if has_ended:
+            warnings.warn(
+                f"gradient checkpointing runs {name!r} again, and its patch has ended: call "
+                "backward() inside the with block, or the gradients will be wrong",
+                stacklevel=2,
+            )
+
     def replace(output: Any, padding: Padding) -> Any:
         piece = picked(output, name, index)
         old = padding.added_to(piece)
@@ -103,7 +122,10 @@ def patch(
             raise ValueError(
                 f"the patch of {name!r} changed the shape {tuple(old.shape)} to {tuple(new.shape)}"
             )
+        if getattr(model, "is_gradient_checkpointing", 0) and model.training and new.requires_grad:
+            new.register_hook(on_backward)
         return with_piece(output, index, padding.taken_from(new.to(old), like=piece))
 
     with _hooked(model, name, replace):
         yield
+    has_ended = True

@@ -4,8 +4,8 @@ import copy
 import inspect
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from typing import Any, Literal
 
@@ -14,6 +14,8 @@ import torch
 from torch import Tensor, nn
 
 from discover.execution.devices import checked_device
+from discover.execution.fingerprint import fingerprint
+from discover.plumbing.memory import raise_if_out_of_memory
 from discover.plumbing.progress import progress
 from discover.subjects import loading
 from discover.subjects.subject import CannotTest
@@ -43,9 +45,16 @@ def in_evaluation(model: nn.Module) -> Iterator[None]:
 
 
 class LanguageModel:
-    """Its layers are its own `hidden_states`: the embeddings, and then each block's output."""
+    """Its layers are the embeddings, and then each block's output."""
 
-    def __init__(self, model: Any, tokenizer: Any, missing: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        model: Any,
+        tokenizer: Any,
+        missing: Sequence[str] = (),
+        origin: Mapping[str, str] | None = None,
+    ) -> None:
+        self.origin = dict(origin or {})  # Its class, revision and adapter
         self.model = (model.get_encoder() if model.config.is_encoder_decoder else model).eval()
         self.tokenizer = tokenizer
         self.missing = missing
@@ -62,13 +71,12 @@ class LanguageModel:
         checked_device(device)
         # In 16 bits a state depends on its batch, so putting it back could change an answer.
         loaded = loading.load(name, "float32" if to_answer else dtype, to_answer)
-        return cls(loaded.model.to(device), loaded.tokenizer, loaded.missing)
+        return cls(loaded.model.to(device), loaded.tokenizer, loaded.missing, loaded.origin)
 
     @cached_property
     def identity(self) -> str:
         """Tells this model's weights from any other's, for a cache."""
-        sums = [float(weight.detach().double().sum()) for weight in self.model.parameters()]
-        return f"{self.model.config.to_json_string()} {sums} {self.model.device}"
+        return fingerprint(self.model.config.to_json_string(), list(self.model.parameters()))
 
     @cached_property
     def blocks(self) -> list[str]:
@@ -119,6 +127,16 @@ class LanguageModel:
             all_ids.append(tokens.ids)
             positions.append(real[index])
         return all_ids, positions
+
+    def unknown(self, words: Iterable[str]) -> list[str]:
+        """Pick those that the tokenizer turns into its unknown token, in whole or in part."""
+        tokenizer = self.tokenizer
+        return [
+            word
+            for word in dict.fromkeys(words)
+            if tokenizer.unk_token_id in tokenizer(word, add_special_tokens=False)["input_ids"]
+            and str(tokenizer.unk_token) not in word
+        ]
 
     def states(self, sentences: Sequence[str], where: Where = -1) -> list[Array]:
         """For each layer, (sentences, d)."""
@@ -175,9 +193,9 @@ class LanguageModel:
             inputs["cache" if "cache" in takes else "past_key_values"] = cache
         inputs["input_ids"] = tokens
         try:
-            output = body(**inputs, output_hidden_states=True, return_dict=True)
-            layers: Sequence[Tensor] = list(output.hidden_states)
+            layers = self._from_the_embeddings_on(inputs)
         except Exception as error:  # Each family raises its own kinds.
+            raise_if_out_of_memory(error)
             raise ValueError(
                 f"{name} gives no hidden states for a sentence of {tokens.shape[1]} tokens. It may "
                 "be too long, have a token that the model lacks, or need more than text "
@@ -197,6 +215,20 @@ class LanguageModel:
                 else "they overflow"
             )
             raise ValueError(f"the states of {name} cannot be read: {cause}")
+        return layers
+
+    def _from_the_embeddings_on(self, inputs: dict[str, Any]) -> list[Tensor]:
+        """Mamba and RWKV begin at the first block's output, and end before and after their norm."""
+        calls: list[Any] = []
+        with ExitStack() as hooks:
+            with suppress(CannotTest):
+                first = self.model.get_submodule(self.blocks[0])
+                hooks.enter_context(first.register_forward_hook(lambda *call: calls.append(call)))
+            output = self._body(**inputs, output_hidden_states=True, return_dict=True)
+        layers = list(output.hidden_states)
+        for _, given, put_out in calls[:1]:
+            if given and layers[0] is (put_out[0] if isinstance(put_out, tuple) else put_out):
+                return [given[0], *layers[:-2], layers[-1]]
         return layers
 
     def _check_alone(self, ids: list[int], in_a_batch: Sequence[Tensor]) -> None:

@@ -1,11 +1,23 @@
 """Load a Hugging Face model as it was saved, or refuse. The hub is asked for files alone."""
 
+import hashlib
+import re
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import torch
 
+from discover.plumbing.memory import raise_if_out_of_memory
+
 WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
+LOAD_IT_YOURSELF = "load it yourself, and give the model to discover.audit_lm"
+# Older releases of transformers saved these beside the weights. None is learnt.
+CONSTANTS = re.compile(
+    r"(masked_bias|causal_mask|(attn|attention)\.bias|position_ids|inv_freq|version)$"
+)
+HEADS = re.compile(r"pooler|cls|.*head")  # They read the last states, and change none.
 
 
 @dataclass(frozen=True)
@@ -13,6 +25,7 @@ class Loaded:
     model: Any
     tokenizer: Any
     missing: list[str]  # Weights that the file lacks
+    origin: dict[str, str]  # For the page
 
 
 def load(name: str, dtype: str, to_answer: bool) -> Loaded:
@@ -23,40 +36,67 @@ def load(name: str, dtype: str, to_answer: bool) -> Loaded:
     try:
         return _load(transformers, name, dtype, to_answer)
     except Exception as error:  # Each family, file format and version raises its own kinds.
+        raise_if_out_of_memory(error)
         cause = " ".join(str(error).split())[:400] or type(error).__name__
         raise ValueError(f"cannot load the model {name!r}: {cause}") from None
 
 
-def tokenizer_of(model: Any, given: Any) -> Any:
-    """Give a loaded model's: the caller's, or else the one that was saved with it."""
-    if given is not None:
-        return given
-    try:
-        import transformers
+def as_given(model: Any, tokenizer: Any) -> Loaded:
+    """Describe a model that the caller has loaded. Its tokenizer may be the one saved with it."""
+    adapters = getattr(model, "peft_config", {})
+    if any(config.is_prompt_learning for config in adapters.values()):
+        raise ValueError("its adapter adds tokens of its own, so its states are not the text's")
+    if hasattr(model, "get_base_model"):  # peft's wrapper. The adapters are in the model itself.
+        model = model.get_base_model()
+    commit = getattr(model.config, "_commit_hash", None)
+    origin = {
+        "Class": type(model).__name__,
+        "Revision": "as the caller loaded it" + (f", from {commit}" if commit else ""),
+        "Adapter": _adapters_in_use(model, adapters) or "none",
+    }
+    if tokenizer is None:
+        try:
+            import transformers
 
-        return _tokenizer(transformers, model.name_or_path)
-    except Exception as error:  # As in `load`
-        raise ValueError(f"give tokenizer=, as none was found beside the model ({error})") from None
+            tokenizer = _tokenizer(transformers, model.name_or_path)
+        except Exception as error:  # As in `load`
+            message = f"give tokenizer=, as none was found beside the model ({error})"
+            raise ValueError(message) from None
+    return Loaded(model, tokenizer, [], origin)
 
 
-def _has(transformers: Any, name: str, file: str) -> bool:
-    found = transformers.utils.cached_file(
+def _adapters_in_use(model: Any, configs: dict[str, Any]) -> str:
+    layers = [layer for layer in model.modules() if hasattr(layer, "merged_adapters")]
+    active = {name for one in layers if not one.disable_adapters for name in one.active_adapters}
+    return ", ".join(
+        f"{name} ({type(config).__name__.removesuffix('Config')})"
+        for name, config in configs.items()
+        if name in active
+    )
+
+
+def _file(transformers: Any, name: str, file: str) -> str | None:
+    found: str | None = transformers.utils.cached_file(
         name,
         file,
         _raise_exceptions_for_missing_entries=False,
         _raise_exceptions_for_connection_errors=False,
     )
-    return found is not None
+    return found
 
 
 def _tokenizer(transformers: Any, name: str) -> Any:
     if not name:
         raise ValueError("it was never saved")
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    if tokenizer.init_kwargs.get("auto_map"):
+        raise ValueError(
+            f"its tokenizer has code of its own, which we never run: {LOAD_IT_YOURSELF}"
+        )
     # With no files, transformers makes up a tokenizer that knows no words.
     files = list(tokenizer.vocab_files_names.values())
     files = ["tokenizer.json", *files] if files else ["tokenizer_config.json"]
-    if not any(_has(transformers, name, file) for file in files):
+    if not any(_file(transformers, name, file) for file in files):
         raise ValueError("it has no tokenizer: save that into the same folder")
     return tokenizer
 
@@ -66,15 +106,21 @@ def _load(transformers: Any, name: str, dtype: str, to_answer: bool) -> Loaded:
         raise ValueError(
             f"transformers {transformers.__version__} needs a newer torch than {torch.__version__}"
         )
+    if _file(transformers, name, "adapter_config.json"):
+        raise ValueError(
+            "it has an adapter, which would be left out. With peft, save its merge_and_unload() "
+            f"into a new folder, or {LOAD_IT_YOURSELF}"
+        )
     config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+    kind = saved_as = _saved_class(transformers, config)
     # Asked first: given other weights alone, transformers would have the hub convert them.
-    if not any(_has(transformers, name, file) for file in WEIGHTS):
+    weights = next(filter(None, (_file(transformers, name, file) for file in WEIGHTS)), None)
+    if weights is None:
         raise ValueError("it has no safetensors weights, and pickled ones are never loaded")
     tokenizer = _tokenizer(transformers, name)
-    has_a_head = (
-        type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING and not config.is_encoder_decoder
-    )
-    kind = transformers.AutoModelForCausalLM if to_answer and has_a_head else transformers.AutoModel
+    has_a_head = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
+    if to_answer and has_a_head and not config.is_encoder_decoder:
+        kind = transformers.AutoModelForCausalLM
     if to_answer and getattr(config, "activation_function", None) == "gelu_new":
         config.activation_function = "gelu_pytorch_tanh"  # The same, in a quarter the time
     model, report = kind.from_pretrained(
@@ -85,11 +131,61 @@ def _load(transformers: Any, name: str, dtype: str, to_answer: bool) -> Loaded:
         trust_remote_code=False,
         output_loading_info=True,
     )
-    # transformers fills these at random. Some do not matter, such as a pooler's, and NaN shows
-    # which do: it reaches every state that depends on one.
+    _refuse_unused(model, sorted(report["unexpected_keys"]), type(model) is saved_as)
     missing = sorted(report["missing_keys"])
+    _poison(model, missing)
+    origin = {
+        "Class": type(model).__name__,
+        "Revision": _revision(name, weights),
+        "Adapter": "none",
+    }
+    return Loaded(model, tokenizer, missing, origin)
+
+
+def _saved_class(transformers: Any, config: Any) -> Any:
+    """A stock class could load the weights of another, and compute something else with them."""
+    if getattr(config, "auto_map", None):
+        raise ValueError(
+            f"it has code of its own (auto_map), which we never run: {LOAD_IT_YOURSELF}"
+        )
+    for name in (config.architectures or ())[:1]:
+        if not hasattr(transformers, name):
+            raise ValueError(f"it is a {name}, which transformers lacks: {LOAD_IT_YOURSELF}")
+        if getattr(transformers, name).config_class is type(config):
+            return getattr(transformers, name)
+    return transformers.AutoModel
+
+
+def _refuse_unused(model: Any, unused: list[str], is_as_saved: bool) -> None:
+    """In another class than the one saved, only those count that lie among the layers."""
+    parts = {part for part, _ in model.base_model.named_children()}
+    for key in unused:
+        part = key.removeprefix(f"{model.base_model_prefix}.").partition(".")[0]
+        if (
+            (is_as_saved or part in parts)
+            and not HEADS.fullmatch(part)
+            and not CONSTANTS.search(key)
+        ):
+            raise ValueError(
+                f"its file has weights that {type(model).__name__} would leave unused, such as "
+                f"{key}. Its config.json may be another model's"
+            )
+
+
+def _poison(model: Any, missing: list[str]) -> None:
+    """transformers fills missing weights at random. NaN reaches every state that needs one."""
     weights = model.state_dict(keep_vars=True)
     for weight in (weights[key] for key in missing if key in weights):
         if weight.is_floating_point():
             weight.data.fill_(torch.nan)
-    return Loaded(model, tokenizer, missing)
+
+
+def _revision(name: str, weights: str) -> str:
+    if not Path(name).is_dir():
+        return Path(weights).parent.name  # The hub's cache has a folder for each commit.
+    digest = hashlib.sha256()
+    for path in sorted(Path(name).glob("model*.safetensors")):
+        with path.open("rb") as file:
+            for block in iter(partial(file.read, 2**20), b""):
+                digest.update(block)
+    return f"weights with SHA-256 {digest.hexdigest()[:12]}"

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
@@ -170,6 +171,12 @@ def _tuples(value: Any) -> Any:
 
 
 def _check_arrays(header: _Header, bias: Array, bindings: Factors | FullRank) -> None:
+    names = {"role": _tuples(header.roles), "filler": _tuples(header.fillers)}
+    names["pair"] = bindings.codes.tolist() if isinstance(bindings, FullRank) else []
+    for kind, listed in names.items():
+        for name, count in Counter(listed).most_common(1):
+            if count > 1:
+                raise ValueError(f"it has the {kind} {name!r:.40} twice")
     if isinstance(bindings, FullRank):
         fit_together = bindings.table.shape == (len(bindings.codes), len(bias))
         if isinstance(bindings, WithFallback):

@@ -66,9 +66,9 @@ def _of_the_typical_value(
 def _of_independence(arms: Arms, unit: str) -> Iterator[str]:
     if re.search("step|epoch|checkpoint", unit):
         yield f"the {plural(unit)} of one run are not independent, as the verdict takes them to be"
-    a, b = set(arms.a.values), set(arms.b.values)
+    a = set(arms.a.values)
     # Whole numbers, such as a perfect score or a rank, do repeat.
-    if len(a) == len(b) == 1 and (a.pop() or 0) % 1:
+    if len(a) == 1 and (a.pop() or 0) % 1:
         yield f"every {unit} gave the same values, so this may be one result many times over"
 
 

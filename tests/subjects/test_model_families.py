@@ -1,6 +1,8 @@
 """Tiny random models of many families, against their own hidden states. Nothing is downloaded."""
 
+import hashlib
 import json
+import warnings
 from itertools import permutations
 
 import numpy as np
@@ -8,11 +10,15 @@ import pytest
 import safetensors.torch
 import torch
 
+import discover
 from discover.cli import main
 from discover.language.places import Locator
 from discover.language.readout import Readout
 from discover.readers.sentences import Labelled
+from discover.subjects.continuation import Continuation
 from discover.subjects.language_model import LanguageModel
+from discover.subjects.loading import as_given
+from discover.subjects.subject import CannotTest
 
 transformers = pytest.importorskip("transformers", reason="needs the extra `lm`")
 tokenizers = pytest.importorskip("tokenizers")
@@ -23,11 +29,11 @@ WORDS = ["<s>", "<pad>", "</s>", "<unk>", "sees", ".", *NOUNS]
 SENTENCES = ["cat sees dog .", "owl .", "hen sees pig ram fox .", "pig sees ram ."]
 FAMILIES = """
 albert bart bert big_bird biogpt bloom camembert codegen cohere convbert ctrl data2vec-text deberta
-deberta-v2 distilbert electra ernie esm falcon flaubert fnet gemma gemma2 gemma3_text gpt2
-gpt_bigcode gpt_neox gptj granite llama longformer m2m_100 mamba marian mbart megatron-bert mistral
-mixtral mobilebert modernbert mpnet mpt mt5 nystromformer olmo olmo2 opt pegasus persimmon phi phi3
-qwen2 qwen3 rembert roberta roformer rwkv squeezebert stablelm starcoder2 t5 xglm xlm xlm-roberta
-xlnet
+deberta-v2 distilbert electra ernie esm falcon falcon_mamba flaubert fnet gemma gemma2 gemma3_text
+gpt2 gpt_bigcode gpt_neox gptj granite llama longformer m2m_100 mamba marian mbart megatron-bert
+mistral mixtral mobilebert modernbert mpnet mpt mt5 nystromformer olmo olmo2 opt pegasus persimmon
+phi phi3 qwen2 qwen3 rembert roberta roformer rwkv squeezebert stablelm starcoder2 t5 xglm xlm
+xlm-roberta xlnet
 """
 SIZES = {
     **dict.fromkeys(["hidden_size", "d_model", "n_embd", "dim", "emb_dim", "embedding_size"], 32),
@@ -80,6 +86,8 @@ def assert_agrees(model, folder):
     assert len(ours) == 3
     for row, (tokens, place) in enumerate(zip(ids, places, strict=True)):
         own = body(input_ids=torch.tensor([tokens]), output_hidden_states=True).hidden_states
+        if model.config.model_type in ("mamba", "falcon_mamba", "mamba2", "rwkv"):
+            own = [body.get_input_embeddings()(torch.tensor([tokens])), own[0], own[-1]]
         for layer, states in zip(own, ours, strict=True):
             np.testing.assert_allclose(states[row], layer[0, place].detach(), atol=1e-4)
 
@@ -113,6 +121,30 @@ def rename_weights(folder):
     safetensors.torch.save_file(renamed, folder / "model.safetensors", {"format": "pt"})
 
 
+def drop_a_weight(folder):
+    weights = safetensors.torch.load_file(folder / "model.safetensors")
+    del weights["encoder.layer.1.output.dense.bias"]
+    safetensors.torch.save_file(weights, folder / "model.safetensors", {"format": "pt"})
+
+
+def configured(**changes):
+    def edit(folder):
+        file = folder / "config.json"
+        file.write_text(json.dumps(json.loads(file.read_text()) | changes))
+
+    return edit
+
+
+def add_an_adapter(folder):
+    (folder / "adapter_config.json").write_text('{"peft_type": "LORA"}')
+
+
+def keep_an_adapter_alone(folder):
+    add_an_adapter(folder)
+    (folder / "config.json").unlink()
+    (folder / "model.safetensors").rename(folder / "adapter_model.safetensors")
+
+
 def cut_weights_short(folder):
     file = folder / "model.safetensors"
     file.write_bytes(file.read_bytes()[:-99])
@@ -126,7 +158,13 @@ def remove_tokenizer(folder):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (rename_weights, "lacks weights"),
+        (rename_weights, "would leave unused"),
+        (drop_a_weight, "lacks weights"),
+        (configured(num_hidden_layers=1), "would leave unused, such as encoder.layer.1."),
+        (configured(auto_map={"AutoModel": "mine.Mine"}), "code of its own"),
+        (configured(architectures=["MyBert"]), "it is a MyBert"),
+        (add_an_adapter, "has an adapter"),
+        (keep_an_adapter_alone, "has an adapter"),
         (cut_weights_short, "cannot load"),
         (remove_tokenizer, "cannot load"),
     ],
@@ -146,6 +184,93 @@ def test_weights_that_no_state_needs_may_be_missing(tmp_path, audit):
     results = json.loads((tmp_path / "out/verdicts.json").read_bytes())
     assert "averaged over all tokens" in results["scope"]
     assert "cannot tell given roles and word order apart" in results["scope"]
+
+
+def test_an_encoder_that_was_saved_alone_is_audited_and_named(tmp_path, audit):
+    folder = saved(tmp_path / "model", transformers.T5EncoderModel(config("t5")))
+    assert audit(folder, "--claims", "symbols-matter")[0] == 0
+    page = (tmp_path / "out/index.html").read_text(encoding="utf-8")
+    digest = hashlib.sha256((tmp_path / "model/model.safetensors").read_bytes()).hexdigest()
+    assert "T5EncoderModel" in page
+    assert digest[:12] in page
+
+
+def test_a_loaded_adapter_is_used_and_named():
+    peft = pytest.importorskip("peft")
+    base = transformers.AutoModelForCausalLM.from_config(config("llama"))
+    without = LanguageModel(base, tokenizer()).states(SENTENCES)[-1]
+    model = peft.get_peft_model(base, peft.LoraConfig(init_lora_weights=False)).eval()
+    own = model(torch.tensor([[10, 5]]), output_hidden_states=True).hidden_states[-1][0, -1]
+    given = as_given(model, tokenizer())
+    ours = LanguageModel(given.model, given.tokenizer).states(SENTENCES)[-1]
+    np.testing.assert_allclose(ours[1], own.detach(), atol=1e-4)
+    assert not np.allclose(ours, without, atol=1e-3)
+    assert (given.origin["Class"], given.origin["Adapter"]) == (
+        "LlamaForCausalLM",
+        "default (Lora)",
+    )
+
+    tuning = peft.PromptTuningConfig(task_type="CAUSAL_LM", num_virtual_tokens=2)
+    with pytest.raises(ValueError, match="tokens of its own"):
+        as_given(peft.get_peft_model(model.unload(), tuning), tokenizer())
+
+
+def test_words_that_the_tokenizer_lacks_are_named(tmp_path, audit):
+    (tmp_path / "s.csv").write_text((tmp_path / "s.csv").read_text().replace("owl", "yak"))
+    code, said = audit(saved(tmp_path / "model", built(config("bert"))))
+    assert code == 2
+    assert "never sees them: 'yak'" in said
+
+
+@pytest.mark.parametrize("method", ["from_pretrained", "forward"])
+def test_running_out_of_memory_is_called_that(tmp_path, audit, monkeypatch, method):
+    folder = saved(tmp_path / "model", built(config("bert")))
+    monkeypatch.setattr(transformers.BertModel, method, lambda *_, **__: torch.empty(2**58))
+    code, said = audit(folder)
+    assert code == 2
+    assert "error: ran out of memory" in said
+
+
+@pytest.mark.parametrize(
+    ("family", "reason"), [("bert", "not causal"), ("gemma4_text", "more than their input states")]
+)
+def test_the_true_reason_why_states_cannot_be_replaced(family, reason):
+    if family not in transformers.CONFIG_MAPPING:
+        pytest.skip("needs a newer transformers")
+    options = {"initializer_range": 0.3}
+    if family != "bert":
+        options |= {"vocab_size_per_layer_input": 16, "hidden_size_per_layer_input": 8}
+        options["layer_types"] = ["sliding_attention", "full_attention"]
+    model = transformers.AutoModelForCausalLM.from_config(config(family, **options))
+    with pytest.raises(CannotTest, match=reason):
+        Continuation.checked(LanguageModel(model, tokenizer()), [4, 5], [6, 7, 8])
+
+
+def test_a_patch_is_seen_by_a_model_that_has_given_its_states_before():
+    model, ids = built(config("llama")), torch.tensor([[4, 5, 6]])
+    assert model(ids, output_hidden_states=True).hidden_states[1].any()
+    with discover.patch(model, "layers.0", torch.zeros_like):
+        assert not model(ids, output_hidden_states=True).hidden_states[1].any()
+
+
+def test_a_patch_under_gradient_checkpointing():
+    model, ids = built(config("llama")).train(), torch.tensor([[4, 5, 6]])
+
+    def gradient():
+        model.zero_grad()
+        with discover.patch(model, "layers.0.mlp", lambda output: 3 * output):
+            model(ids).last_hidden_state[..., 0].sum().backward()
+        return model.layers[0].mlp.up_proj.weight.grad.clone()
+
+    plain = gradient()
+    model.gradient_checkpointing_enable({"use_reentrant": False})
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "gradient checkpointing")
+        torch.testing.assert_close(gradient(), plain)
+    with discover.patch(model, "layers.0.mlp", lambda output: 3 * output):
+        loss = model(ids).last_hidden_state.sum()
+    with pytest.warns(UserWarning, match="inside the with block"):
+        loss.backward()
 
 
 @pytest.mark.parametrize("changes", [{"max_position_embeddings": 6}, {"vocab_size": 8}])

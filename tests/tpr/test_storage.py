@@ -49,6 +49,17 @@ def test_damaged_and_newer_files_are_refused(tmp_path):
         discover.load(path)
 
 
+@pytest.mark.parametrize("kind", ["role", "filler"])
+def test_a_name_that_is_saved_twice_is_refused(tmp_path, kind):
+    with safetensors.safe_open(STORED / "tpr-1-full.safetensors", "numpy") as file:
+        header = json.loads(file.metadata()["discover-tpr"])
+    header[f"{kind}s"][1] = header[f"{kind}s"][0]
+    arrays = safetensors.numpy.load_file(STORED / "tpr-1-full.safetensors")
+    safetensors.numpy.save_file(arrays, tmp_path / "tpr", {"discover-tpr": json.dumps(header)})
+    with pytest.raises(ValueError, match=f"has the {kind} .* twice"):
+        discover.load(tmp_path / "tpr")
+
+
 @pytest.mark.parametrize("name", ["tpr-1-full", "tpr-1-low", "tpr-3-completed", "tpr-4-sites"])
 def test_stored_tprs_still_open(name):
     # Each was fitted to the sum of (i + 1) * symbol over positions i, and its negative.
