@@ -1,4 +1,4 @@
-"""Binary files: .npy, .npz, safetensors and Parquet. Nothing is unpickled."""
+"""Binary files: .npy, .npz and safetensors. Nothing is unpickled."""
 
 import math
 import tokenize
@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-import pandas as pd
 import safetensors
 
 from discover.readers.columns import NOT_A_STATE, STATE_NAME
@@ -26,11 +25,11 @@ def _matrix_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
         shape = (shape[0] * shape[1], shape[2])
     if len(shape) != 2 or 0 in shape:
         raise ValueError(f"the states must have the shape (rows, d), not {shape}")
-    _check_size(math.prod(shape))
+    check_size(math.prod(shape))
     return shape
 
 
-def _check_size(numbers: int) -> None:
+def check_size(numbers: int) -> None:
     if numbers > MAX_NUMBERS:
         raise ValueError(
             f"{numbers:,} numbers are over the limit of {MAX_NUMBERS:,}: "
@@ -110,30 +109,3 @@ def read_array(path: Path, reading: Reading) -> Array:
             row = batch.start + int(finite.argmin())
             raise ValueError(f"{path}, row {row} (counting from 0): a value is NaN or infinite")
     return states
-
-
-def is_parquet(path: Path) -> bool:
-    return path.suffix.lower() in (".parquet", ".pq")
-
-
-def read_parquet(path: Path) -> pd.DataFrame:
-    """With its rows numbered from 1."""
-    from pyarrow import ArrowException, parquet
-
-    try:
-        stored = parquet.read_metadata(path)
-        groups = map(stored.row_group, range(stored.num_row_groups))
-        _check_size(sum(g.column(i).num_values for g in groups for i in range(g.num_columns)))
-        frame = pd.read_parquet(path)
-        if frame.empty:
-            raise ValueError("it has no rows")
-    except (ValueError, ArrowException) as error:
-        raise ValueError(f"cannot read {path}: {error}") from None
-    index = frame.index
-    frame = frame.reset_index(
-        drop=index.name in frame or (index.dtype.kind in "iu" and not index.name)
-    )
-    frame = (
-        frame.astype(object).where(frame.notna(), None) if frame.isna().any(axis=None) else frame
-    )
-    return frame.set_axis(range(1, len(frame) + 1))

@@ -2,19 +2,35 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
+from typing import Any
+
+from discover.plumbing.plain import plain
+from discover.readers.text import composed
 
 NUMBER = re.compile(r"[-+−]?([0-9]+([.,][0-9]+)*[.,]?|[.,][0-9]+)([eE][-+−]?[0-9]+)?")
 # These mark a column as numeric, so that they are reported instead of being taken for text.
 MISSING = re.compile(r"[-+]?(nan|inf|infinity)|#?n/?a|null|none|\.\.\.", re.IGNORECASE)
 QUOTED = r"""'(?:[^'\\]|\\[^xuUN]|\\x\w\w|\\u\w{4})*'|"(?:[^"\\]|\\[^xuUN]|\\x\w\w|\\u\w{4})*\""""
-ITEM = re.compile(rf"{QUOTED}|[^\s,\[\](){{}}]+")
+ITEM = re.compile(rf"b?(?:{QUOTED})|[^\s,\[\](){{}}]+")
 SCALAR = re.compile(rf"\b(?:np\.\w+|tensor)\(({QUOTED}|[^\s,()\[]+)(?:,[^()]*)?\)")
 # "[ 1 2 ]", with a space on both sides, is four symbols.
 LISTED = re.compile(
     rf"(?!. .* .$)(?:[\w.]+\()?[\[({{]+((?:{QUOTED}|[^\[\](){{}}'\"])*)[\])}}]+(?:,[^\[\]]*\))?",
     re.DOTALL,
 )
+
+
+def decoded(value: Any) -> Any:
+    """Bytes are text, also as a CSV prints them: b'cat'."""
+    if isinstance(value, str) and value[:1] == "b" and re.fullmatch(f"b(?:{QUOTED})", value):
+        value = ast.literal_eval(value) if value.isascii() else value
+    return plain(value) if isinstance(value, bytes) else value
+
+
+def as_text(value: Any) -> str:
+    """Print a typed value as a CSV would have it."""
+    return "" if value is None else composed(str(plain(decoded(value))))
 
 
 def _items(field: str) -> list[str] | None:
@@ -24,9 +40,9 @@ def _items(field: str) -> list[str] | None:
     return found and ITEM.findall(found[1])
 
 
-def symbols(fields: Sequence[str]) -> list[tuple[str, ...]]:
+def symbols(values: Iterable[Any]) -> list[tuple[str, ...]]:
     """Symbols always stay text. Brackets and commas can be symbols too, so all rows must agree."""
-    fields = [field.strip() for field in fields]
+    fields = [as_text(value).strip() for value in values]
     listed = list(map(_items, fields))
     is_one = (
         len(field.split()) == 1 and field[0] not in "[({" for field in fields
@@ -40,7 +56,7 @@ def symbols(fields: Sequence[str]) -> list[tuple[str, ...]]:
         if any("..." in row for row in rows):
             raise ValueError("a sequence was cut short with '...' when it was printed")
         return [
-            tuple(ast.literal_eval(i) if re.fullmatch(QUOTED, i) else i for i in row)
+            tuple(ast.literal_eval(i) if re.fullmatch(QUOTED, i) else decoded(i) for i in row)
             for row in rows
         ]
     for mark in ",;|":

@@ -1,6 +1,8 @@
 """The questions that a row asks of its sentence, and the choices of answer."""
 
 import ast
+import json
+from contextlib import suppress
 from typing import Any
 
 from discover.plumbing.plain import plain
@@ -10,15 +12,16 @@ from discover.subjects.prompts import Question
 FIELDS = ("question", "answer", "choices")
 
 
-def listed_in(value: Any) -> list[Any] | None:
-    """Give a field's list, which a table holds as text. Any other value has none."""
-    value = plain(value)
-    if isinstance(value, str) and value.lstrip().startswith("["):
+def literal(value: Any) -> Any:
+    """Give a field's list or dict, which a CSV holds as text. Any other value stays as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
         try:
-            value = ast.literal_eval(value.strip())
-        except (SyntaxError, ValueError, RecursionError):
-            raise ValueError(f"cannot read {value!r:.60} as a list") from None
-    return value if isinstance(value, list) else None
+            return ast.literal_eval(value.strip())
+        except (SyntaxError, TypeError, ValueError, RecursionError):
+            raise ValueError(f"cannot read {value!r:.60} as a list or a dict") from None
+    return plain(value)
 
 
 def checked(text: Any, answer: Any, choices: Any) -> Question:

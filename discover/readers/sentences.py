@@ -1,5 +1,6 @@
-"""Sentences labelled with roles: a table with a column per role, or JSON lines."""
+"""Sentences labelled with roles: a table with a column per role, or with a column of roles."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,18 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from discover.plumbing.plain import plain
-from discover.readers.arrays import is_parquet, read_parquet
 from discover.readers.columns import INDEX_NAME
-from discover.readers.questions import checked, listed_in, questions_of
-from discover.readers.text import (
-    Reading,
-    composed,
-    delimiters,
-    is_json,
-    read_fields,
-    read_json_lines,
-    read_text,
-)
+from discover.readers.frames import open_table
+from discover.readers.printed import decoded
+from discover.readers.questions import checked, literal, questions_of
+from discover.readers.text import Reading, composed
 from discover.subjects.prompts import Question
 from discover.subjects.words import LETTER, Span, occurrences
 
@@ -28,6 +22,9 @@ TEXT_NAMES = ("sentence", "text")
 ANSWER = "answer"
 LISTS = ("questions", "choices")
 ABSENT = re.compile(r"#?N/?A|<NA>|nan|null|none|-|", re.IGNORECASE)
+NO_VALUE = re.compile(r"#?N/?A|<NA>|NaN|nan|NULL")
+# Of a sentence's last letter and its answer: a space would stand between them.
+NEW_WORD = re.compile(rf"""[^\s(\[{{“‘](?:{LETTER}|[$#<(\[“+-])""")
 MAX_LINES = 2_000_000
 Records = dict[int, dict[str, Any]]  # By line
 
@@ -63,38 +60,8 @@ def _key(names: Iterable[str], *wanted: str) -> str | None:
     return next((name for one in wanted for name in names if name.lower() == one), None)
 
 
-def _header(path: Path, text: str) -> tuple[int, str, list[str]]:
-    """Its line, its delimiter and its names."""
-    head = "\n".join(text.split("\n", 20)[:20])
-    found = []
-    for delimiter in delimiters(head):
-        for line, *row in read_fields(path, head, delimiter).itertuples():
-            names = [name.removeprefix("# ").strip() for name in row]  # numpy writes a #.
-            if sum(map(bool, names)) > 1 and _key(names, *TEXT_NAMES):
-                width = max(place for place, name in enumerate(names, start=1) if name)
-                found.append((line, delimiter, names[:width]))
-        if found and found[-1][0] == 1:  # No other could come earlier, and some cannot be parsed.
-            break
-    if not found:
-        raise ValueError(f"{path} needs a header with a column 'sentence', and one for each role")
-    return min(found, key=lambda header: header[0])
-
-
-def _from_table(path: Path, text: str) -> Records:
-    start, delimiter, names = _header(path, text)
-    if len(set(filter(None, names))) < sum(map(bool, names)):
-        raise ValueError(f"{path}, line {start}: two columns have the same name")
-    fields = read_fields(path, text, delimiter).loc[start + 1 :]
-    rows = {line: list(map(str.strip, row)) for line, *row in fields.itertuples()}
-    if all(row[0].isdecimal() and any(row[len(names) :]) for row in rows.values()):
-        names = ["", *names]  # R leaves the index column out of its header.
-    for line in (line for line, row in rows.items() if any(row[len(names) :])):
-        raise ValueError(
-            f"{path}, line {line}: more fields than the header's {len(names)}. "
-            f"Quote a sentence that contains {delimiter!r}"
-        )
-    rows = {line: row for line, row in rows.items() if any(row) and row[: len(names)] != names}
-    return {line: dict(zip(names, row, strict=False)) for line, row in rows.items()}
+def _cell(value: Any) -> Any:
+    return None if isinstance(value, float) and math.isnan(value) else decoded(value)
 
 
 def _labelled(line: int, record: dict[str, Any]) -> Labelled:
@@ -102,7 +69,7 @@ def _labelled(line: int, record: dict[str, Any]) -> Labelled:
     text = record.pop(_key(record, *TEXT_NAMES) or "", None)
     if not isinstance(text, str) or not text.strip():
         raise ValueError('needs a "sentence"')
-    roles = plain(record.pop("roles")) if isinstance(record.get("roles"), dict) else None
+    roles = literal(record.pop("roles")) if isinstance(literal(record.get("roles")), dict) else None
     questions, choices = (_list(record, name, roles is not None) for name in LISTS)
     if roles is None:
         sentence = _with_roles(line, text, plain(record), are_named=False)
@@ -122,7 +89,8 @@ def _labelled(line: int, record: dict[str, Any]) -> Labelled:
 def _list(record: dict[str, Any], name: str, is_reserved: bool) -> list[Any] | None:
     """Take it out of the record. Among a table's columns, one of that name may be a role."""
     key = _key(record, name) or ""
-    found = listed_in(record.get(key))
+    found = literal(record.get(key))
+    found = found if isinstance(found, list) else None
     if found is None and is_reserved and record.get(key) is not None:
         raise ValueError(f'"{name}" must be a list, not {record[key]!r:.40}')
     if found is not None or is_reserved:
@@ -150,9 +118,12 @@ def _with_roles(line: int, text: str, roles: dict[str, Any], are_named: bool) ->
                 fillers[role] = composed(text[start:end])
             case list() | dict() if are_named:
                 raise ValueError(f"{role} must be a word, a span such as [4, 8], or null")
+            case _ if value is not None and role.lower() == ANSWER and not are_named:
+                fillers |= {role: composed(str(value))} if value != "" else {}
             case _ if value is not None:
-                word = composed(f"{value:g}" if isinstance(value, float) else str(value))
-                word = word if role.lower() == ANSWER else word.strip()
+                word = composed(str(value)).strip()
+                # pandas makes floats of whole numbers where their column has a gap.
+                word = word if word in text else re.sub(r"^(-?\d+)\.0$", r"\1", word)
                 if not ABSENT.fullmatch(word) or word in re.findall(r"[\w/-]+", text):
                     fillers[role] = word
         if feature and role in fillers:
@@ -171,11 +142,25 @@ def _is_a_roles_word(sentence: Labelled) -> bool:
     return is_in_the_text and not is_an_answer
 
 
-def _with_its_answer(sentence: Labelled, is_trimmed: bool) -> Labelled:
-    """From among its roles. A table's fields are trimmed of their spaces."""
-    fillers = dict(sentence.fillers)
-    answer = fillers.pop(_key(fillers, ANSWER) or "", None)
-    return replace(sentence, fillers=fillers, answer=answer and " " * is_trimmed + answer)
+def _with_answers(sentences: list[Labelled], source: object, reading: Reading) -> list[Labelled]:
+    """Take the answers from among the roles. Bare words get the space that a word needs."""
+    answers = [one.fillers.pop(_key(one.fillers, ANSWER) or "", None) for one in sentences]
+    are_bare = not any(answer[0].isspace() for answer in filter(None, answers))
+    found = []
+    for sentence, answer in zip(sentences, answers, strict=True):
+        if answer and NO_VALUE.fullmatch(answer) and are_bare:
+            raise ValueError(
+                f"{source}, line {sentence.line}: the answer {answer!r} may mean that there is "
+                "none. Leave the field empty, or give every answer its leading space"
+            )
+        space = " " * bool(are_bare and answer and NEW_WORD.match(sentence.text[-1] + answer))
+        choices = sentence.choices and [f"{space}{one}" for one in sentence.choices]
+        if answer not in (sentence.choices or ()):
+            choices = sentence.choices
+        found.append(replace(sentence, answer=answer and space + answer, choices=choices))
+    if [sentence.answer for sentence in found] != answers:
+        reading.notes.append(f"{source}: no answer begins with a space, so words were given one")
+    return found
 
 
 def _is_a_role(name: str, sentences: list[Labelled]) -> bool:
@@ -206,34 +191,30 @@ def _roles(path: object, sentences: list[Labelled], are_named: bool, reading: Re
 
 def read_sentences(path: Path, reading: Reading | None = None) -> list[Labelled]:
     reading = reading or Reading()
-    text = "" if is_parquet(path) else read_text(path, reading)
-    is_named_json = path.suffix.lower() in (".json", ".jsonl")
-    is_a_table = not (is_named_json or is_json(text) or text.lstrip()[:1] in ("", "{"))
-    if text.count("\n") > MAX_LINES:
+    table = open_table(path, reading, TEXT_NAMES)
+    if len(table.lines) > MAX_LINES:
         raise ValueError(f"{path} is over the limit of {MAX_LINES:,} lines")
-    if text:
-        records = _from_table(path, text) if is_a_table else read_json_lines(path, text)
-    else:
-        records = read_parquet(path).rename(columns=str).to_dict("index")
-    if not records:
-        raise ValueError(f"{path} has a header, but no sentences")
-    return sentences_of(records, path, reading, is_a_table)
+    places = {name: place for place, name in enumerate(table.names) if name}  # An index has none.
+    if len(places) < sum(map(bool, table.names)):
+        raise ValueError(f"{path}: two columns have the same name")
+    rows = zip(table.lines, *map(table.values, places.values()), strict=True)
+    records = {line: dict(zip(places, row, strict=True)) for line, *row in rows}
+    return sentences_of(records, path, reading)
 
 
-def sentences_of(
-    records: Records, source: object, reading: Reading, is_a_table: bool = False
-) -> list[Labelled]:
+def sentences_of(records: Records, source: object, reading: Reading) -> list[Labelled]:
     """Interpret a file's records, or a caller's. `source` names them in messages."""
-    are_named = any(isinstance(record.get("roles"), dict) for record in records.values())
+    are_named = False
     sentences = []
     unread: dict[str, Any] = {}
     for line, record in records.items():
-        left = dict(record)
         with _on_line(source, line):
+            left = {str(name): _cell(value) for name, value in record.items()}
+            are_named |= isinstance(literal(left.get("roles")), dict)
             sentences.append(_labelled(line, left))
         unread |= left
     if not are_named and not all(map(_is_a_roles_word, sentences)):
-        sentences = [_with_its_answer(sentence, is_a_table) for sentence in sentences]
+        sentences = _with_answers(sentences, source, reading)
 
     roles = _roles(source, sentences, are_named, reading)
     for sentence in sentences:

@@ -11,6 +11,7 @@ from typing import Any
 
 import chardet
 import pandas as pd
+from pandas.io.common import get_handle
 
 MAX_TEXT_BYTES = 512 * 2**20
 MAX_FIELDS = 2**27
@@ -36,8 +37,12 @@ class Reading:
 
 
 def read_text(path: Path, reading: Reading) -> str:
-    with path.open("rb") as file:
-        data = b"" if path.stat().st_size > MAX_TEXT_BYTES else file.read(MAX_TEXT_BYTES + 1)
+    try:
+        with get_handle(path, "rb", compression="infer", is_text=False) as opened:
+            is_small = path.stat().st_size <= MAX_TEXT_BYTES
+            data = opened.handle.read(MAX_TEXT_BYTES + 1) if is_small else b""
+    except Exception as error:  # Each kind of archive raises its own.
+        raise ValueError(f"cannot read {path}: {getattr(error, 'strerror', 0) or error}") from None
     if max(path.stat().st_size, len(data)) > MAX_TEXT_BYTES:
         raise ValueError(f"{path} is over the limit of 512 MiB for text: save it as Parquet")
     encoding = reading.encoding or _detect(data, max_bytes=len(data) + 1)["encoding"] or "ascii"
@@ -55,7 +60,8 @@ def read_text(path: Path, reading: Reading) -> str:
         reading.notes.append(f"{path}: read as {encoding}. If that is wrong, give --encoding")
     if not text.strip():
         raise ValueError(f"{path} is empty")
-    return re.sub(r"\r+\n?", "\n", text)
+    # Where lines end in a bare newline, a carriage return is somebody's text.
+    return re.sub(r"\r+\n?", "\n", text) if re.match(r"[^\n]*\r", text) else text
 
 
 def _is_garbled(text: str) -> bool:
@@ -94,34 +100,31 @@ def delimiters(text: str) -> list[str]:
     return [mark for mark in DELIMITERS if mark in text and (mark != " " or text[0] == '"')]
 
 
-def read_lines(path: Path, reading: Reading) -> dict[int, str]:
-    """The lines that are not blank, by number."""
-    lines = enumerate(composed(read_text(path, reading)).split("\n"), start=1)
-    return {number: line.strip() for number, line in lines if line.strip()}
-
-
-def _with_stray_quotes_quoted(text: str, delimiter: str) -> str:
+def _with_stray_quotes_quoted(text: str, delimiter: str, as_it_is: bool) -> str:
     """A quotation mark may be a symbol, or open a speech. pandas would read on to the next one."""
     d = re.escape(delimiter)
-    inside = '[^"\t]*' if delimiter == "\t" else '[^"]*'
-    opening = '"(?! )' if delimiter == "\t" else '"'
-    quoted = rf'{opening}{inside}(?:""{inside})*" *(?={d}|$)'
-    fields = re.compile(rf'(?:^|(?<={d})) *(?:{quoted}|(?P<stray>"[^{d}\n]*))', re.MULTILINE)
+    insides = ['[^"]*'] if delimiter != "\t" else ['[^"\t]*', *['[^"\n]*'] * as_it_is]
+    opening = '"(?! )' if delimiter == "\t" and not as_it_is else '"'
+    quoted = "|".join(rf'{opening}{one}(?:""{one})*" *(?={d}|\r?$)' for one in insides)
+    fields = re.compile(rf'(?:^|(?<={d})) *(?:{quoted}|(?P<stray>"[^{d}\r\n]*))', re.MULTILINE)
     return fields.sub(
-        lambda m: '"{}"'.format(m["stray"].replace('"', '""')) if m["stray"] else m[0], text
+        lambda m: '"{}"'.format(m["stray"].replace('"', '""')) if m["stray"] else m[0].strip(" "),
+        text,
     )
 
 
-def read_fields(path: Path, text: str, delimiter: str) -> pd.DataFrame:
-    """Every field as text, indexed by line number, without empty rows or empty last columns."""
+def read_fields(path: Path, text: str, delimiter: str, as_it_is: bool = False) -> pd.DataFrame:
+    """Every field as text, indexed by line number, without empty rows or empty last columns.
+
+    Spaces after a delimiter are skipped, unless the text is to stay `as_it_is`.
+    """
     if text.startswith('"') and re.search(r'\\"[^,;\t\n]', text):  # As R escapes a quotation mark
         text = text.replace('\\"', '""')
-    text = composed(text)
     counts = [line.count(delimiter) for line in re.sub(r'"[^"\n]*"', "", text).split("\n")]
     width = max(counts) + 9  # A row may go on after a field of several lines.
     if width * len(counts) > MAX_FIELDS:
         raise ValueError(f"{path} is over the limit of {MAX_FIELDS:,} fields")
-    text = _with_stray_quotes_quoted(text, delimiter) if '"' in text else text
+    text = _with_stray_quotes_quoted(text, delimiter, as_it_is) if '"' in text else text
     try:
         frame = pd.read_csv(
             io.BytesIO(text.encode()),
@@ -130,7 +133,7 @@ def read_fields(path: Path, text: str, delimiter: str) -> pd.DataFrame:
             dtype=object,
             na_filter=False,
             skip_blank_lines=False,
-            skipinitialspace=True,
+            skipinitialspace=not as_it_is,
             low_memory=False,
         )
     except pd.errors.ParserError as error:
