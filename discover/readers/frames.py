@@ -3,15 +3,16 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from discover.readers.arrays import check_size
 from discover.readers.layout import read_body
 from discover.readers.text import MAX_FIELDS, Reading, composed, is_json, read_json_lines, read_text
 
 ARROW_FORMATS = {".parquet": "parquet", ".pq": "parquet", ".feather": "ipc", ".arrow": "ipc"}
-ROWS_PER_PIECE = 2048
 
 
 @dataclass(frozen=True)
@@ -48,43 +49,54 @@ def open_table(path: Path, reading: Reading, header_has: Sequence[str] = ()) -> 
 
 def _from_arrow(path: Path) -> Table:
     """A column is read a piece at a time: pyarrow takes several times its size for all of it."""
-    from pyarrow import ArrowException, dataset, types
+    from pyarrow import ArrowException, dataset, feather, parquet, types
 
     files = [str(file) for file in path.rglob("[!._]*") if file.suffix in (".parquet", ".pq")]
     files.sort(key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(20), file))
     if path.is_dir() and not files:
         raise ValueError(f"{path} is a folder with no Parquet files")
     kind = ARROW_FORMATS.get(path.suffix.lower(), "parquet")
-    if kind == "parquet":
-        options = dataset.ParquetFragmentScanOptions(use_buffered_stream=True, pre_buffer=False)
-        kind = dataset.ParquetFileFormat(default_fragment_scan_options=options)
     try:
         folders = {"partitioning": "hive", "partition_base_dir": str(path)} if files else {}
         stored = dataset.dataset(files or path, format=kind, **folders)
-        if not (count := stored.count_rows()):
-            raise ValueError("it has no rows")
-        if len({frozenset(part.physical_schema.names) for part in stored.get_fragments()}) > 1:
-            raise ValueError("its files do not have the same columns")
+        schema, parts, count = stored.schema, list(stored.get_fragments()), stored.count_rows()
+        if not count or len({frozenset(part.physical_schema.names) for part in parts}) > 1:
+            raise ValueError(
+                "its files do not have the same columns" if count else "it has no rows"
+            )
+        check_size(count * sum(types.is_floating(field.type) for field in schema) or count)
+        whole = feather.read_table(path, memory_map=True) if kind == "ipc" else None
     except (ValueError, OSError, ArrowException) as error:
         raise ValueError(f"cannot read {path}: {error}") from None
 
     # pandas stores its index last, and writes it first in a CSV.
-    index = (stored.schema.pandas_metadata or {}).get("index_columns", [])
-    fields = sorted(stored.schema, key=lambda field: field.name not in index)
-    names = {field.name: re.sub(r"^__index_level_\d+__$", "", field.name) for field in fields}
-    keys = [field.name for field in fields if names[field.name] or not types.is_integer(field.type)]
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    names = {field.name: re.sub(r"^__index_level_\d+__$", "", field.name) for field in schema}
+    fields = [field for field in schema if names[field.name] or not types.is_integer(field.type)]
+    fields.sort(key=lambda field: field.name not in index)
+    opened = lru_cache(partial(parquet.ParquetFile, buffer_size=2**16, pre_buffer=False))
+
+    def arrays(name: str, rows: int) -> Iterator[Any]:
+        if whole is not None:
+            yield from whole[name].chunks
+        elif parts[0].physical_schema.get_field_index(name) < 0:  # It is in the folders' names.
+            yield from stored.to_table([name])[name].chunks
+        else:
+            for part in parts:
+                yield from (
+                    batch[0] for batch in opened(part.path).iter_batches(rows, None, [name])
+                )
 
     def pieces(place: int) -> Iterator[Sequence[Any]]:
-        leaf = stored.schema.field(keys[place]).type
+        leaf = fields[place].type
         while hasattr(leaf, "value_field"):
             leaf = leaf.value_type
-        slowly = {"batch_readahead": 0, "fragment_readahead": 0, "use_threads": False}
-        size = ROWS_PER_PIECE if leaf != stored.schema.field(keys[place]).type else 2**20
         try:
-            for batch in stored.to_batches(columns=[keys[place]], batch_size=size, **slowly):
-                is_plain = types.is_floating(leaf) and not batch[0].null_count
-                yield batch[0].to_numpy(zero_copy_only=False) if is_plain else batch[0].to_pylist()
+            for array in arrays(fields[place].name, 2**16 if leaf == fields[place].type else 2**8):
+                is_plain = types.is_floating(leaf) and not array.null_count
+                yield array.to_numpy(zero_copy_only=False) if is_plain else array.to_pylist()
         except (OSError, ArrowException) as error:
             raise ValueError(f"cannot read {path}: {error}") from None
 
-    return Table(f"{path}, row", range(1, count + 1), [composed(names[k]) for k in keys], pieces)
+    shown = [composed(names[field.name]) for field in fields]
+    return Table(f"{path}, row", range(1, count + 1), shown, pieces)

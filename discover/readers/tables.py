@@ -97,7 +97,6 @@ def _refuse_a_stack(table: Table, sequences: Sequences, unused: Iterable[Column]
 def read_table(path: Path, reading: Reading) -> tuple[Sequences, Array, dict[str, Sequences]]:
     """The sequences, the states, and the columns of roles that were asked for."""
     table = open_table(path, reading)
-    check_size(len(table.lines))
     columns = [
         Column.of(place, name, list(map(as_text, islice(table.values(place), SAMPLE))))
         for place, name in enumerate(table.names)
