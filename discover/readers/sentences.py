@@ -25,6 +25,7 @@ ABSENT = re.compile(r"#?N/?A|<NA>|nan|null|none|-|", re.IGNORECASE)
 NO_VALUE = re.compile(r"#?N/?A|<NA>|NaN|nan|NULL")
 # Of a sentence's last letter and its answer: a space would stand between them.
 NEW_WORD = re.compile(rf"""[^\s(\[{{“‘](?:{LETTER}|[$#<(\[“+-])""")
+ODD_SPACE = re.compile(r"\A | \Z|\xa0")
 MAX_LINES = 2_000_000
 Records = dict[int, dict[str, Any]]  # By line
 
@@ -228,6 +229,11 @@ def sentences_of(records: Records, source: object, reading: Reading) -> list[Lab
         reading.notes.append(
             f"{source}, line {sentence.line}: a question or an answer is joined to the text "
             "before it with no space. If a word begins there, give it its leading space"
+        )
+    for sentence in islice((one for one in sentences if ODD_SPACE.search(one.text)), 1):
+        reading.notes.append(
+            f"{source}, line {sentence.line}: the sentence has a space at one end, or one that "
+            "does not break. The model reads it as it is"
         )
     return sentences
 

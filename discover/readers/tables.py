@@ -97,10 +97,10 @@ def _refuse_a_stack(table: Table, sequences: Sequences, unused: Iterable[Column]
 def read_table(path: Path, reading: Reading) -> tuple[Sequences, Array, dict[str, Sequences]]:
     """The sequences, the states, and the columns of roles that were asked for."""
     table = open_table(path, reading)
-    columns = [
+    columns = [  # An empty one is left out, unless it is numbered as a dimension is.
         Column.of(place, name, list(map(as_text, islice(table.values(place), SAMPLE))))
         for place, name in enumerate(table.names)
-        if any(value is not None for value in table.values(place))
+        if (name or "")[-1:].isdecimal() or any(v is not None for v in table.values(place))
     ]
     try:
         of_roles = named_columns(columns, reading.role_columns, "--role-columns")

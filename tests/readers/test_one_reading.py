@@ -151,6 +151,13 @@ def test_a_table_that_was_typed_with_padding(tmp_path):
     assert sentences(tmp_path / "s.csv") == [("Ann, then", {"who": "Ann"}, " ran")]
 
 
+def test_a_space_at_the_end_is_kept_and_pointed_out(tmp_path):
+    (tmp_path / "s.csv").write_text("sentence,who\nAnn ran ,Ann\n")
+    reading = Reading()
+    assert read_sentences(tmp_path / "s.csv", reading)[0].text == "Ann ran "
+    assert "line 2: the sentence has a space at one end" in reading.notes[-1]
+
+
 RNG = np.random.default_rng(1000)
 TOKENS = RNG.integers(4, size=(12, 3))
 ROWS = [tuple("abcd"[token] for token in row[: 1 + n % 3]) for n, row in enumerate(TOKENS)]
@@ -179,6 +186,11 @@ IN_COLUMNS = {f"tok{n}": column for n, column in enumerate(TOKENS.T)}
 def test_a_column_in_doubt_is_named(tmp_path, frame, column):
     for cause in readings(frame, tmp_path, vectors).values():
         assert f"({column})" in cause
+
+
+def test_a_dimension_with_no_values_is_refused(tmp_path):
+    for cause in readings(wide().assign(d2=np.nan), tmp_path, vectors).values():
+        assert "is not a finite number" in cause
 
 
 def test_words_may_name_the_dimensions(tmp_path):
