@@ -90,8 +90,8 @@ def _labelled(line: int, record: dict[str, Any]) -> Labelled:
 def _list(record: dict[str, Any], name: str, is_reserved: bool) -> list[Any] | None:
     """Take it out of the record. Among a table's columns, one of that name may be a role."""
     key = _key(record, name) or ""
-    found = literal(record.get(key))
-    found = found if isinstance(found, list) else None
+    value = literal(record.get(key))
+    found = value if isinstance(value, list) else None
     if found is None and is_reserved and record.get(key) is not None:
         raise ValueError(f'"{name}" must be a list, not {record[key]!r:.40}')
     if found is not None or is_reserved:
