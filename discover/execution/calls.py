@@ -1,21 +1,22 @@
 """One call of a user's function, here or in a worker that must do as this process would."""
 
+import io
 import multiprocessing
 import os
 import pickle
-import random
 import sys
-import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
 
 from discover.execution.alterations import alterations
-from discover.execution.fingerprint import fingerprint
+from discover.execution.fingerprint import Fingerprint, examine, fingerprint, held_in
+from discover.execution.generators import unseeded_draws
 from discover.execution.libraries import is_library
 from discover.execution.reads import Touched, watching
 
@@ -23,11 +24,18 @@ Function = Callable[..., object]
 THREAD_LIMITS = ("_NUM_THREADS", "_MAXIMUM_THREADS")  # joblib gives each worker its share.
 
 
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        """torch.backends.cudnn is a module of a class of its own, which cloudpickle refuses."""
+        if type(value) is not ModuleType and issubclass(type(value), ModuleType):
+            return import_module, (value.__name__,)
+        return super().reducer_override(value)
+
+
 @dataclass(frozen=True)
 class Made:
     result: bytes  # A pickle
     touched: Touched
-    began: float
 
 
 @dataclass(frozen=True)
@@ -47,15 +55,14 @@ class Call:
         ]
         return f"{self.name}({', '.join(map(str, values)):.40})"
 
-    def digest(self) -> str:
-        return fingerprint(self.function, sorted(self.arguments.items()))
+    def examined(self) -> Fingerprint:
+        return examine(self.function, sorted(self.arguments.items()))
 
-    def run(self, seed: int) -> Made:
-        began = time.time()
-        with watching() as touched:
+    def run(self, seed: int, paths: Iterable[str]) -> Made:
+        with watching(paths) as touched:
             result = self.function(seed, **self.arguments)
         try:
-            return Made(bytes(cloudpickle.dumps(result)), touched, began)
+            return Made(bytes(cloudpickle.dumps(result)), touched)
         except (TypeError, pickle.PicklingError) as error:
             raise ValueError(f"the result of seed {seed} cannot be kept: {error}") from None
 
@@ -67,7 +74,9 @@ class Call:
         if by_value:
             cloudpickle.register_pickle_by_value(home)
         try:
-            return bytes(cloudpickle.dumps(self))
+            file = io.BytesIO()
+            _Pickler(file).dump(self)
+            return file.getvalue()
         finally:
             if by_value:
                 cloudpickle.unregister_pickle_by_value(home)
@@ -104,11 +113,12 @@ class SentCall:
     pickled: bytes
     digest: str
     altered: dict[str, str]  # The digest of each alteration
+    cached: set[str]  # The digests of what tests have put into cached functions
     process: Process
 
     @classmethod
-    def of(cls, call: Call, altered: Mapping[str, object]) -> "SentCall":
-        return cls(call.pickled(), call.digest(), _digests(altered), Process.now())
+    def of(cls, call: Call, altered: Mapping[str, object], cached: set[str]) -> "SentCall":
+        return cls(call.pickled(), call.examined().digest, _digests(altered), cached, Process.now())
 
     def run(self, seed: int) -> Made | str:
         """Give the result, or else say why it may not be what the test's process would get."""
@@ -127,53 +137,22 @@ class SentCall:
         call: Call = pickle.loads(self.pickled)
         for name, _ in sorted(_digests(alterations()).items() ^ self.altered.items()):
             return f"other processes would not see the same change to {name}"
-        if call.digest() != self.digest:
+        before = call.examined()
+        if before.digest != self.digest:
             return (
                 "other processes would not see the same code or globals. "
                 "Give what the test sets as arguments instead"
             )
-        with _unseeded_draws() as libraries:
-            made = call.run(seed)
+        with unseeded_draws() as libraries:
+            made = call.run(seed, before.paths)
         for library in libraries:
-            return f"it draws from the global generator of {library} without seeding it"
-        if call.digest() != self.digest:
+            return f"it draws from the global generator of {library} without seeding it first"
+        if self.cached and not self.cached <= held_in(before.caches):
+            return "a cached function holds a value here that other processes do not get"
+        if call.examined().digest != self.digest:
             return "it changes a global or an argument, so each seed depends on those before"
         return made
 
 
 def _digests(altered: Mapping[str, object]) -> dict[str, str]:
     return {name: fingerprint(value) for name, value in altered.items()}
-
-
-@contextmanager
-def _unseeded_draws() -> Iterator[list[str]]:
-    """Yield a list that gains the libraries whose generator was used and was not seeded.
-
-    Each is started afresh, with a mark that seeding removes.
-    """
-    watches = {"random": _watch_python, "numpy.random": _watch_numpy, "torch": _watch_torch}
-    checks = {
-        name: watch(sys.modules[name]) for name, watch in watches.items() if name in sys.modules
-    }
-    libraries: list[str] = []
-    yield libraries
-    libraries += [name for name, drew_unseeded in checks.items() if drew_unseeded()]
-
-
-def _watch_python(module: Any) -> Callable[[], bool]:
-    version, start, _ = random.Random().getstate()
-    mark = object()  # In the place of a spare normal draw
-    module.setstate((version, start, mark))
-    return lambda: module.getstate()[2] is mark and module.getstate()[1] != start
-
-
-def _watch_numpy(module: Any) -> Callable[[], bool]:
-    generator = module.MT19937()
-    module.set_bit_generator(generator)
-    start = fingerprint(generator.state)
-    return lambda: generator._seed_seq is not None and fingerprint(generator.state) != start
-
-
-def _watch_torch(torch: Any) -> Callable[[], bool]:
-    mark, start = torch.default_generator.seed(), torch.get_rng_state()
-    return lambda: torch.initial_seed() == mark and not torch.get_rng_state().equal(start)

@@ -7,13 +7,18 @@ and alterations.py.
 """
 
 import copyreg
+import gc
 import hashlib
+import re
 import sys
 import uuid
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from enum import Enum
-from functools import cached_property
+from functools import cache, cached_property, partial
+from itertools import takewhile
+from operator import is_not
+from pathlib import PurePath
 from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
@@ -30,6 +35,8 @@ BOOKKEEPING = {
     *("__pydantic_core_schema__", "__pydantic_validator__", "__pydantic_serializer__"),
     *("__pydantic_parent_namespace__", "pytestmark"),
 }
+CACHED: type = type(cache(print))
+FILE_NAME = re.compile(r"[^\n\0]{1,250}\.\w{1,12}")
 _THIS_PROCESS = uuid.uuid4().hex
 _opaque: dict[int, object] = {}  # Held, so that no other object can take the id of one
 
@@ -39,6 +46,9 @@ class Fingerprint:
     digest: str
     # The kinds of what it could not look into. With any, the digest is for this process alone.
     opaque: frozenset[str]
+    # What it met on its way, and what the digest does not cover
+    paths: frozenset[str] = frozenset()  # Texts that may name a file
+    caches: tuple[Any, ...] = field(default=(), compare=False)  # The user's cached functions
 
 
 def examine(*values: object, leave_out: Iterable[object] = ()) -> Fingerprint:
@@ -48,11 +58,24 @@ def examine(*values: object, leave_out: Iterable[object] = ()) -> Fingerprint:
         digest = walk.digest((release("sys"), _default_float_type(), *values))
     except RecursionError:
         return Fingerprint(uuid.uuid4().hex, frozenset(["structure that is nested very deeply"]))
-    return Fingerprint(digest, frozenset(walk.opaque))
+    return Fingerprint(digest, frozenset(walk.opaque), frozenset(walk.paths), tuple(walk.caches))
 
 
 def fingerprint(*values: object, leave_out: Iterable[object] = ()) -> str:
     return examine(*values, leave_out=leave_out).digest
+
+
+def held_in(caches: Iterable[Any]) -> set[str]:
+    """Give the digest of each value that these cached functions hold, and that could be changed."""
+    values = []
+    for function in caches:
+        # Only the garbage collector is told. It lists a bounded cache's values beside its table.
+        held = [one for one in gc.get_referents(function) if one is not vars(function)]
+        table = [one for one in held if type(one) is dict][-1]
+        is_bounded = function.cache_parameters()["maxsize"] is not None
+        beside = takewhile(partial(is_not, function.__wrapped__), held)
+        values += beside if is_bounded else table.values()
+    return {fingerprint(value) for value in values if type(value) not in (*SIMPLE, type)}
 
 
 def _global_generators() -> list[object]:
@@ -72,8 +95,12 @@ class _Walk:
         self._seen = {id(value): (value, "<left out>") for value in leave_out}
         self._depth = 0
         self.opaque: set[str] = set()
+        self.paths: set[str] = set()
+        self.caches: list[object] = []
 
     def digest(self, value: object) -> str:
+        if isinstance(value, str | PurePath) and FILE_NAME.fullmatch(str(value)):
+            self.paths.add(str(value))
         if type(value) in SIMPLE:
             return hex(value) if type(value) is int else repr(value)  # repr limits an int's size.
         if type(value) is Opaque:
@@ -83,6 +110,8 @@ class _Walk:
         if id(value) not in self._seen:
             # Stands for the value wherever it is reached again from inside itself.
             self._seen[id(value)] = value, f"<cycle to depth {self._depth}>"
+            if type(value) is CACHED and not is_library(value.__module__ or ""):
+                self.caches.append(value)
             self._depth += 1
             digests = list(map(self.digest, _pieces_or_opaque(value)))
             self._depth -= 1
@@ -173,8 +202,8 @@ def _class(kind: type) -> Iterator[object]:
     for name, member in sorted(vars(kind).items()):
         if name not in BOOKKEEPING:
             yield from (name, member)
-    for field in fields(kind) if is_dataclass(kind) else ():
-        yield from (field.name, repr(field.type), field.metadata)
+    for one in fields(kind) if is_dataclass(kind) else ():
+        yield from (one.name, repr(one.type), one.metadata)
 
 
 def _instance(value: Any) -> Iterator[object]:

@@ -1,14 +1,14 @@
 """What a result was made from besides its arguments: modules, files and environment variables.
 
 Python reports what it opens, so nothing is guessed from code. What compiled code or another
-program reads is not seen.
+process reads is seen only if the code names it.
 """
 
 import hashlib
 import os
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -25,22 +25,24 @@ NOT_DATA = ("/proc/", "/sys/", "/dev/")
 
 @dataclass
 class Touched:
+    began: float = field(default_factory=time.time)
     read: set[Source] = field(default_factory=set)
     written: set[Source] = field(default_factory=set)
 
-    def note_event(self, event: str, arguments: tuple[Any, ...], caller: str) -> None:
+    def note_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
             is_written = arguments[2] & (os.O_WRONLY | os.O_RDWR)
-            self._note_path(arguments[0], self.written if is_written else self.read, caller)
+            self.note_path(arguments[0], bool(is_written))
         elif event == "os.rename":
-            self._note_path(arguments[1], self.written, caller)
+            self.note_path(arguments[1], is_written=True)
         else:
-            self._note_path(arguments[0] or ".", self.read, caller)
+            self.note_path(arguments[0] or ".")
 
-    def _note_path(self, path: Any, among: set[Source], caller: str) -> None:
-        # Modules are listed apart. A number is a file that is open already.
-        if not caller.startswith(("importlib", "_pytest")) and not isinstance(path, int):
-            among.add(("file", os.path.abspath(os.fsdecode(path))))  # noqa: PTH100
+    def note_path(self, given: Any, is_written: bool = False) -> None:
+        """A file that is newer than the call is its own, though compiled code wrote it."""
+        path = Path(os.fsdecode(given)).absolute()
+        is_written = is_written or (path.is_file() and path.stat().st_mtime > self.began)
+        (self.written if is_written else self.read).add(("file", str(path)))
 
 
 _watchers: list[Touched] = []
@@ -52,15 +54,17 @@ def _listen() -> None:
 
     def on_event(event: str, arguments: tuple[Any, ...]) -> None:
         if _watchers and event in ("open", "os.rename", "os.listdir", "os.scandir"):
-            with suppress(OSError, TypeError, ValueError):  # The caller will meet its own fault.
+            with suppress(OSError, TypeError, ValueError):  # Such as a file given by its number
                 caller = sys._getframe(1).f_globals.get("__name__", "")
-                _watchers[-1].note_event(event, arguments, caller)
+                if not caller.startswith(("importlib", "_pytest")):  # Modules are listed apart.
+                    _watchers[-1].note_event(event, arguments)
 
     sys.addaudithook(on_event)
 
 
 @contextmanager
-def watching() -> Iterator[Touched]:
+def watching(named: Iterable[str]) -> Iterator[Touched]:
+    """Files that are `named` in the code count too, since compiled code may read them."""
     touched, environment = Touched(), os.environ
     plain = type(environment)
 
@@ -77,6 +81,9 @@ def watching() -> Iterator[Touched]:
         environment.__class__ = plain
         _watchers.pop()
         touched.read |= {("module", file) for file in own_modules()}
+        for path in filter(os.path.isfile, named):
+            if ("file", str(Path(path).absolute())) not in touched.read:
+                touched.note_path(path)
 
 
 @dataclass(frozen=True)
@@ -94,12 +101,11 @@ class Reads:
         self._start = start
         self._so_far: set[Source] = set()
 
-    def signatures(self, touched: Touched, began: float) -> Signatures:
-        """Describe the sources of a call that began at this time."""
+    def signatures(self, touched: Touched) -> Signatures:
         self._so_far |= {*touched.read, *(("module", file) for file in own_modules())}
         self._so_far -= touched.written  # Its own log or checkpoint
         sources = filter(_is_an_input, self._so_far)
-        return [(*source, self._signature(source, began)) for source in sources]
+        return [(*source, self._signature(source, touched.began)) for source in sources]
 
     def still_hold(self, signatures: Signatures, in_this_run: bool) -> bool:
         """Within one run only files can change: its modules are loaded already."""

@@ -14,9 +14,12 @@ from typing import Any
 from discover.execution.alterations import alterations
 from discover.execution.cache import Cache, Key
 from discover.execution.calls import Call, Function, Made, SentCall
-from discover.execution.fingerprint import Fingerprint, examine
+from discover.execution.fingerprint import Fingerprint, examine, held_in
 from discover.execution.jobs import Job, Terminal, run_jobs
 from discover.execution.reads import Reads, Start
+
+# Of all that cannot be looked into, these hold nothing that a result is made from.
+FOR_LOGGING = {"lock", "RLock", "TextIOWrapper", "BufferedWriter"}
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,9 @@ class SeededRuns:
         # A function that logs into a list has another digest after each seed. While it is found
         # as it was left, it is still the same function: this gives its history by that digest.
         self._histories: dict[str, str] = {}
+        # What a call loads through functools.cache follows from the call. What a test puts there
+        # does not, and so is part of the key.
+        self._cached_by_calls: set[str] = set()
         self._said: set[str] = set()
 
     def results(
@@ -84,16 +90,30 @@ class SeededRuns:
             raise ValueError(f"over_seeds takes a function of the seed, not {function!r:.60}")
         call, altered = Call(function, arguments), alterations()
         set_by_tests = _changed_variables(self._usual_variables)
-        state = _State.of(call, examine(str(Path.cwd()), set_by_tests, altered))
-        if state.opaque and self._cache:
+        reached = call.examined()
+        held = held_in(reached.caches)
+        cached = held - self._cached_by_calls
+        hidden = sorted(reached.opaque - FOR_LOGGING)
+        around = str(Path.cwd()), set_by_tests, altered, cached, hidden and uuid.uuid4().hex
+        state = _State.of(call, examine(*around))
+        if hidden:
+            self._say(
+                f"The results of {call.name} are neither kept nor shared: it reaches a "
+                f"{hidden[0]}, which may not be the same later."
+            )
+        elif state.opaque and self._cache:
             self._say(
                 f"The results of {call.name} are neither kept nor shared between workers: it "
                 f"reaches a {state.opaque[0]}, which may not be the same later."
             )
         lock = self._store(state).exclusive(state.key(call.name, None).stem)
         with lock, self._own_variables_as_usual():
-            ready = self._from_workers(call, state, altered, seeds) if self._workers > 1 else {}
-            return self._in_order(call, state, seeds, ready)
+            ready = self._from_workers(
+                call, state, partial(SentCall.of, call, altered, cached), seeds
+            )
+            results = self._in_order(call, state, seeds, ready)
+        self._cached_by_calls |= held_in(reached.caches) - held
+        return results
 
     def _in_order(
         self, call: Call, first: _State, seeds: Sequence[int], ready: dict[int, bytes]
@@ -113,7 +133,7 @@ class SeededRuns:
         return [result for _, result in run_jobs(jobs, 1, title, self._terminal)]
 
     def _run_here(self, call: Call, before: _State, seed: int) -> tuple[bytes, _State]:
-        made = call.run(seed)
+        made = call.run(seed, before.function.paths | before.arguments.paths)
         after = _State.of(call, before.surroundings)
         history = self._histories.get(before.function.digest) or uuid.uuid4().hex
         if after == before:
@@ -129,9 +149,11 @@ class SeededRuns:
         return made.result, after
 
     def _from_workers(
-        self, call: Call, state: _State, altered: Mapping[str, object], seeds: Sequence[int]
+        self, call: Call, state: _State, send: Callable[[], SentCall], seeds: Sequence[int]
     ) -> dict[int, bytes]:
         """Give the results that workers could make. The first that cannot stops the rest."""
+        if self._workers == 1:
+            return {}
         missing = [seed for seed in seeds if self._stored(call, state, seed) is None]
         if len(missing) < 2:
             return {}
@@ -140,7 +162,7 @@ class SeededRuns:
             self._say(f"{alone}: it reaches a {state.opaque[0]}, which a worker would not share.")
             return {}
         try:
-            sent = SentCall.of(call, altered)
+            sent = send()
         except Exception as error:  # Pickling can raise anything.
             self._say(f"{alone}: it cannot be sent to others ({error!s:.100}).")
             return {}
@@ -160,7 +182,7 @@ class SeededRuns:
         return self._cache if self._cache and not state.opaque else self._scratch
 
     def _keep(self, store: Cache, key: Key, made: Made) -> None:
-        origin = json.dumps([self._run_id, self._reads.signatures(made.touched, made.began)])
+        origin = json.dumps([self._run_id, self._reads.signatures(made.touched)])
         store.put(key, origin.encode() + b"\n" + made.result)
 
     def _stored(self, call: Call, state: _State, seed: int) -> bytes | None:

@@ -37,6 +37,9 @@ def open_table(path: Path, reading: Reading, header_has: Sequence[str] = ()) -> 
     if is_json(text) or (header_has and {".json", ".jsonl"} & {*path.suffixes}):
         records = read_json_lines(path, text)
         keys = list(dict.fromkeys(key for record in records.values() for key in record))
+        first, *others = records.values()
+        if not others and ("data" in first or all(type(v) is dict for v in first.values())):
+            raise ValueError(f"{path} needs an object for each row: save it with orient='records'")
         if len(keys) * len(records) > MAX_FIELDS:
             raise ValueError(f"{path} is over the limit of {MAX_FIELDS:,} fields")
         columns = [[record.get(key) for record in records.values()] for key in keys]
@@ -72,7 +75,7 @@ def _from_arrow(path: Path) -> Table:
     # pandas stores its index last, and writes it first in a CSV.
     index = (schema.pandas_metadata or {}).get("index_columns", [])
     names = {field.name: re.sub(r"^__index_level_\d+__$", "", field.name) for field in schema}
-    fields = [field for field in schema if names[field.name] or not types.is_integer(field.type)]
+    fields = [f for f in schema if names[f.name] or index[1:] or not types.is_integer(f.type)]
     fields.sort(key=lambda field: field.name not in index)
     opened = lru_cache(partial(parquet.ParquetFile, buffer_size=2**16, pre_buffer=False))
 

@@ -70,6 +70,13 @@ def _labelled(line: int, record: dict[str, Any]) -> Labelled:
     text = record.pop(_key(record, *TEXT_NAMES) or "", None)
     if not isinstance(text, str) or not text.strip():
         raise ValueError('needs a "sentence"')
+    question = record.get(_key(record, "question") or "")
+    is_unread = " " in str(question).strip() and not text.rstrip().endswith(str(question).strip())
+    if _key(record, ANSWER) and is_unread:
+        raise ValueError(
+            'the model would never read this "question". Join it to the sentence, or give it '
+            'with its answer in "questions"'
+        )
     roles = literal(record.pop("roles")) if isinstance(literal(record.get("roles")), dict) else None
     questions, choices = (_list(record, name, roles is not None) for name in LISTS)
     if roles is None:

@@ -8,38 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from discover.readers import arrays
-from discover.readers.columns import SEQUENCE_NAMES
+from discover.readers.one_column import read_column
 from discover.readers.printed import symbols
 from discover.readers.tables import read_table
-from discover.readers.text import Reading, composed, read_fields, read_text
+from discover.readers.text import Reading, composed
 from discover.subjects.stored import FILE_PARTS, Vectors
 from discover.tpr.inputs import Array
 
 MAX_LENGTH = 2000
-WITH_AN_INDEX = re.compile(r'("?\d+(?=[,;\t]|" *[,;\t"]))"?([,;\t ]).+')
-WRAPPED = re.compile(r'"(?! )([^"]|["\\]")*"')
-HEADER = re.compile(rf"{'|'.join(SEQUENCE_NAMES)}|roles?|0|x|V1", re.IGNORECASE)
-
-
-def _read_lines(path: Path, reading: Reading, count: int) -> dict[int, str]:
-    """Read a row of symbols from each line: bare, or as the one column of pandas' or R's CSV."""
-    text = read_text(path, reading)
-    lines = {n: line.strip() for n, line in enumerate(text.split("\n"), start=1) if line.strip()}
-    rows = list(lines.values())
-    numbered = list(filter(None, map(WITH_AN_INDEX.fullmatch, rows[1:])))
-    if len({found[1] for found in numbered}) == len(rows) - 1 > 1:
-        frame = read_fields(path, text, numbered[0][2])
-        if frame.shape[1] == 2 and not frame[1].str.contains(r"[\s\[(,]").any():
-            raise ValueError(f"{path}: each line begins with a number, which may be an index")
-        if frame.shape[1] == 2:
-            lines = frame[1][frame[0].str.isdecimal()].to_dict()  # A header has no number.
-    elif all(WRAPPED.fullmatch(line) or not re.search('[",]', line) for line in rows):
-        lines = {n: re.sub(r'^"|"$|["\\](")', r"\1", line) for n, line in lines.items()}
-    elif all(re.fullmatch(r'("[^" ]+"[ ,\t]?)+', line) for line in rows):
-        lines = {n: " ".join(line.split('"')[1::2]) for n, line in lines.items()}
-    if len(lines) == count + 1 and HEADER.fullmatch(lines[min(lines)]):
-        del lines[min(lines)]
-    return lines
 
 
 def _beside_array(path: Path, reading: Reading) -> tuple[list[tuple[str, ...]], Array]:
@@ -48,7 +24,7 @@ def _beside_array(path: Path, reading: Reading) -> tuple[list[tuple[str, ...]], 
     file = reading.sequences or next((guess for guess in guesses if guess.is_file()), None)
     if file is None:
         raise ValueError(f"{path} has no sequences: put them in {guesses[0]}, or give --sequences")
-    lines = list(_read_lines(file, reading, len(states)).values())
+    lines = list(read_column(file, reading, len(states)).values())
     if len(lines) != len(states):
         raise ValueError(f"{file} has {len(lines)} sequences, but {path} has {len(states)} rows")
     sequences = symbols(lines)
@@ -74,7 +50,7 @@ def read_labels(
     texts = [
         (f"{file}, line {n}", line)
         for file in files
-        for n, line in _read_lines(file, reading, len(sequences)).items()
+        for n, line in read_column(file, reading, len(sequences)).items()
     ]
     rows = symbols(line for _, line in texts)
     if list(map(len, rows)) != list(map(len, sequences)):  # One label may look like a list: (0,1).

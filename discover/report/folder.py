@@ -45,7 +45,8 @@ def check_usable(folder: Path, templates: Path | None = None) -> None:
         if not nearest.is_dir():
             raise NotADirectoryError(f"{nearest} is not a folder")
         tempfile.TemporaryFile(dir=nearest).close()
-        _refuse_others_files(folder, FILES, Owned(folder, templates))
+        owned = Owned(folder, templates)
+        _refuse_others_files(folder, {*FILES, *owned.listed}, owned)
     except OSError as error:
         raise NotWritten(f"cannot use the report folder {folder}: {error}") from None
     if templates is not None:
@@ -71,7 +72,7 @@ def _publish(folder: Path, files: Mapping[str, str | bytes], templates: Path | N
             content = content.encode("utf-8", errors="backslashreplace")
         contents[name] = content
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-    strays = [folder / name for name in owned.listed - files.keys() if name in owned]
+    strays = [folder / name for name in owned.listed - files.keys()]
     contents = {RECORD: owned.record_of(contents), **contents}
     write_whole({folder / name: content for name, content in contents.items()}, remove=strays)
     return folder / "index.html"

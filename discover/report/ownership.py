@@ -41,8 +41,8 @@ def content_of(path: Path) -> bytes:
 
 
 def _digest(content: bytes) -> str:
-    """Neither git's line endings nor our own banner make a file another's."""
-    content = content.replace(b"\r\n", b"\n")
+    """Neither tidied line endings nor our own banner make a file another's."""
+    content = b"\n".join(line.rstrip() for line in content.rstrip().split(b"\n"))
     for banner in BANNERS.values():
         content = content.replace(banner.encode(), b"")
     return hashlib.sha256(content).hexdigest()

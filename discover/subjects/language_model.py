@@ -131,11 +131,14 @@ class LanguageModel:
     def unknown(self, words: Iterable[str]) -> list[str]:
         """Pick those that the tokenizer turns into its unknown token, in whole or in part."""
         tokenizer = self.tokenizer
+        inner = getattr(getattr(tokenizer, "backend_tokenizer", None), "model", None)
+        unknown = tokenizer.unk_token or getattr(inner, "unk_token", None)
+        number = unknown and tokenizer.convert_tokens_to_ids(unknown)
         return [
             word
             for word in dict.fromkeys(words)
-            if tokenizer.unk_token_id in tokenizer(word, add_special_tokens=False)["input_ids"]
-            and str(tokenizer.unk_token) not in word
+            if number in tokenizer(word, add_special_tokens=False)["input_ids"]
+            and str(unknown) not in word
         ]
 
     def states(self, sentences: Sequence[str], where: Where = -1) -> list[Array]:

@@ -1,6 +1,7 @@
 """Load a Hugging Face model as it was saved, or refuse. The hub is asked for files alone."""
 
 import hashlib
+import json
 import re
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +13,7 @@ import torch
 from discover.plumbing.memory import raise_if_out_of_memory
 
 WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
+GENERIC = ("PreTrainedTokenizerFast", "TokenizersBackend")
 LOAD_IT_YOURSELF = "load it yourself, and give the model to discover.audit_lm"
 # Older releases of transformers saved these beside the weights. None is learnt.
 CONSTANTS = re.compile(
@@ -43,8 +45,8 @@ def load(name: str, dtype: str, to_answer: bool) -> Loaded:
 
 def as_given(model: Any, tokenizer: Any) -> Loaded:
     """Describe a model that the caller has loaded. Its tokenizer may be the one saved with it."""
-    adapters = getattr(model, "peft_config", {})
-    if any(config.is_prompt_learning for config in adapters.values()):
+    model = getattr(model, "_orig_mod", model)  # Inside torch.compile
+    if any(config.is_prompt_learning for config in getattr(model, "peft_config", {}).values()):
         raise ValueError("its adapter adds tokens of its own, so its states are not the text's")
     if hasattr(model, "get_base_model"):  # peft's wrapper. The adapters are in the model itself.
         model = model.get_base_model()
@@ -52,7 +54,7 @@ def as_given(model: Any, tokenizer: Any) -> Loaded:
     origin = {
         "Class": type(model).__name__,
         "Revision": "as the caller loaded it" + (f", from {commit}" if commit else ""),
-        "Adapter": _adapters_in_use(model, adapters) or "none",
+        "Adapter": _adapters_in_use(model) or "none",
     }
     if tokenizer is None:
         try:
@@ -65,14 +67,16 @@ def as_given(model: Any, tokenizer: Any) -> Loaded:
     return Loaded(model, tokenizer, [], origin)
 
 
-def _adapters_in_use(model: Any, configs: dict[str, Any]) -> str:
+def _adapters_in_use(model: Any) -> str:
+    """Ask peft's layers, which lie in modules such as peft.tuners.lora.layer."""
     layers = [layer for layer in model.modules() if hasattr(layer, "merged_adapters")]
-    active = {name for one in layers if not one.disable_adapters for name in one.active_adapters}
-    return ", ".join(
-        f"{name} ({type(config).__name__.removesuffix('Config')})"
-        for name, config in configs.items()
-        if name in active
-    )
+    named = {
+        f"{name} ({type(layer).__module__.split('.')[-2]})"
+        for layer in layers
+        for name in layer.active_adapters
+        if not layer.disable_adapters
+    }
+    return ", ".join(sorted(named))
 
 
 def _file(transformers: Any, name: str, file: str) -> str | None:
@@ -88,11 +92,17 @@ def _file(transformers: Any, name: str, file: str) -> str | None:
 def _tokenizer(transformers: Any, name: str) -> Any:
     if not name:
         raise ValueError("it was never saved")
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    if tokenizer.init_kwargs.get("auto_map"):
+    file = _file(transformers, name, "tokenizer_config.json")
+    settings = json.loads(Path(file).read_bytes()) if file else {"tokenizer_class": GENERIC[0]}
+    if settings.get("auto_map"):
         raise ValueError(
             f"its tokenizer has code of its own, which we never run: {LOAD_IT_YOURSELF}"
         )
+    # AutoTokenizer would rebuild somebody's own tokenizer in the manner of the model's family.
+    is_generic = settings.get("tokenizer_class") in GENERIC
+    is_whole = is_generic and _file(transformers, name, "tokenizer.json")
+    kind = transformers.PreTrainedTokenizerFast if is_whole else transformers.AutoTokenizer
+    tokenizer = kind.from_pretrained(name, trust_remote_code=False)
     # With no files, transformers makes up a tokenizer that knows no words.
     files = list(tokenizer.vocab_files_names.values())
     files = ["tokenizer.json", *files] if files else ["tokenizer_config.json"]
@@ -106,6 +116,10 @@ def _load(transformers: Any, name: str, dtype: str, to_answer: bool) -> Loaded:
         raise ValueError(
             f"transformers {transformers.__version__} needs a newer torch than {torch.__version__}"
         )
+    if name.startswith((".", "/", "~")) and not Path(name).is_dir():
+        raise ValueError("there is no such folder")
+    if all(Path(name, file).is_file() for file in WEIGHTS):
+        raise ValueError(f"it has two sets of weights, {' and '.join(WEIGHTS)}: remove the older")
     if _file(transformers, name, "adapter_config.json"):
         raise ValueError(
             "it has an adapter, which would be left out. With peft, save its merge_and_unload() "
@@ -119,7 +133,8 @@ def _load(transformers: Any, name: str, dtype: str, to_answer: bool) -> Loaded:
         raise ValueError("it has no safetensors weights, and pickled ones are never loaded")
     tokenizer = _tokenizer(transformers, name)
     has_a_head = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
-    if to_answer and has_a_head and not config.is_encoder_decoder:
+    is_bare = saved_as is transformers.AutoModel or "For" not in saved_as.__name__
+    if to_answer and has_a_head and is_bare and not config.is_encoder_decoder:
         kind = transformers.AutoModelForCausalLM
     if to_answer and getattr(config, "activation_function", None) == "gelu_new":
         config.activation_function = "gelu_pytorch_tanh"  # The same, in a quarter the time
@@ -130,7 +145,10 @@ def _load(transformers: Any, name: str, dtype: str, to_answer: bool) -> Loaded:
         use_safetensors=True,
         trust_remote_code=False,
         output_loading_info=True,
+        ignore_mismatched_sizes=True,  # To name one
     )
+    for key in sorted(report["mismatched_keys"], key=str):
+        raise ValueError(f"a weight does not have the shape that its config.json gives: {key}")
     _refuse_unused(model, sorted(report["unexpected_keys"]), type(model) is saved_as)
     missing = sorted(report["missing_keys"])
     _poison(model, missing)
@@ -159,13 +177,12 @@ def _saved_class(transformers: Any, config: Any) -> Any:
 def _refuse_unused(model: Any, unused: list[str], is_as_saved: bool) -> None:
     """In another class than the one saved, only those count that lie among the layers."""
     parts = {part for part, _ in model.base_model.named_children()}
+    modules, head = dict(model.named_modules()), model.get_output_embeddings()
     for key in unused:
         part = key.removeprefix(f"{model.base_model_prefix}.").partition(".")[0]
-        if (
-            (is_as_saved or part in parts)
-            and not HEADS.fullmatch(part)
-            and not CONSTANTS.search(key)
-        ):
+        is_in_the_head = head is not None and modules.get(key.rpartition(".")[0]) is head
+        is_harmless = (HEADS.fullmatch(part) and not is_in_the_head) or CONSTANTS.search(key)
+        if (is_as_saved or part in parts) and not is_harmless:
             raise ValueError(
                 f"its file has weights that {type(model).__name__} would leave unused, such as "
                 f"{key}. Its config.json may be another model's"

@@ -111,6 +111,16 @@ def test_the_global_generators(over_seeds):
     assert over_seeds(lambda seed: random.random()) == stream()
     assert over_seeds(lambda seed: np.random.rand()) == list(np.random.RandomState(0).rand(5))
 
+def test_a_draw_before_the_seed(over_seeds):
+    def train(seed):
+        early = random.random()
+        random.seed(seed)
+        return early
+    random.seed(9)
+    expected = list(map(train, over_seeds.seeds))
+    random.seed(9)
+    assert over_seeds(train) == expected
+
 def test_seeding_them_is_no_obstacle(over_seeds):
     def train(seed):
         random.seed(seed), np.random.seed(seed)
@@ -129,9 +139,57 @@ def test_a_fresh_generator_at_a_later_look(way, over_seeds, evidence):
     evidence.greater(draws, 0.5)
 """)
     result = project.run("--claims-jobs=2", "--claims-cache", isolated=True)
-    result.assert_outcomes(passed=5, xfailed=2)
+    result.assert_outcomes(passed=6, xfailed=2)
     result.stderr.fnmatch_lines(["*each seed depends on those before*", "*without seeding it*"])
     assert [len(cell["a"]) for cell in project.results["claims"][0]["cells"]] == [10, 10]
+
+
+def test_what_a_test_changes_behind_a_cache_or_an_import_by_name(project):
+    project.pytester.makepyfile(
+        helpers=HELPERS + "@functools.cache\ndef settings(): return {'gain': 0}\n"
+        "@functools.lru_cache\ndef bounded(): return {'gain': 0}"
+    )
+    project.write("""
+import importlib, helpers
+
+@pytest.mark.parametrize("settings", [helpers.settings, helpers.bounded])
+def test_a_cached_setting(settings, over_seeds, monkeypatch):
+    for gain in (0, 1, 2):
+        if gain:
+            monkeypatch.setitem(settings(), "gain", gain)
+        assert over_seeds(lambda seed: settings()["gain"]) == [gain] * 5
+
+def test_a_registry(over_seeds, monkeypatch):
+    for gain in (1, 2):
+        monkeypatch.setattr(helpers, "gain", lambda: gain)
+        assert over_seeds(lambda seed: importlib.import_module("helpers").gain()) == [gain] * 5
+""")
+    for how in ([], ["--claims-jobs=2"], []):
+        project.run("--claims-cache", *how, isolated=bool(how)).assert_outcomes(passed=3)
+
+
+def test_files_that_compiled_code_reads_and_writes(project):
+    project.write("""
+import functools, time, numpy as np
+from safetensors.numpy import load_file, save_file
+
+@functools.cache
+def data():
+    return [1]
+
+def train(seed):
+    time.sleep(0.02)  # A file's time is coarse.
+    print(seed, file=open("calls.txt", "a"), flush=True)
+    save_file({"x": np.full(1, seed)}, "best.safetensors")
+    return open("best.safetensors", "rb").read(), load_file("data.safetensors")["x"][0], data()
+
+def test_it(over_seeds):
+    for x in (1, 1, 2):
+        save_file({"x": np.full(1, x)}, "data.safetensors")
+        assert [found for _, found, _ in over_seeds(train)] == [x] * 5
+""")
+    project.run().assert_outcomes(passed=1)
+    assert len(Path("calls.txt").read_text().split()) == 10
 
 
 def test_ordinary_code_works_in_a_job(project):
@@ -140,6 +198,7 @@ import torch
 
 def train(seed):
     torch.manual_seed(seed)
+    torch.backends.cudnn.deterministic = True
     loader = torch.utils.data.DataLoader(range(4), 4, shuffle=True, num_workers=1)
     return next(iter(loader)).tolist(), os.getpid()
 

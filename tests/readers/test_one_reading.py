@@ -230,6 +230,7 @@ COLUMN_FILES = {
     "each symbol quoted": "\n".join(" ".join(f'"{one}"' for one in row) for row in ROWS),
     "lists": LISTS.to_csv(index=False),
     "lists, indexed": LISTS.to_csv(),
+    "JSON lines": LISTS.to_frame("roles").to_json(orient="records", lines=True),
     "indexed": SPACED.to_csv(),
     "indexed, no header": SPACED.to_csv(header=False),
     "shuffled, with tabs": SPACED.set_axis(RNG.permutation(12)).rename("words").to_csv(sep="\t"),
@@ -242,6 +243,42 @@ def test_files_of_sequences_and_of_roles_as_tools_wrap_them(tmp_path, form):
     (tmp_path / "s.txt").write_text(COLUMN_FILES[form])
     read = read_vectors(tmp_path / "s.npy", roles=tmp_path / "s.txt")
     assert read.sequences == list(map(tuple, read.labels)) == ROWS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pd.DataFrame({"input": SPACED, "target": SPACED}).to_csv(sep="\t", index=False),
+        pd.DataFrame({"input": SPACED, "label": 1}).to_csv(header=False, index=False),
+        pd.DataFrame({"input": LISTS, "label": 1}).to_csv(header=False, index=False),
+        pd.DataFrame({"input": SPACED, "label": 1}).to_json(orient="records", lines=True),
+        pd.DataFrame(TOKENS).to_csv(header=False),
+    ],
+)
+def test_a_second_column_is_not_joined_to_the_symbols(tmp_path, text):
+    np.save(tmp_path / "s.npy", STATES)
+    (tmp_path / "s.txt").write_text(text)
+    with pytest.raises(ValueError, match=r"several columns|may be an index"):
+        read_vectors(tmp_path / "s.npy")
+
+
+def test_a_stack_whose_keys_have_no_name(tmp_path):
+    pd.concat({0: wide(), 1: wide()}).to_parquet(tmp_path / "t.parquet")
+    with pytest.raises(ValueError, match="would be pooled"):
+        read_vectors(tmp_path / "t.parquet")
+
+
+@pytest.mark.parametrize("orient", ["columns", "split"])
+def test_json_of_another_shape(tmp_path, orient):
+    wide().to_json(tmp_path / "t.json", orient=orient)
+    with pytest.raises(ValueError, match="orient='records'"):
+        read_vectors(tmp_path / "t.json")
+
+
+def test_a_question_is_not_dropped_from_beside_its_answer(tmp_path):
+    row = {"sentence": "Ann is in Rome.", "who": "Ann", "question": " Ann is in", "answer": " Rome"}
+    for cause in readings(pd.DataFrame([row]), tmp_path, sentences).values():
+        assert 'never read this "question"' in cause
 
 
 def test_a_number_that_may_be_an_index_or_a_symbol(tmp_path):

@@ -13,7 +13,7 @@ from discover.cli import main
 from discover.plumbing.atomic import write_whole
 from discover.report.cases import case_name
 from discover.report.exports import latex_text
-from discover.report.folder import NotWritten, mark_as_outdated, write_report
+from discover.report.folder import NotWritten, check_usable, mark_as_outdated, write_report
 from discover.report.ownership import RECORD, UNFINISHED
 from discover.verdicts.evidence import Evidence, judge
 from discover.verdicts.results import Proposition, Run, build_results
@@ -60,16 +60,15 @@ def test_each_file_is_known_by_its_content(tmp_path, name, lost):
     assert (tmp_path / name).read_text() == "Mine"
 
 
-def test_an_edit_is_kept_and_other_line_endings_are_no_edit(tmp_path):
+@pytest.mark.parametrize("name", ["summary.md", "figures/a.1.svg"])
+def test_an_edit_is_refused_before_the_work_and_tidying_is_no_edit(tmp_path, name):
     write_report(results(), tmp_path)
-    summary, figure = tmp_path / "summary.md", tmp_path / "figures/a.1.svg"
-    summary.write_bytes(summary.read_bytes().replace(b"\n", b"\r\n"))
-    figure.write_text("Redrawn")
-    write_report(results(id="b"), tmp_path)
-    assert (figure.read_text(), figure.with_suffix(".pdf").exists()) == ("Redrawn", False)
-    summary.write_bytes(summary.read_bytes() + b"My remark")
+    file = tmp_path / name
+    file.write_bytes(file.read_bytes().replace(b"\n", b" \r\n") + b"\n")
+    check_usable(tmp_path)
+    file.write_bytes(file.read_bytes() + b"My remark")
     with pytest.raises(NotWritten, match="has been edited"):
-        write_report(results(), tmp_path)
+        check_usable(tmp_path)
 
 
 @pytest.fixture

@@ -163,6 +163,8 @@ def remove_tokenizer(folder):
         (configured(num_hidden_layers=1), "would leave unused, such as encoder.layer.1."),
         (configured(auto_map={"AutoModel": "mine.Mine"}), "code of its own"),
         (configured(architectures=["MyBert"]), "it is a MyBert"),
+        (configured(intermediate_size=8), "does not have the shape"),
+        (lambda folder: (folder / "model.safetensors.index.json").touch(), "two sets of weights"),
         (add_an_adapter, "has an adapter"),
         (keep_an_adapter_alone, "has an adapter"),
         (cut_weights_short, "cannot load"),
@@ -195,6 +197,24 @@ def test_an_encoder_that_was_saved_alone_is_audited_and_named(tmp_path, audit):
     assert digest[:12] in page
 
 
+def test_a_classifier_is_given_no_head_that_it_never_had(tmp_path):
+    folder = saved(tmp_path, transformers.GPT2ForSequenceClassification(config("gpt2")))
+    model = LanguageModel.load(folder, to_answer=True)
+    assert model.origin["Class"] == "GPT2ForSequenceClassification"
+    with pytest.raises(CannotTest, match="no head"):
+        Continuation.checked(model, [4], [5, 6])
+
+
+def test_somebodys_own_tokenizer_is_loaded_as_it_was_saved(tmp_path):
+    own = tokenizer().backend_tokenizer
+    own.normalizer = tokenizers.normalizers.Lowercase()
+    built(config("qwen2")).save_pretrained(tmp_path)
+    transformers.PreTrainedTokenizerFast(tokenizer_object=own).save_pretrained(tmp_path)
+    model = LanguageModel.load(str(tmp_path))
+    assert model.tokenize(["CAT sees Dog"])[0] == [[6, 4, 7]]
+    assert model.unknown(["Cat", "yak"]) == ["yak"]
+
+
 def test_a_loaded_adapter_is_used_and_named():
     peft = pytest.importorskip("peft")
     base = transformers.AutoModelForCausalLM.from_config(config("llama"))
@@ -207,7 +227,7 @@ def test_a_loaded_adapter_is_used_and_named():
     assert not np.allclose(ours, without, atol=1e-3)
     assert (given.origin["Class"], given.origin["Adapter"]) == (
         "LlamaForCausalLM",
-        "default (Lora)",
+        "default (lora)",
     )
 
     tuning = peft.PromptTuningConfig(task_type="CAUSAL_LM", num_virtual_tokens=2)
