@@ -67,7 +67,7 @@ def fingerprint(*values: object, leave_out: Iterable[object] = ()) -> str:
 
 def held_in(caches: Iterable[Any]) -> set[str]:
     """Give the digest of each value that these cached functions hold, and that could be changed."""
-    values = []
+    values: list[object] = []
     for function in caches:
         # Only the garbage collector is told. It lists a bounded cache's values beside its table.
         held = [one for one in gc.get_referents(function) if one is not vars(function)]
