@@ -270,7 +270,10 @@ def test_a_patch_is_seen_by_a_model_that_has_given_its_states_before():
     model, ids = built(config("llama")), torch.tensor([[4, 5, 6]])
     assert model(ids, output_hidden_states=True).hidden_states[1].any()
     with discover.patch(model, "layers.0", torch.zeros_like):
-        assert not model(ids, output_hidden_states=True).hidden_states[1].any()
+        _, patched, later = model(ids, output_hidden_states=True).hidden_states
+    assert not later.any()
+    if not transformers.__version__.startswith("4."):  # It reads a block before any hook runs.
+        assert not patched.any()
 
 
 def test_a_patch_under_gradient_checkpointing():
