@@ -132,8 +132,10 @@ class LanguageModel:
         """Pick those that the tokenizer turns into its unknown token, in whole or in part."""
         tokenizer = self.tokenizer
         inner = getattr(getattr(tokenizer, "backend_tokenizer", None), "model", None)
-        unknown = tokenizer.unk_token or getattr(inner, "unk_token", None)
-        number = unknown and tokenizer.convert_tokens_to_ids(unknown)
+        unknown = getattr(tokenizer, "unk_token", None) or getattr(inner, "unk_token", None)
+        if not unknown:
+            return []
+        number = tokenizer.convert_tokens_to_ids(unknown)
         return [
             word
             for word in dict.fromkeys(words)

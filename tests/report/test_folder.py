@@ -15,6 +15,7 @@ from discover.report.cases import case_name
 from discover.report.exports import latex_text
 from discover.report.folder import NotWritten, check_usable, mark_as_outdated, write_report
 from discover.report.ownership import RECORD, UNFINISHED
+from discover.verdicts.cells import Cell
 from discover.verdicts.evidence import Evidence, judge
 from discover.verdicts.results import Proposition, Run, build_results
 from tests.planted import sequences, states_of, tpr_table, write_vectors
@@ -47,16 +48,16 @@ def test_a_folder_of_the_users_own_results_is_refused(tmp_path):
 @pytest.mark.parametrize("lost", [[], [RECORD], ["index.html"], [RECORD, "index.html"]])
 @pytest.mark.parametrize("name", NAMES)
 def test_each_file_is_known_by_its_content(tmp_path, name, lost):
-    write_report(results(), tmp_path)
-    for replaced_by_the_user in (False, True):
+    for claim in "ab":  # The second report replaces the first. Neither has a figure to draw.
+        unrun = Proposition(id=claim, statement="It holds"), [Cell(verdict="not-run")]
+        report = build_results(Run(seeds=[0]), [unrun])
+        write_report(report, tmp_path)
         for gone in lost:
             (tmp_path / gone).unlink()
-        if not replaced_by_the_user:
-            write_report(results(id="b"), tmp_path)
     (tmp_path / name).write_text("Mine")
     mark_as_outdated(tmp_path)
     with pytest.raises(NotWritten, match=f"its {name} is not from a report"):
-        write_report(results(), tmp_path)
+        write_report(report, tmp_path)
     assert (tmp_path / name).read_text() == "Mine"
 
 
