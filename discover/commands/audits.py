@@ -1,11 +1,9 @@
 """`discover audit` and `discover audit-lm`."""
 
-import hashlib
 import re
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import cycle
 from pathlib import Path
 
@@ -17,6 +15,7 @@ from discover.auditing.run import Plan
 from discover.commands.inputs import is_a_scheme, reading_of, say
 from discover.language.readout import Readout
 from discover.language.rows import Rows
+from discover.plumbing.digests import short_digest
 from discover.probes.descriptions import GIVEN
 from discover.probes.hypotheses import Hypothesis
 from discover.readers.sentences import read_sentences
@@ -28,13 +27,7 @@ from discover.report.wording import finding
 
 def _described(path: Path) -> str:
     """For the provenance, so that a comparison can say which input each audit came from."""
-    if not path.is_file():
-        return str(path)
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        for block in iter(partial(file.read, 2**20), b""):
-            digest.update(block)
-    return f"{path} (SHA-256 {digest.hexdigest()[:12]})"
+    return f"{path} (SHA-256 {short_digest(path)})" if path.is_file() else str(path)
 
 
 def _finish_audit(audit: Audit, out: Path) -> None:

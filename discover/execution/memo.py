@@ -9,13 +9,8 @@ from discover.execution.jobs import Job, Terminal, run_jobs
 
 
 class Memo:
-    def __init__(
-        self, cache: Cache | None, tally: Counter[str], noun: str, verb: str = "made"
-    ) -> None:
-        """Without a cache, results are held in memory alone.
-
-        The tally counts "`noun` `verb`" and "`noun` from the cache".
-        """
+    def __init__(self, cache: Cache, tally: Counter[str], noun: str, verb: str = "made") -> None:
+        """The tally counts "`noun` `verb`" and "`noun` from the cache"."""
         self._cache = cache
         self._tally = tally
         self._made = f"{noun} {verb}"
@@ -28,18 +23,17 @@ class Memo:
     def missing(self, keys: Iterable[Key]) -> list[Key]:
         distinct = dict.fromkeys(keys)
         for key in distinct:
-            if key not in self._held and self._cache and (stored := self._cache.get(key)):
+            if key not in self._held and (stored := self._cache.get(key)):
                 self._held[key] = stored
                 self._tally[self._from_the_cache] += 1
         return [key for key in distinct if key not in self._held]
 
     def exclusive(self, name: str) -> AbstractContextManager[None]:
-        return self._cache.exclusive(name) if self._cache else nullcontext()
+        return self._cache.exclusive(name)
 
     def keep(self, key: Key, result: bytes) -> None:
         self._held[key] = result
-        if self._cache:
-            self._cache.put(key, result)
+        self._cache.put(key, result)
         self._tally[self._made] += 1
 
     def make(

@@ -1,7 +1,7 @@
 """What a result was made from besides its arguments: modules, files and environment variables.
 
-Python reports what it opens, so nothing is guessed from code. What compiled code or another
-process reads is seen only if the code names it.
+Python reports what it opens. What compiled code or another process reads is seen only if the code
+names it.
 """
 
 import hashlib

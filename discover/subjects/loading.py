@@ -1,15 +1,14 @@
 """Load a Hugging Face model as it was saved, or refuse. The hub is asked for files alone."""
 
-import hashlib
 import json
 import re
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from discover.plumbing.digests import short_digest
 from discover.plumbing.memory import raise_if_out_of_memory
 
 WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
@@ -200,9 +199,5 @@ def _poison(model: Any, missing: list[str]) -> None:
 def _revision(name: str, weights: str) -> str:
     if not Path(name).is_dir():
         return Path(weights).parent.name  # The hub's cache has a folder for each commit.
-    digest = hashlib.sha256()
-    for path in sorted(Path(name).glob("model*.safetensors")):
-        with path.open("rb") as file:
-            for block in iter(partial(file.read, 2**20), b""):
-                digest.update(block)
-    return f"weights with SHA-256 {digest.hexdigest()[:12]}"
+    files = sorted(Path(name).glob("model*.safetensors"))
+    return f"weights with SHA-256 {short_digest(*files)}"

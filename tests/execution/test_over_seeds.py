@@ -203,3 +203,41 @@ def test_bad_options(project, option):
     project.write(claims("easy"))
     assert project.run(f"--claims-{option}").ret == pytest.ExitCode.USAGE_ERROR
     assert not Path("calls.txt").exists()
+
+
+def test_results_do_not_stay_in_memory(project):
+    project.write("""
+import tracemalloc
+def test_it(over_seeds):
+    over_seeds(lambda seed: 0)
+    tracemalloc.start()
+    for case in range(4):
+        over_seeds(lambda seed, case: bytes(2**22), case=case)
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 5 * 2**22
+""")
+    project.run().assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize("teardown", ["pass", "1 / 0"])
+def test_shared_fixtures_are_set_up_once_for_all_looks(project, teardown):
+    project.write(f"""
+@pytest.fixture(scope="session")
+def data():
+    print("up", file=open("calls.txt", "a"), flush=True)
+    yield
+    print("down", file=open("calls.txt", "a"), flush=True)
+
+@pytest.fixture
+def own():
+    yield
+    {teardown}
+
+@pytest.mark.claim("c", "s", max_seeds=20, recorded="inconclusive")
+def test_c(data, own, over_seeds, evidence):
+    evidence.greater(over_seeds(lambda seed: seed % 2 - 0.5), 0)
+""")
+    project.run()
+    assert Path("calls.txt").read_text().split() == ["up", "down"]
+    assert project.verdicts == {"c": "inconclusive" if teardown == "pass" else "error"}
