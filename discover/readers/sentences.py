@@ -71,8 +71,7 @@ def _labelled(line: int, record: dict[str, Any]) -> Labelled:
     if not isinstance(text, str) or not text.strip():
         raise ValueError('needs a "sentence"')
     question = record.get(_key(record, "question") or "")
-    is_unread = " " in str(question).strip() and not text.rstrip().endswith(str(question).strip())
-    if _key(record, ANSWER) and is_unread:
+    if _key(record, ANSWER) and _is_unread(str(question), text):
         raise ValueError(
             'the model would never read this "question". Join it to the sentence, or give it '
             'with its answer in "questions"'
@@ -92,6 +91,13 @@ def _labelled(line: int, record: dict[str, Any]) -> Labelled:
         )
         sentence = replace(first, answer=answer and composed(answer), rivals=tuple(rivals))
     return replace(sentence, questions=questions_of(questions or []), choices=choices)
+
+
+def _is_unread(question: str, text: str) -> bool:
+    """One with a leading space is meant to follow the text. Any other may stand anywhere in it."""
+    words = question.strip()
+    is_read = text.rstrip().endswith(words) if question[:1].isspace() else words in text
+    return " " in words and not is_read
 
 
 def _list(record: dict[str, Any], name: str, is_reserved: bool) -> list[Any] | None:

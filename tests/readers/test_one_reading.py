@@ -281,6 +281,12 @@ def test_a_question_is_not_dropped_from_beside_its_answer(tmp_path):
         assert 'never read this "question"' in cause
 
 
+def test_a_question_that_the_sentence_holds_may_stay_as_a_column(tmp_path):
+    text, roles = "Question: Where is Ann? Answer:", {"who": "Ann"}
+    row = {"sentence": text, "roles": roles, "question": "Where is Ann?", "answer": " Rome"}
+    assert_all_are(readings(pd.DataFrame([row]), tmp_path, sentences), [(text, roles, " Rome")])
+
+
 def test_a_number_that_may_be_an_index_or_a_symbol(tmp_path):
     np.save(tmp_path / "s.npy", STATES)
     (tmp_path / "s.txt").write_text("\n".join(f"{n},a" for n in range(12)))
