@@ -71,7 +71,7 @@ def require_learnt(evidence, lab, network):
 def require_above_chance(evidence, accuracy):
     """Five points is over four standard errors of a chance score on the validation tokens."""
     why = "accuracy must start more than 0.05 above chance (0.125), or there is nothing to lose"
-    evidence.require(accuracy > CHANCE + 0.05, why, values=accuracy)
+    evidence.require(accuracy > CHANCE + 0.05, why, values=accuracy, bar=CHANCE + 0.05)
 
 
 def require_shuffled_fit_fails(evidence, r2):
@@ -86,10 +86,12 @@ def weigh_damage(evidence, lab, network, scale, margin, why):
     found, true = lab.measure(swap_damage, network), on_a_true_tpr(lab, swap_damage, network)
     beats_noise = found.noise - found.tpr > margin
     evidence.require(
-        ~beats_noise | (found.pull > margin),
+        found.pull > margin,
         "where the swap beats noise, it must also pull the output towards the swapped input's "
         "answer, by the margin more than no edit, noise or a sham edit of the same norm does",
         values=found.pull,
+        bar=margin,
+        applies=beats_noise,
     )
     words = {"scale": scale, "names": ("a swap of roles", "noise"), "why": why}
     ideal = as_far_ahead(found.noise, true.tpr - true.noise)

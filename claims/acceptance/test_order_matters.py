@@ -35,7 +35,7 @@ def with_sort(architecture, task):
     "bidirectional roles than from a bag of words fitted to the same states.",
     title="The states add up over pairs of a place and a letter, as a table of pairs does",
     wording={
-        "holds": "The states add up. Small networks that we trained to copy, reverse or interleave "
+        "holds": "Small networks that we trained to copy, reverse or interleave "
         "letters get {a:%} of whole outputs right when a fitted TPR replaces their state, and "
         "{b:%} from a bag of words. That is not yet binding: a network that we built as a lookup "
         "table, with an unrelated vector for each place and letter, passes too, with {admitted:%}."
@@ -57,7 +57,7 @@ def test_order_matters(architecture, task, network, lab, evidence):
         require_learnt(evidence, lab, spec)
     on_sort = sort.accuracy["bidirectional"] - sort.accuracy["bag-of-words"]
     why = "on sort, which needs no order, the advantage must stay under the margin"
-    evidence.require(on_sort < MARGIN, why, values=on_sort)
+    evidence.require(on_sort < MARGIN, why, values=on_sort, bar=MARGIN)
     evidence.greater(
         found.accuracy["bidirectional"],
         found.accuracy["bag-of-words"],

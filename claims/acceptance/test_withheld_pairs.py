@@ -49,9 +49,8 @@ def show(evidence, found, unseen):
     "pairs, over 0.1 more often than by guessing their order (1/n!) or from a fitted pair table.",
     title="The TPR generalises to withheld pairs",
     wording={
-        "mixed": "A network can read such predicted pairs, clearly so in {held} of {cases} cases. "
-        "With two or three in its input it gets {a:%} of outputs right, where guessing gets {b:%} "
-        "and a lookup table {impostor:%}."
+        "mixed": "From a TPR that never saw two or three of its input's pairs, a network gets "
+        "{a:%} of outputs right, where guessing gets {b:%} and a lookup table {impostor:%}."
     },
     lead=3,
     group=GROUP,

@@ -40,7 +40,7 @@ def test_semantic_roles(architecture, against, network, lab, evidence):
     require_learnt(evidence, lab, network[0])
     by_chance = found.arbitrary - found.neither
     why = "two roles dealt at random must gain less than the margin"
-    evidence.require(by_chance < MARGIN, why, values=by_chance)
+    evidence.require(by_chance < MARGIN, why, values=by_chance, bar=MARGIN)
     evidence.greater(
         *with_and_without_the_argument(found, against),
         MARGIN,

@@ -46,9 +46,8 @@ def with_white_box(architecture, task):
     "millionth of the variance, and pairs of bindings predict under 0.05 of it.",
     title="The state is an exact tensor product",
     wording={
-        "fails": "The state is not an exact TPR, and the teaching notebook that we check never "
-        "said it was: in small trained networks, one with positions as roles leaves {a:%} of the "
-        "variance unexplained."
+        "fails": "The notebook never said that it was. In small trained networks, a TPR with "
+        "positions as roles leaves {a:%} of the variance unexplained."
     },
     group="What the notebook said it had not shown",
     disclaimed_by="the notebook",

@@ -73,6 +73,7 @@ def gpt2(pytestconfig, announce):
 @impostors.with_impostors(*IMPOSTORS, subject="gpt2")
 def test_language_model(case, test, against, gpt2, lab, evidence):
     """The test, its controls and its margin are those of `discover audit-lm`."""
+    evidence.covers("the language model GPT-2")
     found = lab.measure_model(in_context, gpt2, case=CASES[case])
     if case == "long list":
         why = "the long list's context must have 100 tokens"

@@ -70,7 +70,7 @@ def test_head_penalty_is_a_proxy(quantity, head_l21, network, lab, evidence):
 
     change = share(on_tables) - share(neither)
     why = "L2,1 on the tables must itself raise the quantity by over 0.1 on the median seed"
-    evidence.require(np.median(change) > LEAST_CHANGE, why, values=change)
+    evidence.require(np.median(change) > LEAST_CHANGE, why, values=np.median(change))
     evidence.greater(
         share(on_head),
         share(neither) + change / 2,

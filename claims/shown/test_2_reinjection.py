@@ -25,7 +25,8 @@ def weigh_injection(evidence, found, baseline, name, ideal):
     evidence.require(
         np.median(head_start) <= MARGIN,  # The median: two scores at chance can differ by 0.04.
         "a TPR fitted on shuffled symbols must not clear the margin on the median seed",
-        values=head_start,
+        values=np.median(head_start),
+        bar=MARGIN,
     )
     words = {"scale": TOKENS_RIGHT, "names": ("the TPR", f"a {name}"), "why": WHY}
     evidence.greater(found.tpr, baseline, MARGIN, ideal=ideal, **words)

@@ -29,7 +29,7 @@ def weigh_square(evidence, lab, network, shape):
     # As an ideal, this lead would have no room above a rival that fits perfectly.
     true_lead = true.square - getattr(true, shape)
     why = "on a planted 4×4 TPR, the same lead must be over the margin"
-    evidence.require(true_lead > MARGIN, why, values=true_lead)
+    evidence.require(true_lead > MARGIN, why, values=true_lead, bar=MARGIN)
     words = {"scale": R2, "names": ("4×4", label(shape)), "why": WHY}
     evidence.greater(found.square, getattr(found, shape), MARGIN, **words)
     evidence.values("Held-out R², by role dim × filler dim", labelled(found))

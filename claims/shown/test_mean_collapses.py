@@ -36,6 +36,7 @@ def test_mean_tpr_collapses(task, network, lab, evidence):
         found.tpr > collapsed,
         "each input's own TPR must not collapse, or averaging is not the cause",
         values=found.tpr,
+        bar=collapsed,
     )
     evidence.less(
         found.mean_tpr,

@@ -15,9 +15,8 @@ def trained_and_untrained(task):
     "A TPR's held-out R² is higher for a network after training than before it.",
     title="Training raises the TPR's R²",
     wording={
-        "fails": "The claim that training raises the fit fails, so a good fit is no sign of "
-        "learning. In the briefly trained networks of the teaching notebook that we check, a TPR's "
-        "held-out R² is {b} before training, and {a} after it."
+        "fails": "In the notebook's briefly trained networks, a TPR's held-out R² is {b} before "
+        "training, and {a} after it. So a good fit is no sign of learning."
     },
     lead=5,
     group="What the notebook said it had shown",

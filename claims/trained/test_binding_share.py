@@ -26,9 +26,9 @@ def trained_and_untrained(architecture, task):
     "saw, a TPR predicts over a tenth.",
     title="The pairs are bound, in part: a TPR predicts some of what a table cannot",
     wording={
-        "holds": "They bind, in part, though an untrained network can too. With some pairs of a "
-        "place and a letter withheld from the fit, a TPR predicts {a:%} of what unrelated vectors "
-        "must miss. In the lookup table, that binding share is {impostor:%}."
+        "holds": "With some pairs of a place and a letter withheld from the fit, a TPR predicts "
+        "{a:%} of what unrelated vectors must miss. In the lookup table, that binding share is "
+        "{impostor:%}. An untrained network can bind too."
     },
     lead=2,
     group="Claims of our own",

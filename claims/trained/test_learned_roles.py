@@ -34,7 +34,7 @@ def weigh_need(evidence, found, on_copy):
     evidence.require(found.network.r2 > 0.6, why, values=found.network.r2)
     why = "the same learner must gain more than that in the network that copies"
     gain = on_copy.network.gain_from_order
-    evidence.require(gain > NEEDED, why, values=gain)
+    evidence.require(gain > NEEDED, why, values=gain, bar=NEEDED)
     evidence.less(
         found.network.gain_from_order,
         NEEDED,

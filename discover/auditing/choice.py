@@ -28,13 +28,15 @@ class Choice:
 def choose(study: Study[Subject], candidates: Sequence[Assignment]) -> Choice:
     untried = [scheme for scheme in candidates if _is_hopeless(study, scheme)]
     tried = [scheme for scheme in candidates if scheme not in untried] or [untried.pop(0)]
+    # With one role it is a bag of words, and a TPR that was planted with it would have no order.
+    with_roles = [scheme for scheme in tried if _count_of_roles(study, scheme) > 1] or tried
     errors = {
         scheme: Errors.of(study.predicted(PairTable(scheme, complete=True)), study.test.states)
         for scheme in (*tried, BAG)
     }
     unit = max(errors[BAG].mse, LEAST_LEFT * errors[BAG].variance)
     left: Mapping[Assignment, Array] = {name: found.by_row / unit for name, found in errors.items()}
-    best = min(tried, key=lambda scheme: left[scheme].mean())
+    best = min(with_roles, key=lambda scheme: left[scheme].mean())
 
     def is_beaten(scheme: Assignment) -> bool:
         lead = left[scheme] - left[best]
@@ -42,14 +44,17 @@ def choose(study: Study[Subject], candidates: Sequence[Assignment]) -> Choice:
 
     def complexity(scheme: Assignment) -> tuple[int, bool]:
         """Of two with as many roles, the user's own has the better name."""
-        roles = study.fitted(PairTable(scheme, complete=True)).tpr.roles
-        return len(roles), not isinstance(scheme, Hypothesis)
+        return _count_of_roles(study, scheme), not isinstance(scheme, Hypothesis)
 
     return Choice(
-        tied=sorted((scheme for scheme in tried if not is_beaten(scheme)), key=complexity),
+        tied=sorted((scheme for scheme in with_roles if not is_beaten(scheme)), key=complexity),
         tried=sorted(errors, key=lambda scheme: errors[scheme].mse),
         untried=untried,
     )
+
+
+def _count_of_roles(study: Study[Subject], scheme: Assignment) -> int:
+    return len(study.fitted(PairTable(scheme, complete=True)).tpr.roles)
 
 
 def _is_hopeless(study: Study[Subject], scheme: Assignment) -> bool:

@@ -1,9 +1,10 @@
 """What a file under `claims/` gives the audit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from discover.auditing.data import Data
+from discover.auditing.questions import Question, Said
 from discover.probes.study import Score
 from discover.verdicts.cells import Cell
 from discover.verdicts.evidence import Evidence
@@ -31,6 +32,7 @@ class Scores:
 @dataclass(frozen=True)
 class AuditClaim:
     place: int  # In the report
+    question: Question  # That it answers
     proposition: Proposition
     measure: Callable[..., Scores]  # Of the data, and of a case's parameters if it has `cases`
     weigh: Callable[[Evidence, Scores], None]
@@ -39,4 +41,10 @@ class AuditClaim:
     applies: Callable[[Data], bool] = lambda data: True
     cases: Callable[[Data], list[dict[str, str]]] | None = None
     show: Callable[[Evidence, Sequence[Data]], None] = lambda evidence, networks: None
-    say: Callable[[Sequence[Data], Sequence[Cell]], str] | None = None  # On the first screen
+    # On the first screen, besides its wording
+    say: Callable[[Sequence[Data], Sequence[Cell]], Iterable[Said]] = lambda networks, cells: ()
+
+
+def once_weighed(text: str) -> dict[str, str]:
+    """A wording that gives the scores, and leaves the verdict to the badge."""
+    return dict.fromkeys(("holds", "mixed", "fails", "open"), text)

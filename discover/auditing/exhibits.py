@@ -7,6 +7,7 @@ import numpy as np
 
 from discover.auditing import leftover
 from discover.auditing.data import Data
+from discover.auditing.which_roles import meaning
 from discover.probes.descriptions import PairTable
 from discover.tpr.inputs import Array
 from discover.verdicts.evidence import Evidence
@@ -23,6 +24,7 @@ def scheme_scores(data: Data) -> list[dict[str, Any]]:
         {
             "Network": data.vectors.name,
             "Scheme": str(fit.scheme),
+            "A symbol's role is": meaning(fit.scheme),
             "Roles": len(data.study.fitted(fit).tpr.roles),
             "R² when choosing": data.r2_of(fit, data.choosing),
             "R² on test rows": data.r2_of(fit, data.study),

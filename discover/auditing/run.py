@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +13,17 @@ from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
 from discover.auditing import exhibits, leftover, text
+from discover.auditing.answers import Told, answers
 from discover.auditing.claim import AuditClaim
 from discover.auditing.claims import every_claim
 from discover.auditing.data import Data
+from discover.auditing.questions import Question, Said
 from discover.auditing.result import Audit
 from discover.auditing.splits import LEAST_SCORED
+from discover.auditing.which_roles import about_the_roles
 from discover.execution.gathering import gathered
 from discover.plumbing.progress import progress
+from discover.report.account import Account
 from discover.subjects.splitting import distinct
 from discover.subjects.subject import CannotTest
 from discover.verdicts.cells import Cell
@@ -33,32 +38,33 @@ Show = Callable[[Evidence], None]
 class Plan:
     chosen: Sequence[str] | None = None  # The ids of the claims to run, if not all
     inputs: Mapping[str, str] = field(default_factory=dict)  # For the provenance
-    leading_claims: Sequence[AuditClaim] = ()  # What they say has paragraphs of its own.
+    leading_claims: Sequence[AuditClaim] = ()  # They come first, in every answer too.
     adapted: Callable[[AuditClaim], AuditClaim] = lambda claim: claim  # Each of the others
     name: str = ""  # For the title, if not the networks' own
-    scope: str = ""  # It follows what is said of the roles.
-    causal_scope: str = ""  # It replaces what is said of the decoder.
+    site: str = ""  # As in "layer 9", if the states are those of one among several
+    said: Sequence[Said] | None = None  # In place of what is said of states that were given
     show: Show = lambda evidence: None  # With the first claim that does not lead
     started: float = field(default_factory=time.monotonic)
 
-    def claims(self, data: Data) -> list[AuditClaim]:
+    def claims(self, data: Data) -> tuple[list[AuditClaim], list[AuditClaim]]:
+        """Of those that apply, the ones to run and the ones left out."""
         usual = map(self.adapted, every_claim())
         every = [claim for claim in (*self.leading_claims, *usual) if claim.applies(data)]
         ids = [claim.proposition.id for claim in every]
         if self.chosen is not None and (not self.chosen or not set(self.chosen) <= set(ids)):
             raise ValueError(f"claims must be among {', '.join(ids)}; got {list(self.chosen)}")
-        return [claim for claim in every if claim.proposition.id in (self.chosen or ids)]
+        to_run = [claim for claim in every if claim.proposition.id in (self.chosen or ids)]
+        return to_run, [claim for claim in every if claim not in to_run]
 
 
 def run(networks: Sequence[Data], plan: Plan) -> Audit:
     """Networks without blocks are the replicates of one case. Else each has cases of its own."""
-    to_run, first = plan.claims(networks[0]), networks[0]
+    (to_run, left_out), first = plan.claims(networks[0]), networks[0]
     names = [data.vectors.name for data in networks]
     replicates: list[int | str] = [*range(1, first.blocks + 1)] if first.blocks > 1 else [*names]
     groups = [[data] for data in networks] if first.blocks > 1 else [list(networks)]
     claims: list[tuple[Proposition, list[Cell]]] = []
-    paragraphs: list[str] = []
-    said: list[str] = []
+    told: list[Told] = []
     shown_with = next((c for c in to_run if c not in plan.leading_claims), to_run[0])
     # The matrices are thin, and BLAS threads would only wait for each other.
     with (
@@ -67,40 +73,61 @@ def run(networks: Sequence[Data], plan: Plan) -> Audit:
     ):
         left = {data: leftover.leftover(data) for data in networks}
         for claim in to_run:
-            cells = []
+            cells, said = [], []
             for group in groups:
                 file = {"file": group[0].vectors.name} if len(groups) > 1 else {}
                 overviews = (exhibits.overview(data, left[data]) for data in group)
                 shows = [plan.show, *overviews] if claim is shown_with else []
-                own = list(_cells(claim, group, replicates, file, shows))
-                if claim.say and (sentence := claim.say(group, own)):
-                    its_place = paragraphs if claim in plan.leading_claims else said
-                    its_place.append(f"{file['file']}: {sentence}" if file else sentence)
+                covers = _covered(group, "" if claim in plan.leading_claims else plan.site)
+                own = list(_cells(claim, group, replicates, file, [covers, *shows]))
+                name = f"{file['file']}: " if file else ""
+                said += [(asked, name + words) for asked, words in claim.say(group, own) if words]
                 cells += own
                 bar.update()
             claims.append((claim.proposition, cells))
-        sentences = [
-            *text.about_the_roles(networks),
-            *said,
-            *text.about_the_fit(networks),
-            leftover.in_words(left),
-            plan.scope,
-            *text.about_the_limits(networks, [says.id for says, _ in claims], plan.causal_scope),
-        ]
+            told.append(Told(claim, said, leads=claim in plan.leading_claims))
+        of_roles = next((cells for says, cells in claims if says.id == "roles-matter"), [])
+        general = list(_general(groups, of_roles, leftover.in_words(left), plan))
+    for claim in left_out:
+        general.append((claim.question, f"Did not run: “{claim.proposition.title}”."))
 
     libraries = ["numpy", "scipy", *sorted(sys.modules.keys() & {"torch", "transformers"})]
     made_with = provenance(Path.cwd(), time.monotonic() - plan.started, libraries)
     subject = names[0] if len(names) == 1 else f"{len(names)} networks"
     about = Run(
         title=f"Audit of {plan.name or subject}",
-        scope="\n\n".join([*paragraphs, " ".join(filter(None, sentences))]),
         primer="tpr",
         selection=f"the claims {', '.join(plan.chosen)}" if plan.chosen else None,
         replicate="block" if first.blocks > 1 else "network",
         seeds=replicates,
         provenance={**plan.inputs, **made_with, "Split seed": first.seed[0]},
     )
-    return Audit(build_results(about, claims), networks)
+    account = Account(build_results(about, claims))
+    given = answers(account, told, general)
+    in_full = [answer for answer in given if answer.question != Question.IN_SHORT.heading]
+    scope = "\n\n".join(" ".join(map(account.plain, answer.remarks)) for answer in in_full)
+    return Audit(replace(account.results, answers=given, scope=scope), networks)
+
+
+def _general(
+    groups: Sequence[Sequence[Data]], cells: Sequence[Cell], incomplete: str, plan: Plan
+) -> Iterator[Said]:
+    """What is said besides the claims. `cells` are those of `roles-matter`."""
+    networks, site = list(chain(*groups)), f"In {plan.site}: " * bool(plan.site)
+    found, *rest = about_the_roles(groups, cells)
+    yield from ((Question.ROLES, words) for words in [site + found, *rest])
+    yield from ((Question.FIT, site + words) for words in text.about_the_fit(groups))
+    yield Question.FIT, incomplete
+    yield from text.about_the_vectors(networks[0]) if plan.said is None else plan.said
+    yield Question.LIMITS, " ".join(text.about_the_limits(networks))
+
+
+def _covered(group: Sequence[Data], site: str) -> Show:
+    def show(evidence: Evidence) -> None:
+        for scheme in dict.fromkeys(str(data.tpr.scheme) for data in group):
+            evidence.covers(f"the roles “{scheme}”{f' in {site}' * bool(site)}")
+
+    return show
 
 
 def _cells(
@@ -113,11 +140,11 @@ def _cells(
     for case in claim.cases(group[0]) if claim.cases else [{}]:
         params = file | (case or {"against": claim.against})
         try:
-            each = [claim.measure(data, **case) for data in group]
+            measured = [claim.measure(data, **case) for data in group]
         except CannotTest as reason:
             yield Cell(params=params, verdict="not-run", reason=str(reason))
             continue
-        found = each[0] if len(each) == 1 else gathered(each)
+        found = measured[0] if len(measured) == 1 else gathered(measured)
         if np.mean(found.is_ruled_out) > 0.5:
             found = dataclasses.replace(found, ideal=None)
         every_row = [len(distinct(data.study.test.rows)) for data in group]
@@ -130,6 +157,8 @@ def _cells(
         for show in shows:
             show(evidence)
         cell = judge(evidence, params)
+        each = "block" if group[0].blocks > 1 else "network"
+        cell = replace(cell, scale=cell.scale.replace("replicate", each))
         if cell.items:  # Their own controls say what to do.
             is_short = cell.verdict in ("void", "inconclusive")
             if is_short and all(control.held for control in cell.controls[1:]):

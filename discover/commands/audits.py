@@ -19,10 +19,11 @@ from discover.plumbing.digests import short_digest
 from discover.probes.descriptions import GIVEN
 from discover.probes.hypotheses import Hypothesis
 from discover.readers.sentences import read_sentences
-from discover.readers.vectors import read_labels, read_vectors
+from discover.readers.vectors import files_of, read_labels, read_vectors, role_files
+from discover.report import terminal
+from discover.report.account import Account
 from discover.report.folder import replacing_the_report
 from discover.report.numbers import number
-from discover.report.wording import finding
 
 
 def _described(path: Path) -> str:
@@ -36,12 +37,11 @@ def _finish_audit(audit: Audit, out: Path) -> None:
     for row in (row for data in audit.networks for row in scheme_scores(data)):
         scores = f"{number(row['R² when choosing']):>7} {number(row['R² on test rows']):>7}"
         print(f"  {row['Scheme']:<14} {scores}  {row['Network']}")
-    for claim in audit.results.claims:
-        print(f"{claim.id:<15} {claim.verdict:<13} {claim.standing:<11} {finding(claim)}")
-        unweighed = (cell for cell in claim.cells if cell.verdict in ("void", "not-run"))
-        for reason in dict.fromkeys(cell.reason for cell in unweighed):
-            print(f"{'':<15} Because: {reason}")
-    print(f"{audit.results.scope}\nReport: {page}")
+    account = Account(audit.results)
+    print(*(line for line, _ in terminal.lines(account)), sep="\n")
+    for answer in account.answers:
+        print(f"\n{answer.question}", *map(account.plain, answer.remarks), sep="\n  ")
+    print(f"\nReport: {page}")
 
 
 def _role_files(given: Sequence[str]) -> dict[str, Path]:
@@ -100,11 +100,25 @@ def _audit_files(arguments: Namespace) -> Audit:
     networks = [_network(*paths, arguments) for paths in zip(files, cycle(untrained))]
     for network in networks:
         say(network.vectors.notes)
-    inputs = {"Input": "; ".join(map(_described, files))}
-    others = {"Roles": _role_files(arguments.roles).values(), "Untrained": arguments.untrained}
-    inputs |= {name: "; ".join(map(_described, paths)) for name, paths in others.items() if paths}
-    plan = Plan(arguments.claims, inputs)
+    plan = Plan(arguments.claims, _inputs_used(arguments))
     return audit_networks(networks, arguments.seed, arguments.schemes, plan)
+
+
+def _inputs_used(arguments: Namespace) -> dict[str, str]:
+    """The very files that were read, which a prefix does not name."""
+    paths, roles = arguments.files, _role_files(arguments.roles).values()
+    is_compared = "training-adds" in (arguments.claims or ["training-adds"])
+    untrained = arguments.untrained if is_compared and arguments.untrained else []
+    used = {
+        "Input": [file for path in paths for file in files_of(path).values()],
+        "Roles": [file for path in paths for one in roles for file in role_files(one, path)],
+        "Untrained": [file for path in untrained for file in files_of(path).values()],
+    }
+    return {
+        name: "; ".join(map(_described, dict.fromkeys(files)))
+        for name, files in used.items()
+        if files
+    }
 
 
 def _audit_a_model(arguments: Namespace) -> Audit:

@@ -13,10 +13,12 @@ from discover.falsify import junit
 from discover.falsify.manifest import Entry, PlannedCell
 from discover.falsify.runner import Closing, Runner
 from discover.falsify.selection import mentions_claims, selection
-from discover.falsify.summary import summary_lines
+from discover.report import basis, terminal
+from discover.report.account import Account
 from discover.verdicts import storage
-from discover.verdicts.cells import NOT_SELECTED, Cell
+from discover.verdicts.cells import NOT_REACHED, NOT_SELECTED, Cell
 from discover.verdicts.kinds import VERDICTS, Demand, combined, fails_run, must_fail
+from discover.verdicts.looks import needed
 from discover.verdicts.results import Claim, Results, Run, build_results
 
 
@@ -57,7 +59,7 @@ class Ledger:
         self._closings: list[Closing] = []
         self._failed_by_verdict = 0  # Cells that failed for their verdict, and nothing else
         self._failed_nodes: set[str] = set()
-        self._results: Results | None = None
+        self._account: Account | None = None
         self._last_lines: list[str] = []
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -111,10 +113,10 @@ class Ledger:
             self._close(session)
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        if not self._results and not self._last_lines:
+        if not self._account and not self._last_lines:
             return
         terminalreporter.section("claims")
-        for line, colour in summary_lines(self._results) if self._results else ():
+        for line, colour in terminal.lines(self._account) if self._account else ():
             terminalreporter.line(line, **{colour: True})
         for line in self._last_lines:
             terminalreporter.line(line)
@@ -142,10 +144,14 @@ class Ledger:
             self._problems.add(f"The run stopped before {unrun} of the selected cases.")
         elif session.shouldfail or session.shouldstop:
             self._problems.add("The run stopped at a failure.")
-        self._results = self._gather(slots)
-        written = self._write(self._results)
-        self._settle_exit_code(session, self._results, written)
-        self._amend_junit(session, self._results)
+        results = self._gather(slots)
+        self._account = Account(results)
+        if needed(count := len(results.seeds)) is None and basis.uses_the_runs_seeds(results):
+            how = "--claims-seeds lists them, as in 0-4."
+            self._last_lines.append(f"A verdict takes five seeds, and this run had {count}. {how}")
+        written = self._write(results)
+        self._settle_exit_code(session, self._account, written)
+        self._amend_junit(session, self._account)
 
     def _owes_a_report(self, slots: list[PlannedCell]) -> bool:
         """A run that has nothing to do with claims is left as it was."""
@@ -157,7 +163,7 @@ class Ledger:
         return bool(asked and (slots or self._problems))
 
     def _cell(self, slot: PlannedCell) -> Cell:
-        reason = "the run stopped first" if slot.selected else NOT_SELECTED
+        reason = NOT_REACHED if slot.selected else NOT_SELECTED
         ran = [self._cells[node] for node in slot.nodes if node in self._cells]
         unrun = Cell(verdict="not-run", reason=reason)
         cell = min(ran, key=lambda copy: VERDICTS.index(copy.verdict), default=unrun)
@@ -215,15 +221,15 @@ class Ledger:
         self._last_lines.append(f"Report: {page}")
         return True
 
-    def _settle_exit_code(self, session: pytest.Session, results: Results, written: bool) -> None:
-        demand = self._runner.demand
+    def _settle_exit_code(self, session: pytest.Session, account: Account, written: bool) -> None:
+        results, demand = account.results, self._runner.demand
         failing = [claim.id for claim in results.claims if _fails_the_run(claim, demand)]
         if failing:
             why = {"strict": "--claims-strict demands support", "recorded": "not as recorded"}
             cause = why.get(demand, f"--claims-fail-on={demand}")
             self._last_lines.insert(0, f"These claims fail the run ({cause}): {', '.join(failing)}")
         let_through = [
-            f"{claim.id} ({claim.verdict})"
+            f"{claim.id} ({account.of[claim.id].badge})"
             for claim in results.claims
             if _is_let_through(claim, demand)
         ]
@@ -241,15 +247,16 @@ class Ledger:
         elif session.exitstatus == codes.TESTS_FAILED and only_verdicts_failed:
             session.exitstatus = codes.OK  # A skipped sibling has made the claim not-run.
 
-    def _amend_junit(self, session: pytest.Session, results: Results) -> None:
+    def _amend_junit(self, session: pytest.Session, account: Account) -> None:
         """Some claims fail only as a whole, and a plugin that reruns tests may hide a failure."""
+        results = account.results
         shown_to_fail = {
             entry.proposition.id
             for entry in self._entries
             if any(self._failed_nodes.intersection(slot.nodes) for slot in entry.slots)
         }
         failures = {
-            claim.id: f"The claim is {claim.verdict}, which fails the run."
+            claim.id: f"The claim fails the run. {account.of[claim.id].cases}"
             for claim in results.claims
             if _fails_the_run(claim, self._runner.demand) and claim.id not in shown_to_fail
         }

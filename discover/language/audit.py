@@ -1,15 +1,17 @@
 """Audit a language model: the structure of one site, and what it does with its context's states."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from discover.auditing.questions import Question, Said
 from discover.auditing.result import Audit, AuditResult
 from discover.auditing.run import Plan, run
+from discover.auditing.text import NOT_LEARNING
 from discover.language.causal import Causal
 from discover.language.claims import claims_of
 from discover.language.layers import Layers
@@ -34,7 +36,8 @@ ANSWER_AS_A_ROLE = (
     " What the file calls answer is a word of each sentence, and was read as a role. For the text "
     'that the model should go on with, give it beside "roles" in JSON lines.'
 )
-WITH_ANSWERS = "The claims about answers are not at that site, but at every site of the context."
+GIVE_QUESTIONS = 'To test whether it is used, give each row "questions" with their answers.'
+WITH_ANSWERS = " Claims that name no layer are about every token and layer of the context."
 
 
 def audit_lm(
@@ -107,20 +110,19 @@ def audit_model(model: LanguageModel, name: str, rows: Rows, seed: int, plan: Pl
     _refuse_unknown_words(model, rows)
     layers = Layers(model, shown, rows, seed)
     site = rows.readout
-    has_the_role = any(sentence.has_a_role_called_answer for sentence in rows.sentences)
     plan = replace(
         plan,
         inputs={"Model": name, **model.origin, **plan.inputs, "States": str(site)},
         adapted=layers.adapted,
-        scope=" ".join([*rows.inferred, layers.in_words()]),
-        causal_scope=NO_ANSWERS + ANSWER_AS_A_ROLE * has_the_role,
+        site=f"layer {layers.chosen}",
+        said=list(_said(rows, layers)),
         show=layers.show,
     )
     tables: dict[Place, tuple[list[tuple[str, str]], Array]] = {}
     with progress("Running the model", unit="row") as bar:
         causal = Causal(model, rows, seed, bar.update)
         if rows.has_answers:
-            plan = replace(plan, leading_claims=claims_of(causal), causal_scope=WITH_ANSWERS)
+            plan = replace(plan, leading_claims=claims_of(causal))
             plan = replace(plan, name=shown if site.layer is None else "")
         found = run([layers.at(layers.chosen)], plan)
         with suppress(CannotTest):
@@ -131,6 +133,15 @@ def audit_model(model: LanguageModel, name: str, rows: Rows, seed: int, plan: Pl
     )
     whole = partial(with_its_sites, about=about, tables=[its[1] for its in tables.values()])
     return replace(found, completed=whole)
+
+
+def _said(rows: Rows, layers: Layers) -> Iterator[Said]:
+    yield Question.WHERE, layers.in_words() + WITH_ANSWERS * rows.has_answers
+    if not rows.has_answers:
+        has_the_role = any(sentence.has_a_role_called_answer for sentence in rows.sentences)
+        yield Question.USE, NO_ANSWERS
+        yield Question.OPEN, GIVE_QUESTIONS + ANSWER_AS_A_ROLE * has_the_role
+    yield Question.LIMITS, " ".join([*rows.inferred, NOT_LEARNING])
 
 
 def _refuse_unknown_words(model: LanguageModel, rows: Rows) -> None:

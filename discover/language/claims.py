@@ -1,11 +1,13 @@
 """A language model's causal claims. Their impostor is a table that writes the answer in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from discover.auditing.claim import AuditClaim, Scores
+from discover.auditing.claim import AuditClaim, Scores, once_weighed
 from discover.auditing.data import Data
-from discover.language import showing
+from discover.auditing.questions import Question, Said
+from discover.language import answers, showing
 from discover.language.causal import NEW_PAIRS, NEW_WORDS, Causal
 from discover.language.contexts import share_words
 from discover.language.edits import NamedEdit
@@ -18,6 +20,13 @@ from discover.verdicts.results import Proposition
 ADVICE = "To decide it, give more contexts, of which only some are scored, or fewer words"
 GROUP = "The answers, when the context's states are changed"
 LABELS: dict[str, str | dict[str, str]] = {"against": RIVALS, "edit": "“{}”"}
+NO_CLEAR_LEAD = "The cases without a clear lead: {others}."
+
+
+def _worded(scores: str) -> dict[str, str]:
+    return once_weighed(scores) | {"mixed": f"{scores} {NO_CLEAR_LEAD}"}
+
+
 SUBSTITUTION = Proposition(
     id="substitution",
     title="The model answers from a TPR of its context",
@@ -26,14 +35,10 @@ SUBSTITUTION = Proposition(
     "with a bag of earlier ones, or the answers alone.",
     scope="Each place has a free vector for every earlier word in its role, so a pair table passes "
     "too. The case against a rival is refuted where the model needs no more than that rival.",
-    wording={
-        "holds": "The model uses the roles: with its context replaced by a TPR it gets {a:%} of "
-        "answers right, against {b:%} from descriptions without roles.",
-        "mixed": "With its context replaced by a TPR the model gets {a:%} of answers right, and "
-        "{b:%} from descriptions without roles. The cases without a clear lead: {others}.",
-        "fails": "The model does not need this TPR: with its context replaced by it, it gets {a:%} "
-        "of answers right, and {b:%} from descriptions without roles.",
-    },
+    wording=_worded(
+        "With its context replaced by the TPR it gets {a:%} of answers right, against {b:%} from "
+        "descriptions without roles."
+    ),
     value_labels=LABELS,
     group=GROUP,
 )
@@ -45,14 +50,7 @@ SURGERY = Proposition(
     "substitution, after noise of its norm, or with no edit.",
     scope="Answers that the edit should leave alone weigh as much as those that it should change. "
     "A case is refuted where a rival's edit does as well: that edit then shows no binding.",
-    wording={
-        "holds": "Editing the TPR inside the context gives the edited answers {a:%} of the time, "
-        "against {b:%} after its rivals' edits.",
-        "mixed": "Editing the TPR inside the context gives the edited answers {a:%} of the time. "
-        "The cases without a clear lead: {others}.",
-        "fails": "Editing the TPR inside the context gives the edited answers only {a:%} of the "
-        "time, against {b:%} after its rivals' edits.",
-    },
+    wording={"mixed": NO_CLEAR_LEAD},
     value_labels=LABELS,
     group=GROUP,
 )
@@ -64,14 +62,9 @@ PAIRS = Proposition(
     scope="A word's vector is taken from the same place in another clause. So this shows that "
     "roles carry over between clauses, and rules out a table by place. A table of the shared roles "
     "passes too: only new words could rule that out.",
-    wording={
-        "holds": "The roles carry over between places: with words where the fit never saw them, "
-        "the model gets {a:%} right from a TPR with shared roles, against {b:%} from its rivals.",
-        "mixed": "With words where the fit never saw them, the model gets {a:%} right from a TPR "
-        "with shared roles. The cases without a clear lead: {others}.",
-        "fails": "With words where the fit never saw them, the model gets only {a:%} "
-        "right from the TPR, against {b:%} from its rivals.",
-    },
+    wording=_worded(
+        "It gets {a:%} right, against {b:%} from its rivals. A table by role would pass."
+    ),
     value_labels=LABELS,
     group=GROUP,
 )
@@ -81,12 +74,7 @@ WORDS = Proposition(
     statement="On contexts with words that were withheld from the fit, a TPR of the model's own "
     "vectors for them gets over 0.1 more answers right than each rival.",
     scope="A word's vector is its state a third of the way up, alone behind the prefix.",
-    wording={
-        "holds": "With words that the fit never saw, the model gets {a:%} right from the TPR, "
-        "against {b:%} from its rivals.",
-        "fails": "With words that the fit never saw, the model gets only {a:%} right from the TPR, "
-        "against {b:%} from its rivals.",
-    },
+    wording=_worded("It gets {a:%} right, against {b:%} from its rivals."),
     value_labels=LABELS,
     group=GROUP,
 )
@@ -101,6 +89,7 @@ class _Case(Scores):
 
 def claims_of(causal: Causal) -> list[AuditClaim]:
     def claim(
+        question: Question,
         says: Proposition,
         tests: Callable[[], Sequence[Test]],
         rivals: Sequence[str],
@@ -114,11 +103,11 @@ def claims_of(causal: Causal) -> list[AuditClaim]:
             test = next((test for test in tests() if not edit or str(test) == edit), None)
             return _Case(0.0, 0.0, None, len(causal.arms(test).tpr), test=test, against=against)
 
-        def say(*_: object) -> str:
-            return "\n\n".join(filter(None, (_said(causal, test) for test in tests())))
+        def say(*_: object) -> list[Said]:
+            return [said for test in tests() for said in _said(causal, test)]
 
         return AuditClaim(
-            0, says, measure, judge, "", ADVICE, lambda data: applies(), cases, say=say
+            0, question, says, measure, judge, "", ADVICE, lambda data: applies(), cases, say=say
         )
 
     def judge(evidence: Evidence, case: Scores) -> None:
@@ -134,10 +123,12 @@ def claims_of(causal: Causal) -> list[AuditClaim]:
         return causal.is_possible and causal.experiment.has_words_to_learn_from
 
     return [
-        claim(SUBSTITUTION, lambda: [None], [BAG, OWN_WORD, ANSWERS]),
-        claim(SURGERY, lambda: causal.edits, [NO_EDIT, NOISE, BAG, OWN_WORD, ANSWERS]),
-        claim(PAIRS, lambda: [NEW_PAIRS], [TABLE, BAG, OWN_WORD], shares_words),
-        claim(WORDS, lambda: [NEW_WORDS], [BAG, OWN_WORD], has_many_words),
+        claim(Question.USE, SUBSTITUTION, lambda: [None], [BAG, OWN_WORD, ANSWERS]),
+        claim(
+            Question.USE, SURGERY, lambda: causal.edits, [NO_EDIT, NOISE, BAG, OWN_WORD, ANSWERS]
+        ),
+        claim(Question.BINDING, PAIRS, lambda: [NEW_PAIRS], [TABLE, BAG, OWN_WORD], shares_words),
+        claim(Question.BINDING, WORDS, lambda: [NEW_WORDS], [BAG, OWN_WORD], has_many_words),
     ]
 
 
@@ -150,10 +141,9 @@ def _show(evidence: Evidence, causal: Causal, test: Test, arms: Arms) -> None:
         showing.show_arms(evidence, f"On {test}", arms)
 
 
-def _said(causal: Causal, test: Test) -> str:
-    try:
+def _said(causal: Causal, test: Test) -> Iterator[Said]:
+    with suppress(CannotTest):  # Its cases have the reason.
         if isinstance(test, NamedEdit):
-            return showing.where(causal, test)
-        return "".join(showing.which_roles(causal)).strip() if test is None else ""
-    except CannotTest as reason:
-        return f"{f'“{test}”' if test else 'Substitution'} was not run: {reason}."
+            yield from answers.of_an_edit(causal, test)
+        elif test is None:
+            yield from answers.of_substitution(causal)

@@ -25,7 +25,8 @@ from discover.subjects.stored import StoredRow, Vectors
 from discover.subjects.subject import Row
 from discover.tpr.errors import share
 from discover.tpr.inputs import Array
-from discover.verdicts.evidence import Evidence
+from discover.verdicts.evidence import Evidence, attach
+from discover.verdicts.exhibits import Curve, Series
 
 LAST_WORD = "the last word alone"
 
@@ -138,10 +139,9 @@ class Layers:
         """Make it say that it is about one site."""
         if claim is roles_matter.CLAIM and self._data.one_word:
             claim = roles_matter.AND_THE_LAST_WORD
-        site = f"In layer {self.chosen}, {self._readout}"
-        said = claim.proposition.wording.items()
-        wording = {standing: f"{site}, {text[0].lower()}{text[1:]}" for standing, text in said}
-        says = structs.replace(claim.proposition, wording=wording, group=f"The states in{site[2:]}")
+        title = f"{claim.proposition.title}, in layer {self.chosen}"
+        group = f"The states in layer {self.chosen}, {self._readout}"
+        says = structs.replace(claim.proposition, title=title, group=group)
         return replace(claim, proposition=says)
 
     def show(self, evidence: Evidence) -> None:
@@ -154,7 +154,9 @@ class Layers:
         if len(pairs) == len(dict(pairs)) == len({place for _, place in pairs}):
             del curves[WORD_ORDER]  # It only renames the user's roles, and would hide their line.
         title = f"Held-out R² by layer, {self._readout}. Layer {self.chosen} is audited"
-        evidence.curve(title, layers, curves, x_label="layer", y_label="R²")
+        series = [Series(name, [*layers], [values]) for name, values in curves.items()]
+        marked = self.chosen, "the audited layer"
+        attach(evidence, Curve(title, series, "layer", "R²", marked=marked))
 
 
 def _last_words(model: LanguageModel, texts: list[str], rows: Rows) -> list[str]:

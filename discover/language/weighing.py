@@ -33,8 +33,12 @@ NOT_THE_LABELS = (
 )
 
 
+def _least_accuracy(task: Task) -> Array:
+    return np.asarray(np.maximum(0.5, task.guessing + MARGIN))
+
+
 def can_do_the_task(own: Array | float, task: Task) -> Array:
-    return np.asarray(own > np.maximum(0.5, task.guessing + MARGIN))
+    return np.asarray(own > _least_accuracy(task))
 
 
 def weigh(evidence: Evidence, arms: Arms, task: Task, against: str, over: str) -> None:
@@ -45,11 +49,13 @@ def weigh(evidence: Evidence, arms: Arms, task: Task, against: str, over: str) -
 
     own = level(arms.own)
     can_do_it = can_do_the_task(own, task)
-    evidence.require(can_do_it, CAN_DO_THE_TASK, values=own)
+    evidence.require(can_do_it, CAN_DO_THE_TASK, values=own, bar=_least_accuracy(task))
     evidence.require(~np.asarray(task.has_a_role_that_answers), NOT_THE_LABELS)
     if can_do_it.all():
         alone = level(arms.rivals[ANSWERS])
-        evidence.require(own - alone > MARGIN, NOT_THE_ANSWERS_ALONE, values=alone)
+        evidence.require(
+            own - alone > MARGIN, NOT_THE_ANSWERS_ALONE, values=alone, bar=own - MARGIN
+        )
     # If the rival does as well as the model, no fit could beat it, and no ideal excuses a miss.
     is_enough = np.median(own - level(arms.rivals[against])) <= MARGIN
     evidence.greater(

@@ -42,14 +42,17 @@ def _role_file(roles: Path, data: Path) -> Path:
     return roles
 
 
+def role_files(roles: Path, data: Path) -> list[Path]:
+    return [_role_file(roles, file) for file in files_of(data).values()]
+
+
 def read_labels(
     roles: Path, data: Path, sequences: Sequence[Sequence[str]], reading: Reading
 ) -> list[list[str]]:
     """`data` is the vector file, or the prefix of several, that has these sequences."""
-    files = [_role_file(roles, file) for file in _files(data).values()]
     texts = [
         (f"{file}, line {n}", line)
-        for file in files
+        for file in role_files(roles, data)
         for n, line in read_column(file, reading, len(sequences)).items()
     ]
     rows = symbols(line for _, line in texts)
@@ -119,7 +122,7 @@ def joined(name: str, parts: dict[str, Vectors]) -> Vectors:
     )
 
 
-def _files(path: Path) -> dict[str, Path]:
+def files_of(path: Path) -> dict[str, Path]:
     """`path` is a file, or the prefix of PREFIX.data_from_train, _dev and _test."""
     files = {part: Path(f"{path}.data_from_{part}") for part in FILE_PARTS}
     found = (
@@ -136,6 +139,8 @@ def _files(path: Path) -> dict[str, Path]:
 
 def read_vectors(path: Path, roles: Path | None = None, reading: Reading | None = None) -> Vectors:
     reading = replace(reading or Reading(), notes=[])
-    vectors = joined(path.name, {part: _read_file(f, reading) for part, f in _files(path).items()})
+    vectors = joined(
+        path.name, {part: _read_file(f, reading) for part, f in files_of(path).items()}
+    )
     labels = read_labels(roles, path, vectors.sequences, reading) if roles else None
     return replace(vectors, labels=labels, notes=reading.notes)

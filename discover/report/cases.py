@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from itertools import combinations
 
-from discover.report.numbers import listed
 from discover.verdicts.cells import Cell
 from discover.verdicts.results import Claim
 
@@ -43,14 +42,6 @@ def _handles(claim: Claim, cell: Cell) -> list[tuple[str, ...]]:
     """Ways to name a case, shortest first: one of its values, two of them, or all."""
     labels = _labels(claim, cell)
     return [*combinations(labels, 1), *combinations(labels, 2), labels]
-
-
-def introduction(claim: Claim, chosen: Sequence[Cell], most: int = 4) -> str:
-    """As in "for copy; sort", to begin a sentence about these cases."""
-    names = where(claim, chosen, most)
-    if names.startswith("such as"):
-        return f"in cases {names}"
-    return names if names.startswith(RIVAL) else f"for {listed(names.split('; '))}"
 
 
 def where(claim: Claim, chosen: Sequence[Cell], most: int = 4) -> str:

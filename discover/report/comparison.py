@@ -2,15 +2,16 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from discover.report.account import Account
 from discover.report.cases import case_name, where
 from discover.report.contrasts import Contrast, score
-from discover.report.numbers import counted, number
-from discover.report.wording import has_run, warning
+from discover.report.findings import Finding, joined
+from discover.report.numbers import counted, listed, number
 from discover.verdicts.cells import Cell
-from discover.verdicts.results import Claim, Results
+from discover.verdicts.results import Claim
 
 MOST_MOVES = 60
 
@@ -42,7 +43,7 @@ class Move:
 class ComparedClaim:
     id: str
     statement: str
-    claims: list[Claim | None]  # One for each run, or None where the run lacks it
+    findings: list[Finding | None]  # One for each run, or None where the run lacks it
     disputed: str  # The cases whose verdicts differ between runs that tested them
     disagrees: bool
     is_in_all: bool  # Whether every run tested it
@@ -51,7 +52,12 @@ class ComparedClaim:
     @property
     def warning(self) -> str:
         """That of the last run which has one."""
-        return next(filter(None, map(warning, filter(None, self.claims[::-1]))), "")
+        return next((one.warning for one in self.findings[::-1] if one and one.warning), "")
+
+    @property
+    def disagreement(self) -> str:
+        cases = f" in some cases ({self.disputed})" * bool(self.disputed)
+        return f"Verdicts disagree{cases}." * self.disagrees
 
 
 def _key(cell: Cell) -> str:
@@ -63,8 +69,11 @@ def _changes(versions: list[Claim]) -> list[str]:
     rules: dict[str, set[object]] = defaultdict(set)
     bars: dict[str, set[float | None]] = defaultdict(set)
     items: dict[str, set[int]] = defaultdict(set)
+    subjects: dict[str, set[frozenset[str]]] = defaultdict(set)
     for version in versions:
         for cell in version.cells:
+            if cell.covers:
+                subjects[_key(cell)].add(frozenset(cell.covers))
             if cell.items:
                 items[_key(cell)].add(cell.items.count)
             if cell.margin is not None:  # A cell that did not run has no margin to compare.
@@ -80,6 +89,7 @@ def _changes(versions: list[Claim]) -> list[str]:
         "tests": any(len(names) > 1 for names in rules.values()),
         "bars": any(len(values) > 1 for values in bars.values()),
         "numbers of items": any(len(counts) > 1 for counts in items.values()),
+        "subjects": any(len(names) > 1 for names in subjects.values()),
         "at_least": len({version.at_least for version in versions}) > 1,
     }
     return [term for term, changed in differs.items() if changed]
@@ -94,28 +104,28 @@ def _disputed(versions: list[Claim]) -> set[str]:
     return {key for key, found in verdicts.items() if len(found) > 1}
 
 
-def _compared(claims: list[Claim | None]) -> ComparedClaim:
-    present = [claim for claim in claims if claim]
+def _compared(findings: list[Finding | None]) -> ComparedClaim:
+    present = [found.claim for found in findings if found]
     last = present[-1]
     disputed = _disputed(present)
     # Runs that had other cases can differ in the whole, and in no case that they share.
-    whole = [c for c in present if all(cell.verdict != "not-run" for cell in c.cells)]
+    whole = [found.claim for found in findings if found and found.is_whole]
+    outcomes = {claim.verdict for claim in whole}, {claim.standing for claim in whole} - {None}
     return ComparedClaim(
         id=last.id,
         statement=last.statement,
-        claims=claims,
+        findings=findings,
         disputed=where(last, [cell for cell in last.cells if _key(cell) in disputed]),
-        disagrees=bool(disputed) or len({claim.verdict for claim in whole}) > 1,
-        is_in_all=all(claim and has_run(claim) for claim in claims),
+        disagrees=bool(disputed) or any(len(found) > 1 for found in outcomes),
+        is_in_all=all(found and found.has_run for found in findings),
         changes=_changes(present),
     )
 
 
-def comparison_rows(runs: list[Results]) -> list[ComparedClaim]:
+def comparison_rows(runs: list[Account]) -> list[ComparedClaim]:
     """One row per claim: disagreements, changed terms, the rest, and those that a run lacks."""
-    claims_by_id = [{claim.id: claim for claim in run.claims} for run in runs]
-    ids = dict.fromkeys(claim.id for run in runs for claim in run.claims)
-    rows = [_compared([by_id.get(claim_id) for by_id in claims_by_id]) for claim_id in ids]
+    ids = dict.fromkeys(claim_id for run in runs for claim_id in run.of)
+    rows = [_compared([run.of.get(claim_id) for run in runs]) for claim_id in ids]
     return sorted(rows, key=lambda row: (not row.disagrees, not row.changes, not row.is_in_all))
 
 
@@ -127,9 +137,9 @@ def moves(rows: list[ComparedClaim]) -> list[Move]:
 
 
 def _scores_by_run(row: ComparedClaim) -> Iterator[Move]:
-    versions = [claim.cells if claim else [] for claim in row.claims]
+    versions = [found.claim.cells if found else [] for found in row.findings]
     by_run = [{_key(cell): cell for cell in cells if cell.is_weighed} for cells in versions]
-    claim = next(filter(None, reversed(row.claims)))
+    claim = next(filter(None, reversed(row.findings))).claim
     for key in dict.fromkeys(key for cells in by_run for key in cells):
         cells = [run.get(key) for run in by_run]
         *_, last = present = list(filter(None, cells))
@@ -143,17 +153,25 @@ def _scores_by_run(row: ComparedClaim) -> Iterator[Move]:
             yield Move(f"{case}: {name}", [score(cell, arm) if cell else None for cell in cells])
 
 
-def overall(rows: list[ComparedClaim], moved: list[Move]) -> str:
-    compared = sum(sum(bool(claim and has_run(claim)) for claim in row.claims) > 1 for row in rows)
-    disagreeing = sum(row.disagrees for row in rows)
-    claims = counted(compared, "claim")
-    text = f"The runs disagree on {disagreeing} of {claims} that two or more of them tested."
+def overall(runs: Mapping[str, Account], rows: list[ComparedClaim], moved: list[Move]) -> str:
+    compared = sum(sum(bool(one and one.has_run) for one in row.findings) > 1 for row in rows)
+    disagreeing, claims = sum(row.disagrees for row in rows), counted(compared, "claim")
+    said = []
+    covered = {name: run.covered for name, run in runs.items() if run.covered}
+    if len(set(map(frozenset, covered.values()))) > 1:
+        each = "; ".join(f"{name} tested {listed(its)}" for name, its in covered.items())
+        said.append(f"The runs are about different things: {each}.")
+    said.append(f"The runs disagree on {disagreeing} of {claims} that two or more of them tested.")
     if absent := sum(not row.is_in_all for row in rows):
-        text += f" Not tested in every run, which is no disagreement: {counted(absent, 'claim')}."
+        said.append(
+            f"Not tested in every run, which is no disagreement: {counted(absent, 'claim')}."
+        )
     if changed := sum(bool(row.changes) for row in rows):
-        text += f" The terms of {counted(changed, 'claim')} changed between runs."
-    if not moved:
-        return f"{text} No score moved." if compared else text
-    path = " to ".join(map(number, moved[0].known))
-    largest = f"The largest move is {path} ({moved[0].name})."
-    return f"{text} {counted(len(moved), 'score')} moved. {largest}"
+        said.append(f"The terms of {counted(changed, 'claim')} changed between runs.")
+    if moved:
+        path = " to ".join(map(number, moved[0].known))
+        said.append(f"{counted(len(moved), 'score')} moved.")
+        said.append(f"The largest move is {path} ({moved[0].name}).")
+    elif compared:
+        said.append("No score moved.")
+    return joined(*said)

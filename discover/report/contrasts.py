@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import compress
 
 from discover.report.cases import RIVAL
-from discover.report.numbers import counted, exact, number_range
+from discover.report.numbers import exact, number_range
 from discover.verdicts.cells import Cell, Values
 
 
@@ -59,6 +59,13 @@ def bounds(cell: Cell, of_the_first_arm: bool) -> str:
     if None in cell.interval:
         return "unbounded"
     return number_range(interval_of_the_first_arm(cell) if of_the_first_arm else cell.interval)
+
+
+def chance(cell: Cell) -> str:
+    """The p-value of a refutation where there is one, and else that of support."""
+    if cell.verdict == "refuted" or (cell.p_refute or 0.0) <= (cell.alpha or 0.05):
+        return f"{'too few' if cell.per_seed else 'short'}, p = {cell.p_refute:.2g}"
+    return f"p = {cell.p_value:.2g}"
 
 
 def interval_of_the_first_arm(cell: Cell) -> list[float]:
@@ -119,8 +126,9 @@ class Contrast:
     @property
     def columns(self) -> dict[str, str]:
         """The fields of a replicate that these cases have, with their names."""
-        names = {"a": self.method, "b": self.rival, "ideal": "the ideal", "effect": "difference"}
-        has = self.has_arms, self.has_a_rival, self.has_an_ideal, bool(self.first.per_seed)
+        rival = self.rival if self.has_a_rival else "the bar"
+        names = {"a": self.method, "b": rival, "ideal": "the ideal", "effect": "difference"}
+        has = self.has_arms, self.has_arms, self.has_an_ideal, bool(self.first.per_seed)
         return dict(compress(names.items(), has))
 
     def scores(self, arm: str) -> list[float | None]:
@@ -130,47 +138,15 @@ class Contrast:
         return [score(cell, arm) for cell in self.cells]
 
     @property
-    def needed(self) -> str:
-        say = demand_of_a_bar if self.has_arms and not self.has_a_rival else demand
-        demands = list(dict.fromkeys(map(say, self.cells)))
-        return " or ".join(demands) if len(demands) < 3 else "each case's own margin"
-
-    @property
-    def in_words(self) -> str:
-        if self.has_a_rival and self.first.lower_is_better:
-            allowed = number_range((cell.margin for cell in self.cells), exact)
-            return f"{self.measured}, where the claim allows a rise of under {allowed}"
-        is_less = self.has_a_rival and self.first.comparison == "less"
-        return f"{self.measured}, where the claim needs {'a drop of ' * is_less}{self.needed}"
-
-    @property
-    def measured(self) -> str:
-        """Ranges are over the cases."""
-        a, b, effect = (number_range(self.scores(arm)) for arm in ("a", "b", "effect"))
-        scale = self.first.scale
-        if not self.has_arms:
-            what = f" ({self.first.what})" if self.first.what else ""
-            text = f"the effect{what} is {effect}"
-        elif not self.has_a_rival:
-            text = f"{scale} is {a}" if scale else f"{self.method} scores {a}"
-        else:
-            if scale:
-                text = f"{scale} is {a} for {self.method} and {b} for {self.rival}"
-            else:
-                text = f"{self.method} scores {a} and {self.rival} {b}"
-            text += f", {self._gap}"
-        missing = sum((*cell.a, *cell.b).count(None) for cell in self.cells)
-        gaps = f" ({counted(missing, 'run')} missing)" if missing else ""
-        return text + gaps
-
-    @property
-    def _gap(self) -> str:
-        effects = [effect for effect in self.scores("effect") if effect is not None]
-        if self.first.direction > 0:
-            return f"a difference of {number_range(effects)}"
-        if effects and max(effects) < 0:
-            return f"so higher by {number_range(-effect for effect in effects)}"
-        return f"so lower by {number_range(effects)}"
+    def kind_of_difference(self) -> str:
+        """Only a mean can be worked out from the two scores."""
+        if self.first.items:
+            return "mean difference"
+        return (
+            "median difference between runs"
+            if self.first.is_unpaired
+            else "median paired difference"
+        )
 
 
 def contrasts(cells: Sequence[Cell]) -> list[Contrast]:

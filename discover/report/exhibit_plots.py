@@ -11,18 +11,28 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from discover.report.joining import Grid, columns
 from discover.report.numbers import exact
-from discover.report.svg import COLOURS, LINE, WIDTH, printable, text_width, wrapped
-from discover.report.wording import MOST_SERIES
+from discover.report.svg import COLOURS, INK, LINE, WIDTH, printable, text_width, wrapped
 from discover.verdicts.exhibits import Curve, Points
 
 # In points
 LEFT, RIGHT, PLOT, TICKS = 46, 16, 130, 20
+MOST_SERIES = 12  # In one figure
+
+
+def curve_caption(curve: Curve, replicate: str) -> str:
+    text = ""
+    if any(len(series.y) > 1 for series in curve.series):
+        text = f"Lines are medians, in a band from the lowest {replicate} to the highest."
+    if len(curve.series) > MOST_SERIES:
+        text += f" The JSON has {len(curve.series) - MOST_SERIES} more series."
+    return text
 
 
 def curve_plot(exhibit: Curve) -> Figure:
     """The median of each series, in a band from its lowest to its highest replicate."""
     shown = exhibit.series[:MOST_SERIES]
-    keys = [wrapped(series.name, WIDTH - LEFT - 24, most=3) for series in shown]
+    names = [series.name for series in shown] + list(exhibit.marked[1:] if exhibit.marked else ())
+    keys = [wrapped(name, WIDTH - LEFT - 24, most=3) for name in names]
     above = wrapped(exhibit.y_label, WIDTH - 8, most=2)
     below = wrapped(exhibit.x_label, WIDTH - LEFT - RIGHT, most=2)
     top = LINE * len(above) + 8
@@ -46,6 +56,11 @@ def curve_plot(exhibit: Curve) -> Figure:
         place = [(LEFT + 4) / WIDTH], [1 - (y + LINE / 2) / height]
         figure.add_artist(Line2D(*place, color=colour, marker=marker, ms=4))
         y = write(key, LEFT + 14, y)
+    if exhibit.marked:
+        axes.axvline(exhibit.marked[0], color=INK, lw=0.8, zorder=0)
+        place = [(LEFT + 4) / WIDTH], [1 - (y + LINE / 2) / height]
+        figure.add_artist(Line2D(*place, color=INK, marker="|", ms=9))
+        write(keys[-1], LEFT + 14, y)
     if exhibit.log_x:
         axes.set_xscale("log")
         axes.xaxis.set_major_locator(LogLocator(numticks=4))
@@ -84,14 +99,14 @@ def map_plot(exhibit: Grid) -> Figure:
     step = -(-len(names) // 8)
     axes.set_xticks(range(0, len(names), step), list(map(printable, names[::step])))
     axes.set_yticks(range(len(labels)), labels)
-    axes.set_xlabel(printable(colours.x_label), labelpad=1)
+    axes.set_xlabel(printable(colours.x_label), labelpad=3)
     axes.set_ylabel(printable(colours.y_label), labelpad=2)
     axes.tick_params("y", length=0)
     axes.invert_yaxis()
     edges = np.linspace(colours.low, colours.high, 21)
     key = panel(RIGHT, bar, 8, [(edges[1:] + edges[:-1]) / 2], edges)
     key.set_yticks([])
-    key.set_xlabel("\n".join(scale), labelpad=1)
+    key.set_xlabel("\n".join(scale), labelpad=3)
     return figure
 
 

@@ -6,10 +6,10 @@ import re
 import unicodedata
 from typing import Any
 
+from discover.report.account import Account
 from discover.report.cases import RIVAL, case_name
 from discover.report.replicates import Replicate, replicates
 from discover.verdicts.cells import Cell
-from discover.verdicts.results import Results
 
 
 def markdown_text(value: Any) -> str:
@@ -75,19 +75,20 @@ def _inert(text: Any) -> str:
     return f"'{text}" if re.match(r"\s*[=+\-@]|[\t\r]", text) else text
 
 
-def per_seed_csv(results: Results) -> str:
-    buffer = io.StringIO()
+def per_seed_csv(account: Account) -> str:
+    results, buffer = account.results, io.StringIO()
     writer = csv.writer(buffer)
     header = ["claim", "claim_verdict", "cell", "cell_verdict", _inert(results.replicate)]
-    writer.writerow([*header, "effect", "margin", "a", "b", "ideal", "claim_standing", "case"])
+    header += ["effect", "margin", "a", "b", "ideal", "claim_standing", "case"]
+    writer.writerow([*header, "finding", "failed_controls"])
     for claim in results.claims:
         for cell in claim.cells:
             start = [_inert(claim.id), claim.verdict, _inert(_cell_key(cell)), cell.verdict]
-            case = _inert(case_name(claim, cell))
+            words = [claim.standing, _inert(case_name(claim, cell)), account.of[claim.id].badge]
             # A cell with no values still gets a row, or it would vanish from the sheet.
             for row in replicates(cell, results) or [Replicate(None)]:
                 name = _inert("" if row.name is None else row.name)
                 values = [row.effect, cell.margin, row.a, row.b, row.ideal]
-                writer.writerow([*start, name, *values, claim.standing, case])
+                writer.writerow([*start, name, *values, *words, _inert("; ".join(row.failed))])
     # Without the byte-order mark, Excel reads UTF-8 as the local code page.
     return "\ufeff" + buffer.getvalue()

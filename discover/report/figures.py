@@ -11,10 +11,11 @@ from matplotlib.figure import Figure
 from discover.plumbing.names import file_name
 from discover.report import idea, svg
 from discover.report.contrasts import Contrast
-from discover.report.exhibit_plots import curve_plot, map_plot, points_plot
+from discover.report.exhibit_plots import curve_caption, curve_plot, map_plot, points_plot
 from discover.report.joining import Grid
-from discover.report.numbers import sentence
 from discover.report.plots import comparison_plot
+from discover.report.sizes import size_of
+from discover.report.strips import strip_of
 from discover.verdicts.cells import Cell
 from discover.verdicts.exhibits import Curve, Points
 from discover.verdicts.results import Claim
@@ -29,6 +30,9 @@ class Drawn:
 
 
 class Figures:
+    strip = staticmethod(strip_of)
+    curve_caption = staticmethod(curve_caption)
+
     def __init__(self, prefix: str, progress: Callable[[], object]) -> None:
         self.files: dict[str, bytes] = {}
         self._prefix = prefix
@@ -57,7 +61,7 @@ class Figures:
 
     def _comparison(self, claim: Claim, contrast: Contrast, cells: Sequence[Cell]) -> Drawn:
         plot = partial(comparison_plot, claim, contrast, cells)
-        return self._draw(claim.id, plot, sentence(Contrast(cells).in_words))
+        return self._draw(claim.id, plot, size_of(claim, Contrast(cells)).phrase or "Its cases.")
 
     def _draw(self, name: str, plot: Callable[[], Figure], description: str) -> Drawn:
         stems = (

@@ -11,6 +11,7 @@ from pathlib import Path
 import jinja2
 
 from discover.plumbing.atomic import write_whole
+from discover.report.account import Account
 from discover.report.comparison import MOST_MOVES, comparison_rows, moves, overall
 from discover.report.ownership import BANNERS, RECORD, SIGNATURE, UNFINISHED, Owned, content_of
 from discover.report.pages import TEXTS, anchors, environment, files_of_a_run
@@ -86,7 +87,7 @@ def write_report(
 ) -> Path:
     """Returns the page's path. `beside` are further files of this run, by name."""
     try:
-        files = files_of_a_run(results, environment(templates)) | dict(beside or {})
+        files = files_of_a_run(Account(results), environment(templates)) | dict(beside or {})
         return _publish(folder, files, templates)
     except Exception as error:  # A user's template can raise anything.
         message = f"the report was not written to {folder}: {type(error).__name__}: {error}"
@@ -119,17 +120,19 @@ def write_comparison(
         )
     try:
         pages = environment(templates)
-        rows = comparison_rows(list(runs.values()))
+        accounts = {name: Account(results) for name, results in runs.items()}
+        rows = comparison_rows(list(accounts.values()))
         moved = moves(rows)
-        values: dict[str, object] = {"runs": runs, "rows": rows, "overall": overall(rows, moved)}
+        values: dict[str, object] = {"runs": runs, "accounts": accounts, "rows": rows}
+        values["overall"] = overall(accounts, rows, moved)
         values |= {"moves": moved[:MOST_MOVES], "more_moves": len(moved[MOST_MOVES:])}
         values["anchors"] = list(map(anchors, runs.values()))
         files: dict[str, str | bytes] = {
             "index.html": pages.get_template("comparison.html.j2").render(values),
             "summary.md": pages.get_template("comparison.md.j2").render(values),
         }
-        for number, (name, results) in enumerate(runs.items(), start=1):
-            files |= files_of_a_run(results, pages, f"run-{number}.", run_name=name)
+        for number, (name, account) in enumerate(accounts.items(), start=1):
+            files |= files_of_a_run(account, pages, f"run-{number}.", run_name=name)
             files[f"run-{number}.html"] = files.pop(f"run-{number}.index.html")
         return _publish(folder, files, templates)
     except Exception as error:

@@ -105,6 +105,12 @@ def exhibits(
     return list(map(_joined, islice(alike.values(), MOST_EXHIBITS + 1)))
 
 
+def marked_curve(claims: Sequence[Claim]) -> tuple[Claim, Curve] | None:
+    """One that shows where an audit looked belongs on the first screen."""
+    shown = ((claim, one) for claim in claims for cell in claim.cells for one in cell.exhibits)
+    return next(((c, one) for c, one in shown if isinstance(one, Curve) and one.marked), None)
+
+
 def _with_its_cases(note: Note, claim: Claim, cells: list[Cell]) -> Note:
     weighed = sum(cell.is_weighed for cell in claim.cells)
     if len(cells) >= weighed:

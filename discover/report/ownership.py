@@ -24,7 +24,7 @@ OUR_NAME = re.compile(r"(figures/)?\w[\w.-]*")
 LOOKS = {
     ".html": rb"<!-- Written by discover-tpr -->",
     ".csv": rb"\A(\xef\xbb\xbf)?claim,claim_verdict,cell,cell_verdict,",
-    ".md": rb"\| (Verdict \| Claim \| Statement|Claim \| What we found) \||## \d+ runs compared",
+    ".md": rb"\| (\w+ \| Claim \| Statement|Claim \| What we found) \||## \d+ runs compared",
     ".safetensors": rb'"discover-tpr"',
     ".tex": rb"\A% A table for each group of claims",
 }

@@ -6,18 +6,20 @@ import jinja2
 
 from discover.plumbing.progress import progress
 from discover.report import (
-    answer,
     basis,
     cases,
     contrasts,
+    controls,
     exports,
+    findings,
     impostors,
     joining,
     numbers,
     outline,
     replicates,
-    wording,
+    tables,
 )
+from discover.report.account import Account
 from discover.verdicts.keys import plural
 from discover.verdicts.looks import chance_of_at_least, needed
 from discover.verdicts.results import Results
@@ -56,14 +58,15 @@ def environment(overrides: Path | None) -> jinja2.Environment:
         "md": exports.markdown_text,
     }
     pages.globals |= {
-        "answer": answer,
         "basis": basis,
         "case_name": cases.case_name,
         "contrasts": contrasts,
         "impostors": impostors,
         "outline": outline,
         "joining": joining,
-        "wording": wording,
+        "controls": controls,
+        "reason": findings.reason,
+        "tables": tables,
         "replicates": replicates,
     }
     return pages
@@ -75,30 +78,33 @@ def anchors(results: Results) -> dict[str, str]:
 
 
 def files_of_a_run(
-    results: Results, pages: jinja2.Environment, prefix: str = "", **more: object
+    account: Account, pages: jinja2.Environment, prefix: str = "", **more: object
 ) -> dict[str, str | bytes]:
     """By name. With a `prefix`, they can share a folder with those of other runs."""
     from discover.report.figures import Figures  # matplotlib is slow to load.
 
+    results = account.results
     is_large = sum(len(claim.cells) for claim in results.claims) > outline.MOST_CASES_ON_A_PAGE
     with progress("Writing the report", unit=" figures", at_once=is_large) as bar:
         figures = Figures(prefix, bar.update)
-        values = _context(results) | {"figures": figures, "prefix": prefix, "run_name": ""} | more
+        values = _context(account) | {"figures": figures, "prefix": prefix, "run_name": ""} | more
         texts = {name: pages.get_template(source).render(values) for name, source in TEXTS.items()}
-    texts["per_seed.csv"] = exports.per_seed_csv(results)
+    texts["per_seed.csv"] = exports.per_seed_csv(account)
     texts["verdicts.json"] = dumps(values["run"], indent=1) + "\n"
     return {**{prefix + name: text for name, text in texts.items()}, **figures.files}
 
 
-def _context(results: Results) -> dict[str, object]:
+def _context(account: Account) -> dict[str, object]:
     """The templates' variables."""
+    results = account.results
     count = len(results.seeds)
     enough = needed(count)
     cells = [cell for claim in results.claims for cell in claim.cells]
     return {
+        "account": account,
         "results": results,
         "run": as_data(results),  # The same as plain data, which users' templates rely on
-        "shown": outline.shown_cases(results.claims),
+        "shown": outline.shown_cases(account.findings),
         "anchor": anchors(results),
         "needed": enough,
         "missed": enough and chance_of_at_least(enough, count, 0.8),

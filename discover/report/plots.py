@@ -13,9 +13,9 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from discover.report.cases import case_name
 from discover.report.contrasts import Contrast, interval_of_the_first_arm, pass_marks
+from discover.report.findings import VERBS
 from discover.report.numbers import exact, sentence
 from discover.report.svg import COLOURS, INK, LINE, WIDTH, wrapped
-from discover.report.wording import VERBS
 from discover.verdicts.cells import Cell, Values
 from discover.verdicts.results import Claim
 

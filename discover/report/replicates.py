@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import starmap, zip_longest
 
 from discover.report.cases import case_name
 from discover.report.contrasts import average
 from discover.report.numbers import counted, listed
-from discover.verdicts.cells import Cell, Values
+from discover.verdicts.cells import Cell, Control, Values
 from discover.verdicts.keys import plural
 from discover.verdicts.results import Claim, Results
 
@@ -25,9 +25,25 @@ class Replicate:
     b: Entry = None
     ideal: Entry = None
     effect: Entry = None
+    failed: tuple[str, ...] = ()  # Controls
 
 
 def replicates(cell: Cell, results: Results) -> list[Replicate]:
+    """A control that is not by seed fails on every row."""
+    failed = [control for control in cell.controls if not control.held]
+    rows = []
+    for number, row in enumerate(_values(cell, results)):
+        its_own = [c.why for c in failed if not is_by_seed(c, cell) or not c.per_seed[number]]
+        rows.append(replace(row, failed=tuple(its_own)))
+    return rows
+
+
+def is_by_seed(control: Control, cell: Cell) -> bool:
+    """Whether it has a flag for each row. Of independent runs, it does not say which arm's."""
+    return not cell.items and 0 < len(control.per_seed) == len(cell.per_seed)
+
+
+def _values(cell: Cell, results: Results) -> list[Replicate]:
     if cell.items and not cell.seeds and not cell.b_seeds:  # Only the means are stored.
         ideal = average(cell.ideal)
         return [Replicate(f"mean of {cell.items.count}", cell.a[0], cell.b[0], ideal, cell.effect)]
@@ -74,7 +90,7 @@ def identical(claim: Claim, results: Results) -> str:
 def _alike(cell: Cell, results: Results) -> list[str]:
     """Name the largest group of replicates that have the same values."""
     groups = defaultdict(list)
-    for row in replicates(cell, results):
+    for row in _values(cell, results):
         if row.name is not None and isinstance(row.a, float | int):
             groups[row.a, row.b].append(str(row.name))
     return max(groups.values(), key=len, default=[])

@@ -1,12 +1,14 @@
 """One case of a claim, as a type. docs/reference.md describes each field."""
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from discover.verdicts.exhibits import Exhibit, Json
 from discover.verdicts.kinds import Verdict
 from discover.verdicts.measured import Comparison, Items, Rule, direction_of
 
 NOT_SELECTED = "not selected"  # The reason of a cell that the run was not asked for
+NOT_REACHED = "the run stopped first"
 Values = tuple[float | None, ...]  # None for a run that diverged or is missing
 
 
@@ -15,6 +17,8 @@ class Control(msgspec.Struct, frozen=True):
     held: bool
     per_seed: list[bool] = []
     values: Json = None
+    bar: float | list[float] | UnsetType = UNSET  # What the values had to pass
+    applies: list[bool] | UnsetType = UNSET  # Where it does not, it counts as held.
 
 
 class Impostor(msgspec.Struct, frozen=True, kw_only=True):
@@ -62,6 +66,7 @@ class Cell(msgspec.Struct, frozen=True, kw_only=True):
     best_of: int = 1
     unit: str = ""
     items: Items | None = None
+    covers: list[str] = []
     controls: list[Control] = []
     impostors: list[Impostor] = []
     exhibits: list[Exhibit] = []

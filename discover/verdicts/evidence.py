@@ -15,7 +15,7 @@ from discover.verdicts import exhibits
 from discover.verdicts.arms import Arms
 from discover.verdicts.cells import Cell, Impostor
 from discover.verdicts.measured import Comparison
-from discover.verdicts.requirement import Requirement
+from discover.verdicts.requirement import BySeed, Requirement
 from discover.verdicts.rule import decide
 from discover.verdicts.terms import Terms
 
@@ -86,6 +86,7 @@ class Evidence:
         self._earlier: Cell | None = None  # At the look before this one
         self._comparisons: list[Cell] = []
         self._requirements: list[Requirement] = []
+        self._covers: list[str] = []
         self._exhibits: list[exhibits.Exhibit] = []
         self._problems: list[str] = []
         self._impostors: list[tuple[str, bool, Evidence]] = []
@@ -116,12 +117,26 @@ class Evidence:
         """
         self._compare("equivalent", a, b, margin, _Given(**options))
 
-    def require(self, holds: Any, why: str = "a precondition", *, values: Any = None) -> None:
+    def require(
+        self,
+        holds: Any,
+        why: str = "a precondition",
+        *,
+        values: Any = None,
+        bar: Any = None,
+        applies: Any = None,
+    ) -> None:
         """A control or precondition: one bool, or one per seed or item.
 
-        Unless all hold, the cell is void. `values` are what it was judged on, for the report.
+        Unless it holds wherever it `applies`, the cell is void. For the report, `values` are what
+        it was judged on, and `bar` what they had to pass.
         """
-        self._requirements.append(Requirement.of(holds, why, values))
+        given = map(BySeed.of, (holds, values, bar, applies))
+        self._requirements.append(Requirement(str(why), *given))
+
+    def covers(self, subject: str) -> None:
+        """Name what this case tests, such as "GPT-2", for the report's scope."""
+        self._covers.append(str(subject))
 
     def impostor(self, name: str, *, admitted: bool = False) -> "Evidence":
         """Evidence for the same test on a subject of which the claim is false.
@@ -276,7 +291,7 @@ def judge(evidence: Evidence, params: Mapping[str, exhibits.Json] | None = None)
         except ValueError as error:
             problems.append(f"impostor({name!r}): {error}")
     cell = replace(cell, params=dict(params or {}), exhibits=evidence._exhibits)
-    cell = replace(cell, controls=controls, impostors=impostors)
+    cell = replace(cell, controls=controls, impostors=impostors, covers=evidence._covers)
     failed = [control.why for control in controls if not control.held]
     if cell.verdict == "supported":  # A test that is too easy excuses no failure.
         failed += [

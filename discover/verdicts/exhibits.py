@@ -3,6 +3,7 @@
 from typing import Any
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 Json = Any  # Text, a number, null, or lists and objects of those: whatever a user attached
 
@@ -35,6 +36,7 @@ class Curve(_Exhibit, frozen=True, tag="curve"):
     x_label: Json = ""
     y_label: Json = ""
     log_x: Json = False
+    marked: tuple[float, str] | UnsetType = UNSET  # An x, and its name
 
 
 class Colours(msgspec.Struct, frozen=True):

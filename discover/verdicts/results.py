@@ -14,7 +14,7 @@ from discover.verdicts.standing import Standing, standing
 
 FORMAT = 1
 # Of the rules that turn tests into verdicts and standings. docs/reference.md tells them apart.
-EDITION = 4
+EDITION = 5
 
 
 class Proposition(msgspec.Struct, frozen=True, kw_only=True):
@@ -46,12 +46,25 @@ class Claim(Proposition, frozen=True, kw_only=True):
     cells: list[Cell]
 
 
+class Remark(msgspec.Struct, frozen=True):
+    """A part of an answer. With a claim's id, it follows that claim's standing and name."""
+
+    text: str
+    claim: str = ""
+
+
+class Answer(msgspec.Struct, frozen=True):
+    question: str
+    remarks: list[Remark]
+
+
 class Run(msgspec.Struct, frozen=True, kw_only=True):
     """What a run was about, and how it went."""
 
     title: str = "Claims report"
     scope: str = ""
     primer: str = ""
+    answers: list[Answer] = []  # An audit's first screen. Its `scope` has the same, as plain text.
     problems: list[str] = []
     reused_runs: int = 0  # Results of `over_seeds` that were kept from an earlier run
     selection: str | None = None

@@ -24,7 +24,7 @@ def standing(cells: Sequence[Cell], at_least: int | None = None) -> Standing:
     # The claim is false if this many cells are, and true if `claimed` cells are.
     if _rules_out(cells, "supported", len(cells) - claimed + 1):
         return "holds"
-    if "supported" in verdicts and len(verdicts) > 1:
+    if "supported" in verdicts and len(verdicts - {"not-run"}) > 1:
         return "mixed"
     # A void cell counts neither way: it may be one of those that hold, and it dilutes nothing.
     tested = [cell for cell in cells if cell.verdict != "void"]

@@ -19,11 +19,13 @@ ADDED_FIELDS = {
     2: "reused_runs primer standing at_least max_seeds disclaimed_by wording value_labels",
     3: "edition",
     4: "revised lead",
+    5: "answers",
 }
 ADDED_CELL_FIELDS = {
     2: "rule alpha looks seeds b_seeds scale names a b bar ideal seeds_to_decide",
     3: "lower_is_better best_of unit items",
     4: "impostors",
+    5: "covers",
 }
 
 

@@ -19,7 +19,8 @@ def networks_of(items):
 
 
 @pytest.fixture
-def network(architecture, task):
+def network(architecture, task, evidence):
+    evidence.covers(f"the {architecture}")
     return spec_of(architecture, task)
 
 

@@ -152,7 +152,8 @@ def test_what_a_fading_bag_explains_is_said(rng):
     rows = sequences(rng, 800, lengths=(2, 6))
     fading = planted.bag_table(rng) * 0.6 ** np.arange(6)[:, None, None]
     scope = discover.audit(rows, states_of(fading, rows))["scope"]
-    assert "role, gets 1.000. Structure is no sign of learning" in scope
+    assert "role, gets 1.000." in scope
+    assert "Structure is no sign of learning" in scope
 
 
 def test_training_adds_only_what_the_untrained_network_lacks(rng):

@@ -106,7 +106,9 @@ def test_roles_that_are_drawn_by_lot_pass_nothing(rng):
 def test_a_claim_that_cannot_run_says_why_on_the_first_screen():
     rows = homes(60)
     rows[4]["roles"]["city1"] = "Roem"
-    assert "not run: the sentence on line 5" in audit(rows, claims=["substitution"])["scope"]
+    scope = audit(rows, claims=["substitution"])["scope"]
+    assert "of its context”: not run." in scope
+    assert "For the model's use: the sentence on line 5" in scope
 
 
 @pytest.mark.parametrize(

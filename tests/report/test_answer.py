@@ -10,7 +10,7 @@ import pytest
 
 from discover import Evidence
 from discover.cli import main
-from discover.report.answer import answer
+from discover.report.account import Account
 from discover.report.folder import write_report
 from discover.verdicts.cells import Cell
 from discover.verdicts.evidence import judge
@@ -33,7 +33,11 @@ def versus(a, b, holds=True, **params):
 
 
 def said(results):
-    return [line.text for line in answer(results)]
+    return [remark.text for remark in Account(results).answers[0].remarks]
+
+
+def chosen(results):
+    return [remark.claim for remark in Account(results).answers[0].remarks]
 
 
 def page_of(results, folder):
@@ -46,21 +50,22 @@ def page_of(results, folder):
         (
             [versus(0.9, 0.25)],
             "Yes: 90% against 25%.",
-            "“A wins” holds: accuracy is 0.900 for ours and 0.250 for theirs, a difference of "
-            "0.650, where the claim needs over 0.1.",
+            "Accuracy, ours against theirs: 0.900 against 0.250, a median paired difference of "
+            "0.650 (bounds 0.640 to 0.660). Needed: a lead over 0.1.",
         ),
-        ([versus(0.25, 0.9)], "No: 0.250 against 0.900.", "“A wins” fails: accuracy is 0.250"),
+        ([versus(0.25, 0.9)], "No: 0.250 against 0.900.", "theirs: 0.250 against 0.900"),
         (
             [versus(0.9, 0.2, task="copy"), versus(0.2, 0.9, task="sort")],
             "In 1 of 2, but not for sort.",
-            "“A wins” holds in 1 of 2 cases (copy) and fails in 1 (sort)",
+            "Holds in 1 of 2 cases (copy). It fails in 1 (sort). Accuracy, ours against theirs: "
+            "0.900 against 0.200 (copy); 0.200 against 0.900 (sort).",
         ),
-        ([versus(0.9, 0.2, holds=False)], None, "could not be tested: a control was not met (the"),
-        ([Cell(verdict="error", reason="KeyError: 3")], None, "“A wins” broke: KeyError: 3."),
+        ([versus(0.9, 0.2, holds=False)], None, "A control was not met: the control must pass."),
+        ([Cell(verdict="error", reason="KeyError: 3")], None, "KeyError: 3."),
         (
             [versus(0.9, 0.2, task="copy"), Cell(verdict="not-run", params={"task": "sort"})],
             None,
-            "and was not run in 1 (sort)",
+            "Holds in the 1 that ran (copy). 1 of its 2 cases did not run.",
         ),
     ],
 )
@@ -73,10 +78,7 @@ def test_the_answer_turns_with_the_results(cells, worded, generated):
 
 def test_good_news_never_crowds_out_bad():
     good = [simple(f"good-{i}", 1, wording={"holds": "Yes."}) for i in range(9)]
-    lines = said(run_of(*good, simple("bad", -1)))
-    assert lines[:4] == ["Yes."] * 4
-    assert len(lines) == 5
-    assert lines[4].startswith("“bad holds” fails")
+    assert chosen(run_of(*good, simple("bad", -1))) == [*(f"good-{i}" for i in range(4)), "bad"]
 
 
 def test_the_claim_that_is_worded_for_every_standing_leads():
@@ -90,33 +92,37 @@ def test_an_undecided_claim_gives_way_only_beside_a_failing_one():
     evidence.greater([1, 1, 1, -1, -1], 0)
     undecided = new_claim({"id": "undecided", "title": "Maybe"}, [judge(evidence, {})])
     good = [simple(f"good-{i}", 1, wording={"holds": "Yes."}) for i in range(9)]
-    assert said(run_of(*good, undecided))[4].startswith("“Maybe” is undecided")
-    assert "Maybe" not in " ".join(said(run_of(*good, undecided, simple("bad", -1))))
+    assert chosen(run_of(*good, undecided))[4] == "undecided"
+    assert "undecided" not in chosen(run_of(*good, undecided, simple("bad", -1)))
 
 
-@pytest.mark.parametrize(("a", "words"), [(0.2, "so lower by 0.300"), (0.8, "so higher by 0.300")])
-def test_a_drop_that_is_a_rise_is_called_one(a, words):
+@pytest.mark.parametrize(
+    ("a", "words"),
+    [(0.2, "−0.300 (bounds −0.310 to −0.290)"), (0.8, "0.300 (bounds 0.290 to 0.310)")],
+)
+def test_a_drop_has_a_minus_sign(a, words):
     evidence = Evidence(range(5))
     evidence.less(around(a), [0.5] * 5, 0.1)
     (line,) = said(run_of(new_claim({}, [judge(evidence, {})])))
-    assert line.endswith(f"{words}, where the claim needs a drop of over 0.1.")
+    assert line.endswith(f"difference of {words}. Needed: a drop over 0.1.")
 
 
 @pytest.mark.parametrize(
     ("run", "start"),
-    [({"problems": ["Ctrl-C."]}, "This run broke"), ({"selection": "-k"}, "Only part")],
+    [({"problems": ["Ctrl-C."]}, "is incomplete"), ({"selection": "-k"}, "selected only part")],
 )
-def test_a_partial_or_broken_run_says_so_first(run, start):
-    claims = [simple(f"claim-{i}", 1) for i in range(6)]
-    lines = said(build_results(Run(seeds=list(range(5)), **run), claims))
-    assert lines[0].startswith(start)
-    assert len(lines) == 5
+def test_a_partial_or_broken_run_says_so_first(run, start, tmp_path):
+    page = page_of(
+        build_results(Run(seeds=list(range(5)), **run), [simple("claim-0", 1)]), tmp_path
+    )
+    assert page.index(f"This run {start}") < page.index("claim-0 holds")
+    for name in ("summary.md", "table-of-findings.md", "table-of-findings.tex"):
+        assert f"This run {start}" in (tmp_path / name).read_text("utf-8")
 
 
 def test_what_its_source_never_claimed_is_no_refutation_of_the_source(tmp_path):
     page = page_of(run_of(simple("exact", -1, disclaimed_by="the paper")), tmp_path)
-    assert "which the paper never claimed, fails" in page
-    assert "This agrees with the paper" in page
+    assert "This agrees with the paper, which never claimed it" in page.split("Take this table")[0]
 
 
 def test_a_failed_control_shows_the_failing_cases_own_values(tmp_path):
@@ -149,7 +155,7 @@ def test_hundreds_of_cases_are_summarised_and_kept_in_the_csv(tmp_path):
 def test_every_figure_is_a_valid_svg_and_a_pdf(tmp_path):
     page = write_report(odd_run(), tmp_path).read_text(encoding="utf-8")
     stems = re.findall(r'href="(figures/[^"]+)\.svg"', page)
-    assert len(set(stems)) == page.count("<svg") == 5
+    assert len(set(stems)) == page.count("<svg xmlns") == 5
     for stem in stems:
         assert (
             ElementTree.parse(tmp_path / f"{stem}.svg").getroot().tag
@@ -205,7 +211,7 @@ def test_absence_is_no_disagreement_and_other_cases_are(tmp_path):
     )
     assert "disagree on 1 of 1 claim " in page
     assert "which is no disagreement: 1 claim." in page
-    assert "Verdicts disagree (x; y)" in page
+    assert "Verdicts disagree in some cases (x; y)" in page
 
 
 def test_a_comparison_leaves_no_strays_and_takes_no_runs_place(tmp_path):
@@ -219,7 +225,7 @@ def test_a_comparison_leaves_no_strays_and_takes_no_runs_place(tmp_path):
 
     code, page = compared(tmp_path, "a", a=one, b=other)
     assert code == 2
-    assert "“a holds” holds" in page
+    assert "holds A holds." in page
     before = (tmp_path / "a/verdicts.json").read_bytes()
     assert main(["report", str(tmp_path / "b"), "--out", str(tmp_path / "a")]) == 0
     assert next(tmp_path.glob("a/replaced-*.json")).read_bytes() == before

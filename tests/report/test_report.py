@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from discover import Evidence
 from discover.cli import main
+from discover.report.account import Account
 from discover.report.cases import where
 from discover.report.folder import NotWritten, write_report
-from discover.report.wording import finding
 from discover.verdicts.cells import Cell
 from discover.verdicts.evidence import judge
 from discover.verdicts.results import Proposition, Run, build_results
@@ -35,6 +35,10 @@ def run_of(*claims):
 
 def new_claim(described, cells):
     return Proposition(**{"id": "a", "statement": "A holds"} | described), cells
+
+
+def finding(claim):
+    return Account(run_of(claim)).findings[0].cases
 
 
 def built(claim):
@@ -84,11 +88,9 @@ def test_cases_are_named_briefly_and_may_have_labels():
     cells = [cell(1 if t == "copy" else -1, task=t, d=d) for t in ("copy", "sort") for d in (8, 16)]
     cells[0] = cell(-1, task="copy", d=8)
     expected = "Holds in 1 of 4 cases (copy, {}16). It fails in 3 ({}8; {})."
-    assert finding(built(new_claim({}, cells))) == expected.format("d = ", "d = ", "sort")
+    assert finding(new_claim({}, cells)) == expected.format("d = ", "d = ", "sort")
     labels = {"value_labels": {"d": "width {}", "task": {"sort": "sorting"}}}
-    assert finding(built(new_claim(labels, cells))) == expected.format(
-        "width ", "width ", "sorting"
-    )
+    assert finding(new_claim(labels, cells)) == expected.format("width ", "width ", "sorting")
 
 
 @given(st.lists(st.booleans(), min_size=8, max_size=8).filter(any))
@@ -108,7 +110,7 @@ def test_text_stays_text_in_every_file(tmp_path):
     page = write_report(odd_run(), tmp_path).read_text(encoding="utf-8")
     assert "<script" not in page
     assert "<eos>" not in page
-    drawn = [text_of(svg) for svg in re.findall("<svg.*?</svg>", page, re.DOTALL)]
+    drawn = [text_of(svg) for svg in re.findall("<svg xmlns.*?</svg>", page, re.DOTALL)]
     assert all("<eos> ⊗ $x_1$" in figure for figure in drawn[:3])
     assert "_a $b$" in drawn[1]
     summary = (tmp_path / "summary.md").read_text(encoding="utf-8")
@@ -164,9 +166,9 @@ def test_a_comparison_puts_disagreements_and_changes_first(tmp_path):
     assert (tmp_path / "summary.md").read_text().splitlines()[2:7] == [
         "| Claim | a | b | Note |",
         "|---|---|---|---|",
-        "| flip | supported | refuted | **Verdicts disagree.**  |",
-        "| moved | supported | supported | Changed: margins or comparisons.  |",
-        "| same | supported | supported |  |",
+        "| flip | holds | fails | **Verdicts disagree.**  |",
+        "| moved | holds | holds | Changed: margins or comparisons.  |",
+        "| same | holds | holds |  |",
     ]
     assert built(simple("x", 1)).fingerprint == built(simple("x", 2)).fingerprint
     assert built(simple("x", 1)).fingerprint != built(simple("x", 1, 0)).fingerprint

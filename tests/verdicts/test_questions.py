@@ -221,7 +221,7 @@ FAIL_ON = ("void", "refuted")
 
 def test_the_gate_names_a_claim_that_had_no_cases(project):
     project.write(GATE.format("", "").replace("[[1] * 5, ]", "[]"))
-    assert "not shown to hold: gate (not-run)" in project.run("--claims-fail-on=void").stdout.str()
+    assert "not shown to hold: gate (not run)" in project.run("--claims-fail-on=void").stdout.str()
 
 
 def test_the_gate_is_not_also_strict(project):

@@ -28,7 +28,9 @@ CELLS = {
     [
         ("++e", None, "broken"),
         ("+++", None, "holds"),
-        *((f"++{other}", None, "mixed") for other in "-?vn"),
+        *((f"++{other}", None, "mixed") for other in "-?v"),
+        ("++n", None, "open"),  # What did not run is no case against it.
+        ("+-n", None, "mixed"),
         ("-", None, "fails"),
         ("-" * 12, None, "fails"),
         ("-" * 8 + "?" * 4, None, "fails"),  # 12 / (32 × 8) is under 0.05
@@ -78,8 +80,8 @@ def test_most(task, seeds, evidence):
 
 def test_the_terminal_and_the_page_give_counts_and_the_exit_code_is_as_released(project):
     for at_least, expected, line in [
-        (None, "mixed", "most  refuted *mixed: holds in 10 of 12 *"),
-        (7, "holds", "most  refuted *holds in 10 of 12, and 7 were claimed *"),
+        (None, "mixed", "most  mixed: 10 of 12  Holds in 10 of 12 cases. It fails in 2 *"),
+        (7, "holds", "most  holds: 10 of 12  Holds in 10 * claimed for at least 7."),
     ]:
         project.write(MOST.format(at_least, 0))
         result = project.run()
@@ -148,7 +150,8 @@ def test_the_file_and_the_page_tell_the_whole_story(project):
     for words in ("rank-sum test", "looks planned at 5, 10", "seeds would decide it", "10 seeds"):
         assert words in project.page
     sheet = (project.folder / "per_seed.csv").read_text("utf-8-sig").splitlines()
-    assert "rules,void,missing,inconclusive,13,missing,0.0,missing,1.0,,mixed,missing" in sheet
+    row = "rules,void,missing,inconclusive,13,missing,0.0,missing,1.0,,mixed,missing,mixed: 3 of 6,"
+    assert row in sheet
     assert main(["report", "report/verdicts.json", "--out", "again"]) == 0
     assert Path("again/index.html").read_text(encoding="utf-8") == project.page
 

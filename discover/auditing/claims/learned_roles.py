@@ -1,11 +1,13 @@
 """Can roles be learnt? The impostor is whatever the same learner finds in shuffled states."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import cast
 
 from discover.auditing.choice import MARGIN
 from discover.auditing.claim import OF_A_BAG, TWENTIETH, AuditClaim, Scores
 from discover.auditing.data import Data
+from discover.auditing.questions import Question, Said
+from discover.auditing.which_roles import meaning
 from discover.probes.descriptions import BAG, PairTable
 from discover.probes.fit import r2
 from discover.probes.learned import LearnedTable, nearest_scheme
@@ -67,14 +69,15 @@ def show(evidence: Evidence, networks: Sequence[Data]) -> None:
             evidence.table("Held-out sequences, with each symbol's role", [example])
 
 
-def say(networks: Sequence[Data], cells: Sequence[Cell]) -> str:
-    if len(networks) > 1:
-        return ""
-    roles, scheme, agreement = _described(networks[0])
-    return (
-        f"The learner found {counted(roles.n_roles, 'role')}: {roles.rule}. The nearest known "
-        f"scheme is {scheme}, which shares {percent(agreement)} of their information."
-    )
+def say(networks: Sequence[Data], cells: Sequence[Cell]) -> Iterator[Said]:
+    if len(networks) == 1:
+        roles, scheme, agreement = _described(networks[0])
+        yield (
+            Question.RULE,
+            f"The learner found {counted(roles.n_roles, 'role')}: {roles.rule}. The nearest known "
+            f"scheme is {scheme} ({meaning(scheme)}), which shares {percent(agreement)} of their "
+            "information.",
+        )
 
 
 SAYS = Proposition(
@@ -87,5 +90,13 @@ SAYS = Proposition(
     "of another kind. The ideal has left-to-right roles.",
 )
 CLAIM = AuditClaim(
-    7, SAYS, measure, weigh, "shuffled states", applies=lambda d: d.learn_roles, show=show, say=say
+    7,
+    Question.RULE,
+    SAYS,
+    measure,
+    weigh,
+    "shuffled states",
+    applies=lambda d: d.learn_roles,
+    show=show,
+    say=say,
 )

@@ -1,8 +1,9 @@
 """Have the roles or the fillers few dimensions? Then most of a pair follows from the others."""
 
-from discover.auditing.claim import OTHER_ORDERS, AuditClaim, Scores
+from discover.auditing.claim import OTHER_ORDERS, AuditClaim, Scores, once_weighed
 from discover.auditing.data import Data
 from discover.auditing.exhibits import show_geometry
+from discover.auditing.questions import Question
 from discover.verdicts.evidence import Evidence
 from discover.verdicts.results import Proposition
 
@@ -32,11 +33,11 @@ SAYS = Proposition(
     "of words miss of a withheld role-filler pair, as only few dimensions allow.",
     scope="A weighted bag passes, since its roles have one dimension. So do many untrained "
     "networks. A state that holds one role's symbol alone fails: no other role predicts it.",
-    wording={
-        "holds": "The roles or the fillers have few dimensions: the other pairs predict {a:%} of "
-        "what a table and a bag of words miss of a withheld pair.",
-        "fails": "Low rank explains too little: the other pairs predict {a:%} of what a table and "
-        "a bag of words miss of a withheld pair, where half was needed.",
-    },
+    wording=once_weighed(
+        "The other pairs predict {a:%} of what a table and a bag miss of a withheld one, where "
+        "half is needed. A weighted bag would pass."
+    ),
 )
-CLAIM = AuditClaim(3, SAYS, measure, weigh, "pair table", OTHER_ORDERS, show=show_geometry)
+CLAIM = AuditClaim(
+    3, Question.BINDING, SAYS, measure, weigh, "pair table", OTHER_ORDERS, show=show_geometry
+)

@@ -1,12 +1,13 @@
 """Does one hypothesis about the roles add to another? The impostor only renames the other's."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain, permutations
 
 from discover.auditing.choice import MARGIN
 from discover.auditing.claim import OF_A_BAG, TWENTIETH, AuditClaim, Scores
 from discover.auditing.data import Data
+from discover.auditing.questions import Question, Said
 from discover.probes.descriptions import BAG, PairTable
 from discover.probes.fit import r2
 from discover.probes.hypotheses import Hypothesis
@@ -70,8 +71,11 @@ def _rows_that_would_tell(first: Hypothesis, second: Hypothesis) -> str:
     )
 
 
-def say(networks: Sequence[Data], cells: Sequence[Cell]) -> str:
-    """Say which hypothesis wins."""
+def say(networks: Sequence[Data], cells: Sequence[Cell]) -> Iterator[Said]:
+    yield Question.RIVALS, _winner(cells)
+
+
+def _winner(cells: Sequence[Cell]) -> str:
     verdicts = {(cell.params["roles"], cell.params["against"]): cell for cell in cells}
     names = list(dict.fromkeys(first for first, _ in verdicts))
 
@@ -82,10 +86,7 @@ def say(networks: Sequence[Data], cells: Sequence[Cell]) -> str:
         if not is_("supported", first, second):
             return False
         there, back = verdicts[first, second].per_seed, verdicts[second, first].per_seed
-        return (
-            not is_("supported", second, first)
-            or rule.weigh(there, back, margin=MARGIN).verdict == "supported"
-        )
+        return bool(back) and rule.weigh(there, back, margin=MARGIN).verdict == "supported"
 
     for name in names:
         others = [other for other in names if other != name]
@@ -97,7 +98,10 @@ def say(networks: Sequence[Data], cells: Sequence[Cell]) -> str:
                 f"{there} of what a bag of words leaves, against {back} the other way round."
             )
     if adding := [f"{a} adds to {b}" for a, b in verdicts if is_("supported", a, b)]:
-        return f"No one hypothesis wins: {listed(adding[:4])}."
+        return (
+            f"No one hypothesis wins: {listed(adding[:4])}, but none clearly adds "
+            f"{percent(MARGIN)} more to each rival than it gains from it."
+        )
     if all(cell.verdict == "refuted" for cell in cells):
         return f"None of {listed(names)} adds to another, though these rows could have shown it."
     return f"These rows cannot tell {listed(names)} apart."
@@ -116,6 +120,7 @@ SAYS = Proposition(
 )
 CLAIM = AuditClaim(
     6,
+    Question.RIVALS,
     SAYS,
     measure,
     weigh,

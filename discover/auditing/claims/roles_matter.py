@@ -3,11 +3,20 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 from msgspec import structs
 
 from discover.auditing.choice import MARGIN
-from discover.auditing.claim import OF_A_BAG, OTHER_ORDERS, TWENTIETH, AuditClaim, Scores
+from discover.auditing.claim import (
+    OF_A_BAG,
+    OTHER_ORDERS,
+    TWENTIETH,
+    AuditClaim,
+    Scores,
+    once_weighed,
+)
 from discover.auditing.data import Data
+from discover.auditing.questions import Question
 from discover.verdicts.evidence import Evidence
 from discover.verdicts.results import Proposition
 
@@ -17,7 +26,8 @@ EITHER = f"the last word alone, or {BLIND}"
 
 def measure(data: Data) -> Scores:
     found = data.order
-    return Scores(found.tpr, found.order_blind, ideal=found.order_blind + data.ideal_order.lead)
+    ideal = np.minimum(found.order_blind + data.ideal_order.lead, 1.0)  # It is a share.
+    return Scores(found.tpr, found.order_blind, ideal, is_ruled_out=found.order_blind >= 1 - MARGIN)
 
 
 def weigh(evidence: Evidence, found: Scores, rival: str = BLIND) -> None:
@@ -41,14 +51,12 @@ SAYS = Proposition(
     "shows that states add up over pairs, and nothing about binding. So does a state that holds "
     "one role's symbol alone, and a weighted bag: one vector for each symbol, times a weight for "
     "its role.",
-    wording={
-        "holds": "The states depend on which symbol has which role: a TPR explains {a:%} of the "
-        "variance that a bag of words leaves, against {b:%} without the symbols' order.",
-        "fails": "The roles that were tried add too little: a TPR explains {a:%} of the variance "
-        "that a bag of words leaves, against {b:%} without the symbols' order.",
-    },
+    wording=once_weighed(
+        "A TPR explains {a:%} of what a bag of words leaves, against {b:%} without the symbols' "
+        "order."
+    ),
 )
-CLAIM = AuditClaim(2, SAYS, measure, weigh, BLIND, OTHER_ORDERS)
+CLAIM = AuditClaim(2, Question.ROLES, SAYS, measure, weigh, BLIND, OTHER_ORDERS)
 # A token's state is mostly its own word, which a TPR fits well with no need of roles.
 AND_THE_LAST_WORD = replace(
     CLAIM,

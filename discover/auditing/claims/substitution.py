@@ -12,8 +12,9 @@ from discover.auditing.causal import (
     weigh,
     with_decoder,
 )
-from discover.auditing.claim import OTHER_ORDERS, AuditClaim, Scores
+from discover.auditing.claim import OTHER_ORDERS, AuditClaim, Scores, once_weighed
 from discover.auditing.data import Data
+from discover.auditing.questions import Question
 from discover.probes.descriptions import BAG, PairTable
 from discover.probes.order_blind import OrderBlind
 from discover.probes.substitution import accuracy, real_accuracy
@@ -37,12 +38,12 @@ SAYS = Proposition(
     statement="The share of whole outputs that the decoder gets right is over 0.1 higher from the "
     "TPR's vector than from a bag of words, or from the same fit on other plausible orders.",
     scope="A pair table passes too.",
-    wording={
-        "holds": "The decoder can use the TPR: from its vector it gets {a:%} of outputs right, "
-        "against {b:%} without the symbols' order.",
-        "fails": "The TPR's roles give the decoder too little: from its vector it gets {a:%} of "
-        "outputs right, and {b:%} without the symbols' order.",
-    },
+    wording=once_weighed(
+        "From the TPR's vector it gets {a:%} of outputs right, against {b:%} without the symbols' "
+        "order. A pair table would pass."
+    ),
 )
 ADVICE = f"{OTHER_ORDERS}, with a decoder that works"
-CLAIM = AuditClaim(8, SAYS, measure, partial(weigh, rival=RIVAL), RIVAL, ADVICE, has_a_decoder)
+CLAIM = AuditClaim(
+    8, Question.USE, SAYS, measure, partial(weigh, rival=RIVAL), RIVAL, ADVICE, has_a_decoder
+)

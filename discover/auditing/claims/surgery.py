@@ -1,6 +1,6 @@
 """Does an edit of the bindings edit the output? The impostor is any change of that size."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import compress
@@ -8,8 +8,9 @@ from itertools import compress
 import numpy as np
 
 from discover.auditing.causal import REAL, has_a_decoder, ideal_accuracy, weigh, with_decoder
-from discover.auditing.claim import MORE_ROWS, AuditClaim, Scores
+from discover.auditing.claim import MORE_ROWS, AuditClaim, Scores, once_weighed
 from discover.auditing.data import Data
+from discover.auditing.questions import Question, Said
 from discover.probes.edits import Edit, exchanges, one_swap
 from discover.probes.hypotheses import Hypothesis
 from discover.probes.substitution import real_accuracy
@@ -54,8 +55,8 @@ def measure(data: Data) -> Scores:
     return Scores(found.tpr, np.maximum(found.noise, unedited), ideal, rows, shown)
 
 
-def say(networks: Sequence[Data], cells: Sequence[Cell]) -> str:
-    return _edits(networks[0])[1]
+def say(networks: Sequence[Data], cells: Sequence[Cell]) -> Iterator[Said]:
+    yield Question.LIMITS, _edits(networks[0])[1]
 
 
 SAYS = Proposition(
@@ -64,12 +65,20 @@ SAYS = Proposition(
     statement="After the TPR edits a real state, the decoder gives the edited input's output over "
     "0.1 more often than after noise of the same norm, or with no edit.",
     scope="A pair table passes too.",
-    wording={
-        "holds": "Editing the TPR inside a real state gives the edited input's output {a:%} of "
-        "the time, against {b:%} after noise or no edit.",
-    },
+    wording=once_weighed(
+        "An edit of a real state gives the edited input's output {a:%} of the time, against {b:%} "
+        "after noise or no edit."
+    ),
 )
 ADVICE = f"{MORE_ROWS}, with a decoder that works"
 CLAIM = AuditClaim(
-    9, SAYS, measure, partial(weigh, rival=RIVAL), RIVAL, ADVICE, has_a_decoder, say=say
+    9,
+    Question.USE,
+    SAYS,
+    measure,
+    partial(weigh, rival=RIVAL),
+    RIVAL,
+    ADVICE,
+    has_a_decoder,
+    say=say,
 )

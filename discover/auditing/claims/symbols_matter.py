@@ -3,6 +3,7 @@
 from discover.auditing.choice import MARGIN
 from discover.auditing.claim import TWENTIETH, AuditClaim, Scores
 from discover.auditing.data import Data
+from discover.auditing.questions import Question
 from discover.probes.descriptions import PairTable, ShuffledSymbols
 from discover.probes.fit import r2
 from discover.verdicts.evidence import Evidence
@@ -21,7 +22,7 @@ def weigh(evidence: Evidence, found: Scores) -> None:
         MARGIN,
         ideal=found.ideal,
         why=TWENTIETH,
-        scale="held-out R²",
+        scale="one replicate's R²",
         names=("the TPR", "shuffled symbols"),
     )
 
@@ -31,5 +32,7 @@ SAYS = Proposition(
     title="The states depend on the symbols",
     statement="A TPR with the best of the roles that were tried has a held-out R² over 0.05 higher "
     "than a fit on shuffled symbols.",
+    scope="Each replicate is scored apart, and wide states in a projection. So this R² differs a "
+    "little from the first screen's, which is of all test rows in the states' own units.",
 )
-CLAIM = AuditClaim(1, SAYS, measure, weigh, "shuffled symbols")
+CLAIM = AuditClaim(1, Question.FIT, SAYS, measure, weigh, "shuffled symbols")

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from discover.auditing.choice import MARGIN
-from discover.auditing.claim import TWENTIETH, AuditClaim, Scores
+from discover.auditing.claim import TWENTIETH, AuditClaim, Scores, once_weighed
 from discover.auditing.data import Data
+from discover.auditing.questions import Question
 from discover.probes.fit import r2
 from discover.probes.order_blind import OrderBlind
 from discover.probes.study import Score, Study, sample_of
@@ -48,13 +49,17 @@ SAYS = Proposition(
     "to order is over 0.05 larger for this network than for an untrained one.",
     scope="Each network has the roles that fit it best. R² alone would not do: an untrained "
     "network is often nearly linear, and then fits better.",
-    wording={
-        "holds": "Training added role structure: a TPR explains {a:%} of the variance beyond a "
-        "weighted bag and a fit without order, against {b:%} in the untrained network.",
-        "fails": "Training added no clear role structure: a TPR explains {a:%} of the variance "
-        "beyond a weighted bag and a fit without order, and {b:%} in the untrained network.",
-    },
+    wording=once_weighed(
+        "A TPR explains {a:%} of the variance beyond a weighted bag and a fit without order, "
+        "against {b:%} in the untrained network."
+    ),
 )
 CLAIM = AuditClaim(
-    5, SAYS, measure, weigh, "untrained network", applies=lambda data: data.untrained is not None
+    5,
+    Question.TRAINING,
+    SAYS,
+    measure,
+    weigh,
+    "untrained network",
+    applies=lambda data: data.untrained is not None,
 )

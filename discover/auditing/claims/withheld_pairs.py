@@ -1,7 +1,13 @@
 """Is it binding, or a table? The impostors are a pair table, a weighted bag, and their sum."""
 
+from collections.abc import Iterator, Sequence
+
 from discover.auditing.claim import OTHER_ORDERS, AuditClaim, Scores
 from discover.auditing.data import Data
+from discover.auditing.questions import Question, Said
+from discover.auditing.text import binding_of
+from discover.report.numbers import number, number_range
+from discover.verdicts.cells import Cell
 from discover.verdicts.evidence import Evidence
 from discover.verdicts.results import Proposition
 
@@ -24,6 +30,15 @@ def weigh(evidence: Evidence, found: Scores) -> None:
     )
 
 
+def say(networks: Sequence[Data], cells: Sequence[Cell]) -> Iterator[Said]:
+    if cells[0].verdict != "void" and (found := binding_of(networks)):
+        share = f"{number(found.effect)} (bounds {number_range(found.interval)})"
+        yield (
+            Question.BINDING,
+            f"The binding share is {share}, where a TPR of low rank has 1 and a pair table 0.",
+        )
+
+
 SAYS = Proposition(
     id="withheld-pairs",
     title="The TPR predicts pairs that it never saw",
@@ -33,10 +48,8 @@ SAYS = Proposition(
     "roles and fillers are all independent, looks just like a table, and fails too. Each "
     "replicate withholds other pairs.",
     wording={
-        "holds": "The TPR predicts role-filler pairs that it never saw: {a:%} of what a pair table "
-        "and a weighted bag miss of them.",
-        "fails": "The TPR predicts only {a:%} of what a pair table and a weighted bag miss of "
-        "pairs that it never saw. A TPR of full rank would look the same.",
+        "holds": "So it is binding, at least in part.",
+        "fails": "So binding is not shown. A TPR of full rank would look the same.",
     },
 )
-CLAIM = AuditClaim(4, SAYS, measure, weigh, "pair table", OTHER_ORDERS)
+CLAIM = AuditClaim(4, Question.BINDING, SAYS, measure, weigh, "pair table", OTHER_ORDERS, say=say)

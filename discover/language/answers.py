@@ -1,0 +1,93 @@
+"""What a language model's causal tests add to an audit's first screen."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from discover.auditing.questions import Question, Said
+from discover.language.causal import Causal
+from discover.language.edits import NamedEdit
+from discover.language.showing import WRITTEN_IN, map_of, right
+from discover.language.site_map import IDEAL, EditMap
+from discover.language.trial import ANSWERS, BAG, NO_EDIT, OWN_WORD
+from discover.language.weighing import MARGIN, can_do_the_task
+from discover.report.numbers import listed, percent, runs_of
+from discover.subjects.every_site import RIGHT
+from discover.verdicts.rule import weigh
+
+AS_WELL = 0.05  # A description that is within so much of the model does as well as it.
+MOST_SITES = 4  # In a sentence
+CANNOT_SHOW = "These questions cannot show which roles it uses, as their answers can be written in."
+NONE_IS_ENOUGH = "For its answers, no description that was tried is within 5 points of the model."
+
+
+def of_substitution(causal: Causal) -> Iterator[Said]:
+    arms, guessing = causal.arms(), causal.task.guessing
+    own = right(arms.own)
+    by_chance = f", where guessing gets {percent(guessing)}" if guessing else ""
+    yield Question.USE, f"The model itself gets {percent(own)} of answers right{by_chance}."
+    if weigh(arms.tpr[:, RIGHT], arms.own[:, RIGHT], over="items").verdict == "supported":
+        more = f"From the TPR it gets clearly more, {percent(right(arms.tpr))}"
+        yield Question.USE, f"{more}, so the labels may have done the task."
+    if can_do_the_task(own, causal.task):
+        yield Question.ROLES, _which_roles(causal, own)
+
+
+def _which_roles(causal: Causal, own: float) -> str:
+    rivals = {name: right(scores) for name, scores in causal.arms().rivals.items()}
+    if own - rivals[ANSWERS] <= MARGIN or causal.task.has_a_role_that_answers:
+        return CANNOT_SHOW
+    ladder = {name: right(scores) for name, scores in causal.ladder.items()}
+    found = NONE_IS_ENOUGH
+    if simplest := next((name for name in ladder if ladder[name] >= own - AS_WELL), None):
+        found = (
+            "The model answers as well, within 5 points, when each token of its context knows "
+            f"{simplest} ({percent(ladder[simplest])}), and not with less."
+        )
+    return (
+        f"{found} With each token's own word alone it gets {percent(rivals[OWN_WORD])}, and with a "
+        f"bag of the earlier words too, {percent(rivals[BAG])}."
+    )
+
+
+def of_an_edit(causal: Causal, edit: NamedEdit) -> Iterator[Said]:
+    arms = causal.arms(edit)
+    if not can_do_the_task(right(arms.own), causal.task):
+        return
+    own_word = right(arms.rivals[OWN_WORD])
+    yield (
+        Question.USE,
+        f"After “{edit}”, {percent(right(arms.tpr))} of the answers are the edited context's, "
+        f"against {percent(right(arms.rivals[NO_EDIT]))} with no edit and {percent(own_word)} at "
+        "the words' own tokens alone."
+        + " So this edit can show no binding."
+        * (right(arms.own) - own_word <= MARGIN),
+    )
+    yield Question.WHERE, _where(causal, edit)
+
+
+def _where(causal: Causal, edit: NamedEdit) -> str:
+    if not causal.is_mapped(edit):
+        return f"Name “{edit}” as an edit to see where it works."
+    if (found := map_of(causal, edit)) is None:
+        return f"“{edit}” has no map, since it moves tokens or changes the question's words."
+    ideal = max(share or 0 for row in found.right[IDEAL].values() for share in row)
+    sites = list(_best_sites(found))
+    return (
+        f"Made at one token and layer, “{edit}” changes an answer as it should "
+        f"{listed(sites) or 'nowhere'}. True states at one site do that up to {percent(ideal)} of "
+        f"the time, and no edit {percent(found.unedited)}."
+    ) + f" {WRITTEN_IN}" * any(site.startswith("at token Q") for site in sites)
+
+
+def _best_sites(found: EditMap) -> Iterator[str]:
+    """Name the tokens where it gains a fifth, each with the layers that get over half as far."""
+    tokens, names = list(found.right[IDEAL]), list(found.right)[1:]
+    shares = np.nan_to_num(np.array([[*found.right[name].values()] for name in names], float))
+    gains = shares - found.unedited  # (hypotheses, tokens, layers)
+    for token in sorted(np.argsort(-gains.max((0, 2)), kind="stable")[:MOST_SITES]):
+        by = int(gains[:, token].max(1).argmax())
+        if (best := gains[by, token].max()) > 2 * MARGIN:
+            layers = runs_of(np.flatnonzero(gains[by, token] > best / 2).tolist(), "layer")
+            size = percent(best + found.unedited) + f", with {names[by]}" * (by > 0)
+            yield f"at token {tokens[token]} in {layers} (up to {size})"

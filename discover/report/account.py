@@ -1,0 +1,157 @@
+"""The one account of a run, from which the page, the terminal and every export are drawn."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from discover.report import answer, basis, outline
+from discover.report.findings import Finding, finding_of, joined, with_verdict
+from discover.report.numbers import counted, listed, sentence
+from discover.report.replicates import has_its_own
+from discover.verdicts.cells import NOT_REACHED, NOT_SELECTED
+from discover.verdicts.results import Answer, Remark, Results
+
+# The words for one claim and for several
+COUNTS = {
+    "broken": ("broke", "broke"),
+    "holds": ("holds", "hold"),
+    "mixed": ("is mixed", "are mixed"),
+    "fails": ("fails", "fail"),
+    "untestable": ("could not be tested", "could not be tested"),
+    "open": ("is undecided", "are undecided"),
+    "partial": ("ran in part", "ran in part"),
+    "not-run": ("did not run", "did not run"),
+}
+MOST_NAMED = 5
+MOST_COVERED = 12
+
+
+@dataclass(frozen=True)
+class Notice:
+    """What a reader must know before any finding."""
+
+    headline: str  # It follows the run's name.
+    text: str
+    is_grave: bool = False
+
+
+@dataclass(frozen=True)
+class Account:
+    results: Results
+
+    @cached_property
+    def of(self) -> dict[str, Finding]:
+        """By claim id."""
+        return {claim.id: finding_of(claim, self.results) for claim in self.results.claims}
+
+    @cached_property
+    def groups(self) -> dict[str, list[Finding]]:
+        arranged = outline.groups(self.results.claims).items()
+        return {group: [self.of[claim.id] for claim in members] for group, members in arranged}
+
+    @property
+    def findings(self) -> list[Finding]:
+        """In the order of the page."""
+        return [found for members in self.groups.values() for found in members]
+
+    @property
+    def answers(self) -> list[Answer]:
+        return self.results.answers or [Answer("", answer.remarks(self.findings))]
+
+    def plain(self, remark: Remark) -> str:
+        """A claim's name is in quotes, as it may be false."""
+        found = self.of.get(remark.claim)
+        return joined(f"“{found.name}”: {found.badge}." if found else "", remark.text)
+
+    @property
+    def notices(self) -> Iterator[Notice]:
+        results = self.results
+        if not results.complete:
+            text = joined(*_first(results.problems), "Claims may be missing.")
+            yield Notice("is incomplete", text, is_grave=True)
+        if not any(found.has_run for found in self.findings):
+            yield Notice("tested nothing", "It answers no question.", is_grave=True)
+        if results.selection:
+            yield Notice("selected only part of the suite", sentence(f"It ran {results.selection}"))
+        if skipped := list(filter(None, map(_skipped, self.findings))):
+            claims = counted(len(skipped), "claim")
+            yield Notice(f"skipped {claims}, wholly or in part", joined(*_first(skipped)))
+        if results.reused_runs:
+            yield Notice(
+                f"reused {counted(results.reused_runs, 'result')} from an earlier run",
+                "Their code and arguments are unchanged, but the cache cannot see all they read.",
+            )
+
+    @property
+    def extent(self) -> str:
+        """As in "4 of 25 claims ran, on 5 seeds"."""
+        results, ran = self.results, sum(found.has_run for found in self.findings)
+        claims = counted(len(results.claims), "claim")
+        if ran < len(results.claims):
+            claims = f"{ran:,} of {claims} ran"
+        cells = basis.weighed(results.claims)
+        if any(has_its_own(cell, results) for cell in cells):
+            return f"{claims}, on {basis.amounts(cells, results)} a case"
+        return f"{claims}, on {counted(len(results.seeds), results.replicate)}" if cells else claims
+
+    @property
+    def counts(self) -> str:
+        """As in "3 hold, 1 fails". A claim that ran in part counts as neither."""
+        found = Counter(
+            "partial" if one.is_partial and one.standing != "broken" else one.standing
+            for one in self.findings
+        )
+        return ", ".join(
+            f"{found[name]:,} {words[found[name] > 1]}"
+            for name, words in COUNTS.items()
+            if found[name]
+        )
+
+    @property
+    def tally(self) -> str:
+        return sentence(": ".join(filter(None, [self.extent, self.counts])))
+
+    @property
+    def estimates(self) -> str:
+        cells = basis.weighed(self.results.claims)
+        return " or ".join(sorted({"means" if c.items else "medians" for c in cells})) or "medians"
+
+    @property
+    def covered(self) -> list[str]:
+        """What the cases that ran were about."""
+        cells = basis.weighed(self.results.claims)
+        return list(dict.fromkeys(subject for cell in cells for subject in cell.covers))
+
+    @property
+    def scope(self) -> list[str]:
+        """Paragraphs. An audit's answers have all of its own."""
+        if self.results.answers:
+            return []
+        written = [paragraph for paragraph in self.results.scope.split("\n\n") if paragraph]
+        is_whole = self.results.complete and not self.results.selection
+        if written and not (is_whole and all(one.is_whole for one in self.findings)):
+            written[0] = f"Not all of the suite ran. Of the whole, its author says: {written[0]}"
+        names = self.covered[:MOST_COVERED] + ["others"] * (len(self.covered) > MOST_COVERED)
+        return [f"This run tested only {listed(names)}."] * bool(names) + written
+
+    @property
+    def footnote(self) -> str:
+        """For a table that is taken away from its page."""
+        notices = (f"This run {notice.headline}." for notice in self.notices)
+        return joined(*notices, self.tally, f"Ranges are over the cases' {self.estimates}.")
+
+
+def _first(sentences: list[str]) -> list[str]:
+    more = len(sentences) - MOST_NAMED
+    return sentences[:MOST_NAMED] + [f"And {more:,} more."] * (more > 0)
+
+
+def _skipped(found: Finding) -> str:
+    """Cases that were left out or never reached have a notice already."""
+    unrun = with_verdict(found.claim, "not-run")
+    reasons = [cell.reason for cell in unrun if cell.reason not in (NOT_SELECTED, NOT_REACHED)]
+    if not reasons:
+        return ""
+    extent = f" in {len(reasons):,} of {len(found.claim.cells):,} cases" * found.has_run
+    return f"“{found.name[:200]}” did not run{extent} ({reasons[0][:300].removesuffix('.')})."

@@ -1,0 +1,248 @@
+"""What a run found of one claim. Every output takes its words for a claim from here."""
+
+import math
+from dataclasses import dataclass
+
+from discover.report import basis, impostors
+from discover.report.cases import case_name, where
+from discover.report.contrasts import contrasts
+from discover.report.numbers import counted, sentence
+from discover.report.sizes import Size, size_of
+from discover.verdicts.cells import Cell
+from discover.verdicts.kinds import TOLERATED, recorded_verdicts
+from discover.verdicts.results import Claim, Results
+
+VERBS = {
+    "supported": "holds",
+    "refuted": "fails",
+    "inconclusive": "is undecided",
+    "void": "could not be tested",
+    "error": "broke",
+}
+STANDING_OF = {
+    "supported": "holds",
+    "refuted": "fails",
+    "inconclusive": "open",
+    "void": "untestable",
+    "error": "broken",
+}
+SHORTFALLS = {
+    "too small": "the difference is too small",
+    "wrong sign": "the difference goes the other way",
+    "too high": "it is too high",
+    "too low": "it is too low",
+    "too spread out": "the differences are too spread out",
+    "runs missing": "too many runs are missing",
+}
+MOST_SIZES = 3
+LONGEST_REASON = 500
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Each text is whole sentences, or empty."""
+
+    claim: Claim
+    name: str
+    standing: str  # In the cases that ran, or "not-run"
+    is_partial: bool  # Some of its cases ran, and some did not.
+    badge: str  # The standing with its counts, as in "mixed: 7 of 12"
+    cases: str  # Which of them hold, fail and so on
+    sizes: list[Size]  # One for each scale
+    obstacle: str  # Why it broke, could not be tested or did not run
+    advice: str  # What would decide it
+    basis: str
+    impostors: str  # Those that pass
+    agreement: str  # With a source that never claimed it
+    warning: str
+    news: str  # If its author last found otherwise
+
+    @property
+    def has_run(self) -> bool:
+        return self.standing != "not-run"
+
+    @property
+    def is_whole(self) -> bool:
+        return self.has_run and not self.is_partial
+
+    @property
+    def among_its_cases(self) -> str:
+        """What `cases` adds to the badge."""
+        return self.cases if self.has_run and len(self.claim.cells) > 1 else ""
+
+    @property
+    def remarks(self) -> str:
+        return joined(self.impostors, self.basis, self.agreement)
+
+    @property
+    def alerts(self) -> str:
+        return joined(self.warning, self.news)
+
+    @property
+    def how_large(self) -> str:
+        return joined(*(size.phrase for size in self.sizes), self.obstacle)
+
+    @property
+    def row(self) -> list[str]:
+        """Of the table of findings, as plain text."""
+        return [
+            self.name,
+            joined(self.cases, self.remarks, self.alerts),
+            self.how_large,
+            self.badge,
+        ]
+
+
+def joined(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
+
+
+def finding_of(claim: Claim, results: Results) -> Finding:
+    ran = [cell for cell in claim.cells if cell.verdict != "not-run"]
+    is_partial = 0 < len(ran) < len(claim.cells)
+    standing = _standing(claim, ran)
+    name = " ".join((claim.title or claim.statement).split()).removesuffix(".")
+    label = sentence(claim.label).removesuffix(".") if claim.beside else ""
+    return Finding(
+        claim=claim,
+        name=f"{label}: {name}" if label else name,
+        standing=standing,
+        is_partial=is_partial,
+        badge=_badge(claim, standing, ran),
+        cases=_cases(claim, standing, ran),
+        sizes=[size_of(claim, contrast) for contrast in contrasts(ran)[:MOST_SIZES]],
+        obstacle=_obstacle(claim, standing),
+        advice=_advice(claim),
+        basis=sentence(basis.in_words(claim, results)),
+        impostors=joined(*impostors.passing(claim.cells)),
+        agreement=_agreement(claim, standing) if len(ran) == len(claim.cells) else "",
+        warning=_warning(claim),
+        news=_news(claim),
+    )
+
+
+def with_verdict(claim: Claim, *verdicts: str) -> list[Cell]:
+    return [cell for cell in claim.cells if cell.verdict in verdicts]
+
+
+def _standing(claim: Claim, ran: list[Cell]) -> str:
+    verdicts = {cell.verdict for cell in ran}
+    if not ran:
+        return "not-run"
+    if len(ran) < len(claim.cells) and len(verdicts) == 1:
+        return STANDING_OF[ran[0].verdict]
+    if claim.standing:
+        return claim.standing
+    # A file from the first release has verdicts alone.
+    if "supported" in verdicts and len(verdicts) > 1 and "error" not in verdicts:
+        return "mixed"
+    return STANDING_OF[claim.verdict]
+
+
+def _badge(claim: Claim, standing: str, ran: list[Cell]) -> str:
+    if not ran:
+        return "not run"
+    is_whole = len(ran) == len(claim.cells)
+    word = claim.verdict if is_whole and not claim.standing else standing
+    count = len(with_verdict(claim, "error" if standing == "broken" else "supported"))
+    out_of = f"{len(ran):,}" if is_whole else f"the {len(ran):,} that ran"
+    if 0 < count < len(ran) and word == standing:
+        return f"{word}: {count:,} of {out_of}"
+    return word if is_whole else f"{word} in {out_of}"
+
+
+def _cases(claim: Claim, standing: str, ran: list[Cell]) -> str:
+    """As in "Holds in 10 of 12 cases. It fails in 2 (interleave)."."""
+    total = len(claim.cells)
+    if not ran:
+        return "Did not run."
+    said: list[str] = []
+    for verdict, verb in VERBS.items():
+        chosen = with_verdict(claim, verdict)
+        is_the_rule = len(chosen) == total or (verdict == "supported" and 2 * len(chosen) > total)
+        names = "" if is_the_rule or not chosen else f" ({where(claim, chosen)})"
+        if chosen and said:
+            said.append(f"It {verb} in {len(chosen):,}{names}.")
+        elif chosen:
+            is_all_void = verdict == "void" and len(chosen) == total  # "Not in all" would mislead.
+            share = "" if is_all_void else _share(len(chosen), len(ran), total)
+            said.append(sentence(f"{verb.removeprefix('is ')}{share}{names}"))
+    if len(ran) < total:
+        said.append(f"{total - len(ran):,} of its {total:,} cases did not run.")
+    if claim.at_least:
+        said.append(f"It was claimed for at least {claim.at_least:,}.")
+    if with_verdict(claim, "refuted") and claim.standing == "open":
+        said.append("Among so many cases, those that fail could do so by chance.")
+    return joined(*said)
+
+
+def _share(count: int, ran: int, total: int) -> str:
+    if ran < total:
+        return f" in {f'{count:,} of ' * (count < ran)}the {ran:,} that ran"
+    if count < total:
+        return f" in {count:,} of {total:,} cases"
+    return {1: "", 2: " in both cases"}.get(total, f" in all {total:,} cases")
+
+
+def reason(cell: Cell) -> str:
+    """Why a case is not supported."""
+    failed = [control.why for control in cell.controls if not control.held]
+    if cell.verdict == "void" and failed:
+        return f"a control was not met: {failed[0]}"
+    if cell.verdict in ("supported", "refuted"):  # Its own reason is a warning.
+        return SHORTFALLS.get(cell.shortfall or "", "")
+    return cell.reason
+
+
+def _obstacle(claim: Claim, standing: str) -> str:
+    """Of the first case that has one."""
+    cells = with_verdict(claim, "error") or with_verdict(claim, "void")
+    cells = claim.cells if standing == "not-run" else cells
+    if not cells:
+        return ""
+    text = " ".join(reason(cells[0]).split())
+    text = text if len(text) <= LONGEST_REASON else f"{text[: LONGEST_REASON - 1]}…"
+    is_alike = len(cells) == len(claim.cells)
+    return sentence(text if is_alike else f"for {case_name(claim, cells[0])}: {text}")
+
+
+def _advice(claim: Claim) -> str:
+    undecided = [cell for cell in with_verdict(claim, "inconclusive") if cell.rule]
+    if not undecided:
+        return ""
+    hardest = max(undecided, key=lambda cell: cell.seeds_to_decide or math.inf)
+    if len(claim.cells) == 1:
+        return sentence(hardest.reason)
+    which = "The one undecided case" if len(undecided) == 1 else "The hardest undecided case"
+    return f"{which} ({case_name(claim, hardest)}): {hardest.reason}."
+
+
+def _agreement(claim: Claim, standing: str) -> str:
+    if not claim.disclaimed_by:
+        return ""
+    if standing == "fails":
+        return f"This agrees with {claim.disclaimed_by}, which never claimed it."
+    if standing == "holds":
+        return f"This goes further than {claim.disclaimed_by}, which left it open."
+    return f"This does not contradict {claim.disclaimed_by}, which never claimed it."
+
+
+def _warning(claim: Claim) -> str:
+    """What a reader must know beside the verdict of its decided cases."""
+    warned = [cell for cell in with_verdict(claim, "supported", "refuted") if cell.reason]
+    if not warned:
+        return ""
+    place = "" if len(claim.cells) == 1 else f" ({case_name(claim, warned[0])})"
+    others = f" {counted(len(warned), 'case')} have a warning." if len(warned) > 1 else ""
+    return f"Warning{place}: {warned[0].reason}.{others}"
+
+
+def _news(claim: Claim) -> str:
+    records = recorded_verdicts(claim.recorded)
+    is_as_before = claim.verdict in records or (
+        "inconclusive" in records and claim.verdict in TOLERATED["inconclusive"]
+    )
+    if claim.verdict == "not-run" or not records or is_as_before:
+        return ""
+    before = " or ".join(records)
+    return f"Its verdict, that of its worst case, was last {before}, and is now {claim.verdict}."

@@ -1,0 +1,78 @@
+"""How large a claim's effects are on one scale, in a short phrase."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from discover.report.cases import case_name, where
+from discover.report.contrasts import Contrast, demand, demand_of_a_bar, score
+from discover.report.numbers import counted, exact, number, number_range, sentence
+from discover.verdicts.cells import Cell
+from discover.verdicts.results import Claim
+
+MOST_NAMED = 3  # Cases with scores of their own. More get one range.
+
+
+@dataclass(frozen=True)
+class Size:
+    contrast: Contrast
+    phrase: str  # Empty where every case failed a control, as their numbers then say nothing
+
+
+def sound(cells: Sequence[Cell]) -> list[Cell]:
+    return [cell for cell in cells if all(control.held for control in cell.controls)]
+
+
+def size_of(claim: Claim, contrast: Contrast) -> Size:
+    """As in "Accuracy, ours against theirs: 0.900 against 0.250. Needed: a lead over 0.1."."""
+    cells = sound(contrast.cells)
+    if not cells:
+        return Size(contrast, "")
+    if len(cells) <= MOST_NAMED and len({cell.verdict for cell in cells}) > 1:
+        scores = "; ".join(f"{_scores([cell])} ({case_name(claim, cell)})" for cell in cells)
+    else:
+        place = f" ({where(claim, cells, 2)})" if len(cells) < len(claim.cells) else ""
+        scores = _scores(cells) + place
+    if len(cells) == 1 and contrast.has_a_rival:
+        scores += f", a {contrast.kind_of_difference} of {_difference(cells[0])}"
+    if missing := sum((*cell.a, *cell.b).count(None) for cell in cells):
+        scores += f", with {counted(missing, 'run')} missing"
+    demands = list(dict.fromkeys(map(_needed, cells)))
+    needed = " or ".join(demands) if len(demands) < 3 else "each case's own margin"
+    return Size(contrast, f"{sentence(f'{_heading(contrast)}: {scores}')} Needed: {needed}.")
+
+
+def _heading(contrast: Contrast) -> str:
+    scale = contrast.first.scale
+    if not contrast.has_arms:
+        return contrast.difference
+    if contrast.has_a_rival:
+        return ", ".join(filter(None, [scale, f"{contrast.method} against {contrast.rival}"]))
+    return scale or f"the score of {contrast.method}"
+
+
+def _scores(cells: Sequence[Cell]) -> str:
+    contrast = Contrast(cells)
+    arms = ["a", "b"] if contrast.has_a_rival else ["a"] if contrast.has_arms else ["effect"]
+    return " against ".join(number_range(contrast.scores(arm)) for arm in arms)
+
+
+def _difference(cell: Cell) -> str:
+    """Always the first arm less the second, whichever way the claim goes."""
+    if cell.effect is None or score(cell, "a") is None:
+        return number(None)
+    ends = [cell.direction * end for end in cell.interval if end is not None]
+    bounds = f" (bounds {number_range(ends)})" if len(ends) == 2 else ""
+    return number(cell.direction * cell.effect) + bounds
+
+
+def _needed(cell: Cell) -> str:
+    if not cell.a:
+        return demand(cell)
+    if cell.bar is not None:
+        return demand_of_a_bar(cell)
+    margin = exact(cell.margin or 0.0)
+    if cell.comparison == "no-worse":
+        change = "rise" if cell.lower_is_better else "loss"
+        return f"a {change} under {margin}" if cell.margin else f"no {change}"
+    forms = {"greater": "a lead over", "less": "a drop over", "equivalent": "a gap under"}
+    return f"{forms[cell.comparison or 'greater']} {margin}"

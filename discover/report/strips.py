@@ -1,0 +1,120 @@
+"""The small plot in a row of the table of findings: a lane for each case, on one scale."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from discover.report import impostors
+from discover.report.cases import case_name
+from discover.report.contrasts import Contrast, interval_of_the_first_arm, pass_marks, score
+from discover.report.findings import VERBS
+from discover.report.numbers import exact, number
+from discover.report.outline import examples
+from discover.report.sizes import MOST_NAMED
+from discover.report.svg import FONT, wrapped
+from discover.verdicts.cells import Cell
+from discover.verdicts.results import Claim
+
+# In pixels
+WIDTH, SIDE, TEXT, LINE = 280, 6, 11, 14
+LANE, NARROW_LANE = 11, 7
+MOST_LANES = 24
+
+
+@dataclass(frozen=True)
+class Lane:
+    """Its numbers are places in the picture."""
+
+    verdict: str
+    label: str  # Above it, where the lanes are few
+    tip: str
+    y: float
+    marks: dict[str, list[float]]  # By shape
+    passing: tuple[float, float]
+    bounds: list[float]  # Of a mean
+
+
+@dataclass(frozen=True)
+class Strip:
+    lanes: list[Lane]
+    left_out: int  # Cases
+    lane: float  # Its height
+    axis: float
+    ends: tuple[str, str]
+    left: float = SIDE
+    right: float = WIDTH - SIDE
+    width: float = WIDTH
+    text: float = TEXT
+
+    @property
+    def height(self) -> float:
+        return self.axis + LINE + 1
+
+
+def _values(cell: Cell) -> dict[str, list[float]]:
+    """Beside a rival there is no impostor: it has a rival of its own, and so another bar."""
+    has_a_rival = bool(cell.a) and cell.bar is None
+    shapes: dict[str, list[float | None]] = {
+        "bar": [*pass_marks(cell)],
+        "ideal": [score(cell, "ideal")],
+        "rival": [score(cell, "b")] * has_a_rival,
+        "impostor": [impostors.score(cell, one) for one in cell.impostors if not has_a_rival],
+        "score": [score(cell, "a") if cell.a else cell.effect],
+    }
+    return {shape: [x for x in values if x is not None] for shape, values in shapes.items()}
+
+
+def _bounds(cell: Cell) -> list[float]:
+    return interval_of_the_first_arm(cell) if cell.items and None not in cell.interval else []
+
+
+def _round_ends(values: list[float]) -> tuple[float, float]:
+    low, high = min(values), max(values)
+    half = max(high / 2 - low / 2, 1e-3 * abs(high), 1e-300)  # A whole span might overflow.
+    step = 10.0 ** math.floor(math.log10(half))
+    low, high = math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step
+    return (low, high) if low < high else (low - step, high + step)
+
+
+def _passing(cell: Cell, bars: list[float]) -> tuple[float, float]:
+    if len(bars) == 2:
+        return bars[0], bars[1]
+    return (SIDE, bars[0]) if cell.a and cell.direction < 0 else (bars[0], WIDTH - SIDE)
+
+
+def strip_of(claim: Claim, contrast: Contrast) -> Strip:
+    cells = contrast.cells if len(contrast.cells) <= MOST_LANES else examples(contrast.cells)
+    values = list(map(_values, cells))
+    every = [x for shapes in values for xs in shapes.values() for x in xs]
+    low, high = _round_ends([*every, *(end for cell in cells for end in _bounds(cell))])
+
+    def place(value: float) -> float:
+        return round(SIDE + (WIDTH - 2 * SIDE) * (value / 2 - low / 2) / (high / 2 - low / 2), 1)
+
+    are_named = len(cells) <= MOST_NAMED and len(claim.cells) > 1
+    lane = LANE if len(cells) <= 2 * MOST_NAMED else NARROW_LANE
+    pitch = lane + 1 + LINE * are_named
+    lanes = [
+        _lane(claim, cell, its_values, place, pitch * (number + 1) - lane / 2, are_named)
+        for number, (cell, its_values) in enumerate(zip(cells, values, strict=True))
+    ]
+    ends = exact(float(f"{low:.5g}")), exact(float(f"{high:.5g}"))
+    return Strip(lanes, len(contrast.cells) - len(cells), lane, pitch * len(cells) + 2, ends)
+
+
+def _lane(
+    claim: Claim,
+    cell: Cell,
+    values: dict[str, list[float]],
+    place: Callable[[float], float],
+    y: float,
+    is_named: bool,
+) -> Lane:
+    name = case_name(claim, cell)
+    room = (WIDTH - 2 * SIDE) * FONT / TEXT
+    label = "".join(wrapped(name, room, most=1)) if is_named else ""
+    numbers = ", ".join(f"{shape} {number(x)}" for shape, xs in values.items() for x in xs)
+    tip = "".join(wrapped(f"{name or 'It'} {VERBS[cell.verdict]}: {numbers}", math.inf, most=1))
+    marks = {shape: list(map(place, xs)) for shape, xs in values.items()}
+    bounds = list(map(place, _bounds(cell)))
+    return Lane(cell.verdict, label, tip, y, marks, _passing(cell, marks["bar"]), bounds)

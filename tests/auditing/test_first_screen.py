@@ -1,0 +1,146 @@
+"""An audit answers its reader's questions in order, and tells not knowing from finding nothing."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import discover
+from discover.auditing.claims import rival_roles
+from discover.cli import main
+from discover.verdicts.evidence import judge
+from tests import planted
+from tests.auditing.test_audit_truths import verdicts
+from tests.planted import sequences, states_of, write_vectors
+
+QUESTIONS = ["Which roles?", "How well do they fit?", "Is it binding?", "Where?"]
+QUESTIONS += ["Does the model use it?", "What is left open?", "What does this cover?"]
+
+
+def answers(found):
+    return {
+        answer["question"]: " ".join(remark["text"] for remark in answer["remarks"])
+        for answer in found["answers"]
+    }
+
+
+def stored(folder):
+    return json.loads(Path(folder, "verdicts.json").read_bytes())
+
+
+@pytest.fixture
+def from_the_start(rng):
+    rows = sequences(rng, 600, lengths=(2, 5))
+    return rows, states_of(planted.tpr_table(rng), rows) + 0.3 * rng.normal(size=(600, 24))
+
+
+def test_the_questions_come_in_order_and_have_one_r2(from_the_start):
+    found = discover.audit(*from_the_start)
+    said = answers(found)
+    assert list(said) == QUESTIONS
+    assert "its place from the start (left-to-right)" in said["Which roles?"]
+    assert found["scope"].count("R²") == 1
+    assert "--untrained" in said["What is left open?"]
+    named = [remark["claim"] for answer in found["answers"] for remark in answer["remarks"]]
+    assert sorted(filter(None, named)) == sorted(verdicts(found))
+
+
+def test_what_was_not_tried_is_named(from_the_start):
+    found = discover.audit(*from_the_start, schemes=["rtl"], claims=["roles-matter"])
+    said = answers(found)
+    assert "Best" not in said["Which roles?"]
+    assert "not asked for: left-to-right, bidirectional, wickel and tree" in said["Which roles?"]
+    assert "its two neighbours (wickel)" in said["Which roles?"]
+    assert said["Is it binding?"].startswith("Did not run")
+    assert "binding share" not in found["scope"]
+
+
+def test_roles_are_not_called_the_best_by_a_claim_that_did_not_run(from_the_start):
+    said = answers(discover.audit(*from_the_start, claims=["symbols-matter"]))["Which roles?"]
+    assert said.startswith("Whether any roles beat a bag of words was not tested.")
+
+
+def test_too_few_rows_are_no_finding_and_the_advice_is_enough(from_the_start):
+    rows, states = from_the_start
+    said = answers(discover.audit(rows[:100], states[:100]))
+    assert re.match(
+        r"Too few rows to tell: 2\d were held out to score, and 30", said["Which roles?"]
+    )
+    assert said["What is left open?"].count("must be scored") == 1
+    wanted = int(re.search(r"try (\d+) in all", said["What is left open?"])[1])
+    assert verdicts(discover.audit(rows[:wanted], states[:wanted]))["roles-matter"] == "supported"
+
+
+@pytest.mark.parametrize("is_noise", [False, True])
+def test_learning_roles_does_not_hide_that_there_are_none(rng, is_noise):
+    rows = sequences(rng, 600, lengths=(2, 5))
+    states = rng.normal(size=(600, 24)) + 3 * states_of(planted.bag_table(rng), rows) * (
+        not is_noise
+    )
+    found = discover.audit(rows, states, learn_roles=True, claims=["roles-matter"])
+    assert verdicts(found)["roles-matter"] == "refuted"
+
+
+def test_a_near_tie_has_no_winner():
+    def case(roles, against, shares):
+        evidence = discover.Evidence(range(10))
+        evidence.greater(shares, 0.0, 0.05)
+        return judge(evidence, {"roles": roles, "against": against})
+
+    there = case("position", "grammar", [0.063] * 10)
+    for back, wins in (([0.062] * 7 + [0.049] * 3, False), ([0.001] * 10, True)):
+        ((_, said),) = rival_roles.say([], [there, case("grammar", "position", back)])
+        assert ("position wins" in said) == wins
+
+
+def test_an_ideal_share_is_at_most_one(rng):
+    rows = sequences(rng, 1200, letters=5, lengths=(3, 6))
+    table = rng.normal(size=(6, 5, 24))
+    states = np.array([table[[*row[1:], 5], row].sum(0) for row in rows])
+    found = discover.audit(rows, states, schemes=["wickel"], claims=["roles-matter"])
+    (cell,) = found["claims"][0]["cells"]
+    assert max(cell["b"]) > 0.1
+    assert max(cell["ideal"]) <= 1
+    assert cell["verdict"] == "supported"
+
+
+def test_two_files_have_their_own_numbers_and_two_audits_their_own_schemes(
+    rng, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    rows, table = sequences(rng, 400, lengths=(2, 5)), planted.pair_table(rng)
+    write_vectors(tmp_path / "ahead", rows, states_of(table, rows))
+    write_vectors(tmp_path / "back", rows, states_of(table, [row[::-1] for row in rows]))
+    write_vectors(tmp_path / "noise", rows, rng.normal(size=(400, 24)))
+    for files, out in (("ahead", "a"), ("back", "b"), ("ahead noise", "two")):
+        assert main(f"audit {files} --claims roles-matter --out {out}".split()) == 0
+    said = answers(stored("two"))
+    assert re.search(r"ahead: .*left-to-right.*noise: No role scheme", said["Which roles?"])
+    fits = re.findall(r"(\w+): Held-out R² is (\S+) ", said["How well do they fit?"])
+    assert {name: round(float(r2.replace("−", "-")), 1) for name, r2 in fits} == {
+        "ahead": 1,
+        "noise": 0,
+    }
+
+    assert main(["report", "a", "b", "--out", "both"]) == 0
+    for name in ("index.html", "summary.md"):
+        text = Path("both", name).read_text("utf-8")
+        assert "a tested the roles “left-to-right”; b tested the roles “right-to-left”" in text
+
+
+def test_the_inputs_on_the_page_are_those_that_were_used(from_the_start, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows, states = from_the_start
+    write_vectors(tmp_path / "net.data_from_test", rows, states)
+    write_vectors(tmp_path / "before", rows, states[::-1])
+    labels = "\n".join(" ".join(map(str, range(len(row)))) for row in rows)
+    for part in ("dev", "test"):
+        Path(f"mine.data_from_{part}.roles").write_text(labels)
+    command = "audit net.data_from_test --roles mine.data_from_dev.roles --untrained before"
+    assert main(f"{command} --claims roles-matter --out out".split()) == 0
+    found = stored("out")
+    assert found["provenance"]["Roles"].startswith("mine.data_from_test.roles (SHA-256")
+    assert "Untrained" not in found["provenance"]
+    assert answers(found)["Did training add it?"].startswith("Did not run")

@@ -1,0 +1,123 @@
+"""A number on a page follows from its neighbours, or says how it was made."""
+
+import csv
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from discover import Evidence
+from discover.report.contrasts import Contrast
+from discover.report.strips import WIDTH, strip_of
+from discover.verdicts.evidence import judge
+from tests.report.test_answer import page_of
+from tests.report.test_report import built, new_claim, run_of
+
+SEEDS = [0, 1, 2, 7, 42]
+
+
+def controlled(task="copy", **control):
+    evidence = Evidence(SEEDS)
+    evidence.require(why="the pull must be large", **control)
+    evidence.greater([0.9, 0.91, 0.92, 0.93, 0.94], 0.5)
+    return judge(evidence, {"task": task})
+
+
+def page_with(cells, folder):
+    return page_of(run_of(new_claim({}, cells)), folder)
+
+
+@pytest.mark.parametrize("form", [list, "dict", "shuffled series"])
+def test_the_seed_on_which_a_control_fails_is_on_the_page_and_in_the_csv(tmp_path, form):
+    pulls = pd.Series([0.6, 0.7, 0.8, 0.31, 0.9], SEEDS)
+    pulls = pulls.sort_values() if form == "shuffled series" else pulls
+    make = {list: list, "dict": lambda values: values.to_dict()}.get(form, lambda values: values)
+    cell = controlled(holds=make(pulls > 0.5), values=make(pulls), bar=0.5)
+    assert "✗ Failed, on seed 7, at 0.310, with the bar at 0.500." in page_with([cell], tmp_path)
+    rows = csv.DictReader((tmp_path / "per_seed.csv").read_text("utf-8-sig").splitlines())
+    failed = {row["seed"]: row["failed_controls"] for row in rows if row["failed_controls"]}
+    assert failed == {"7": "the pull must be large"}
+
+
+def test_a_control_that_did_not_apply_was_not_met(tmp_path):
+    idle = controlled("sort", holds=[False] * 5, values=[0.00049] * 5, applies=False)
+    needed = controlled(
+        holds=[True] * 4 + [False], values=[0.3] * 4 + [0.002], applies=[True] * 4 + [False]
+    )
+    assert (idle.verdict, needed.verdict) == ("supported", "supported")
+    page = page_with([idle, needed], tmp_path)
+    assert (
+        "✓ Met in 1 of 2 cases (copy), on seeds 0, 1, 2 and 7, at 0.300. Elsewhere it did" in page
+    )
+    assert "sort Did not apply." in page
+    assert not re.search(r"0\.00049|0\.002", page)
+    assert controlled(holds=False, applies=[False] * 4 + [True]).verdict == "void"
+
+
+def test_one_value_that_is_met_and_failed_has_its_two_bars(tmp_path):
+    cells = [
+        controlled(task, holds=bar > 0.525, values=0.525, bar=bar)
+        for task, bar in (("copy", 0.9), ("sort", 0.45))
+    ]
+    page = page_with(cells, tmp_path)
+    assert "copy ✓ Met, at 0.525, with the bar at 0.900." in page
+    assert "sort ✗ Failed, at 0.525, with the bar at 0.450." in page
+
+
+@pytest.mark.parametrize(
+    "control", [{"applies": [True] * 3}, {"applies": 0.5}, {"bar": "high"}, {"bar": np.nan}]
+)
+def test_a_bad_control_is_an_error(control):
+    assert controlled(holds=True, **control).verdict == "error"
+
+
+def test_a_difference_says_that_it_is_of_the_pairs(tmp_path):
+    evidence = Evidence(SEEDS)
+    evidence.greater([0.3, 0.39, 0.411, 0.5, 0.6], [0.306, 0.406, 0.35, 0.51, 0.59])
+    page = page_with([judge(evidence)], tmp_path)
+    assert "0.411 against 0.406, a median paired difference of −0.006" in page
+    assert "need not be the difference of the two medians" in page
+
+
+def test_a_seeds_row_has_the_bar(tmp_path):
+    evidence = Evidence(SEEDS)
+    evidence.greater([0.514] * 5, 0.9, ideal=[0.99] * 5)
+    page = page_with([judge(evidence)], tmp_path)
+    assert "The bar The ideal Difference 0 0.514 0.900 0.990 −0.386" in page
+
+
+@given(
+    st.sampled_from(["greater", "less", "no_worse", "equivalent"]),
+    st.lists(st.tuples(st.integers(-50, 50), st.integers(-50, 50)), min_size=1, max_size=30),
+    st.sampled_from([1e-200, 1e-3, 1, 1e9, 1e300]),
+    st.booleans(),
+)
+def test_a_case_that_holds_is_drawn_on_the_side_that_passes(comparison, pairs, unit, is_a_bar):
+    cells = []
+    for n, (a, b) in enumerate(pairs):
+        evidence = Evidence(SEEDS)
+        rival = b * unit if is_a_bar else [b * unit] * 5
+        getattr(evidence, comparison)([a * unit] * 5, rival, 7.5 * unit, lower_is_better=False)
+        cells.append(judge(evidence, {"n": n}))
+    strip = strip_of(built(new_claim({}, cells)), Contrast(cells))
+    assert len(strip.lanes) + strip.left_out == len(cells)
+    for lane in strip.lanes:
+        (score,), (start, end) = lane.marks["score"], lane.passing
+        assert (start <= score <= end) == (lane.verdict == "supported")
+        assert all(0 < x < WIDTH for places in lane.marks.values() for x in places)
+        assert bool(lane.marks["rival"]) != is_a_bar
+
+
+def test_every_row_with_scores_has_a_plot_and_a_phrase(tmp_path):
+    evidence = Evidence(SEEDS)
+    evidence.greater([0.9] * 5, 0.5, ideal=[1] * 5, scale="accuracy")
+    evidence.impostor("a table").greater([0.2] * 5, 0.5)
+    page_with([judge(evidence)], tmp_path)
+    (row,) = re.findall(
+        '<td class="size".*?</td>', (tmp_path / "index.html").read_text("utf-8"), re.S
+    )
+    assert "bar 0.500, ideal 1.000, impostor 0.200, score 0.900" in row
+    assert "</svg>Accuracy: 0.900. Needed: over 0.5." in row
