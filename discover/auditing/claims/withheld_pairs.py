@@ -35,7 +35,8 @@ def say(networks: Sequence[Data], cells: Sequence[Cell]) -> Iterator[Said]:
         share = f"{number(found.effect)} (bounds {number_range(found.interval)})"
         yield (
             Question.BINDING,
-            f"The binding share is {share}, where a TPR of low rank has 1 and a pair table 0.",
+            f"The binding share is {share}, where a TPR of low rank has 1, a pair table has 0, "
+            f"and over {BAR} is needed.",
         )
 
 
