@@ -1,14 +1,17 @@
 """Put an audit's first screen together: an answer to each question, from the claims that ran."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from discover.auditing.claim import AuditClaim
 from discover.auditing.questions import Question, Said
 from discover.report.account import Account
 from discover.report.answer import authors_words
-from discover.report.findings import Finding, joined, with_verdict
+from discover.report.findings import joined, with_verdict
 from discover.report.numbers import listed, sentence
 from discover.verdicts.cells import Cell
 from discover.verdicts.results import Answer, Remark
@@ -40,30 +43,32 @@ def answers(account: Account, told: Sequence[Told], general: Sequence[Said]) -> 
 
 def _of_a_claim(account: Account, told: Told) -> Iterator[tuple[Question, Remark]]:
     own, found = told.claim.question, account.of[told.claim.proposition.id]
+    cases = found.cases * (len({cell.verdict for cell in found.claim.cells}) > 1)
     if own == Question.USE and told.leads:
-        yield Question.IN_SHORT, Remark("", found.claim.id)
-    texts = (text for question, text in told.said if question == own)
-    yield own, Remark(joined(*texts, authors_words(found), found.warning), found.claim.id)
+        yield Question.IN_SHORT, Remark(cases, found.claim.id)
+        cases = ""
+    texts = [text for question, text in told.said if question == own]
+    yield own, Remark(joined(*texts, authors_words(found), cases, found.warning), found.claim.id)
     yield from ((question, Remark(text)) for question, text in told.said if question != own)
 
 
 def _left_open(account: Account, told: Sequence[Told]) -> Iterator[str]:
-    """Each cause once, with the advice of the claim that had the fewest rows."""
-    topics: dict[str, list[str]] = defaultdict(list)
+    """Each cause once, with the advice of the case that needs the most data."""
+    topics: dict[str, dict[str, None]] = defaultdict(dict)
     cells: dict[str, list[Cell]] = defaultdict(list)
     for one in told:
-        for cell in _unsettled(account.of[one.claim.proposition.id]):
+        claim = account.of[one.claim.proposition.id].claim
+        for cell in with_verdict(claim, "error", "not-run", "void", "inconclusive"):
             failed = (control.why for control in cell.controls if not control.held)
-            cause = next(failed, cell.reason)
-            topics[cause].append(one.claim.question.topic)
+            cause = next(
+                failed, cell.verdict + one.claim.advice if cell.is_weighed else cell.reason
+            )
+            topics[cause][one.claim.question.topic] = None
             cells[cause].append(cell)
     for cause, names in topics.items():
-        fewest = min(cells[cause], key=lambda cell: cell.controls[0].values if cell.controls else 0)
-        yield sentence(f"for {listed(list(dict.fromkeys(names)))}: {fewest.reason}")
+        yield sentence(f"for {listed(list(names))}: {max(cells[cause], key=_need).reason}")
 
 
-def _unsettled(found: Finding) -> Iterator[Cell]:
-    """One case of each kind."""
-    for verdict in ("error", "not-run", "void", "inconclusive"):
-        if cells := with_verdict(found.claim, verdict):
-            yield max(cells, key=lambda cell: cell.seeds_to_decide or float("inf"))
+def _need(cell: Cell) -> tuple[float, float]:
+    rows = np.min(cell.controls[0].values) if cell.controls else 0  # That were scored
+    return cell.seeds_to_decide or math.inf, -float(rows)

@@ -148,7 +148,8 @@ def _cells(
         if np.mean(found.is_ruled_out) > 0.5:
             found = dataclasses.replace(found, ideal=None)
         every_row = [len(distinct(data.study.test.rows)) for data in group]
-        rows = int(np.min(every_row if found.rows is None else found.rows))
+        rows = np.atleast_1d(every_row if found.rows is None else found.rows).astype(int)
+        rows = rows if len(group) > 1 else rows.min()  # Else there is one for each network.
         evidence = Evidence(replicates)
         why = f"at least {LEAST_SCORED} distinct held-out sequences must be scored"
         evidence.require(rows >= LEAST_SCORED, why, values=rows)
@@ -164,8 +165,8 @@ def _cells(
             if is_short and all(control.held for control in cell.controls[1:]):
                 cell = replace(cell, reason=". ".join(filter(None, [cell.reason, claim.advice])))
         elif cell.verdict == "void":
-            advice = text.what_would_decide(group[0], rows, claim.advice)
-            cell = replace(cell, reason=f"{cell.reason}. {advice}")
+            advice = text.what_would_decide(group, np.atleast_1d(rows), cell, claim.advice)
+            cell = replace(cell, reason=f"{cell.reason}{advice}")
         elif cell.verdict == "inconclusive" and group[0].blocks > 1:
             advice = f"the ten blocks do not decide it: {claim.advice}"
             cell = replace(cell, reason=advice, seeds_to_decide=None)

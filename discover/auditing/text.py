@@ -4,14 +4,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from discover.auditing.claim import MORE_ROWS
 from discover.auditing.data import Data
 from discover.auditing.questions import Question, Said
 from discover.auditing.splits import LEAST_SCORED
 from discover.probes.descriptions import BAG, PairTable
-from discover.report.numbers import number_range
+from discover.report.numbers import number, number_range
 from discover.subjects.splitting import distinct
 from discover.subjects.stored import DecodedVectors
 from discover.subjects.subject import CannotTest
+from discover.tpr.inputs import Array
+from discover.verdicts.cells import Cell
 from discover.verdicts.rule import Outcome, weigh
 
 ROWS_PER_PAIR = 10  # For advice alone: with so many, the gallery's ideals pass.
@@ -78,14 +81,20 @@ def about_the_limits(networks: Sequence[Data]) -> Iterator[str]:
             )
 
 
-def what_would_decide(data: Data, scored: int, advice: str) -> str:
+def what_would_decide(group: Sequence[Data], scored: Array, cell: Cell, advice: str) -> str:
+    """To follow the reason of a void case. `scored` has a count for each network."""
+    has_rows, *others = cell.controls
+    if has_rows.held and (failed := [control for control in others if not control.held]):
+        return f" (it gets {number(failed[0].values)})"  # More rows would not mend that.
+    data, fewest = group[int(scored.argmin())], int(scored.min())
     counts = data.tpr.solved(data.study.fit).counts
     per_pair = counts.matrix.sum() / counts.matrix.shape[1]
-    growth = max(1.2 * LEAST_SCORED / max(scored, 1), ROWS_PER_PAIR / per_pair)
-    if growth <= 1:
-        return f"To decide it, {advice}"
+    growth = max(1.2 * LEAST_SCORED / max(fewest, 1), ROWS_PER_PAIR / per_pair)
+    if growth <= 1 or (has_rows.held and MORE_ROWS not in advice):
+        return f". To decide it, {advice}"
     wanted = int(float(f"{growth * len(distinct(data.vectors.rows)):.2g}"))
+    of_whom = f" of {data.vectors.name}" * (len(group) > 1)
     return (
-        f"To decide it, {advice}. With {scored} sequences scored, and {per_pair:.1f} fitted for "
-        f"each role-filler pair, try {wanted:,} in all"
+        f". To decide it, {advice}. This test scored {fewest} sequences{of_whom}, with "
+        f"{per_pair:.1f} fitted for each role-filler pair: try {wanted:,} in all"
     )

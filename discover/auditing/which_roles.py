@@ -1,8 +1,8 @@
 """Say which roles an audit found, what they are, and which it did not try."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
+from itertools import chain, zip_longest
 
 import numpy as np
 
@@ -64,62 +64,64 @@ def _winner(data: Data) -> str:
     return f"a tie of {_names(tied)}" if len(tied) > 1 else str(tied[0])
 
 
+def _doubt(group: Sequence[Data]) -> str:
+    scored, name = min((len(distinct(data.study.test.rows)), data.vectors.name) for data in group)
+    if scored >= LEAST_SCORED:
+        return "These rows cannot tell whether any roles beat a bag of words."
+    of_whom = f" of {name}" * (len(group) > 1)
+    return (
+        f"Too few rows to tell: {scored}{of_whom} were held out to score, and {LEAST_SCORED} are "
+        "needed."
+    )
+
+
 def _found(group: Sequence[Data], cell: Cell | None) -> str:
     """Call a scheme the best only where it beats the fits without order, and the other schemes."""
-    first, verdict = group[0], cell.verdict if cell else "not-run"
-    tied, scored = first.choice.tied, len(distinct(first.study.test.rows))
-    winners = Counter(map(_winner, group) if group[1:] and verdict != "not-run" else ())
+    first, tied = group[0], group[0].choice.tied
+    is_weighed = cell is not None and cell.verdict in ("supported", "refuted", "inconclusive")
+    winners = Counter(map(_winner, group) if group[1:] and is_weighed else ()).most_common()
     if len(winners) > 1:
-        shares = (
-            f"{name} in {count} of {len(group)} networks" for name, count in winners.most_common()
-        )
+        shares = (f"{name} in {count} of {len(group)} networks" for name, count in winners)
         return f"The networks differ in their roles: {'; '.join(shares)}."
     if first.tpr.scheme not in tied:
         return f"Other roles fit better than those that are tested: {_names(tied)}."
-    if verdict == "refuted":
-        return (
-            "No role scheme that was tried clearly beats a bag of words and other plausible orders."
-        )
-    if verdict == "supported" and len(tied) > 1:
-        return f"These role schemes tie: {_names(tied)}."
-    if verdict == "supported" and len(first.choice.tried) > 2:  # One is the bag of words.
-        return f"Best roles, chosen apart from the test rows: {tied[0]}."
-    if verdict == "supported":
-        return f"Only one scheme was tried, so others may fit better: {tied[0]}."
     if cell is None:
-        doubt = "Whether any roles beat a bag of words was not tested."
-    elif scored < LEAST_SCORED:
-        doubt = (
-            f"Too few rows to tell: {scored} were held out to score, and {LEAST_SCORED} are needed."
-        )
-    else:
-        doubt = "These rows cannot tell whether any roles beat a bag of words."
-    return f"{doubt} The closest fit is by {_names(tied)}."
+        return "Whether any roles beat a bag of words was not tested."
+    if cell.verdict == "refuted":
+        return "No role scheme that was tried clearly beats a bag of words and other orders."
+    if cell.verdict != "supported":
+        return _doubt(group)
+    if len(tied) > 1:
+        return f"These role schemes tie: {_names(tied)}."
+    if len(first.choice.tried) > 2:  # One is the bag of words.
+        return f"Best roles, chosen apart from the test rows: {tied[0]}."
+    return f"Only one scheme was tried, so others may fit better: {tied[0]}."
 
 
-def about_the_roles(groups: Sequence[Sequence[Data]], cells: Sequence[Cell]) -> Iterator[str]:
+def _of_a_group(group: Sequence[Data], cell: Cell | None) -> str:
+    found, used = _found(group, cell), {str(data.tpr.scheme) for data in group}
+    scheme = group[0].tpr.scheme
+    is_said = len(used) > 1 or found.endswith(f": {scheme}.")
+    small = _small_effect(group) if cell else ""
+    return joined(found, small, "" if is_said else f"The tests use {scheme}.")
+
+
+def about_the_roles(groups: Sequence[Sequence[Data]], cells: Sequence[Cell]) -> list[str]:
     """`cells` are those of `roles-matter`, one for each group, unless it was left out."""
+    found = [_of_a_group(group, cell) for group, cell in zip_longest(groups, cells)]
     networks = list(chain(*groups))
-    for number, group in enumerate(groups):
-        cell, first = cells[number] if cells else None, group[0]
-        found = _found(group, cell)
-        used = {str(data.tpr.scheme) for data in group}
-        is_clear = len(used) > 1 or found.endswith(
-            (f": {first.tpr.scheme}.", f"by {first.tpr.scheme}.")
-        )
-        yield joined(
-            f"{first.vectors.name}:" * (len(groups) > 1),
-            found,
-            _small_effect(group) if cell else "",
-            "" if is_clear else f"The tests use {first.tpr.scheme}.",
-        )
     unseen = list(dict.fromkeys(scheme for data in networks for scheme in data.choice.untried))
     unasked = [s for s in ROLE_SCHEMES if s not in networks[0].schemes and not networks[0].tested]
-    named = (scheme for data in networks for scheme in (data.tpr.scheme, *data.choice.tied))
-    meanings = {str(scheme): meaning(scheme) for scheme in (*named, *unseen, *unasked)}
-    yield joined(
+    tied = (scheme for data in networks for scheme in data.choice.tied if str(scheme) in str(found))
+    named = [*(data.tpr.scheme for data in networks), *tied, *unseen, *unasked]
+    meanings = {f"{meaning(scheme)} ({scheme})": None for scheme in named}
+    explained = joined(
         f"Not tried, as most of their roles in new rows were never seen: {_names(unseen)}."
         * bool(unseen),
         f"Not tried, as they were not asked for: {_names(unasked)}." * bool(unasked),
-        f"A symbol's role is {'; '.join(f'{its} ({name})' for name, its in meanings.items())}.",
+        f"A symbol's role is {', or '.join(meanings)}.",
     )
+    if len(groups) == 1:
+        return [joined(found[0], explained)]
+    names = (group[0].vectors.name for group in groups)
+    return [*(f"{name}: {text}" for name, text in zip(names, found, strict=True)), explained]

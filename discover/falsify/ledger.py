@@ -227,6 +227,10 @@ class Ledger:
         if failing:
             why = {"strict": "--claims-strict demands support", "recorded": "not as recorded"}
             cause = why.get(demand, f"--claims-fail-on={demand}")
+            if any(account.of[name].standing in ("holds", "mixed") for name in failing):
+                self._last_lines.insert(
+                    0, "That goes by a claim's worst case, and not its standing."
+                )
             self._last_lines.insert(0, f"These claims fail the run ({cause}): {', '.join(failing)}")
         let_through = [
             f"{claim.id} ({account.of[claim.id].badge})"

@@ -34,7 +34,7 @@ def _has_claims(file: Path) -> bool:
         source = file.read_bytes()
         # Parsed, as the marker may be only quoted in a string.
         return b"mark.claim" in source and any(
-            isinstance(node, ast.Attribute) and ast.unparse(node).endswith("mark.claim")
+            isinstance(node, ast.Attribute) and f".{ast.unparse(node)}".endswith(".mark.claim")
             for node in ast.walk(ast.parse(source))
         )
     except (SyntaxError, ValueError):

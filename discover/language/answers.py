@@ -7,11 +7,12 @@ import numpy as np
 from discover.auditing.questions import Question, Said
 from discover.language.causal import Causal
 from discover.language.edits import NamedEdit
-from discover.language.showing import WRITTEN_IN, map_of, right
+from discover.language.showing import map_of, right
 from discover.language.site_map import IDEAL, EditMap
 from discover.language.trial import ANSWERS, BAG, NO_EDIT, OWN_WORD
 from discover.language.weighing import MARGIN, can_do_the_task
-from discover.report.numbers import listed, percent, runs_of
+from discover.report.findings import joined
+from discover.report.numbers import counted, listed, percent, runs_of
 from discover.subjects.every_site import RIGHT
 from discover.verdicts.rule import weigh
 
@@ -72,22 +73,28 @@ def _where(causal: Causal, edit: NamedEdit) -> str:
     if (found := map_of(causal, edit)) is None:
         return f"“{edit}” has no map, since it moves tokens or changes the question's words."
     ideal = max(share or 0 for row in found.right[IDEAL].values() for share in row)
-    sites = list(_best_sites(found))
-    return (
-        f"Made at one token and layer, “{edit}” changes an answer as it should "
-        f"{listed(sites) or 'nowhere'}. True states at one site do that up to {percent(ideal)} of "
-        f"the time, and no edit {percent(found.unedited)}."
-    ) + f" {WRITTEN_IN}" * any(site.startswith("at token Q") for site in sites)
+    sites = _best_sites(found)
+    in_context = [site for token, site in sites.items() if not token.startswith("Q")]
+    in_question = counted(len(sites) - len(in_context), "token")
+    return joined(
+        f"Made at one token and layer of the context, “{edit}” changes an answer as it should "
+        f"{listed(in_context[:MOST_SITES]) or 'nowhere'}.",
+        f"It works at {in_question} of the question, where it may just write the answer in."
+        * (len(in_context) < len(sites)),
+        f"True states at one site reach {percent(ideal)}, and no edit {percent(found.unedited)}.",
+    )
 
 
-def _best_sites(found: EditMap) -> Iterator[str]:
+def _best_sites(found: EditMap) -> dict[str, str]:
     """Name the tokens where it gains a fifth, each with the layers that get over half as far."""
     tokens, names = list(found.right[IDEAL]), list(found.right)[1:]
     shares = np.nan_to_num(np.array([[*found.right[name].values()] for name in names], float))
     gains = shares - found.unedited  # (hypotheses, tokens, layers)
-    for token in sorted(np.argsort(-gains.max((0, 2)), kind="stable")[:MOST_SITES]):
+    sites = {}
+    for token in np.argsort(-gains.max((0, 2)), kind="stable"):  # The best first
         by = int(gains[:, token].max(1).argmax())
         if (best := gains[by, token].max()) > 2 * MARGIN:
             layers = runs_of(np.flatnonzero(gains[by, token] > best / 2).tolist(), "layer")
             size = percent(best + found.unedited) + f", with {names[by]}" * (by > 0)
-            yield f"at token {tokens[token]} in {layers} (up to {size})"
+            sites[tokens[token]] = f"at token {tokens[token]} in {layers} (up to {size})"
+    return sites

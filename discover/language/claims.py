@@ -20,13 +20,6 @@ from discover.verdicts.results import Proposition
 ADVICE = "To decide it, give more contexts, of which only some are scored, or fewer words"
 GROUP = "The answers, when the context's states are changed"
 LABELS: dict[str, str | dict[str, str]] = {"against": RIVALS, "edit": "“{}”"}
-NO_CLEAR_LEAD = "The cases without a clear lead: {others}."
-
-
-def _worded(scores: str) -> dict[str, str]:
-    return once_weighed(scores) | {"mixed": f"{scores} {NO_CLEAR_LEAD}"}
-
-
 SUBSTITUTION = Proposition(
     id="substitution",
     title="The model answers from a TPR of its context",
@@ -35,7 +28,7 @@ SUBSTITUTION = Proposition(
     "with a bag of earlier ones, or the answers alone.",
     scope="Each place has a free vector for every earlier word in its role, so a pair table passes "
     "too. The case against a rival is refuted where the model needs no more than that rival.",
-    wording=_worded(
+    wording=once_weighed(
         "With its context replaced by the TPR it gets {a:%} of answers right, against {b:%} from "
         "descriptions without roles."
     ),
@@ -50,7 +43,6 @@ SURGERY = Proposition(
     "substitution, after noise of its norm, or with no edit.",
     scope="Answers that the edit should leave alone weigh as much as those that it should change. "
     "A case is refuted where a rival's edit does as well: that edit then shows no binding.",
-    wording={"mixed": NO_CLEAR_LEAD},
     value_labels=LABELS,
     group=GROUP,
 )
@@ -62,7 +54,7 @@ PAIRS = Proposition(
     scope="A word's vector is taken from the same place in another clause. So this shows that "
     "roles carry over between clauses, and rules out a table by place. A table of the shared roles "
     "passes too: only new words could rule that out.",
-    wording=_worded(
+    wording=once_weighed(
         "It gets {a:%} right, against {b:%} from its rivals. A table by role would pass."
     ),
     value_labels=LABELS,
@@ -74,7 +66,7 @@ WORDS = Proposition(
     statement="On contexts with words that were withheld from the fit, a TPR of the model's own "
     "vectors for them gets over 0.1 more answers right than each rival.",
     scope="A word's vector is its state a third of the way up, alone behind the prefix.",
-    wording=_worded("It gets {a:%} right, against {b:%} from its rivals."),
+    wording=once_weighed("It gets {a:%} right, against {b:%} from its rivals."),
     value_labels=LABELS,
     group=GROUP,
 )

@@ -76,7 +76,7 @@ class Account:
             yield Notice("selected only part of the suite", sentence(f"It ran {results.selection}"))
         if skipped := list(filter(None, map(_skipped, self.findings))):
             claims = counted(len(skipped), "claim")
-            yield Notice(f"skipped {claims}, wholly or in part", joined(*_first(skipped)))
+            yield Notice(f"did not run {claims}, wholly or in part", joined(*_first(skipped)))
         if results.reused_runs:
             yield Notice(
                 f"reused {counted(results.reused_runs, 'result')} from an earlier run",
@@ -133,7 +133,11 @@ class Account:
         if written and not (is_whole and all(one.is_whole for one in self.findings)):
             written[0] = f"Not all of the suite ran. Of the whole, its author says: {written[0]}"
         names = self.covered[:MOST_COVERED] + ["others"] * (len(self.covered) > MOST_COVERED)
-        return [f"This run tested only {listed(names)}."] * bool(names) + written
+        if unnamed := sum(not cell.covers for cell in basis.weighed(self.results.claims)):
+            tested = f"This run tested {listed(names)}, and has {counted(unnamed, 'other case')}."
+        else:
+            tested = f"This run tested only {listed(names)}."
+        return [tested] * bool(names) + written
 
     @property
     def footnote(self) -> str:

@@ -69,9 +69,12 @@ def _changes(versions: list[Claim]) -> list[str]:
     rules: dict[str, set[object]] = defaultdict(set)
     bars: dict[str, set[float | None]] = defaultdict(set)
     items: dict[str, set[int]] = defaultdict(set)
+    scales: dict[str, set[str]] = defaultdict(set)
     subjects: dict[str, set[frozenset[str]]] = defaultdict(set)
     for version in versions:
         for cell in version.cells:
+            if cell.scale:
+                scales[_key(cell)].add(cell.scale)
             if cell.covers:
                 subjects[_key(cell)].add(frozenset(cell.covers))
             if cell.items:
@@ -89,6 +92,7 @@ def _changes(versions: list[Claim]) -> list[str]:
         "tests": any(len(names) > 1 for names in rules.values()),
         "bars": any(len(values) > 1 for values in bars.values()),
         "numbers of items": any(len(counts) > 1 for counts in items.values()),
+        "scales": any(len(names) > 1 for names in scales.values()),
         "subjects": any(len(names) > 1 for names in subjects.values()),
         "at_least": len({version.at_least for version in versions}) > 1,
     }
@@ -144,6 +148,10 @@ def _scores_by_run(row: ComparedClaim) -> Iterator[Move]:
         cells = [run.get(key) for run in by_run]
         *_, last = present = list(filter(None, cells))
         case = ", ".join(filter(None, [row.id, case_name(claim, last)]))
+        if any(cell.verdict == "void" for cell in present):
+            case += " (void in some run)"
+        if any(None in (*cell.a, *cell.b) for cell in present):
+            case += " (with runs missing)"
         if not all(cell.a for cell in present):  # The first release stored no arms.
             yield Move(f"{case}: the effect", [cell.effect if cell else None for cell in cells])
             continue
@@ -173,5 +181,5 @@ def overall(runs: Mapping[str, Account], rows: list[ComparedClaim], moved: list[
         said.append(f"{counted(len(moved), 'score')} moved.")
         said.append(f"The largest move is {path} ({moved[0].name}).")
     elif compared:
-        said.append("No score moved.")
+        said.append("No score moved, to three decimals.")
     return joined(*said)

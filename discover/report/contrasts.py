@@ -1,12 +1,13 @@
 """The two arms that cases compare. Cases on one scale share a sentence and a figure."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 
 from discover.report.cases import RIVAL
-from discover.report.numbers import exact, number_range
+from discover.report.numbers import exact, number, number_range, telling_apart
 from discover.verdicts.cells import Cell, Values
 
 
@@ -54,11 +55,13 @@ def demand_of_a_bar(cell: Cell) -> str:
     return f"{'under' if cell.direction < 0 else 'over'} {marks[0]}"
 
 
-def bounds(cell: Cell, of_the_first_arm: bool) -> str:
+def bounds(cell: Cell, of_the_first_arm: bool, show: Callable[[float], str] = number) -> str:
     """Of the effect or, against a bar, of the arm itself."""
     if None in cell.interval:
         return "unbounded"
-    return number_range(interval_of_the_first_arm(cell) if of_the_first_arm else cell.interval)
+    return number_range(
+        interval_of_the_first_arm(cell) if of_the_first_arm else cell.interval, show
+    )
 
 
 def chance(cell: Cell) -> str:
@@ -117,17 +120,35 @@ class Contrast:
         return names.pop() if len(names) == 1 else ""
 
     @property
+    def _other_arm(self) -> str:
+        """One number is the bar, unless a margin lies beyond it."""
+        if self.has_a_rival:
+            return self.rival
+        return "the baseline" if any(cell.margin for cell in self.cells) else "the bar"
+
+    @cached_property
+    def show(self) -> Callable[[object], str]:
+        """With the digits to see on which side of its bar each score lies."""
+        return telling_apart(
+            (score(cell, "a"), mark) for cell in self.cells for mark in pass_marks(cell)
+        )
+
+    @property
     def difference(self) -> str:
         """What the effect is, in words."""
-        arms = [self.method, self.rival if self.has_a_rival else "the bar"]
+        arms = [self.method, self._other_arm]
         order = self.first.direction
         return self.first.what or (" − ".join(arms[::order]) if self.has_arms else "the effect")
 
     @property
     def columns(self) -> dict[str, str]:
         """The fields of a replicate that these cases have, with their names."""
-        rival = self.rival if self.has_a_rival else "the bar"
-        names = {"a": self.method, "b": rival, "ideal": "the ideal", "effect": "difference"}
+        names = {
+            "a": self.method,
+            "b": self._other_arm,
+            "ideal": "the ideal",
+            "effect": "difference",
+        }
         has = self.has_arms, self.has_arms, self.has_an_ideal, bool(self.first.per_seed)
         return dict(compress(names.items(), has))
 
@@ -137,16 +158,13 @@ class Contrast:
             return [cell.effect for cell in self.cells]
         return [score(cell, arm) for cell in self.cells]
 
-    @property
-    def kind_of_difference(self) -> str:
+    def kind_of(self, difference: str) -> str:
         """Only a mean can be worked out from the two scores."""
         if self.first.items:
-            return "mean difference"
-        return (
-            "median difference between runs"
-            if self.first.is_unpaired
-            else "median paired difference"
-        )
+            return f"mean {difference}"
+        if self.first.is_unpaired:
+            return f"median {difference} between runs"
+        return f"median paired {difference}"
 
 
 def contrasts(cells: Sequence[Cell]) -> list[Contrast]:

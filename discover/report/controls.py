@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 
 from discover.report import basis
 from discover.report.cases import where
-from discover.report.numbers import counted, listed, number_range
-from discover.report.replicates import MOST_NAMED, is_by_seed, replicates
+from discover.report.numbers import counted, listed, number_range, telling_apart
+from discover.report.replicates import MOST_NAMED, names_of_flags
 from discover.verdicts.cells import Cell, Control
 from discover.verdicts.exhibits import Json
 from discover.verdicts.keys import plural
@@ -52,11 +53,10 @@ def _numbers(values: Json) -> list[float]:
     return [value for value in values if isinstance(value, int | float)]
 
 
-def _of_a_seed(values: Json, seeds: Sequence[str], number: int) -> list[float]:
-    if isinstance(values, dict) and values.keys() == set(seeds):
-        return _numbers(values[seeds[number]])
-    is_aligned = isinstance(values, list) and len(values) == len(seeds)
-    return _numbers(values[number] if is_aligned else values)
+def _of_a_seed(values: Json, seed: str, number: int, count: int) -> list[float]:
+    if isinstance(values, dict) and len(values) == count and seed in values:
+        return _numbers(values[seed])
+    return _numbers(values[number] if isinstance(values, list) and len(values) == count else values)
 
 
 def _state(held: bool, applies: bool) -> str:
@@ -64,46 +64,60 @@ def _state(held: bool, applies: bool) -> str:
 
 
 def _readings(cell: Cell, control: Control, results: Results) -> Iterator[_Reading]:
-    if not is_by_seed(control, cell):
-        state = _state(control.held, any(control.applies or [True]))
+    flags = control.per_seed or [control.held]
+    seeds = list(map(str, names_of_flags(control, cell, results))) or [""] * len(flags)
+    applies = control.applies or [True] * len(flags)
+    if len({*zip(flags, applies, strict=False)}) == 1:  # Then one reading is enough.
+        state = _state(flags[0], applies[0])
         yield _Reading(cell, "", state, _numbers(control.values), _numbers(control.bar))
         return
-    seeds = [str(row.name) for row in replicates(cell, results)]
-    applies = control.applies or [True] * len(seeds)
-    for n, (seed, held) in enumerate(zip(seeds, control.per_seed, strict=True)):
-        values, bars = (_of_a_seed(given, seeds, n) for given in (control.values, control.bar))
-        yield _Reading(cell, seed, _state(held, applies[n]), values, bars)
+    for n, (seed, held, is_needed) in enumerate(zip(seeds, flags, applies, strict=False)):
+        values, bars = (
+            _of_a_seed(one, seed, n, len(flags)) for one in (control.values, control.bar)
+        )
+        yield _Reading(cell, seed, _state(held, is_needed), values, bars)
 
 
 def _cells(readings: Sequence[_Reading]) -> list[Cell]:
     return list({id(reading.cell): reading.cell for reading in readings}.values())
 
 
-def _outcome(claim: Claim, readings: Sequence[_Reading], results: Results) -> Outcome:
+def _which_seeds(chosen: Sequence[_Reading], every: Sequence[_Reading], results: Results) -> str:
+    """Of the cases that have a chosen reading, unless all of theirs are chosen."""
+    ids = {id(reading.cell) for reading in chosen}
+    count = sum(id(reading.cell) in ids for reading in every)
+    seeds = list(dict.fromkeys(reading.seed for reading in chosen))
+    if len(chosen) == count or ("" in seeds and len(ids) > 1):
+        return ""
+    if "" in seeds or len(seeds) > MOST_NAMED:
+        return f"on {len(chosen):,} of {count:,} values"
+    cell = chosen[0].cell
+    is_of_seeds = cell.items and set(seeds) <= set(map(str, (*cell.seeds, *cell.b_seeds)))
+    unit = "seed" if is_of_seeds else basis.unit(cell, results)
+    return f"on {unit if len(seeds) == 1 else plural(unit)} {listed(seeds)}"
+
+
+def _outcome(claim: Claim, readings: Sequence[_Reading], cases: int, results: Results) -> Outcome:
     """The worst state, with the values of the readings that have it."""
     state = next(state for state in STATES if any(one.state == state for one in readings))
     chosen = [reading for reading in readings if reading.state == state]
-    cells, every_cell = _cells(chosen), _cells(readings)
-    parts = [STATES[state]]
-    if len(cells) < len(every_cell):
-        parts[0] += (
-            f" in {len(cells)} of {counted(len(every_cell), 'case')} ({where(claim, cells)})"
-        )
+    cells, head = _cells(chosen), STATES[state]
+    if len(cells) < cases:
+        head += f" in {len(cells):,} of {counted(cases, 'case')} ({where(claim, cells)})"
     elif len(cells) > 1 and state == "failed":
-        parts[0] += f" in all {len(cells):,} cases"
-    ids = set(map(id, cells))
-    if len(chosen) < sum(id(reading.cell) in ids for reading in readings):
-        seeds = list(dict.fromkeys(reading.seed for reading in chosen))
-        unit = basis.unit(cells[0], results)
-        names = [*seeds[:MOST_NAMED], *["others"] * (len(seeds) > MOST_NAMED)]
-        if len(cells) == 1 or state == "failed":
-            parts.append(f"on {unit if len(seeds) == 1 else plural(unit)} {listed(names)}")
-    if state != "muted" and (values := [x for reading in chosen for x in reading.values]):
-        parts.append(f"at {number_range(values)}")
-    if state != "muted" and (bars := [x for reading in chosen for x in reading.bars]):
-        parts.append(f"with the bar at {number_range(bars)}")
-    elsewhere = " Elsewhere it did not apply." * (state == "held" and len(chosen) < len(readings))
-    return Outcome(state, f"{', '.join(parts)}.{elsewhere}")
+        head += f" in all {len(cells):,} cases"
+    values = [x for reading in chosen for x in reading.values if state != "muted"]
+    bars = [x for reading in chosen for x in reading.bars if state != "muted"]
+    show = telling_apart(pair for one in chosen for pair in zip(one.values, cycle(one.bars)))
+    parts = [
+        head,
+        _which_seeds(chosen, readings, results) if len(cells) == 1 or state == "failed" else "",
+        f"at {number_range(values, show)}" if values else "",
+        f"with the bar at {number_range(bars, show)}" if bars else "",
+    ]
+    has_gaps = len(chosen) < len(readings) or len(cells) < cases
+    elsewhere = " Elsewhere it did not apply." * (state == "held" and has_gaps)
+    return Outcome(state, f"{', '.join(filter(None, parts))}.{elsewhere}")
 
 
 def checks(claim: Claim, shown: Sequence[Cell], results: Results) -> list[Check]:
@@ -115,11 +129,11 @@ def checks(claim: Claim, shown: Sequence[Cell], results: Results) -> list[Check]
     names = list(uses)
     if len(names) > MOST_CONTROLS:
         names.sort(key=lambda why: all(reading.state != "failed" for reading in uses[why]))
-    found = []
+    found, cases = [], sum(bool(cell.is_weighed or cell.controls) for cell in claim.cells)
     for why in names[:MOST_CONTROLS]:
         own = {id(cell): [one for one in uses[why] if one.cell is cell] for cell in shown}
-        by_case = {key: _outcome(claim, its, results) for key, its in own.items() if its}
-        found.append(Check(why, _outcome(claim, uses[why], results), by_case))
+        by_case = {key: _outcome(claim, its, 1, results) for key, its in own.items() if its}
+        found.append(Check(why, _outcome(claim, uses[why], cases, results), by_case))
     return found
 
 

@@ -170,8 +170,12 @@ def _cases(claim: Claim, standing: str, ran: list[Cell]) -> str:
     if len(ran) < total:
         said.append(f"{total - len(ran):,} of its {total:,} cases did not run.")
     if claim.at_least:
-        said.append(f"It was claimed for at least {claim.at_least:,}.")
-    if with_verdict(claim, "refuted") and claim.standing == "open":
+        is_by_chance = (
+            standing != "holds" and len(with_verdict(claim, "supported")) >= claim.at_least
+        )
+        doubt = ", and among so many cases some could hold by chance" * is_by_chance
+        said.append(f"It was claimed for at least {claim.at_least:,}{doubt}.")
+    if with_verdict(claim, "refuted") and standing == "open":
         said.append("Among so many cases, those that fail could do so by chance.")
     return joined(*said)
 

@@ -1,13 +1,17 @@
 """Numbers and lists, as a person would write them."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import groupby
 
 from discover.verdicts.keys import plural
 
+MOST_DIGITS = 6  # Beyond the usual ones
 
-def number(value: object) -> str:
-    """Three decimals where that shows the value, and text as it is."""
+
+def number(value: object, more: int = 0) -> str:
+    """Three decimals where that shows the value, and text as it is. `more` adds digits."""
     if value is None:
         return "–"
     if isinstance(value, bool) or not isinstance(value, int | float):
@@ -15,15 +19,25 @@ def number(value: object) -> str:
     if isinstance(value, int) or (abs(value) >= 2 and abs(value) < 1e9 and value == int(value)):
         text = f"{int(value):,}"
     elif value == 0 or 0.001 <= abs(value) < 1e6:
-        text = f"{value + 0.0:.3f}"
+        text = f"{value + 0.0:.{3 + more}f}"
     else:
-        text = f"{value:.2g}"
+        text = f"{value:.{2 + more}g}"
     return text.replace("-", "−")
 
 
-def exact(value: float) -> str:
+def telling_apart(pairs: Iterable[tuple[float | None, float | None]]) -> Callable[[object], str]:
+    """`number`, with enough digits that the two of a pair differ, unless they do by rounding."""
+    more = 0
+    for one, other in pairs:
+        if one is not None and other is not None and not math.isclose(one, other, rel_tol=1e-7):
+            while number(one, more) == number(other, more) and more < MOST_DIGITS:
+                more += 1
+    return partial(number, more=more)
+
+
+def exact(value: float, digits: int = 6) -> str:
     """A margin or a bar, which somebody chose."""
-    return f"{value + 0.0:g}".replace("e-0", "e-").replace("-", "−")
+    return f"{value + 0.0:.{digits}g}".replace("e-0", "e-").replace("-", "−")
 
 
 def percent(share: float) -> str:
@@ -45,6 +59,12 @@ def number_range(values: Iterable[float | None], show: Callable[[float], str] = 
         return "–"
     low, high = show(min(known)), show(max(known))
     return high if low == high or (low, high) == ("0%", "under 0.1%") else f"{low} to {high}"
+
+
+def with_bounds(value: float | None, ends: Sequence[float | None]) -> str:
+    """Without them, if one is missing or they print alike."""
+    bounds = number_range(ends)
+    return f"{number(value)} (bounds {bounds})" if " to " in bounds else number(value)
 
 
 def counted(count: int, noun: str) -> str:

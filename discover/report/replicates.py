@@ -29,18 +29,32 @@ class Replicate:
 
 
 def replicates(cell: Cell, results: Results) -> list[Replicate]:
-    """A control that is not by seed fails on every row."""
-    failed = [control for control in cell.controls if not control.held]
-    rows = []
-    for number, row in enumerate(_values(cell, results)):
-        its_own = [c.why for c in failed if not is_by_seed(c, cell) or not c.per_seed[number]]
-        rows.append(replace(row, failed=tuple(its_own)))
-    return rows
+    rows = _values(cell, results)
+    failed = [
+        _on_rows(control, cell, results, rows) for control in cell.controls if not control.held
+    ]
+    return [
+        replace(row, failed=tuple(filter(None, (texts[number] for texts in failed))))
+        for number, row in enumerate(rows)
+    ]
 
 
-def is_by_seed(control: Control, cell: Cell) -> bool:
-    """Whether it has a flag for each row. Of independent runs, it does not say which arm's."""
-    return not cell.items and 0 < len(control.per_seed) == len(cell.per_seed)
+def names_of_flags(control: Control, cell: Cell, results: Results) -> Sequence[int | str]:
+    """Empty where it is unknown whose they are: a plain list may be of either arm, or of items."""
+    names = control.keys or (() if cell.is_unpaired else cell.seeds if cell.rule else results.seeds)
+    return names if len(names) == len(control.per_seed) else ()
+
+
+def _on_rows(control: Control, cell: Cell, results: Results, rows: list[Replicate]) -> list[str]:
+    """A failure that is no one row's is on them all, with its count."""
+    flags = control.per_seed
+    if not any(flags):
+        return [control.why] * len(rows)
+    names = names_of_flags(control, cell, results)
+    failing = {name for name, held in zip(names, flags, strict=False) if not held}
+    if not failing or sum(row.name in failing for row in rows) != len(failing):
+        return [f"{control.why} (on {flags.count(False):,} of {len(flags):,})"] * len(rows)
+    return [control.why * (row.name in failing) for row in rows]
 
 
 def _values(cell: Cell, results: Results) -> list[Replicate]:

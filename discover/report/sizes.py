@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from discover.report.cases import case_name, where
-from discover.report.contrasts import Contrast, demand, demand_of_a_bar, score
-from discover.report.numbers import counted, exact, number, number_range, sentence
+from discover.report.contrasts import Contrast, demand, demand_of_a_bar
+from discover.report.numbers import counted, exact, number_range, sentence, with_bounds
 from discover.verdicts.cells import Cell
 from discover.verdicts.results import Claim
 
@@ -32,13 +32,15 @@ def size_of(claim: Claim, contrast: Contrast) -> Size:
     else:
         place = f" ({where(claim, cells, 2)})" if len(cells) < len(claim.cells) else ""
         scores = _scores(cells) + place
-    if len(cells) == 1 and contrast.has_a_rival:
-        scores += f", a {contrast.kind_of_difference} of {_difference(cells[0])}"
+    if len(cells) == 1 and contrast.has_a_rival and cells[0].effect is not None:
+        scores += f", a {_difference(cells[0], cells[0].effect)}"
     if missing := sum((*cell.a, *cell.b).count(None) for cell in cells):
         scores += f", with {counted(missing, 'run')} missing"
     demands = list(dict.fromkeys(map(_needed, cells)))
-    needed = " or ".join(demands) if len(demands) < 3 else "each case's own margin"
-    return Size(contrast, f"{sentence(f'{_heading(contrast)}: {scores}')} Needed: {needed}.")
+    needed = " or ".join(demands) if len(demands) < 3 else "each case's own bar"
+    said = f"{sentence(f'{_heading(contrast)}: {scores}')} Needed: {needed}."
+    is_scattered = any(cell.shortfall == "too spread out" for cell in cells)
+    return Size(contrast, said + " Single differences are too large, both ways." * is_scattered)
 
 
 def _heading(contrast: Contrast) -> str:
@@ -53,16 +55,15 @@ def _heading(contrast: Contrast) -> str:
 def _scores(cells: Sequence[Cell]) -> str:
     contrast = Contrast(cells)
     arms = ["a", "b"] if contrast.has_a_rival else ["a"] if contrast.has_arms else ["effect"]
-    return " against ".join(number_range(contrast.scores(arm)) for arm in arms)
+    return " against ".join(number_range(contrast.scores(arm), contrast.show) for arm in arms)
 
 
-def _difference(cell: Cell) -> str:
-    """Always the first arm less the second, whichever way the claim goes."""
-    if cell.effect is None or score(cell, "a") is None:
-        return number(None)
-    ends = [cell.direction * end for end in cell.interval if end is not None]
-    bounds = f" (bounds {number_range(ends)})" if len(ends) == 2 else ""
-    return number(cell.direction * cell.effect) + bounds
+def _difference(cell: Cell, effect: float) -> str:
+    """Where lower is the aim, the effect is a drop, and a negative one is called a rise."""
+    sign = -1 if cell.direction < 0 and effect < 0 else 1
+    noun = "difference" if cell.direction > 0 else "drop" if sign > 0 else "rise"
+    ends = [sign * end for end in cell.interval if end is not None]
+    return f"{Contrast([cell]).kind_of(noun)} of {with_bounds(sign * effect, ends)}"
 
 
 def _needed(cell: Cell) -> str:

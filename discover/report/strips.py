@@ -8,7 +8,7 @@ from discover.report import impostors
 from discover.report.cases import case_name
 from discover.report.contrasts import Contrast, interval_of_the_first_arm, pass_marks, score
 from discover.report.findings import VERBS
-from discover.report.numbers import exact, number
+from discover.report.numbers import exact
 from discover.report.outline import examples
 from discover.report.sizes import MOST_NAMED
 from discover.report.svg import FONT, wrapped
@@ -70,7 +70,7 @@ def _bounds(cell: Cell) -> list[float]:
 
 def _round_ends(values: list[float]) -> tuple[float, float]:
     low, high = min(values), max(values)
-    half = max(high / 2 - low / 2, 1e-3 * abs(high), 1e-300)  # A whole span might overflow.
+    half = max(high / 2 - low / 2, 1e-7 * abs(high), 1e-300)  # A whole span might overflow.
     step = 10.0 ** math.floor(math.log10(half))
     low, high = math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step
     return (low, high) if low < high else (low - step, high + step)
@@ -98,7 +98,7 @@ def strip_of(claim: Claim, contrast: Contrast) -> Strip:
         _lane(claim, cell, its_values, place, pitch * (number + 1) - lane / 2, are_named)
         for number, (cell, its_values) in enumerate(zip(cells, values, strict=True))
     ]
-    ends = exact(float(f"{low:.5g}")), exact(float(f"{high:.5g}"))
+    ends = exact(low, 9), exact(high, 9)
     return Strip(lanes, len(contrast.cells) - len(cells), lane, pitch * len(cells) + 2, ends)
 
 
@@ -113,7 +113,8 @@ def _lane(
     name = case_name(claim, cell)
     room = (WIDTH - 2 * SIDE) * FONT / TEXT
     label = "".join(wrapped(name, room, most=1)) if is_named else ""
-    numbers = ", ".join(f"{shape} {number(x)}" for shape, xs in values.items() for x in xs)
+    show = Contrast([cell]).show
+    numbers = ", ".join(f"{shape} {show(x)}" for shape, xs in values.items() for x in xs)
     tip = "".join(wrapped(f"{name or 'It'} {VERBS[cell.verdict]}: {numbers}", math.inf, most=1))
     marks = {shape: list(map(place, xs)) for shape, xs in values.items()}
     bounds = list(map(place, _bounds(cell)))

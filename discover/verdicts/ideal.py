@@ -23,7 +23,7 @@ def beside_the_ideal(
     if _was_supported(arms, question, look, best_case):
         return found.verdict, ""
     if clears is False and (is_last or best_case.verdict == "refuted"):
-        return "void", _falls_short(arms, best_case)
+        return "void", _falls_short(arms, best_case, question.margin)
     if found.verdict != "refuted":
         return found.verdict, ""
     if clears and _is_below_the_ideal(arms, question, look, found):
@@ -74,10 +74,11 @@ def _distances(arm: Arm, rival: Arm) -> Arm:
     return replace(arm, values=values)
 
 
-def _falls_short(arms: AnyArms, best_case: Measured) -> str:
+def _falls_short(arms: AnyArms, best_case: Measured, margin: float) -> str:
     record = arms.record()
     scores = [score for score in record.ideal if score is not None]
     score = math.fsum(scores) / len(scores) if record.items else statistics.median(scores)
+    score = 0.0 if abs(score) < 1e-6 * margin else score  # Rounding would read as a finding.
     text = f"even the ideal misses the bar, so falling short refutes nothing: it scores {score:.3g}"
     if best_case.agreeing is None:
         return text

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec import UNSET
 
 from discover.plumbing.plain import plain
 from discover.verdicts.arms import is_series
 from discover.verdicts.cells import Cell, Control
 from discover.verdicts.exhibits import Json
+from discover.verdicts.keys import names_of
 
 
 @dataclass(frozen=True)
@@ -18,22 +19,22 @@ class BySeed:
     """One value, or one for each seed or item."""
 
     given: Json
-    seeds: list[Json] | None  # If the values carry them
+    keys: tuple[int | str, ...]  # If the values carry them
 
     @classmethod
     def of(cls, values: Any) -> "BySeed":
-        seeds = None
-        if is_series(values) or isinstance(values, Mapping):
-            keys = values.keys()
-            seeds = [str(key) if isinstance(key, tuple) else plain(key) for key in keys]
-        return cls(plain(list(values) if hasattr(values, "__next__") else values), seeds)
+        is_keyed = is_series(values) or isinstance(values, Mapping)
+        keys = names_of(values.keys()) if is_keyed else ()
+        return cls(plain(list(values) if hasattr(values, "__next__") else values), keys)
 
-    def in_order(self, seeds: Sequence[Json]) -> Json:
+    def in_order(self, keys: Sequence[int | str], own: Sequence[int | str]) -> Json:
+        """`own` are the keys that a plain list is taken to have."""
         values = list(self.given.values()) if isinstance(self.given, dict) else self.given
-        if not self.seeds or set(self.seeds) != set(seeds):
+        own = self.keys or own
+        if not (isinstance(values, list) and len(values) == len(own) and set(own) == set(keys)):
             return values
-        by_seed = dict(zip(self.seeds, values, strict=True))
-        return [by_seed[seed] for seed in seeds]
+        by_key = dict(zip(own, values, strict=True))
+        return [by_key[key] for key in keys] if len(by_key) == len(own) else values
 
 
 @dataclass(frozen=True)
@@ -45,43 +46,50 @@ class Requirement:
     applies: BySeed
 
     def control(self, cell: Cell, run_seeds: Sequence[Any]) -> Control:
-        flags = self._flags(self.holds, cell, run_seeds)
-        is_named = isinstance(self.values.given, dict)  # Its names are kept.
-        values = self.values.given if is_named else self.values.in_order(cell.seeds)
-        control = Control(self.why, True, values=values)
-        if self.applies.given is not None:
-            applies = self._flags(self.applies, cell, run_seeds)
-            if isinstance(self.applies.given, bool):
-                applies = applies[:1] * len(flags)
-            if len(applies) != len(flags):
+        own = self.holds.keys
+        if not own and isinstance(self.holds.given, list):  # They were made from the values.
+            own = self.values.keys if len(self.values.keys) == len(self.holds.given) else ()
+        keys = cell.seeds if own and set(own) == set(cell.seeds) else own
+        holds, values, bar, applies = (
+            given.in_order(keys or cell.seeds, own)
+            for given in (self.holds, self.values, self.bar, self.applies)
+        )
+        flags = self._flags(holds, cell, run_seeds)
+        if applies is not None:
+            applies = [applies] * len(flags) if isinstance(applies, bool) else applies
+            if len(self._flags(applies, cell, run_seeds)) != len(flags):
                 raise ValueError(f"require({self.why!r}) needs as many of applies as of holds")
-            flags = [holds or not needed for holds, needed in zip(flags, applies, strict=True)]
-            control = replace(control, applies=[any(applies)] if cell.items else applies)
-        if self.bar.given is not None:
-            control = replace(control, bar=self._bar(cell))
-        return replace(control, held=all(flags), per_seed=[] if cell.items else flags)
+            flags = [held or not needed for held, needed in zip(flags, applies, strict=True)]
+        if cell.items and len({*flags}) == 1 and len({*(applies or [True])}) == 1:
+            flags, keys, applies = flags[:1], (), applies and applies[:1]  # Items may be millions.
+        return Control(
+            self.why,
+            all(flags),
+            flags,
+            self.values.given if isinstance(self.values.given, dict) else values,
+            bar=UNSET if bar is None else self._checked_bar(bar),
+            keys=[*keys] if keys and keys != cell.seeds else UNSET,
+            applies=UNSET if applies is None else applies,
+        )
 
-    def _flags(self, given: BySeed, cell: Cell, run_seeds: Sequence[Any]) -> list[bool]:
-        count, flags = len(cell.a or run_seeds), given.in_order(cell.seeds)
-        flags = flags if isinstance(flags, list) else [flags] * count
+    def _flags(self, given: Json, cell: Cell, run_seeds: Sequence[Any]) -> list[bool]:
+        count = len(cell.a or run_seeds)
+        flags = given if isinstance(given, list) else [given] * count
         fits = bool(flags) if cell.items else len(flags) in (count, len(cell.b or run_seeds))
         # A NaN or a non-empty list would count as true, so truthiness is not enough.
         if not fits or not all(isinstance(flag, bool) for flag in flags):
             each = "item or seed" if cell.items else f"of {count} seeds"
             raise ValueError(
-                f"require({self.why!r}) takes one bool, or one for each {each}; "
-                f"got {given.given!r:.80}"
+                f"require({self.why!r}) takes one bool, or one for each {each}; got {given!r:.80}"
             )
         return flags
 
-    def _bar(self, cell: Cell) -> float | list[float]:
+    def _checked_bar(self, given: Json) -> float | list[float]:
         try:
-            bar: float | list[float] = msgspec.convert(
-                self.bar.in_order(cell.seeds), float | list[float]
-            )
+            bar: float | list[float] = msgspec.convert(given, float | list[float])
         except msgspec.ValidationError:
             raise ValueError(
                 f"require({self.why!r}): bar must be a finite number, or one for each seed; "
-                f"got {self.bar.given!r:.80}"
+                f"got {given!r:.80}"
             ) from None
         return bar

@@ -144,3 +144,26 @@ def test_the_inputs_on_the_page_are_those_that_were_used(from_the_start, tmp_pat
     assert found["provenance"]["Roles"].startswith("mine.data_from_test.roles (SHA-256")
     assert "Untrained" not in found["provenance"]
     assert answers(found)["Did training add it?"].startswith("Did not run")
+
+
+def test_the_one_short_file_among_five_is_named(rng, tmp_path):
+    for name, count in {"a": 300, "b": 300, "c": 300, "d": 300, "small": 50}.items():
+        rows = sequences(rng, count, lengths=(3, 5))
+        write_vectors(tmp_path / name, rows, states_of(planted.pair_table(rng), rows))
+    files = list(map(str, sorted(tmp_path.iterdir())))
+    assert main(["audit", *files, "--claims=roles-matter", "--out", str(tmp_path / "out")]) == 0
+    said = answers(stored(tmp_path / "out"))
+    assert re.match(r"Too few rows to tell: \d+ of small were", said["Which roles?"])
+    assert (
+        100 < int(re.search(r"of small, .*try (\d+) in all", said["What is left open?"])[1]) < 400
+    )
+    assert "✗ Failed, on network small" in (tmp_path / "out/index.html").read_text("utf-8")
+
+
+def test_more_rows_are_no_advice_for_a_decoder_that_cannot_show_anything(from_the_start):
+    options = {"decode": lambda states: [0] * len(states), "claims": ["substitution", "surgery"]}
+    wrong = answers(discover.audit(*from_the_start, target=tuple, **options))["What is left open?"]
+    assert "(it gets 0.000)" in wrong
+    assert "more sequences" not in wrong
+    blind = answers(discover.audit(*from_the_start, target=lambda row: 0, **options))
+    assert "no edit changes the right output" in blind["What is left open?"]

@@ -98,13 +98,13 @@ def test_an_undecided_claim_gives_way_only_beside_a_failing_one():
 
 @pytest.mark.parametrize(
     ("a", "words"),
-    [(0.2, "−0.300 (bounds −0.310 to −0.290)"), (0.8, "0.300 (bounds 0.290 to 0.310)")],
+    [(0.2, "drop"), (0.8, "rise")],
 )
-def test_a_drop_has_a_minus_sign(a, words):
+def test_a_drop_that_is_a_rise_is_called_one(a, words):
     evidence = Evidence(range(5))
     evidence.less(around(a), [0.5] * 5, 0.1)
     (line,) = said(run_of(new_claim({}, [judge(evidence, {})])))
-    assert line.endswith(f"difference of {words}. Needed: a drop over 0.1.")
+    assert line.endswith(f"{words} of 0.300 (bounds 0.290 to 0.310). Needed: a drop over 0.1.")
 
 
 @pytest.mark.parametrize(

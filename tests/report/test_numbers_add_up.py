@@ -15,6 +15,7 @@ from discover.report.strips import WIDTH, strip_of
 from discover.verdicts.evidence import judge
 from tests.report.test_answer import page_of
 from tests.report.test_report import built, new_claim, run_of
+from tests.report.test_report import cell as cell_of
 
 SEEDS = [0, 1, 2, 7, 42]
 
@@ -37,9 +38,7 @@ def test_the_seed_on_which_a_control_fails_is_on_the_page_and_in_the_csv(tmp_pat
     make = {list: list, "dict": lambda values: values.to_dict()}.get(form, lambda values: values)
     cell = controlled(holds=make(pulls > 0.5), values=make(pulls), bar=0.5)
     assert "✗ Failed, on seed 7, at 0.310, with the bar at 0.500." in page_with([cell], tmp_path)
-    rows = csv.DictReader((tmp_path / "per_seed.csv").read_text("utf-8-sig").splitlines())
-    failed = {row["seed"]: row["failed_controls"] for row in rows if row["failed_controls"]}
-    assert failed == {"7": "the pull must be large"}
+    assert failed_rows(tmp_path) == {"7": "the pull must be large"}
 
 
 def test_a_control_that_did_not_apply_was_not_met(tmp_path):
@@ -121,3 +120,53 @@ def test_every_row_with_scores_has_a_plot_and_a_phrase(tmp_path):
     )
     assert "bar 0.500, ideal 1.000, impostor 0.200, score 0.900" in row
     assert "</svg>Accuracy: 0.900. Needed: over 0.5." in row
+
+
+def failed_rows(folder):
+    rows = csv.DictReader((folder / "per_seed.csv").read_text("utf-8-sig").splitlines())
+    return {row["seed"]: row["failed_controls"] for row in rows if row["failed_controls"]}
+
+
+def test_a_control_of_independent_runs_names_its_run(tmp_path):
+    ours = pd.Series([0.9, 0.91, 0.92, 0.93, 0.94], range(1, 6))
+    theirs = pd.Series([0.5, 0.51, 0.1, 0.52, 0.53], range(101, 106))
+    for holds, values, said, rows in [
+        (theirs > 0.3, theirs, "on run 103", {"103": "trained"}),
+        ((theirs > 0.3).tolist(), theirs.tolist(), "on 1 of 5 values", None),
+    ]:
+        evidence = Evidence(SEEDS)
+        evidence.require(holds, "trained", values=values)
+        evidence.greater(ours, theirs, paired=False)
+        assert f"✗ Failed, {said}, at 0.100." in page_with([judge(evidence)], tmp_path)
+        found = failed_rows(tmp_path)
+        assert found == (rows or dict.fromkeys(found, "trained (on 1 of 5)")) != {}
+
+
+def test_a_control_of_items_counts_them(tmp_path):
+    lengths, evidence = np.arange(470, 520), Evidence(SEEDS)
+    evidence.require(lengths < 512, "no item is cut short", values=lengths)
+    evidence.greater(np.ones(50), np.zeros(50), over="items")
+    assert "✗ Failed, on 8 of 50 values, at 512 to 519." in page_with([judge(evidence)], tmp_path)
+
+
+@pytest.mark.parametrize("keyed", ["holds", "values"])
+def test_flags_and_values_go_together_if_only_one_has_keys(tmp_path, keyed):
+    leaks = pd.Series([0.9, 0.5, 0.51, 0.52, 0.53], SEEDS[::-1])
+    given = {"holds": leaks < 0.6, "values": leaks}
+    cell = controlled(**{name: v if name == keyed else v.to_numpy() for name, v in given.items()})
+    assert "✗ Failed, on seed 42, at 0.900." in page_with([cell], tmp_path)
+
+
+def test_a_control_of_one_case_is_not_met_for_all(tmp_path):
+    cells = [controlled(holds=True), cell_of(1, task="sort")]
+    assert "✓ Met in 1 of 2 cases (copy). Elsewhere it did not apply." in page_with(cells, tmp_path)
+
+
+def test_a_score_has_the_digits_that_part_it_from_its_bar(tmp_path):
+    evidence = Evidence(SEEDS)
+    evidence.require(False, "no leak", values=0.60004, bar=0.6)
+    evidence.greater([0.6004] * 5, 0.5, 0.1)
+    page = page_with([judge(evidence, {"task": "leaky"}), cell_of(0.1004, task="copy")], tmp_path)
+    assert "at 0.60004, with the bar at 0.60000" in page
+    assert "0.1004 (copy). Needed: over 0.1." in page
+    assert "The difference is the method − the baseline, and must be over 0.1." in page

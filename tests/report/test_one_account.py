@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from discover import Evidence
 from discover.report import terminal
 from discover.report.account import Account
-from discover.report.comparison import comparison_rows
+from discover.report.comparison import comparison_rows, moves
 from discover.report.figures import Drawn, Figures
 from discover.report.pages import anchors, environment, files_of_a_run
 from discover.verdicts.cells import NOT_REACHED, NOT_SELECTED, Cell
@@ -203,3 +203,34 @@ def test_a(model, evidence):
     page = " ".join(text_of(project.page).split())
     assert "This run tested only the small model." in page
     assert "“A” did not run in 1 of 3 cases (skipped: no memory)." in page
+
+
+def test_the_scope_does_not_say_only_if_a_case_names_no_subject():
+    results = results_of([(["supported"] * 2, False, False)])
+    (claim,) = results.claims
+    claim.cells[1] = replace(claim.cells[1], covers=[])
+    assert Account(results).scope[0] == "This run tested Model0x0, and has 1 other case."
+
+
+def test_a_file_with_a_remarks_claim_has_no_claims(project):
+    project.write(
+        '@pytest.mark.claim("a", "A")\ndef test_a(evidence): evidence.greater([1] * 5, 0)'
+    )
+    project.write("def test_other(): assert (lambda remark: remark.claim)", name="test_other")
+    project.run()
+    assert project.results["selection"] is None
+
+
+def test_a_score_that_rose_by_a_lost_run_or_a_leak_is_marked():
+    def run(scores, holds=True, scale="accuracy"):
+        evidence = Evidence(range(5))
+        evidence.require(holds)
+        evidence.greater(scores, 0.5, scale=scale)
+        claim = Proposition(id="a", statement="A"), [judge(evidence)]
+        return Account(build_results(Run(seeds=[*range(5)]), [claim]))
+
+    before = run([0.7, 0.8, 0.9, 0.95, 0.99])
+    lost, leaky = run([None, None, 0.9, 0.95, 0.99]), run([0.99] * 5, holds=False)
+    assert "runs missing" in moves(comparison_rows([before, lost]))[0].name
+    assert "void" in moves(comparison_rows([before, leaky]))[0].name
+    assert comparison_rows([before, run([90] * 5, scale="percent")])[0].changes == ["scales"]

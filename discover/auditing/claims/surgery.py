@@ -16,6 +16,7 @@ from discover.probes.hypotheses import Hypothesis
 from discover.probes.substitution import real_accuracy
 from discover.probes.surgery import changing, steering, without_an_edit
 from discover.subjects.splitting import distinct
+from discover.subjects.subject import CannotTest
 from discover.tpr.counts import assigned_roles
 from discover.verdicts.cells import Cell
 from discover.verdicts.results import Proposition
@@ -48,6 +49,8 @@ def measure(data: Data) -> Scores:
     study, drawn = with_decoder(data), _edits(data)[0]
     known = study.fitted(data.tpr).knows([edit.after for edit in drawn])
     drawn = changing(study, list(compress(drawn, known)))
+    if any(known) and not drawn:
+        raise CannotTest("no edit changes the right output, so there is nothing for one to show")
     found, unedited = steering(study, data.tpr, drawn), without_an_edit(study, drawn)
     shown = {REAL: real_accuracy(study), "noise": found.noise, "no edit": unedited}
     rows = len(distinct([study.test.rows[edit.number] for edit in drawn]))

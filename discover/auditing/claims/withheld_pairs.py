@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from discover.auditing.claim import OTHER_ORDERS, AuditClaim, Scores
+from discover.auditing.claim import OTHER_ORDERS, AuditClaim, Scores, once_weighed
 from discover.auditing.data import Data
 from discover.auditing.questions import Question, Said
 from discover.auditing.text import binding_of
-from discover.report.numbers import number, number_range
+from discover.report.numbers import with_bounds
 from discover.verdicts.cells import Cell
 from discover.verdicts.evidence import Evidence
 from discover.verdicts.results import Proposition
@@ -32,14 +32,11 @@ def weigh(evidence: Evidence, found: Scores) -> None:
 
 def say(networks: Sequence[Data], cells: Sequence[Cell]) -> Iterator[Said]:
     if cells[0].verdict != "void" and (found := binding_of(networks)):
-        share = f"{number(found.effect)} (bounds {number_range(found.interval)})"
-        yield (
-            Question.BINDING,
-            f"The binding share is {share}, where a TPR of low rank has 1, a pair table has 0, "
-            f"and over {BAR} is needed.",
-        )
+        share = with_bounds(found.effect, found.interval)
+        yield Question.BINDING, f"The binding share is {share}."
 
 
+SCALE = f"A TPR of low rank has 1 and a pair table 0, and over {BAR} is needed."
 SAYS = Proposition(
     id="withheld-pairs",
     title="The TPR predicts pairs that it never saw",
@@ -48,9 +45,11 @@ SAYS = Proposition(
     scope="The share is 1 for a TPR of low rank, and 0 for a table. A TPR of full rank, whose "
     "roles and fillers are all independent, looks just like a table, and fails too. Each "
     "replicate withholds other pairs.",
-    wording={
-        "holds": "So it is binding, at least in part.",
-        "fails": "So binding is not shown. A TPR of full rank would look the same.",
+    wording=once_weighed(SCALE)
+    | {
+        "holds": f"{SCALE} So it is binding, at least in part.",
+        "fails": f"{SCALE} So binding is not shown. A TPR of full rank would look the same on this "
+        "test.",
     },
 )
 CLAIM = AuditClaim(4, Question.BINDING, SAYS, measure, weigh, "pair table", OTHER_ORDERS, say=say)
