@@ -53,7 +53,8 @@ class Fingerprint:
 
 def examine(*values: object, leave_out: Iterable[object] = ()) -> Fingerprint:
     """`leave_out` is for a registry of which the caller gives the one entry that is used."""
-    walk = _Walk([*leave_out, *_global_generators()])
+    # Code that takes fingerprints would else reach the mark of this process, and never match.
+    walk = _Walk([*leave_out, examine, *_global_generators()])
     try:
         digest = walk.digest((release("sys"), _default_float_type(), *values))
     except RecursionError:

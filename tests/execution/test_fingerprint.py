@@ -181,3 +181,11 @@ def keys(tmp_path_factory):
 def test_an_edit_of_ours_loses_only_what_it_could_change(keys, tmp_path, edits, lost):
     after = keys_after(tmp_path, *edits)
     assert {name for name in keys if after[name] != keys[name]} == lost
+
+
+def test_code_that_takes_fingerprints_has_the_same_key_in_another_process(monkeypatch):
+    from discover.subjects.language_model import LanguageModel
+
+    here = fingerprint(LanguageModel)
+    monkeypatch.setattr("discover.execution.fingerprint._THIS_PROCESS", "another")
+    assert fingerprint(LanguageModel) == here
