@@ -24,10 +24,10 @@ from discover.networks.catalogue import converged
     "right answer for the edited input more than nine times in ten.",
     title="Surgery gives the edited answer nine times in ten, as it would in a table of pairs",
     wording={
-        "mixed": "So the networks use the pairs, in part. After two letters are swapped or one is "
-        "replaced in a real state (“surgery”), the output follows {a:%} of the time, on those "
-        "tasks and one that compares letters. A decoy that ignores its TPR gets {impostor:%}, but "
-        "the lookup table {admitted:%}."
+        "mixed": "After two letters are swapped or one is replaced in a real state (“surgery”), "
+        "the output follows {a:%} of the time, on those tasks and one that compares letters. A "
+        "decoy that ignores its TPR gets {impostor:%}, but the lookup table {admitted:%}. So the "
+        "networks use the pairs, in part."
     },
     lead=4,
     group="The notebook's exercises",

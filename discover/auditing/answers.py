@@ -48,7 +48,9 @@ def _of_a_claim(account: Account, told: Told) -> Iterator[tuple[Question, Remark
         yield Question.IN_SHORT, Remark(cases, found.claim.id)
         cases = ""
     texts = [text for question, text in told.said if question == own]
-    yield own, Remark(joined(*texts, authors_words(found), cases, found.warning), found.claim.id)
+    said = joined(*texts, authors_words(found), cases, found.warning)
+    is_left_open = found.standing in ("untestable", "not-run")
+    yield own, Remark(said or "The reason is below." * is_left_open, found.claim.id)
     yield from ((question, Remark(text)) for question, text in told.said if question != own)
 
 
@@ -59,14 +61,19 @@ def _left_open(account: Account, told: Sequence[Told]) -> Iterator[str]:
     for one in told:
         claim = account.of[one.claim.proposition.id].claim
         for cell in with_verdict(claim, "error", "not-run", "void", "inconclusive"):
-            failed = (control.why for control in cell.controls if not control.held)
-            cause = next(
-                failed, cell.verdict + one.claim.advice if cell.is_weighed else cell.reason
-            )
+            cause = _cause(cell, one.claim)
             topics[cause][one.claim.question.topic] = None
             cells[cause].append(cell)
     for cause, names in topics.items():
-        yield sentence(f"for {listed(list(names))}: {max(cells[cause], key=_need).reason}")
+        neediest = max(cells[cause], key=_need)
+        file = f", in {neediest.params['file']}" if "file" in neediest.params else ""
+        yield sentence(f"for {listed(list(names))}{file}: {neediest.reason}")
+
+
+def _cause(cell: Cell, claim: AuditClaim) -> str:
+    if cell.verdict == "inconclusive":
+        return claim.advice
+    return next((control.why for control in cell.controls if not control.held), cell.reason)
 
 
 def _need(cell: Cell) -> tuple[float, float]:

@@ -8,7 +8,7 @@ class Question(Enum):
 
     IN_SHORT = "In short", ""
     ROLES = "Which roles?", "the roles"
-    RIVALS = "Which hypothesis wins?", "the hypotheses"
+    RIVALS = "Does one account win?", "the hypotheses"
     RULE = "What rule was learnt?", "the learnt roles"
     FIT = "How well do they fit?", "the fit"
     BINDING = "Is it binding?", "binding"

@@ -52,14 +52,17 @@ def about_the_vectors(first: Data) -> Iterator[Said]:
     if not isinstance(first.subject, DecodedVectors):
         no_decoder = "There was no decoder, so nothing causal was tested"
         yield Question.USE, f"{no_decoder}: the network may not use this structure."
-        yield Question.OPEN, "To test whether it is used, give discover.audit a decode function."
+        yield (
+            Question.OPEN,
+            "To test whether it is used, give a decode function to discover.audit, in Python.",
+        )
     elif first.subject.target is None:
         yield (
             Question.LIMITS,
             "There was no target, so an output is right when it equals the network's own.",
         )
     if first.untrained is None:
-        yield Question.OPEN, f"{NOT_LEARNING} Give its states as --untrained."
+        yield Question.OPEN, f"{NOT_LEARNING} Give its states as --untrained, or untrained=."
 
 
 def about_the_limits(networks: Sequence[Data]) -> Iterator[str]:
@@ -67,7 +70,7 @@ def about_the_limits(networks: Sequence[Data]) -> Iterator[str]:
         yield "The networks are the replicates, and are taken to come from separate training seeds."
     else:
         which = "this network and this fit" if len(networks) == 1 else "each network and its fit"
-        yield f"A block is a tenth of the held-out rows, so the verdicts are about {which} alone."
+        yield f"The blocks share a fit, so the verdicts are about {which} alone."
     if unknown := sum(data.unknown_rows for data in networks):
         yield f"Held-out rows left out for a role or filler that the fit never saw: {unknown}."
     if far := sum(data.far_rows for data in networks):

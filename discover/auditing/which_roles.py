@@ -112,7 +112,8 @@ def about_the_roles(groups: Sequence[Sequence[Data]], cells: Sequence[Cell]) -> 
     networks = list(chain(*groups))
     unseen = list(dict.fromkeys(scheme for data in networks for scheme in data.choice.untried))
     unasked = [s for s in ROLE_SCHEMES if s not in networks[0].schemes and not networks[0].tested]
-    tied = (scheme for data in networks for scheme in data.choice.tied if str(scheme) in str(found))
+    tied = (scheme for data in networks for scheme in data.choice.tied)
+    tied = (scheme for scheme in tied if any(str(scheme) in text for text in found))
     named = [*(data.tpr.scheme for data in networks), *tied, *unseen, *unasked]
     meanings = {f"{meaning(scheme)} ({scheme})": None for scheme in named}
     explained = joined(

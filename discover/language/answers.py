@@ -42,8 +42,8 @@ def _which_roles(causal: Causal, own: float) -> str:
     found = NONE_IS_ENOUGH
     if simplest := next((name for name in ladder if ladder[name] >= own - AS_WELL), None):
         found = (
-            "The model answers as well, within 5 points, when each token of its context knows "
-            f"{simplest} ({percent(ladder[simplest])}), and not with less."
+            f"The model gets {percent(ladder[simplest])} right if each token of its context knows "
+            f"{simplest}. That is the simplest account within 5 points of its own score."
         )
     return (
         f"{found} With each token's own word alone it gets {percent(rivals[OWN_WORD])}, and with a "
@@ -59,8 +59,8 @@ def of_an_edit(causal: Causal, edit: NamedEdit) -> Iterator[Said]:
     yield (
         Question.USE,
         f"After “{edit}”, {percent(right(arms.tpr))} of the answers are the edited context's, "
-        f"against {percent(right(arms.rivals[NO_EDIT]))} with no edit and {percent(own_word)} at "
-        "the words' own tokens alone."
+        f"against {percent(right(arms.rivals[NO_EDIT]))} with no edit and {percent(own_word)} if "
+        "the edit knows each token's own word alone."
         + " So this edit can show no binding."
         * (right(arms.own) - own_word <= MARGIN),
     )
@@ -81,7 +81,8 @@ def _where(causal: Causal, edit: NamedEdit) -> str:
         f"{listed(in_context[:MOST_SITES]) or 'nowhere'}.",
         f"It works at {in_question} of the question, where it may just write the answer in."
         * (len(in_context) < len(sites)),
-        f"True states at one site reach {percent(ideal)}, and no edit {percent(found.unedited)}.",
+        f"On these {found.contexts} contexts, no edit gives {percent(found.unedited)}, and the "
+        f"edited text's real state up to {percent(ideal)}.",
     )
 
 

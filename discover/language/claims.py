@@ -17,7 +17,7 @@ from discover.subjects.subject import CannotTest
 from discover.verdicts.evidence import Evidence
 from discover.verdicts.results import Proposition
 
-ADVICE = "To decide it, give more contexts, of which only some are scored, or fewer words"
+ADVICE = "Only some of the contexts are scored: give more of them, or use fewer words"
 GROUP = "The answers, when the context's states are changed"
 LABELS: dict[str, str | dict[str, str]] = {"against": RIVALS, "edit": "“{}”"}
 SUBSTITUTION = Proposition(
@@ -55,7 +55,8 @@ PAIRS = Proposition(
     "roles carry over between clauses, and rules out a table by place. A table of the shared roles "
     "passes too: only new words could rule that out.",
     wording=once_weighed(
-        "It gets {a:%} right, against {b:%} from its rivals. A table by role would pass."
+        "It gets {a:%} right, against {b:%} from its rivals. That is not yet binding: a pair table "
+        "with the same roles in every clause passes too."
     ),
     value_labels=LABELS,
     group=GROUP,

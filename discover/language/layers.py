@@ -124,7 +124,7 @@ class Layers:
         return max(layers, key=gain)
 
     def in_words(self) -> str:
-        why = "where the roles gained most over fits without roles, apart from the test rows"
+        why = "where the roles gained most over fits without roles, on rows that are not scored"
         leads = [
             f"“{name}” in {runs_of(layers, 'layer')}"
             for name, layers in self.leading.items()

@@ -8,7 +8,7 @@ from functools import cached_property
 from discover.report import answer, basis, outline
 from discover.report.findings import Finding, finding_of, joined, with_verdict
 from discover.report.numbers import counted, listed, sentence
-from discover.report.replicates import has_its_own
+from discover.report.replicates import MOST_NAMED, has_its_own
 from discover.verdicts.cells import NOT_REACHED, NOT_SELECTED
 from discover.verdicts.results import Answer, Remark, Results
 
@@ -23,7 +23,6 @@ COUNTS = {
     "partial": ("ran in part", "ran in part"),
     "not-run": ("did not run", "did not run"),
 }
-MOST_NAMED = 5
 MOST_COVERED = 12
 
 
@@ -131,7 +130,7 @@ class Account:
         written = [paragraph for paragraph in self.results.scope.split("\n\n") if paragraph]
         is_whole = self.results.complete and not self.results.selection
         if written and not (is_whole and all(one.is_whole for one in self.findings)):
-            written[0] = f"Not all of the suite ran. Of the whole, its author says: {written[0]}"
+            written[0] = f"Not all of the suite ran. The whole has this scope: {written[0]}"
         names = self.covered[:MOST_COVERED] + ["others"] * (len(self.covered) > MOST_COVERED)
         if unnamed := sum(not cell.covers for cell in basis.weighed(self.results.claims)):
             tested = f"This run tested {listed(names)}, and has {counted(unnamed, 'other case')}."

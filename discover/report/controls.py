@@ -1,8 +1,10 @@
 """How a claim's controls went: where each failed, on which seeds, at what value and bar."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import cycle
 
 from discover.report import basis
@@ -48,15 +50,20 @@ class Check:
 
 
 def _numbers(values: Json) -> list[float]:
+    """The file has text for those that are not finite."""
     values = list(values.values()) if isinstance(values, dict) else values
     values = values if isinstance(values, list) else [values]
+    values = [math.nan if value in ("nan", "inf", "-inf") else value for value in values]
     return [value for value in values if isinstance(value, int | float)]
 
 
-def _of_a_seed(values: Json, seed: str, number: int, count: int) -> list[float]:
-    if isinstance(values, dict) and len(values) == count and seed in values:
-        return _numbers(values[seed])
-    return _numbers(values[number] if isinstance(values, list) and len(values) == count else values)
+def _by_flag(values: Json, seeds: Sequence[str], first: int) -> list[list[float]]:
+    """Values that are not one for each flag go with the `first` alone."""
+    if isinstance(values, dict) and values.keys() == set(seeds):
+        values = [values[seed] for seed in seeds]
+    if isinstance(values, list) and len(values) == len(seeds):
+        return list(map(_numbers, values))
+    return [_numbers(values) if number == first else [] for number in range(len(seeds))]
 
 
 def _state(held: bool, applies: bool) -> str:
@@ -66,16 +73,13 @@ def _state(held: bool, applies: bool) -> str:
 def _readings(cell: Cell, control: Control, results: Results) -> Iterator[_Reading]:
     flags = control.per_seed or [control.held]
     seeds = list(map(str, names_of_flags(control, cell, results))) or [""] * len(flags)
-    applies = control.applies or [True] * len(flags)
-    if len({*zip(flags, applies, strict=False)}) == 1:  # Then one reading is enough.
-        state = _state(flags[0], applies[0])
-        yield _Reading(cell, "", state, _numbers(control.values), _numbers(control.bar))
+    states = list(map(_state, flags, control.applies or [True] * len(flags)))
+    if len(set(states)) == 1:  # Then one reading is enough.
+        yield _Reading(cell, "", states[0], _numbers(control.values), _numbers(control.bar))
         return
-    for n, (seed, held, is_needed) in enumerate(zip(seeds, flags, applies, strict=False)):
-        values, bars = (
-            _of_a_seed(one, seed, n, len(flags)) for one in (control.values, control.bar)
-        )
-        yield _Reading(cell, seed, _state(held, is_needed), values, bars)
+    worst = states.index(min(states, key=list(STATES).index))
+    values, bars = (_by_flag(given, seeds, worst) for given in (control.values, control.bar))
+    yield from map(partial(_Reading, cell), seeds, states, values, bars)
 
 
 def _cells(readings: Sequence[_Reading]) -> list[Cell]:
@@ -108,11 +112,18 @@ def _outcome(claim: Claim, readings: Sequence[_Reading], cases: int, results: Re
         head += f" in all {len(cells):,} cases"
     values = [x for reading in chosen for x in reading.values if state != "muted"]
     bars = [x for reading in chosen for x in reading.bars if state != "muted"]
-    show = telling_apart(pair for one in chosen for pair in zip(one.values, cycle(one.bars)))
+    finite, bars = [*filter(math.isfinite, values)], [*filter(math.isfinite, bars)]
+    show = telling_apart(
+        pair
+        for one in chosen
+        for pair in zip(one.values, cycle(one.bars))
+        if math.isfinite(sum(pair))
+    )
     parts = [
         head,
         _which_seeds(chosen, readings, results) if len(cells) == 1 or state == "failed" else "",
-        f"at {number_range(values, show)}" if values else "",
+        f"at {number_range(finite, show)}" if finite else "",
+        "with a value that is not finite" * (len(finite) < len(values)),
         f"with the bar at {number_range(bars, show)}" if bars else "",
     ]
     has_gaps = len(chosen) < len(readings) or len(cells) < cases
@@ -131,7 +142,9 @@ def checks(claim: Claim, shown: Sequence[Cell], results: Results) -> list[Check]
         names.sort(key=lambda why: all(reading.state != "failed" for reading in uses[why]))
     found, cases = [], sum(bool(cell.is_weighed or cell.controls) for cell in claim.cells)
     for why in names[:MOST_CONTROLS]:
-        own = {id(cell): [one for one in uses[why] if one.cell is cell] for cell in shown}
+        own: dict[int, list[_Reading]] = {id(cell): [] for cell in shown}
+        for reading in uses[why]:
+            own.get(id(reading.cell), []).append(reading)
         by_case = {key: _outcome(claim, its, 1, results) for key, its in own.items() if its}
         found.append(Check(why, _outcome(claim, uses[why], cases, results), by_case))
     return found

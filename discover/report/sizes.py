@@ -9,17 +9,19 @@ from discover.report.numbers import counted, exact, number_range, sentence, with
 from discover.verdicts.cells import Cell
 from discover.verdicts.results import Claim
 
-MOST_NAMED = 3  # Cases with scores of their own. More get one range.
+FEW_CASES = 3  # So many are named, each with its scores. More get one range.
 
 
 @dataclass(frozen=True)
 class Size:
     contrast: Contrast
-    phrase: str  # Empty where every case failed a control, as their numbers then say nothing
+    phrase: str  # Empty where no case is sound
 
 
 def sound(cells: Sequence[Cell]) -> list[Cell]:
-    return [cell for cell in cells if all(control.held for control in cell.controls)]
+    """Without those that broke or failed a control, whose numbers say nothing of the claim."""
+    unbroken = (cell for cell in cells if cell.verdict != "error")
+    return [cell for cell in unbroken if all(control.held for control in cell.controls)]
 
 
 def size_of(claim: Claim, contrast: Contrast) -> Size:
@@ -27,7 +29,7 @@ def size_of(claim: Claim, contrast: Contrast) -> Size:
     cells = sound(contrast.cells)
     if not cells:
         return Size(contrast, "")
-    if len(cells) <= MOST_NAMED and len({cell.verdict for cell in cells}) > 1:
+    if len(cells) <= FEW_CASES and len({cell.verdict for cell in cells}) > 1:
         scores = "; ".join(f"{_scores([cell])} ({case_name(claim, cell)})" for cell in cells)
     else:
         place = f" ({where(claim, cells, 2)})" if len(cells) < len(claim.cells) else ""

@@ -1,6 +1,7 @@
 """The small plot in a row of the table of findings: a lane for each case, on one scale."""
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from discover.report.contrasts import Contrast, interval_of_the_first_arm, pass_
 from discover.report.findings import VERBS
 from discover.report.numbers import exact
 from discover.report.outline import examples
-from discover.report.sizes import MOST_NAMED
+from discover.report.sizes import FEW_CASES
 from discover.report.svg import FONT, wrapped
 from discover.verdicts.cells import Cell
 from discover.verdicts.results import Claim
@@ -70,7 +71,10 @@ def _bounds(cell: Cell) -> list[float]:
 
 def _round_ends(values: list[float]) -> tuple[float, float]:
     low, high = min(values), max(values)
-    half = max(high / 2 - low / 2, 1e-7 * abs(high), 1e-300)  # A whole span might overflow.
+    if low == high:
+        return low - (abs(low) or 1), high + (abs(high) or 1)
+    # A whole span might overflow.
+    half = max(high / 2 - low / 2, 1e-7 * abs(high), sys.float_info.min)
     step = 10.0 ** math.floor(math.log10(half))
     low, high = math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step
     return (low, high) if low < high else (low - step, high + step)
@@ -91,8 +95,8 @@ def strip_of(claim: Claim, contrast: Contrast) -> Strip:
     def place(value: float) -> float:
         return round(SIDE + (WIDTH - 2 * SIDE) * (value / 2 - low / 2) / (high / 2 - low / 2), 1)
 
-    are_named = len(cells) <= MOST_NAMED and len(claim.cells) > 1
-    lane = LANE if len(cells) <= 2 * MOST_NAMED else NARROW_LANE
+    are_named = len(cells) <= FEW_CASES and len(claim.cells) > 1
+    lane = LANE if len(cells) <= 2 * FEW_CASES else NARROW_LANE
     pitch = lane + 1 + LINE * are_named
     lanes = [
         _lane(claim, cell, its_values, place, pitch * (number + 1) - lane / 2, are_named)

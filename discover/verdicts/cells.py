@@ -17,8 +17,8 @@ class Control(msgspec.Struct, frozen=True):
     held: bool
     per_seed: list[bool] = []
     values: Json = None
-    bar: float | list[float] | UnsetType = UNSET  # What the values had to pass
-    keys: list[int | str] | UnsetType = UNSET  # Of `per_seed`, if not the cell's seeds
+    bar: Json | UnsetType = UNSET  # What the values had to pass
+    keys: list[int | str] | UnsetType = UNSET  # Of `per_seed`, if they are independent runs'
     applies: list[bool] | UnsetType = UNSET  # Where it does not, it counts as held.
 
 

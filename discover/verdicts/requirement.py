@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import msgspec
 from msgspec import UNSET
 
 from discover.plumbing.plain import plain
@@ -47,13 +46,16 @@ class Requirement:
 
     def control(self, cell: Cell, run_seeds: Sequence[Any]) -> Control:
         own = self.holds.keys
-        if not own and isinstance(self.holds.given, list):  # They were made from the values.
-            own = self.values.keys if len(self.values.keys) == len(self.holds.given) else ()
-        keys = cell.seeds if own and set(own) == set(cell.seeds) else own
+        order = cell.seeds if not own or set(own) == set(cell.seeds) else own
+        if self.applies.keys and set(self.applies.keys) != set(order):
+            raise ValueError(f"require({self.why!r}): applies must have the keys of holds")
         holds, values, bar, applies = (
-            given.in_order(keys or cell.seeds, own)
+            given.in_order(order, own)
             for given in (self.holds, self.values, self.bar, self.applies)
         )
+        # Paired flags are the cell's seeds'. Those of independent runs may be either arm's.
+        are_runs = cell.is_unpaired and own and set(own) <= {*cell.seeds, *cell.b_seeds}
+        keys = order if are_runs else ()
         flags = self._flags(holds, cell, run_seeds)
         if applies is not None:
             applies = [applies] * len(flags) if isinstance(applies, bool) else applies
@@ -67,8 +69,8 @@ class Requirement:
             all(flags),
             flags,
             self.values.given if isinstance(self.values.given, dict) else values,
-            bar=UNSET if bar is None else self._checked_bar(bar),
-            keys=[*keys] if keys and keys != cell.seeds else UNSET,
+            bar=UNSET if bar is None else bar,
+            keys=[*keys] or UNSET,
             applies=UNSET if applies is None else applies,
         )
 
@@ -83,13 +85,3 @@ class Requirement:
                 f"require({self.why!r}) takes one bool, or one for each {each}; got {given!r:.80}"
             )
         return flags
-
-    def _checked_bar(self, given: Json) -> float | list[float]:
-        try:
-            bar: float | list[float] = msgspec.convert(given, float | list[float])
-        except msgspec.ValidationError:
-            raise ValueError(
-                f"require({self.why!r}): bar must be a finite number, or one for each seed; "
-                f"got {given!r:.80}"
-            ) from None
-        return bar

@@ -25,7 +25,7 @@ def test_no_regression(task, evidence):
     evidence.no_worse(new, stored, 0.02, over="items", lower_is_better=False, **words)
 
 
-@pytest.mark.claim("ours-wins", "Ours answers more questions rightly than the baseline")
+@pytest.mark.claim("ours-wins", "On made-up scores, ours is more accurate than the baseline")
 def test_ours_wins(evidence):
     rows = pd.read_csv(HERE / "scores.csv", index_col="item")  # Two attempts at each item
     ours, baseline = (rows[rows["model"] == name] for name in ("ours", "baseline"))

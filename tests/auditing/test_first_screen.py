@@ -167,3 +167,10 @@ def test_more_rows_are_no_advice_for_a_decoder_that_cannot_show_anything(from_th
     assert "more sequences" not in wrong
     blind = answers(discover.audit(*from_the_start, target=lambda row: 0, **options))
     assert "no edit changes the right output" in blind["What is left open?"]
+
+
+def test_the_answers_are_rebuilt_from_the_json_alone(from_the_start, tmp_path):
+    discover.audit(*from_the_start, out=tmp_path / "a", claims=["roles-matter"])
+    assert main(["report", str(tmp_path / "a"), "--out", str(tmp_path / "b")]) == 0
+    for name in ("index.html", "summary.md", "verdicts.json"):
+        assert (tmp_path / "b" / name).read_bytes() == (tmp_path / "a" / name).read_bytes()

@@ -63,14 +63,15 @@ def test_each_claim_holds_for_a_binder_and_not_for_its_impostors(kind, verdicts)
 @pytest.mark.parametrize(
     ("kind", "simplest"),
     [
-        (planted.Binder, "knows the words of its clause, with shared roles (100%)"),
-        (planted.PairTable, "knows the words of its clause (100%)"),
-        (planted.OwnWordReader, "knows its own word, with shared roles (100%)"),
-        (planted.Memoriser, "no description that was tried"),
+        (planted.Binder, "the words of its clause, with shared roles"),
+        (planted.PairTable, "the words of its clause"),
+        (planted.OwnWordReader, "its own word, with shared roles"),
+        (planted.Memoriser, None),
     ],
 )
 def test_the_page_names_the_simplest_description_that_is_enough(kind, simplest):
-    assert simplest in audited(kind)["scope"]
+    said = f"gets 100% right if each token of its context knows {simplest}."
+    assert (said if simplest else "no description that was tried") in audited(kind)["scope"]
 
 
 def test_the_map_finds_where_the_pairs_are_stored():

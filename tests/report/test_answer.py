@@ -225,7 +225,7 @@ def test_a_comparison_leaves_no_strays_and_takes_no_runs_place(tmp_path):
 
     code, page = compared(tmp_path, "a", a=one, b=other)
     assert code == 2
-    assert "holds A holds." in page
+    assert "holds “a holds”" in page
     before = (tmp_path / "a/verdicts.json").read_bytes()
     assert main(["report", str(tmp_path / "b"), "--out", str(tmp_path / "a")]) == 0
     assert next(tmp_path.glob("a/replaced-*.json")).read_bytes() == before

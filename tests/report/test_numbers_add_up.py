@@ -67,7 +67,8 @@ def test_one_value_that_is_met_and_failed_has_its_two_bars(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "control", [{"applies": [True] * 3}, {"applies": 0.5}, {"bar": "high"}, {"bar": np.nan}]
+    "control",
+    [{"applies": [True] * 3}, {"applies": 0.5}, {"applies": dict.fromkeys([9, 0, 1, 2, 7], True)}],
 )
 def test_a_bad_control_is_an_error(control):
     assert controlled(holds=True, **control).verdict == "error"
@@ -149,12 +150,28 @@ def test_a_control_of_items_counts_them(tmp_path):
     assert "✗ Failed, on 8 of 50 values, at 512 to 519." in page_with([judge(evidence)], tmp_path)
 
 
-@pytest.mark.parametrize("keyed", ["holds", "values"])
-def test_flags_and_values_go_together_if_only_one_has_keys(tmp_path, keyed):
-    leaks = pd.Series([0.9, 0.5, 0.51, 0.52, 0.53], SEEDS[::-1])
-    given = {"holds": leaks < 0.6, "values": leaks}
-    cell = controlled(**{name: v if name == keyed else v.to_numpy() for name, v in given.items()})
-    assert "✗ Failed, on seed 42, at 0.900." in page_with([cell], tmp_path)
+LEAKS = pd.Series([0.5, 0.51, 0.52, 0.53, 0.9], SEEDS)
+
+
+@pytest.mark.parametrize(
+    ("holds", "values", "said"),
+    [
+        (LEAKS[::-1] < 0.6, LEAKS[::-1].to_numpy(), "at 0.900"),
+        ((LEAKS < 0.6).tolist(), LEAKS[::-1], "at 0.900"),
+        ((LEAKS < 0.6).reset_index(drop=True), LEAKS.tolist(), "at 0.900"),
+        (LEAKS < 0.6, dict(zip("vwxyz", [1, 2, 3, 4, 5], strict=True)), "at 1 to 5"),
+        (LEAKS < 0.6, LEAKS.replace(0.9, np.nan), "with a value that is not finite"),
+    ],
+)
+def test_flags_and_values_go_together_however_they_are_keyed(tmp_path, holds, values, said):
+    cell = controlled(holds=holds, values=values)
+    assert f"✗ Failed, on seed 42, {said}." in page_with([cell], tmp_path)
+
+
+def test_a_case_that_broke_adds_nothing_to_the_size(tmp_path):
+    broken = controlled("sort", holds="yes")
+    assert (broken.verdict, broken.is_weighed) == ("error", True)
+    assert "Needed: over" not in page_with([broken], tmp_path)
 
 
 def test_a_control_of_one_case_is_not_met_for_all(tmp_path):

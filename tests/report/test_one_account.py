@@ -105,7 +105,7 @@ def badges_of(files, n):
         ("comparison.html", rf">claim{n}</code>.*?{badge}"),
     ]
     found = {re.search(pattern, files[name], re.DOTALL)[1] for name, pattern in patterns}
-    found |= {*re.findall(rf"{badge} <a [^>]*>Title{n}\.", files["index.html"])}
+    found |= {*re.findall(rf"{badge} <a [^>]*>“Title{n}”", files["index.html"])}
     found |= {*re.findall(rf"- “Title{n}”: ([^.]*)\.", files["summary.md"])}
     rows = csv.DictReader(io.StringIO(files["per_seed.csv"].lstrip("\ufeff")))
     return found | {row["finding"] for row in rows if row["claim"] == f"claim{n}"}
@@ -152,7 +152,7 @@ def test_all_outputs_agree(claims):
         if "skipped: offline" in kinds and f"“Title{n}” did not run" not in first_screen:
             assert re.search(r"And \d more", first_screen)
         if not ran:
-            assert f"Title{n}." not in first_screen
+            assert f"“Title{n}”</a>" not in files["index.html"]
         for k, kind in enumerate(kinds):
             assert kind in EFFECTS or f"Model{n}x{k}" not in everything
 
@@ -161,7 +161,7 @@ def test_all_outputs_agree(claims):
     is_whole = not expected.keys() & {"partial", "not run"}
     if not is_whole:
         for name in ("index.html", "summary.md"):
-            assert "Of the whole, its author says: It has everything." in files[name]
+            assert "The whole has this scope: It has everything." in files[name]
     assert ("tested nothing" in first_screen) == (expected.keys() == {"not run"})
 
 

@@ -34,8 +34,8 @@ SAYS = Proposition(
     scope="A weighted bag passes, since its roles have one dimension. So do many untrained "
     "networks. A state that holds one role's symbol alone fails: no other role predicts it.",
     wording=once_weighed(
-        "The other pairs predict {a:%} of what a table and a bag miss of a withheld one, where "
-        "half is needed. A weighted bag would pass."
+        "Of a withheld pair's vector, other pairs predict {a:%} of the part that a table and a bag "
+        "miss. Half is needed. That alone is not binding: a weighted bag passes too."
     ),
 )
 CLAIM = AuditClaim(

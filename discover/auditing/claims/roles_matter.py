@@ -22,6 +22,7 @@ from discover.verdicts.results import Proposition
 
 BLIND = "a fit that is blind to order"
 EITHER = f"the last word alone, or {BLIND}"
+EXPLAINS = "A TPR explains {a:%} of what a bag of words leaves, against {b:%}"
 
 
 def measure(data: Data) -> Scores:
@@ -51,10 +52,7 @@ SAYS = Proposition(
     "shows that states add up over pairs, and nothing about binding. So does a state that holds "
     "one role's symbol alone, and a weighted bag: one vector for each symbol, times a weight for "
     "its role.",
-    wording=once_weighed(
-        "A TPR explains {a:%} of what a bag of words leaves, against {b:%} without the symbols' "
-        "order."
-    ),
+    wording=once_weighed(f"{EXPLAINS} when each sequence is put in another order."),
 )
 CLAIM = AuditClaim(2, Question.ROLES, SAYS, measure, weigh, BLIND, OTHER_ORDERS)
 # A token's state is mostly its own word, which a TPR fits well with no need of roles.
@@ -63,10 +61,7 @@ AND_THE_LAST_WORD = replace(
     proposition=structs.replace(
         SAYS,
         statement=f"{SAYS.statement} It beats the last word alone by as much.",
-        wording={
-            standing: text.replace("without the", "from the last word alone, or without the")
-            for standing, text in SAYS.wording.items()
-        },
+        wording=once_weighed(f"{EXPLAINS} at best in another order, or by the last word alone."),
     ),
     weigh=partial(weigh, rival=EITHER),
     against=EITHER,

@@ -40,7 +40,7 @@ SAYS = Proposition(
     scope="A pair table passes too.",
     wording=once_weighed(
         "From the TPR's vector it gets {a:%} of outputs right, against {b:%} without the symbols' "
-        "order. A pair table would pass."
+        "order. A pair table passes too."
     ),
 )
 ADVICE = f"{OTHER_ORDERS}, with a decoder that works"

@@ -36,7 +36,10 @@ def say(networks: Sequence[Data], cells: Sequence[Cell]) -> Iterator[Said]:
         yield Question.BINDING, f"The binding share is {share}."
 
 
-SCALE = f"A TPR of low rank has 1 and a pair table 0, and over {BAR} is needed."
+SCALE = (
+    "That is what it predicts of the part that a table and a weighted bag miss: 1 for a TPR of "
+    f"low rank, and 0 for a table. Over {BAR} is needed."
+)
 SAYS = Proposition(
     id="withheld-pairs",
     title="The TPR predicts pairs that it never saw",
