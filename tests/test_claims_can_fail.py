@@ -16,6 +16,7 @@ from discover.execution.gathering import gathered
 from discover.experiments import planted_models as models
 from discover.experiments.argmax import ANSWER
 from discover.experiments.language_cases import CASES
+from discover.experiments.learning import roles_learnt
 from discover.networks.catalogue import converged
 from discover.networks.planted import (
     TPR,
@@ -67,6 +68,8 @@ class PlantedLab:
             if isinstance(spec.data, VariedData):  # The paper's networks have many more rows.
                 spec = replace(spec, data=getattr(kind, "data", VariedData()))
             spec = planted(kind, spec, 16 if issubclass(kind, FourByFour) else None)
+        if function is roles_learnt:  # Planted roles are plain to see, and the search is slow.
+            spec = replace(spec, data=VariedData(rows=4000))
         return measured(function, spec)
 
     def measure_model(self, function, model, case):

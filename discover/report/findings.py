@@ -216,7 +216,7 @@ def _advice(claim: Claim) -> str:
         return ""
     hardest = max(undecided, key=lambda cell: cell.seeds_to_decide or math.inf)
     if len(claim.cells) == 1:
-        return sentence(hardest.reason)
+        return f"Undecided: {hardest.reason}."
     which = "The one undecided case" if len(undecided) == 1 else "The hardest undecided case"
     return f"{which} ({case_name(claim, hardest)}): {hardest.reason}."
 
