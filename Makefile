@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: claims quick paper test lint bench
+.PHONY: claims quick paper paper-lm test lint bench
 
 claims: $(VENV)/installed
 	$(BIN)/pytest claims/ $(ARGS)
@@ -12,6 +12,9 @@ quick: $(VENV)/installed
 
 paper: $(VENV)/installed
 	$(BIN)/pytest examples/paper --claims-report=report/paper $(ARGS)
+
+paper-lm: $(VENV)/installed
+	$(BIN)/pytest examples/paper_lm --claims-report=report/paper-lm $(ARGS)
 
 test: $(VENV)/installed
 	$(BIN)/pytest tests $(ARGS)

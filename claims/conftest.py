@@ -1,8 +1,23 @@
-"""Each case says which networks it ran on, so that the report's scope is true of any selection."""
+"""GPT-2, and each case's network by name, so that the report's scope is true of any selection."""
 
 import pytest
 
 from discover.networks.spec import NotebookData
+
+
+@pytest.fixture(scope="session")
+def gpt2(pytestconfig, announce):
+    from discover.subjects.language_model import LanguageModel
+
+    how = "needs the extra `lm`: run pip install '.[lm]', then the command below"
+    pytest.importorskip("transformers", reason=how)
+    device = pytestconfig.getoption("device")
+    try:
+        model = LanguageModel.load("openai-community/gpt2", device, to_answer=True)
+    except ValueError as error:
+        pytest.skip(f"{error}. Connect to huggingface.co once, then run the command below")
+    announce("Measuring GPT-2: about two minutes a seed on two cores, unless it is in the cache.")
+    return model
 
 
 def described(spec):

@@ -13,6 +13,7 @@ import pytest
 from discover import Evidence
 from discover.execution.devices import one_thread
 from discover.execution.gathering import gathered
+from discover.experiments import full_stop
 from discover.experiments import planted_models as models
 from discover.experiments.argmax import ANSWER
 from discover.experiments.language_cases import CASES
@@ -54,6 +55,11 @@ def measured_model(function, model, name):
         return gathered([function(model, seed, case) for seed in SEEDS])
 
 
+@cache
+def measured_states(function, subject, **options):
+    return gathered([function(subject, seed, **options) for seed in SEEDS])
+
+
 class PlantedLab:
     """In place of a trained network it has a planted one: a kind, or one by the network's spec."""
 
@@ -72,7 +78,9 @@ class PlantedLab:
             spec = replace(spec, data=VariedData(rows=4000))
         return measured(function, spec)
 
-    def measure_model(self, function, model, case):
+    def measure_model(self, function, model, case=None, **options):
+        if case is None:
+            return measured_states(function, model, **options)
         return measured_model(function, model, next(n for n in CASES if CASES[n] is case))
 
 
@@ -129,6 +137,7 @@ PAIRS = [
     ),
     Pair("order-matters", TPR_AND_CONTROLS, with_controls(Decoy)),
     Pair("binding-share", more.SharedFillers, FadingBag),
+    Pair("full-stop", full_stop.EXACT_TPR, full_stop.WEIGHTED_BAG),
     Pair("withheld-pairs", TPR, more.TableFromTheEnd),
     Pair("white-box", TPR, PairTable, {"encoder": "tpr"}),
     Pair("white-box", PairTable, TPR, {"encoder": "pair-table"}),
@@ -195,6 +204,8 @@ def run(claim_tests):
         given = CELL | params | {"lab": PlantedLab(subject), "evidence": Evidence(SEEDS)}
         if claim == "not-shown-3":
             given["gpt2"] = models.as_a_subject(subject)
+        elif claim == "full-stop":
+            given["stop"] = subject
         elif "network" in marks:
             given["network"] = call(marks["network"].kwargs["spec"], given)
         else:

@@ -8,9 +8,7 @@ from discover.experiments.planted_models import OwnWordReader, PairTable, RoleTa
 from discover.language.trial import BAG, OWN_WORD, TABLE
 from discover.language.weighing import RIVALS, weigh
 from discover.subjects.every_site import RIGHT
-from discover.subjects.language_model import LanguageModel
 
-MODEL = "openai-community/gpt2"
 CELLS = [
     (name, test, against)
     for name, case in CASES.items()
@@ -28,18 +26,6 @@ IMPOSTORS = (
     BY_ROLE.where(case=NEW_WORDS),
     BY_ROLE.where(case=KNOWN_WORDS).admitted(),
 )
-
-
-@pytest.fixture(scope="module")
-def gpt2(pytestconfig, announce):
-    how = "needs the extra `lm`: run pip install '.[lm]', then the command below"
-    pytest.importorskip("transformers", reason=how)
-    try:
-        model = LanguageModel.load(MODEL, pytestconfig.getoption("device"), to_answer=True)
-    except ValueError as error:
-        pytest.skip(f"{error}. Connect to huggingface.co once, then run the command below")
-    announce("Measuring GPT-2: under two minutes a seed on two cores, unless it is in the cache.")
-    return model
 
 
 @pytest.mark.claim(
