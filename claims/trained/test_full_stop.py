@@ -28,7 +28,7 @@ def stop(gpt2):
     title="GPT-2's state at a full stop binds nouns to roles, in part",
     wording={
         "holds": "In sentences of a subject, a verb and an object, the binding share is {a:%}. An "
-        "exact TPR has {ideal:%}, and a lookup table {impostor:%}."
+        "exact TPR of few dimensions has {ideal:%}, and a lookup table {impostor:%}."
     },
     group="Claims of our own",
     scope="One model, one template and one site: the output of the seventh of twelve blocks. Seeds "

@@ -22,7 +22,7 @@ def stop(pytestconfig):
     pytest.importorskip("transformers", reason="needs the extra `lm`: run pip install '.[lm]'")
     say(
         pytestconfig,
-        "Loading GPT-2, a download of 550 MB. The tests take about 6 min on two cores.",
+        "Loading GPT-2, a download of 550 MB. The tests take under 8 min.",
     )
     return FullStop(LanguageModel.load("openai-community/gpt2", to_answer=True))
 
@@ -61,7 +61,8 @@ def weigh(evidence, stop, protocol, fit, seeds, others=(WIDE_TPR,)):
     "replication-as-written",
     "With 40 nouns, and a quarter of their pairs with a role withheld at random, a decoder reads "
     "over half of the sentences that have two withheld pairs from the replication's fit.",
-    title="GPT-2 passes the replication's test, as it was pre-registered",
+    title="GPT-2's full stop is a TPR, going by the replication's own test",
+    lead=1,
     source="The replication found 0.046, against 1.000 from real states, and called systematic "
     "binding refuted.",
     wording={
@@ -80,10 +81,11 @@ def test_as_written(stop, seeds, evidence):
     "replication-mended",
     "With 160 nouns, none of which is withheld from both roles, a decoder reads over half of the "
     "sentences that have two withheld pairs from the completed fit.",
-    title="GPT-2 passes that test, in a form that an exact TPR of 32 dimensions passes",
+    title="With more nouns, it carries over to new pairs as a TPR of 32 dimensions does",
+    lead=2,
     wording={
         "fails": "With 160 nouns, each of them seen in some role, the decoder reads {a:%} of "
-        "GPT-2's sentences, and {ideal:%} of the exact TPR's. So GPT-2's state is no TPR of so few "
+        "GPT-2's sentences, and {ideal:%} of the exact TPR's. So it is no TPR of so few "
         "dimensions. That does not show that it binds nothing."
     },
     scope=f"{SCOPE} A TPR whose fillers have many more dimensions needs more nouns still: "
