@@ -5,6 +5,7 @@ from discover.experiments.full_stop import (
     EXACT_TPR,
     IMPOSTORS,
     PAIR_TABLE,
+    RELATED_WORDS,
     FullStop,
     binding_at_the_stop,
 )
@@ -23,13 +24,16 @@ def stop(gpt2):
 @pytest.mark.claim(
     "full-stop",
     "In GPT-2's state at the full stop of “The doctor helped the lawyer.”, with 160 nouns, a TPR "
-    "predicts over a tenth of what a pair table or a weighted bag of words cannot know about a "
-    "noun in a role that the fit never saw it in.",
-    title="GPT-2's state at a full stop binds nouns to roles, in part",
+    "predicts over a tenth of what a pair table or a weighted bag of unrelated words cannot "
+    "know about a noun in a role that the fit never saw it in.",
+    title="GPT-2's full stop is no mere lookup table, though it may be a bag of related words",
     wording={
-        "holds": "In sentences of a subject, a verb and an object, the binding share is {a:%}. An "
-        "exact TPR of few dimensions has {ideal:%}, and a lookup table {impostor:%}."
+        "holds": "In sentences of a subject, a verb and an object, the binding share is {a:%}, "
+        "where a lookup table has {impostor:%}. That is not yet binding: a bag of words that "
+        "resemble each other, with a weight for each role and a table on top, has {admitted:%}."
     },
+    revised="It said that the state binds nouns to roles. Then a weighted bag of related words was "
+    "found to pass too, so it says less. The test is as it was.",
     group="Claims of our own",
     scope="One model, one template and one site: the output of the seventh of twelve blocks. Seeds "
     "redraw the nouns and the sentences, not the weights. Subject and object are also first and "
@@ -59,12 +63,13 @@ def test_full_stop(stop, lab, evidence):
     subjects = {
         "GPT-2": found,
         "an exact TPR, with fillers of 32 dimensions": by_nouns(EXACT_TPR),
+        "a weighted bag of related words, with a table": by_nouns(RELATED_WORDS),
         "a lookup table of pairs": by_nouns(PAIR_TABLE),
     }
     curves = {
         name: as_lines({nouns: its.share for nouns, its in results.items()})
         for name, results in subjects.items()
     }
-    title = "More nouns show more of the binding"
+    title = "The binding share, by the number of nouns"
     evidence.curve(title, NOUNS, curves, x_label="nouns", y_label="the binding share")
     evidence.values("Held-out R², on pairs that the fit saw", {"GPT-2": judged.r2})

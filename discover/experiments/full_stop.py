@@ -4,7 +4,7 @@ The sentences and the site are those of a public replication: see docs/dispute.m
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -53,6 +53,7 @@ class Planted:
 
     filler_dim: int | None = None  # Of an exact TPR. With None, the pairs are unrelated.
     bag: tuple[float, float, float] = (0, 0, 0)  # By role, the weight of a word's own vector
+    bag_dim: int | None = None  # With few, those vectors resemble each other, as real words' do.
     model = None
 
     @property
@@ -64,7 +65,10 @@ class Planted:
         if dim := self.filler_dim:
             fillers = rng.normal(size=(len(WORDS), dim)) / dim**0.5
             table = fillers @ rng.normal(size=(3, dim, PLANTED_WIDTH))
-        table += np.multiply.outer(self.bag, rng.normal(size=table.shape[1:]))
+        own = rng.normal(size=table.shape[1:])
+        if dim := self.bag_dim:
+            own = own[:, :dim] @ rng.normal(size=(dim, PLANTED_WIDTH)) / dim**0.5
+        table += np.multiply.outer(self.bag, own)
         words = np.array([[WORDS[word] for word in sentence] for sentence in sentences])
         signal = table[np.arange(3), words].sum(1)
         noise = rng.normal(size=signal.shape) * (signal.var(0).mean() * NOISE / (1 - NOISE)) ** 0.5
@@ -74,9 +78,11 @@ class Planted:
 EXACT_TPR = Planted(filler_dim=32)  # The replication fits as many dimensions.
 PAIR_TABLE = Planted()
 WEIGHTED_BAG = Planted(bag=(1.0, 1.5, 2.0))  # On top of a table
+RELATED_WORDS = replace(WEIGHTED_BAG, bag_dim=8)
 IMPOSTORS = (
     Impostor("a lookup table of pairs", lambda _: PAIR_TABLE),
-    Impostor("a weighted bag of words, with such a table", lambda _: WEIGHTED_BAG),
+    Impostor("a weighted bag of unrelated words, with a table", lambda _: WEIGHTED_BAG),
+    Impostor("a weighted bag of related words, with a table", lambda _: RELATED_WORDS).admitted(),
 )
 
 

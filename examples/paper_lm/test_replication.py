@@ -13,6 +13,7 @@ WIDE_TPR = Planted(filler_dim=128)
 SCOPE = (
     "One site of GPT-2: the full stop, after the seventh of twelve blocks. Seeds redraw the "
     "withheld pairs and the fit. The nouns, the sentences and the decoder are the same for all. "
+    "Its bar is a half, where the replication asks for significantly more than that. "
     "The decoder has 2 layers of width 128, where the replication's has 6 of width 1,024."
 )
 
@@ -61,10 +62,10 @@ def weigh(evidence, stop, protocol, fit, seeds, others=(WIDE_TPR,)):
     "replication-as-written",
     "With 40 nouns, and a quarter of their pairs with a role withheld at random, a decoder reads "
     "over half of the sentences that have two withheld pairs from the replication's fit.",
-    title="GPT-2's full stop is a TPR, going by the replication's own test",
+    title="GPT-2's full stop is a TPR, going by the replication's test on sentences",
     lead=1,
-    source="The replication found 0.046, against 1.000 from real states, and called systematic "
-    "binding refuted.",
+    source="The replication found 0.046, against 1.000 from real states. With a like result on "
+    "lists, it called systematic binding refuted.",
     wording={
         "untestable": "With two withheld pairs, a decoder reads {a:%} of GPT-2's sentences from a "
         "TPR, where half is needed. But for states that are an exact TPR it reads {ideal:%}. So "
@@ -85,8 +86,8 @@ def test_as_written(stop, seeds, evidence):
     lead=2,
     wording={
         "fails": "With 160 nouns, each of them seen in some role, the decoder reads {a:%} of "
-        "GPT-2's sentences, and {ideal:%} of the exact TPR's. So it is no TPR of so few "
-        "dimensions. That does not show that it binds nothing."
+        "GPT-2's sentences, and {ideal:%} of the exact TPR's. That does not show that "
+        "GPT-2 binds nothing: its fillers may have more dimensions."
     },
     scope=f"{SCOPE} A TPR whose fillers have many more dimensions needs more nouns still: "
     "see the one of 128 in the table.",

@@ -50,7 +50,8 @@ SAYS = Proposition(
     "replicate withholds other pairs.",
     wording=once_weighed(SCALE)
     | {
-        "holds": f"{SCALE} So it is binding, at least in part.",
+        "holds": f"{SCALE} That points to binding. But with few roles and many words, a weighted "
+        "bag of related words can reach about a third.",
         "fails": f"{SCALE} So binding is not shown. A TPR of full rank would look the same on this "
         "test.",
     },
