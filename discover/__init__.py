@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from discover.auditing.audit import audit
     from discover.language.audit import audit_lm
+    from discover.language.interventions import Interventions
     from discover.language.saved import load
     from discover.subjects.hooks import patch, record
     from discover.tpr.fitter import ConvergenceWarning, Fitter
@@ -20,6 +21,7 @@ __all__ = [
     "ConvergenceWarning",
     "Evidence",
     "Fitter",
+    "Interventions",
     "audit",
     "audit_lm",
     "fit",
@@ -36,6 +38,7 @@ _HOMES = {
     "ConvergenceWarning": "tpr.fitter",
     "Evidence": "verdicts.evidence",
     "Fitter": "tpr.fitter",
+    "Interventions": "language.interventions",
     "audit": "auditing.audit",
     "audit_lm": "language.audit",
     "fit": "tpr.fitting",

@@ -123,7 +123,8 @@ def _parser() -> argparse.ArgumentParser:
         action="append",
         default=[],
         dest="edits",
-        help='"swap A and B", "replace A" or "replace A with WORD", of roles. Up to three times',
+        help='"swap A and B", "replace A", "replace A with WORD" or "move A to B", of roles. '
+        "Up to three times",
     )
     lm.add_argument(
         "--role-columns", metavar="A,B", help="default: those whose words are in the sentences"

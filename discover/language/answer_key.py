@@ -8,17 +8,21 @@ from difflib import get_close_matches
 import numpy as np
 
 from discover.language.edits import NamedEdit, edited
+from discover.language.moves import Wordings
 from discover.probes.edits import Edit
 from discover.subjects.prompts import Label, Pattern, Prompt, Question, filled
 from discover.subjects.subject import Row
 
 Cause = Callable[[Prompt], Hashable]
+Ask = Callable[[dict[str, str]], Sequence[Question]]  # From a context's fillers, by role
 
 
 class AnswerKey:
     """An answer may follow from its question's form, from one role's filler too, or from all."""
 
-    def __init__(self, prompts: Sequence[Prompt]) -> None:
+    def __init__(self, prompts: Sequence[Prompt], ask: Ask | None = None) -> None:
+        """`ask` gives the answers, so that the rows need not show them."""
+        self._ask, self._wordings = ask, Wordings(prompts)
         by_form = defaultdict(list)
         self._features: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)  # By role, word
         self._words: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)  # By role, filler
@@ -42,10 +46,15 @@ class AnswerKey:
             named = edit
             if len(edit.roles) == 1 and not edit.filler and others:
                 named = replace(edit, filler=others[rng.integers(len(others))])
-            after = edited(row, named.fillers(row), self._rewording)
-            if questions := self._questions(row, after):
+            after = self._after(row, named)
+            if after and (questions := self._questions(row, after)):
                 found.append(Edit(number, replace(after, questions=questions)))
         return found
+
+    def _after(self, row: Prompt, edit: NamedEdit) -> Prompt | None:
+        if edit.is_a_move:
+            return self._wordings.moved(row, *edit.roles)
+        return edited(row, edit.fillers(row), self._rewording)
 
     def _rewording(self, prompt: Prompt, label: Label, filler: str) -> tuple[str, dict[str, str]]:
         """A new feature takes the word that has it and is spelt most like the old one."""
@@ -58,11 +67,11 @@ class AnswerKey:
 
     def _questions(self, before: Prompt, after: Prompt) -> tuple[Question, ...]:
         """Those whose answers change weigh half, and those that must stay the other half."""
-        questions = []
-        for old in before.questions:
-            if (new := self._question(before, after, old)) is None:
-                return ()
-            questions.append(new)
+        if self._ask:
+            questions = list(self._ask({label.role: label.filler for label in after.labels_of()}))
+        else:
+            found = [self._question(before, after, old) for old in before.questions]
+            questions = [] if None in found else list(filter(None, found))
         earlier = {question[:2] for question in before.questions}
         stays = [question[:2] in earlier for question in questions]
         weighed = (

@@ -9,7 +9,7 @@ from discover.language import site_map
 from discover.language.contexts import prompts_of
 from discover.language.descriptions import Reach
 from discover.language.edits import NamedEdit, usual_edits
-from discover.language.experiment import Experiment
+from discover.language.experiment import FEWEST, Experiment
 from discover.language.rows import WORD_ORDER, Rows
 from discover.language.task import Task
 from discover.language.token_fits import EveryToken
@@ -43,7 +43,7 @@ class Causal:
             count = len(distinct(prompts))
             scored = max(min(count // 4, ENOUGH_SCORED), count // 8)
             test, fit = split(prompts, [scored], generator((self.seed,), "contexts"))
-            if scored < 10:
+            if scored < FEWEST:
                 raise CannotTest(f"only {count} distinct contexts have answers")
             return Experiment(self.model, fit, test, (self.seed,), self.progress, is_mapped=True)
         except CannotTest as reason:

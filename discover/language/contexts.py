@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import combinations, pairwise
 from statistics import fmean
 
 from discover.language.places import Locator
@@ -83,6 +83,22 @@ def classes_of(prompts: Sequence[Prompt]) -> dict[str, str]:
         role: next(other for other in fillers if are_alike(fillers[other], fillers[role]))
         for role in fillers
     }
+
+
+def with_optional_roles(prompts: Sequence[Prompt]) -> tuple[int, ...]:
+    """Give the hypotheses whose roles keep one order, but shift as others come and go."""
+
+    def has_them(hypothesis: int) -> bool:
+        forms = {
+            tuple((label.role, label.word) for label in row.labels_of(hypothesis))
+            for row in prompts
+        }
+        placed = {one for form in forms for one in form if one[1] is not None}
+        orders = {(a[0], b[0]) for form in forms for a, b in combinations(form, 2)}
+        return len(dict(placed)) < len(placed) and not any((b, a) in orders for a, b in orders)
+
+    hypotheses = {label.hypothesis for prompt in prompts for label in prompt.labels}
+    return tuple(filter(has_them, sorted(hypotheses)))
 
 
 def share_words(classes: dict[str, str]) -> bool:

@@ -1,9 +1,11 @@
 """What a token's state may depend on: a ladder of TPRs, and the rivals that know less.
 
 A token's state sums one binding for each word that it may know. By place, the tokens at each
-place have a fit of their own. With shared roles, places of one kind have one fit between them.
+place have a fit of their own. Where roles are optional, as in a parse, those of each role have.
+With shared roles, places of one kind have one fit between them.
 """
 
+import os
 import re
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
@@ -31,6 +33,8 @@ LADDER = (Reach.OWN_WORD, Reach.NEIGHBOUR, Reach.CLAUSE, Reach.EARLIER)
 @dataclass(frozen=True)
 class Token:
     place: Place
+    home: Place  # Where its state is kept
+    stand: Hashable  # Its place, or its word's role. Tokens of one stand share a mean.
     kind: Hashable  # Tokens of one kind share a fit.
     fillers: tuple[Binding, ...]
     # Its position and, outside the labelled words, the token itself. Every description knows them.
@@ -43,10 +47,11 @@ class Account:
 
     reach: Reach = Reach.EARLIER
     # Each role's class, in the roles' usual order, where they are shared. A word's role is then its
-    # class, and how many roles it stands before the token's own.
+    # class, and the way to it from the token's own: a path in the parse, or so many roles back.
     classes: tuple[tuple[str, str], ...] = ()
     hypothesis: int | None = 0  # None takes each word's number for its role.
     by_question: bool = False  # At a question's tokens, each form of question has its own roles.
+    by_role: tuple[int, ...] = ()  # The hypotheses under which a token stands by its word's role
 
     def __str__(self) -> str:
         return self.reach.value + ", with shared roles" * bool(self.classes)
@@ -71,20 +76,34 @@ class Account:
             if self.reach is Reach.ANSWERS:
                 fillers = [("answer", a) for a in sorted({q.answer for q in prompt.questions})]
             own = [] if place.part == "word" else [("token", str(token))]
+            stand: Hashable = place
             kind: Hashable = place
             # A text's first token draws all spare attention, and its state is like no other.
-            if self.classes and start + i:
-                kind = (place.part, dict(self.classes).get(seen_from), place.step, *own)
-            yield Token(place, kind, tuple(fillers), (("position", str(start + i)), *own))
+            if start + i:
+                if self.hypothesis in self.by_role and place.part != "question" and seen_from:
+                    stand = kind = (place.part, seen_from, place.step)
+                if self.classes:
+                    kind = (place.part, dict(self.classes).get(seen_from), place.step, *own)
+            # A stand's mean is off by the words that it lacks, so a shared fit must correct it.
+            offset = [("stand", seen_from)] * (stand != place and stand != kind)
+            frame = (("position", str(start + i)), *own, *offset)
+            yield Token(place, layout.homes[i], stand, kind, tuple(fillers), frame)
 
     def _role(self, label: Label, seen_from: str) -> str:
         if self.classes and label.word is not None:
-            order = [role for role, _ in self.classes]
-            back = order.index(seen_from) - order.index(label.role) if seen_from else None
-            return f"{dict(self.classes)[label.role]}, {back} back"
+            return f"{dict(self.classes)[label.role]}, {self._way(seen_from, label.role)}"
         if self.hypothesis is None:
             return f"word {label.word}"
         return f"role {label.role}" + f", seen from {seen_from}" * bool(seen_from)
+
+    def _way(self, start: str, end: str) -> str:
+        """Say how one role is reached from another, in terms that other pairs of roles share."""
+        if start != end and "." in start + end:
+            paths = [role.split(".") for role in (start, end)]
+            shared = len(os.path.commonprefix(paths))  # noqa: RUF071
+            return " to ".join(".".join(path[shared:]) for path in paths)
+        order = [role for role, _ in self.classes]
+        return f"{order.index(start) - order.index(end) if start else None} back"
 
     def _words_known(self, prompt: Prompt, layout: Layout, i: int, begun: int) -> set[int | None]:
         place = layout.places[i]

@@ -7,7 +7,7 @@ from itertools import combinations, permutations
 from discover.subjects.prompts import Label, Mention, Prompt
 
 MOST_UNNAMED = 2
-FORMS = '"swap A and B", "replace A" or "replace A with WORD"'
+FORMS = '"swap A and B", "replace A", "replace A with WORD" or "move A to B"'
 # For a label and its new filler: the word that then stands there, and its features by role
 Rewording = Callable[[Prompt, Label, str], tuple[str, Mapping[str, str]]]
 
@@ -16,6 +16,7 @@ Rewording = Callable[[Prompt, Label, str], tuple[str, Mapping[str, str]]]
 class NamedEdit:
     roles: tuple[str, ...]  # Two are swapped, and one is replaced.
     filler: str | None = None  # The replacement, if not one drawn for each context
+    is_a_move: bool = False  # From the first role, or all the roles under it, to the second
 
     @classmethod
     def parse(cls, text: object, roles: Iterable[str]) -> "NamedEdit":
@@ -25,6 +26,9 @@ class NamedEdit:
         said = f"{verb.lower()} {rest.strip()}"
         edits = [*map(cls, permutations(roles, 2)), *(cls((role,)) for role in roles)]
         edits += [cls((role,), said.partition(f"{role} with ")[2].strip()) for role in roles]
+        paths = [role.split(".") for role in roles]
+        parts = dict.fromkeys(".".join(path[: n + 1]) for path in paths for n in range(len(path)))
+        edits += [cls(pair, is_a_move=True) for pair in permutations(parts, 2)]
         for edit in edits:
             if str(edit) == said:
                 return edit
@@ -33,6 +37,8 @@ class NamedEdit:
         )
 
     def __str__(self) -> str:
+        if self.is_a_move:
+            return f"move {' to '.join(self.roles)}"
         if len(self.roles) == 2:
             return f"swap {' and '.join(self.roles)}"
         return f"replace {self.roles[0]}" + (f" with {self.filler}" if self.filler else "")

@@ -1,18 +1,22 @@
 """One model on one set of contexts: its trials on seen pairs, on new pairs and on new words."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import cast
 
 import numpy as np
 import torch
 
-from discover.language.answer_key import AnswerKey
-from discover.language.contexts import classes_of
+from discover.language.answer_key import AnswerKey, Ask
+from discover.language.contexts import classes_of, with_optional_roles
 from discover.language.edits import NamedEdit
 from discover.language.token_fits import EveryToken
 from discover.language.trial import TABLE, Trial
+from discover.plumbing.spill import Deferred
 from discover.probes.edits import Edit
-from discover.probes.study import EACH_SEQUENCE, Sample, Study, generator, sample_of
+from discover.probes.study import EACH_SEQUENCE, Sample, Study, generator
 from discover.subjects.continuation import Continuation
 from discover.subjects.every_site import EverySite
 from discover.subjects.language_model import LanguageModel
@@ -21,11 +25,13 @@ from discover.subjects.splitting import distinct, shuffled
 from discover.subjects.subject import CannotTest
 from discover.subjects.token_sites import layout_of
 from discover.tpr.fixed_fillers import FillerTable
+from discover.tpr.inputs import Array
 
 # On pilot seed 1000, GPT-2 repeated new words 0.57 of the time from its input embeddings, 0.87 from
 # layer 2, and 0.89 from layers 4 and 6. Fewer dimensions did worse.
 TABLE_DEPTH = 1 / 3
 TABLE_DIM = 256
+FEWEST = 10  # Contexts to score
 Key = Callable[[Label], Hashable]
 
 
@@ -38,31 +44,36 @@ class Experiment:
         seed: tuple[int, ...],
         progress: Callable[[int], object] = lambda rows: None,
         is_mapped: bool = False,
+        ask: Ask | None = None,
     ) -> None:
         self.prompts, self.seed = [*fit, *test], seed
         self.subject = EverySite(model, self.prompts, progress, reads_a_question=is_mapped)
         self.classes = classes_of(self.prompts)
-        self.tpr = EveryToken(self.subject.sites)
+        self.tpr = EveryToken(self.subject.sites).but(by_role=with_optional_roles(self.prompts))
         self.fit_rows, self.test_rows = len(fit), len(test)
-        self._model = model
+        self._model, self._ask = model, ask
 
     @cached_property
     def _all(self) -> Sample:
-        return sample_of(self.subject, self.prompts)
+        subject, prompts = self.subject, self.prompts
+        shape = (len(prompts), len(subject.sites.numbers), subject.layers, subject.width)
+        return Sample(prompts, cast(Array, Deferred(partial(subject.states, prompts), shape)))
 
     @cached_property
     def seen(self) -> Trial:
         """Score the held-out contexts whose words the fit saw in their roles."""
         fit, test = self.prompts[: self.fit_rows], self.prompts[self.fit_rows :]
         known = self.fit_rows + np.flatnonzero(self.tpr.knows(fit, test))
-        if len(distinct([self.prompts[number] for number in known])) < 10:
+        if len(distinct([self.prompts[number] for number in known])) < FEWEST:
             raise CannotTest(
                 f"only {len(known)} of {len(test)} held-out contexts have no word or wording that "
                 "is new at its place: use a few templates and a few dozen words"
             )
-        first = Sample(fit, self._all.states[: self.fit_rows])
-        study = Study(self.subject, first, self._all.take(known), self.seed, EACH_SEQUENCE)
-        return Trial(study, self.tpr)
+        return Trial(self._study(range(self.fit_rows), known), self.tpr)
+
+    def _study(self, fit: Sequence[int], test: Array | Sequence[int]) -> Study[EverySite]:
+        both = self._all.view(fit), self._all.view(test)
+        return Study(self.subject, *both, self.seed, EACH_SEQUENCE)
 
     def edits(self, trial: Trial, edit: NamedEdit) -> list[Edit]:
         rng = generator(self.seed, str(edit))
@@ -70,19 +81,20 @@ class Experiment:
 
     @cached_property
     def _answer_key(self) -> AnswerKey:
-        return AnswerKey(self.prompts)
+        return AnswerKey(self.prompts, self._ask)
 
-    def new_pairs(self) -> Trial:
+    def new_pairs(self, most: int | None = None) -> Trial:
         """Withhold words from some roles, and predict their vectors from other places."""
         classes = self.classes
         kin = {role: [r for r in classes if classes[r] == classes[role]] for role in classes}
         rng = generator(self.seed, "roles to withhold from")
         # Each word may be withheld from one role of its class, so that another can teach it.
+        labels = [label for prompt in self.prompts for label in prompt.labels_of()]
+        words_in = Counter(role for role, _ in {label[:2] for label in labels})
         barred = {
             (classes[label.role], label.filler): rng.choice(kin[label.role])
-            for prompt in self.prompts
-            for label in prompt.labels_of()
-            if len(kin[label.role]) > 1
+            for label in labels
+            if len(kin[label.role]) > 1 and words_in[label.role] > 1
         }
         if not barred:
             raise CannotTest("no two roles draw on the same words, so none can teach another")
@@ -91,11 +103,14 @@ class Experiment:
             is_barred = barred.get((classes[label.role], label.filler)) == label.role
             return label[:2] if is_barred else None
 
-        study = self._withholding(pair)
+        study = self._withholding(pair, most)
         shared = self.tpr.but(classes=tuple(classes.items()))
-        whole = shared.fit(self._all, rng)
-        taught = whole.only(shared.seen(study.fit.rows))
-        unteachable = whole.encode(study.test.rows) - taught.encode(study.test.rows)
+
+        def unteachable() -> Array:
+            whole = shared.fit(self._all, rng)
+            taught = whole.only(shared.seen(study.fit.rows))
+            return np.asarray(whole.encode(study.test.rows) - taught.encode(study.test.rows))
+
         return Trial(study, shared, {TABLE: self.tpr}, unteachable)
 
     def new_words(self) -> Trial:
@@ -103,14 +118,14 @@ class Experiment:
         if any(label.is_a_feature for prompt in self.prompts for label in prompt.labels_of()):
             raise CannotTest("a feature has no vector of the model's own")
         study = self._withholding(lambda label: label.filler)
-        return Trial(study, EveryToken(self.subject.sites, fillers=self._table(study.fit)))
+        return Trial(study, replace(self.tpr, fillers=self._table(study.fit)))
 
     @property
     def has_words_to_learn_from(self) -> bool:
         """With fewer words than their vectors have dimensions, an exact TPR fails on new ones."""
         return len(_words(self.prompts)) >= 2 * min(TABLE_DIM, self.subject.width)
 
-    def _withholding(self, key: Key) -> Study[EverySite]:
+    def _withholding(self, key: Key, most: int | None = None) -> Study[EverySite]:
         """Withhold the held-out contexts' keys in turn, while half of the fit's rows are left."""
         keys = [{key(label) for label in row.labels_of()} - {None} for row in self.prompts]
         having: dict[Hashable, set[int]] = {}
@@ -127,14 +142,17 @@ class Experiment:
                     withheld.add(one)
         # Contexts that have the most of them are the hardest.
         fitted = {self.prompts[number].text for number in left}
+        roles = [{label.role for label in row.labels_of()} for row in self.prompts]
+        fitted_roles = set().union(*(roles[number] for number in left))
         scored = [
-            n for n, row in enumerate(self.prompts) if keys[n] & withheld and row.text not in fitted
+            n
+            for n, row in enumerate(self.prompts)
+            if keys[n] & withheld and row.text not in fitted and roles[n] <= fitted_roles
         ]
         scored.sort(key=lambda number: -len(keys[number] & withheld))
-        if len(scored) < 10:
+        if len(scored) < FEWEST:
             raise CannotTest("too few words recur for some to be withheld")
-        fit, test = self._all.take(sorted(left)), self._all.take(scored[: self.test_rows])
-        return Study(self.subject, fit, test, self.seed, EACH_SEQUENCE)
+        return self._study(sorted(left), scored[: most or self.test_rows])
 
     def _table(self, fit: Sample) -> FillerTable:
         """Take each word's own state, alone behind the prefix, on the fit's principal axes."""

@@ -14,7 +14,7 @@ from discover.probes.edits import Edit
 from discover.probes.study import Study
 from discover.subjects.answers import fed, said
 from discover.subjects.every_site import EverySite, grouped
-from discover.subjects.prompts import Prompt
+from discover.subjects.prompts import Moved, Prompt
 from discover.subjects.token_sites import Asked, Place
 from discover.subjects.words import occurrences
 from discover.tpr.inputs import Array
@@ -124,7 +124,7 @@ def _side_by_side(study: Study[EverySite], edit: Edit) -> tuple[Prompt, Prompt] 
     if any(occurrences(word, new.questions[0].text) for word in {*new.words} - {*old.words}):
         return None
     is_alike = sites.covers(old) and sites.read(old).places == sites.read(new).places
-    return (old, new) if is_alike else None
+    return (old, new) if is_alike and not isinstance(new, Moved) else None
 
 
 def patched(

@@ -34,6 +34,8 @@ def change_of(
 ) -> tuple[Ids, dict[int, Array]]:
     """Give the sentence's ids, and by position what the edit adds there: (layers, width)."""
     (row,) = sentences_of({1: {"sentence": sentence, "roles": dict(roles)}}, "steer", Reading())
+    if edit.lower().split()[:1] == ["move"]:
+        raise ValueError("a move needs the audit's rows for its wording, so it cannot steer")
     named = NamedEdit.parse(edit, row.fillers)
     if len(named.roles) == 1 and not named.filler:
         raise ValueError(f'say what replaces {named.roles[0]}: "{named} with WORD"')

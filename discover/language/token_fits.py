@@ -1,6 +1,7 @@
 """Fit an account to every token's states. All layers have one set of counts, and are one fit."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
@@ -59,7 +60,7 @@ class EveryToken:
         for number, row in enumerate(rows):
             for token in self.tokens(row):
                 found[token.kind].rows.append(number)
-                found[token.kind].sites.append(self.sites.numbers[token.place])
+                found[token.kind].sites.append(self.sites.numbers[token.home])
                 found[token.kind].tokens.append(token)
         return found
 
@@ -69,26 +70,24 @@ class EveryToken:
             return self._fit(sample)
 
     def _fit(self, sample: Sample) -> "FittedTokens":
-        flat = sample.states.reshape(*sample.states.shape[:2], -1)
-        means = np.zeros(flat.shape[1:], "f")
+        shape, kinds = sample.states.shape, self.by_kind(sample.rows)
+        sums: dict[Hashable, Array] = defaultdict(lambda: np.zeros(shape[2:]))
+        counts: Counter[Hashable] = Counter()
+        for found in kinds.values():
+            for row, site, token in zip(found.rows, found.sites, found.tokens, strict=True):
+                sums[token.stand] += sample.states[row, site]
+                counts[token.stand] += 1
+        means = {stand: (sums[stand] / counts[stand]).astype("f") for stand in sums}
         fits: dict[Hashable, Vectors | FromATable] = {}
-        for kind, found in self.by_kind(sample.rows).items():
-            states, sites = (
-                spill.zeros((len(found.rows), flat.shape[2]), "f"),
-                np.array(found.sites),
-            )
-            for token, (row, site) in enumerate(zip(found.rows, sites, strict=True)):
-                states[token] = flat[row, site]
-            for site in np.unique(sites):
-                is_there = (sites == site).astype("f")
-                means[site] = is_there @ states / is_there.sum()
-            for token, site in enumerate(sites):
-                states[token] -= means[site]
+        for kind, found in kinds.items():
+            states = spill.zeros((len(found.rows), math.prod(shape[2:])), "f")
+            for n, (row, site) in enumerate(zip(found.rows, found.sites, strict=True)):
+                states[n] = (sample.states[row, site] - means[found.tokens[n].stand]).ravel()
             if self.fillers:
                 fits[kind] = FromATable.fit(found.tokens, states, self.fillers)
             else:
                 fits[kind] = Vectors.fit(found.tokens, states)
-        return FittedTokens(self, means.reshape(sample.states.shape[1:]), fits)
+        return FittedTokens(self, shape[1:], means, fits)
 
 
 @dataclass(frozen=True)
@@ -103,15 +102,18 @@ class Gathered:
 @dataclass(frozen=True)
 class FittedTokens:
     description: EveryToken
-    means: Array  # (places, layers, width)
+    shape: tuple[int, ...]  # Places, layers and width
+    means: dict[Hashable, Array]  # By stand
     fits: dict[Hashable, Vectors | FromATable]
 
     def encode(self, rows: Sequence[Row]) -> Array:
-        states = np.zeros((len(rows), *self.means.shape), "f")
+        states = np.zeros((len(rows), *self.shape), "f")
         for kind, found in self.description.by_kind(rows).items():
-            flat = self.means[found.sites].reshape(len(found.rows), -1)
-            flat += self.fits[kind].encode(found.tokens) if kind in self.fits else 0
-            states[found.rows, found.sites] = flat.reshape(-1, *self.means.shape[1:])
+            if kind in self.fits:
+                flat = self.fits[kind].encode(found.tokens)
+                states[found.rows, found.sites] = flat.reshape(-1, *self.shape[1:])
+            for row, site, token in zip(found.rows, found.sites, found.tokens, strict=True):
+                states[row, site] += self.means.get(token.stand, 0)
         return states
 
     def only(self, seen: Seen) -> "FittedTokens":
@@ -133,7 +135,7 @@ class FitError:
     def fit(self, sample: Sample, rng: np.random.Generator) -> "FittedError":
         is_first = deal(sample.rows, 2, rng) == 0
         return FittedError(
-            *(self.description.fit(sample.take(h), rng) for h in (is_first, ~is_first))
+            *(self.description.fit(sample.view(h), rng) for h in (is_first, ~is_first))
         )
 
 

@@ -1,7 +1,7 @@
 """The causal tests of one TPR on some contexts, each beside its rivals and its ideal."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
 
@@ -41,7 +41,8 @@ class Trial:
     study: Study[EverySite]
     tpr: EveryToken
     more_rivals: dict[str, EveryToken] = field(default_factory=dict)
-    unteachable: Array | float = 0.0  # The part of each test state that no fit could learn
+    # The part of each test state that no fit could learn
+    unteachable: Callable[[], Array | float] = float
 
     @property
     def rivals(self) -> dict[str, EveryToken]:
@@ -62,16 +63,20 @@ class Trial:
     @cached_property
     def substitution(self) -> Arms:
         """Replace the context's states by each description's."""
-        study, own = self.study, self.own
-        error, rows = study.fitted(FitError(self.tpr)), study.test.rows
-        lost = np.broadcast_to(np.float32(self.unteachable), study.test.states.shape)
+        own = self.own
+        rivals = {name: self.accuracy(rival) for name, rival in self.rivals.items()}
+        return Arms(own, self.accuracy(self.tpr), self._ideal(), rivals)
 
-        def ideal(batch: slice) -> Array:
+    def _ideal(self) -> Array:
+        study = self.study
+        error, rows = study.fitted(FitError(self.tpr)), study.test.rows
+        lost = np.broadcast_to(np.float32(self.unteachable()), study.test.states.shape)
+
+        def scores(batch: slice) -> Array:
             states = study.test.states[batch] + error.encode(rows[batch]) - lost[batch]
             return study.subject.run(states, rows[batch], rows[batch])
 
-        rivals = {name: self.accuracy(rival) for name, rival in self.rivals.items()}
-        return Arms(own, self.accuracy(self.tpr), np.asarray(study.average_by_batch(ideal)), rivals)
+        return np.asarray(study.average_by_batch(scores))
 
     def accuracy(self, description: Description[Encoder]) -> Array:
         return np.asarray(accuracy(self.study, description))
@@ -88,9 +93,7 @@ class Trial:
                 rungs.setdefault(tokens, rung)
         scores = {}
         for rung in rungs.values():
-            # With a sample of its own, so that its fit is not kept.
-            study = replace(self.study, fit=self.study.fit.with_states(self.study.fit.states))
-            found: Score = known[rung] if rung in known else accuracy(study, rung)
+            found: Score = known[rung] if rung in known else accuracy(self.study.forgetful(), rung)
             scores[str(rung.account)] = np.asarray(found)
         return scores
 
@@ -99,20 +102,28 @@ class Trial:
         after: list[Row] = [edit.after for edit in edits]
         return list(compress(edits, self.tpr.knows(self.study.fit.rows, after)))
 
+    def own_after(self, edits: Sequence[Edit]) -> Array:
+        """Score the model itself on the edited contexts."""
+        edited = self.study.scoring(self.study.test.view([edit.number for edit in edits]))
+        return np.asarray(edited.average(self.study.subject.own([edit.after for edit in edits])))
+
     def surgery(self, edits: Sequence[Edit], with_no_edit: bool = True) -> Arms:
         """Take each description's old bindings out of the real states, and put its new ones in."""
-        if len(edits) < 2:
-            raise CannotTest(
-                f"this edit changes a known answer in {len(edits)} of the held-out contexts. The "
-                "rows must show what the new answer is, and the new word in its role"
-            )
-        study = self.study
+        check_edits(edits)
+        study, own = self.study, self.own_after(edits)
         found = steering(study, self.tpr, edits, FitError(self.tpr))
         rivals = {name: steered_by(study, rival, edits) for name, rival in self.rivals.items()}
         rivals[NOISE] = found.noise
         if with_no_edit:
             rivals[NO_EDIT] = without_an_edit(study, edits)
-        edited = study.scoring(study.test.take([edit.number for edit in edits]))
-        own = edited.average(study.subject.own([edit.after for edit in edits]))
         arrays = {name: np.asarray(scores) for name, scores in rivals.items()}
-        return Arms(np.asarray(own), np.asarray(found.tpr), np.asarray(found.ideal), arrays)
+        return Arms(own, np.asarray(found.tpr), np.asarray(found.ideal), arrays)
+
+
+def check_edits(edits: Sequence[Edit]) -> None:
+    if len(edits) < 2:
+        raise CannotTest(
+            f"this edit changes a known answer in {len(edits)} of the held-out contexts. The rows "
+            "must show what the new answer is, and the new word in its role. A move needs a free "
+            "role, and a row that has the resulting roles and the same unlabelled words"
+        )

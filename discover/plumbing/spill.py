@@ -2,6 +2,8 @@
 
 import math
 import tempfile
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -27,3 +29,25 @@ def taken(array: NDArray[Any], numbers: NDArray[Any]) -> NDArray[Any]:
     for start in range(0, len(numbers), step):
         copy[start : start + step] = array[numbers[start : start + step]]
     return copy
+
+
+class Deferred:
+    """An array that is made when it is first indexed."""
+
+    def __init__(self, make: Callable[[], NDArray[Any]], shape: tuple[int, ...]) -> None:
+        self._made, self.shape = cache(make), shape
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._made()[index]
+
+
+class Chosen:
+    """Some rows of an array, which are not copied until they are indexed."""
+
+    def __init__(self, array: NDArray[Any], numbers: NDArray[Any]) -> None:
+        self._array, self._numbers = array, numbers
+        self.shape = (len(numbers), *array.shape[1:])
+
+    def __getitem__(self, index: Any) -> Any:
+        rows, *rest = index if isinstance(index, tuple) else (index,)
+        return self._array[(self._numbers[rows], *rest)]

@@ -59,6 +59,12 @@ class Sample:
         numbers = np.arange(len(self.rows))[which]
         return Sample([self.rows[number] for number in numbers], spill.taken(self.states, numbers))
 
+    def view(self, which: Array | Sequence[int]) -> "Sample":
+        """As `take`, for states that are large, and will only be indexed."""
+        numbers = np.arange(len(self.rows))[which]
+        states = cast(Array, spill.Chosen(self.states, numbers))
+        return Sample([self.rows[number] for number in numbers], states)
+
     def batches(self) -> Iterator[slice]:
         """The states of many sites may be on disk, and fit in memory only a few rows at a time."""
         size = max(1, NUMBERS_PER_BATCH // max(1, math.prod(self.states.shape[1:])))
@@ -95,6 +101,10 @@ class Study(Generic[S]):
     def scoring(self, test: Sample) -> "Study[S]":
         """The same fits, with other rows to score them on."""
         return replace(self, test=test)
+
+    def forgetful(self) -> "Study[S]":
+        """The same study, whose fits go when it does."""
+        return replace(self, fit=self.fit.with_states(self.fit.states))
 
     @property
     def rows(self) -> list[Row]:

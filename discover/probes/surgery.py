@@ -64,7 +64,7 @@ def _scores(
     study: Study[Runnable], edits: Sequence[Edit], arms: Callable[[_Batch], list[Array]]
 ) -> list[Score]:
     """The mean over the edits, for each of the arms that a batch gives."""
-    edited = study.scoring(study.test.take([edit.number for edit in edits]))
+    edited = study.scoring(study.test.view([edit.number for edit in edits]))
     edited.check_rows()
     before = edited.test
     after = [edit.after for edit in edits]
@@ -110,14 +110,26 @@ def steering(
 
 
 def steered_by(
-    study: Study[Runnable], description: Description[Encoder], edits: Sequence[Edit]
+    study: Study[Runnable],
+    description: Description[Encoder],
+    edits: Sequence[Edit],
+    mask: Callable[[Row, Row], Array] | None = None,
 ) -> Score:
-    """The first arm of `steering` alone, as for a rival description."""
-    (score,) = _scores(
-        study,
-        changing(study, edits),
-        lambda batch: [batch.edited(batch.change(description), batch.after)],
-    )
+    """The first arm of `steering` alone. `mask` keeps an edit of a row to some of its sites."""
+
+    def arms(batch: _Batch) -> list[Array]:
+        change = batch.change(description)
+        if mask:
+            change *= np.array(list(map(mask, batch.before, batch.after)))
+        return [batch.edited(change, batch.after)]
+
+    (score,) = _scores(study, changing(study, edits), arms)
+    return score
+
+
+def from_real_states(study: Study[Runnable], edits: Sequence[Edit]) -> Score:
+    """The last arm of `steering` alone."""
+    (score,) = _scores(study, changing(study, edits), lambda batch: [batch.ideal(batch.after)])
     return score
 
 

@@ -119,7 +119,7 @@ class Continuation:
         twice = torch.tensor([[*prefix, *ids, ids[0], ids[-1]]] * 2, device=weight.device)
         tokens = twice[:, len(prefix) :]
         with torch.no_grad():
-            said = model.model(input_ids=twice, attention_mask=torch.ones_like(twice))
+            said = model.model(input_ids=twice[:1], attention_mask=torch.ones_like(twice[:1]))
         expected = said.logits[:, -2:].float()
         if not expected.isfinite().all():
             raise CannotTest("the model's file lacks the head that predicts the next token")

@@ -15,7 +15,7 @@ from discover.plumbing import spill
 from discover.subjects.answers import Said, fed, said
 from discover.subjects.continuation import Continuation, Past
 from discover.subjects.language_model import LanguageModel
-from discover.subjects.prompts import Prompt
+from discover.subjects.prompts import Moved, Prompt
 from discover.subjects.subject import Row
 from discover.subjects.token_sites import Asked, TokenSites
 from discover.tpr.inputs import Array
@@ -71,6 +71,8 @@ class EverySite:
     def run(self, states: Array, inputs: Sequence[Row], wanted: Sequence[Row]) -> Array:
         """Ask the wanted rows' questions. Returns the columns RIGHT, LEAD and AGREES."""
         self.own(wanted)
+        # A move changes the tokens' states, and they are read in their old order.
+        inputs = [row.origin if isinstance(row, Moved) else row for row in inputs]
         return np.array(list(map(self._scores, wanted, self._said(states, inputs, wanted))))
 
     def _scores(self, row: Row, answers: list[Said]) -> Array:

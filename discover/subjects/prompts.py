@@ -69,6 +69,15 @@ class Prompt(Row):
         return (*parts, text[end:])
 
 
+@dataclass(frozen=True, kw_only=True)
+class Moved(Prompt):
+    """A context in which some words of another have new roles, and stand where those do."""
+
+    origin: Prompt
+    sources: tuple[int, ...]  # Each word's number in the origin
+    moved: frozenset[int]  # The numbers of those that have new roles
+
+
 class Mention(NamedTuple):
     word: int
     has_gained_a_capital: bool

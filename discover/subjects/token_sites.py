@@ -7,14 +7,16 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any, Literal, NamedTuple
 
-from discover.subjects.prompts import Prompt, Question
+from discover.subjects.prompts import Moved, Prompt, Question
 from discover.subjects.subject import CannotTest, Row
 from discover.subjects.tokenizing import tokenized
 from discover.subjects.words import Span
 
 MAX_PLACES = 1024
+MOST_ESCORTS = 4  # Unlabelled tokens that go along with a moved phrase, on either side
 Ids = tuple[int, ...]
 
 
@@ -44,18 +46,20 @@ class Layout:
     places: tuple[Place, ...]
     ends: tuple[int, ...]  # Of each token, in the text
     questions: tuple[Asked, ...]
+    homes: tuple[Place, ...]  # Where each token's state is kept. A move leaves it at its old place.
 
     def with_a_question(self) -> "Layout":
         """Read on to the end of the first."""
         ids = self.questions[0].ids
         places = tuple(Place("question", 0, step) for step in reversed(range(len(ids))))
         ends = self.ends + self.ends[-1:] * len(ids)
-        return Layout(self.ids + ids, self.places + places, ends, self.questions)
+        return Layout(
+            self.ids + ids, self.places + places, ends, self.questions, self.homes + places
+        )
 
     def after(self, start: int) -> "Layout":
-        return replace(
-            self, ids=self.ids[start:], places=self.places[start:], ends=self.ends[start:]
-        )
+        ids, places, ends = self.ids[start:], self.places[start:], self.ends[start:]
+        return Layout(ids, places, ends, self.questions, self.homes[start:])
 
 
 def layout_of(tokenizer: Any, prompt: Prompt) -> Layout:
@@ -73,7 +77,8 @@ def layout_of(tokenizer: Any, prompt: Prompt) -> Layout:
         for text, whole, question in zip(texts, wholes, prompt.questions, strict=True)
     ]
     ends = tuple(end for _, end in spans[:length])
-    return Layout(ids[:length], _places(spans[:length], prompt.spans), ends, tuple(questions))
+    places = _places(spans[:length], prompt.spans)
+    return Layout(ids[:length], places, ends, tuple(questions), places)
 
 
 def _tokens(tokenizer: Any, text: str) -> tuple[Ids, list[Span]]:
@@ -132,6 +137,23 @@ def _places(tokens: Sequence[Span], words: Sequence[Span]) -> tuple[Place, ...]:
     return tuple(places)
 
 
+def _old_places(row: Moved, old: Layout, new: Layout) -> tuple[Place, ...]:
+    """Find the run of tokens that has moved, with any "the" or comma that went along."""
+    words = [place.own_word for place in new.places]
+    numbers = [word if word is None else row.sources[word] for word in words]
+    was = list(zip(old.ids, (place.own_word for place in old.places), strict=True))
+    becomes = list(zip(new.ids, numbers, strict=True))
+    moved = {row.sources[word] for word in row.moved}
+    run, new_run = ([i for i, at in enumerate(its) if at[1] in moved] for its in (was, becomes))
+    for before, after in sorted(product(range(MOST_ESCORTS + 1), repeat=2), key=sum) * bool(run):
+        block = range(max(run[0] - before, 0), min(run[-1] + 1 + after, len(was)))
+        rest, at = [i for i in range(len(was)) if i not in block], new_run[0] - before
+        order = [*rest[:at], *block, *rest[at:]]
+        if [was[i] for i in order] == becomes:
+            return tuple(old.places[i] for i in order)
+    raise CannotTest("a move must keep every token, and shift one run of them")
+
+
 class TokenSites:
     """The common prefix of some prompts, and every place that a later token of theirs has."""
 
@@ -165,7 +187,10 @@ class TokenSites:
             whole = self._checked(row)
             if whole.ids[: len(self.prefix)] != self.prefix:
                 raise CannotTest("an edit changed the tokens of the common prefix")
-            self._layouts[row] = whole.after(len(self.prefix))
+            layout = whole.after(len(self.prefix))
+            if isinstance(row, Moved):
+                layout = replace(layout, homes=_old_places(row, self.context(row.origin), layout))
+            self._layouts[row] = layout
         return self._layouts[row]
 
     def read(self, row: Row) -> Layout:
@@ -176,12 +201,12 @@ class TokenSites:
     def covers(self, row: Row) -> bool:
         """An edited prompt may not be, if its new word has more tokens than any at that place."""
         try:
-            return all(place in self.numbers for place in self.read(row).places)
+            return all(place in self.numbers for place in self.read(row).homes)
         except CannotTest:
             return False
 
     def numbers_of(self, layout: Layout) -> list[int]:
-        return [self.numbers[place] for place in layout.places]
+        return [self.numbers[place] for place in layout.homes]
 
     def _checked(self, prompt: Prompt) -> Layout:
         layout = layout_of(self.tokenizer, prompt)

@@ -129,7 +129,7 @@ class Evidence:
         """A control or precondition: one bool, or one per seed or item.
 
         Unless it holds wherever it `applies`, the cell is void. For the report, `values` are what
-        it was judged on, and `bar` what they had to pass.
+        it was judged on, and `bar` what they had to pass. A test may return as soon as one fails.
         """
         given = map(BySeed.of, (holds, values, bar, applies))
         self._requirements.append(Requirement(str(why), *given))
@@ -273,9 +273,7 @@ def judge(evidence: Evidence, params: Mapping[str, exhibits.Json] | None = None)
     """The cell that this evidence amounts to. It is no method, as users do not judge their own."""
     problems = list(evidence._problems)
     comparisons = evidence._comparisons
-    if not comparisons:
-        problems.append("the test weighed no evidence: call greater, less, no_worse or equivalent")
-    elif len(comparisons) > 1:
+    if len(comparisons) > 1:
         problems.append(f"a case makes one comparison, and this made {len(comparisons)}")
     cell = comparisons[0] if len(comparisons) == 1 else Cell(verdict="error")
     controls = []
@@ -284,6 +282,8 @@ def judge(evidence: Evidence, params: Mapping[str, exhibits.Json] | None = None)
             controls.append(requirement.control(cell, evidence._seeds))
         except ValueError as error:
             problems.append(str(error))
+    if not comparisons and all(control.held for control in controls):
+        problems.append("the test weighed no evidence: call greater, less, no_worse or equivalent")
     impostors = []
     for name, admitted, of_impostor in evidence._impostors:
         try:

@@ -1,0 +1,72 @@
+"""The arms of one causal test by name, each as a call that scores it."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from discover.language.descriptions import Reach
+from discover.language.token_fits import EveryToken
+from discover.language.trial import NO_EDIT, Trial, check_edits
+from discover.probes.edits import Edit
+from discover.probes.study import Score, Study
+from discover.probes.substitution import accuracy
+from discover.probes.surgery import from_real_states, steered_by, without_an_edit
+from discover.subjects.every_site import EverySite
+from discover.subjects.prompts import Moved, Prompt
+from discover.subjects.subject import Row
+from discover.tpr.inputs import Array
+
+Arms = dict[str, Callable[[], Score]]
+
+
+def substitution_arms(trial: Trial) -> Arms:
+    study = trial.study
+
+    def model() -> Score:
+        return study.average(study.subject.own(study.test.rows))
+
+    return {"model": model, "true states": model, **_described(trial, accuracy)}
+
+
+def edit_arms(trial: Trial, edits: Sequence[Edit]) -> Arms:
+    check_edits(edits)
+    study, model = trial.study, partial(trial.own_after, edits)
+    is_a_move = isinstance(edits[0].after, Moved)
+    own_tokens = partial(_own_tokens, study.subject)
+    return {
+        "model": model,
+        # Only a move lays them out otherwise than the model does.
+        "true states": partial(from_real_states, study, edits) if is_a_move else model,
+        NO_EDIT: partial(without_an_edit, study, edits),
+        "own tokens": partial(steered_by, study, trial.tpr, edits, own_tokens),
+        **_described(trial, partial(steered_by, edits=edits)),
+    }
+
+
+def _described(trial: Trial, score: Callable[[Study[EverySite], EveryToken], Score]) -> Arms:
+    """A fit is large, so only the TPR's is kept."""
+    rivals = {
+        **trial.rivals,
+        "neighbour": trial.tpr.but(reach=Reach.NEIGHBOUR),
+        "clause": trial.tpr.but(reach=Reach.CLAUSE),
+        "word order": trial.tpr.but(hypothesis=None, classes=()),
+    }
+
+    def rival(name: str) -> Score:
+        return score(trial.study.forgetful(), rivals[name])
+
+    arms: Arms = {name: partial(rival, name) for name in rivals}
+    return {"tpr": partial(score, trial.study, trial.tpr), **arms}
+
+
+def _own_tokens(subject: EverySite, before: Row, after: Row) -> Array:
+    """Mark the sites of the edited words, and of any text between two of them."""
+    assert isinstance(before, Prompt)
+    assert isinstance(after, Prompt)
+    changed = {label.word for label in {*after.labels} - {*before.labels}}
+    words = after.moved if isinstance(after, Moved) else changed
+    layout, mask = subject.sites.context(after), np.zeros((len(subject.sites.numbers), 1, 1), "f")
+    for place, site in zip(layout.places, subject.sites.numbers_of(layout), strict=True):
+        mask[site] = place.words - 1 in words and (place.part == "word" or place.words in words)
+    return mask

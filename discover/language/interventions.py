@@ -1,0 +1,191 @@
+"""The causal tests of `audit_lm`, one arm at a time, for a user's own claims."""
+
+import copy
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from discover.execution.cache import Cache, Key
+from discover.execution.fingerprint import fingerprint
+from discover.language.arms import Arms, edit_arms, substitution_arms
+from discover.language.contexts import prompts_of
+from discover.language.edits import NamedEdit
+from discover.language.experiment import FEWEST, Experiment
+from discover.language.given import GivenRows, opened, refuse_unknown_words, sentences_from
+from discover.language.readout import Readout
+from discover.language.rows import Rows
+from discover.language.trial import Trial
+from discover.plumbing.progress import progress
+from discover.probes.study import generator
+from discover.readers.questions import questions_of
+from discover.readers.text import Reading
+from discover.subjects.every_site import RIGHT
+from discover.subjects.language_model import in_evaluation
+from discover.subjects.prompts import Question
+from discover.subjects.splitting import distinct, shuffled, split
+from discover.subjects.subject import CannotTest, Row
+from discover.tpr.inputs import Array
+
+GivenAsk = Callable[[dict[str, str]], list[Mapping[str, Any]] | None]
+
+
+class Interventions:
+    """Replace or edit the states of a causal language model's context, and score its answers.
+
+    No state is computed until `right` needs it.
+
+    Args:
+        model, rows, tokenizer: as for `audit_lm`. The rows need answers.
+        ask: from an edited context's fillers by role, in the order of the text, to its
+            "questions", or to None if it has none. Without it, the rows must show the answers.
+        held_out: the share of the contexts that the fit never sees.
+        seed: draws those, the replacements and the withheld pairs.
+        cache: keep scores on disk, so that an interrupted run resumes.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        rows: GivenRows,
+        *,
+        tokenizer: Any = None,
+        ask: GivenAsk | None = None,
+        held_out: float = 0.25,
+        seed: int = 0,
+        cache: bool = False,
+    ) -> None:
+        if cache and not (isinstance(model, str | os.PathLike) and tokenizer is None):
+            raise ValueError(
+                "cache=True needs the model's name or folder, and no tokenizer=: "
+                "a loaded one may have been changed"
+            )
+        if not 0 < held_out < 1:
+            raise ValueError(f"held_out must be a share between 0 and 1, not {held_out!r}")
+        self._held_out, self._seed, self._cache = held_out, seed, Cache() if cache else None
+        checked = _checked(rows)
+        with opened(model, tokenizer, to_answer=True) as (self._model, _):
+            self._begin(checked, ask)
+
+    def with_rows(self, rows: GivenRows, *, ask: GivenAsk | None = None) -> "Interventions":
+        """Give the same model and settings with other rows, without loading it again."""
+        other = copy.copy(self)
+        other._begin(_checked(rows), ask)
+        return other
+
+    def right(
+        self,
+        arm: str,
+        edit: str | None = None,
+        *,
+        withheld: bool = False,
+        most: int | None = None,
+    ) -> Array:
+        """Give the share of answers that are right, for each held-out context.
+
+        Calls that differ only in `arm` have the same contexts, in the same order.
+
+        Args:
+            arm: what makes the states, such as "model", "tpr" or "word order".
+            edit: such as "replace A" or "move A to B". Without one, all states are replaced.
+            withheld: score on role-word pairs that the fit never saw.
+            most: score no more contexts than this.
+        """
+        if most is not None and not (isinstance(most, Integral) and most >= 2):
+            raise ValueError(f"most must be a whole number from 2 up, not {most!r}")
+        if withheld and edit is not None:
+            raise ValueError("withheld pairs are tested by substitution: leave out the edit")
+        with self._running():
+            if (test := (edit, withheld, most)) not in self._tests:
+                self._tests[test] = self._test(*test)
+            arms, scored = self._tests[test]
+            if arm not in arms:
+                raise ValueError(f"this test has no arm {arm!r}, but {', '.join(map(repr, arms))}")
+            if (test, arm) not in self._scores:
+                label = ", ".join(filter(None, [edit, "withheld pairs" * withheld, arm]))
+                self._scores[test, arm] = self._kept(label, scored, arms[arm])
+        return self._scores[test, arm].copy()
+
+    def _begin(self, rows: Rows, ask: GivenAsk | None) -> None:
+        def questions(fillers: dict[str, str]) -> Sequence[Question]:
+            given = ask and ask(fillers)
+            if not isinstance(given, list | None):
+                raise ValueError(f"ask must give a list of questions, or None; not {given!r:.60}")
+            return questions_of(given or [])
+
+        refuse_unknown_words(self._model, rows)
+        with self._running():
+            prompts = prompts_of(rows.sentences, rows.locators)
+            count, rng = len(distinct(prompts)), generator((self._seed,), "contexts")
+            held_out = round(self._held_out * count)
+            if min(held_out, count - held_out) < FEWEST:
+                raise ValueError(
+                    f"{held_out} of {count} distinct contexts would be held out: "
+                    f"{FEWEST} are needed to score, and as many to fit on"
+                )
+            test, fit = split(prompts, [held_out], rng)
+            # Rows may come sorted, and `most` takes the first.
+            self._experiment = Experiment(
+                self._model, fit, shuffled(test, rng), (self._seed,), ask=ask and questions
+            )
+        self._tests: dict[object, tuple[Arms, object]] = {}
+        self._scores: dict[object, Array] = {}
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        try:
+            with in_evaluation(self._model.model):
+                yield
+        except CannotTest as reason:
+            raise ValueError(str(reason)) from None
+
+    def _test(self, edit: str | None, withheld: bool, most: int | None) -> tuple[Arms, object]:
+        """Give its arms, and the rows that they score. Those of one length share a batch."""
+        experiment = self._experiment
+        trial: Trial = experiment.new_pairs(most) if withheld else experiment.seen
+        test = trial.study.test
+
+        def length(row: Row) -> int:
+            return len(experiment.subject.sites.context(row).ids)
+
+        if edit is None:
+            numbers = sorted(range(len(test.rows))[:most], key=lambda n: length(test.rows[n]))
+            study = trial.study.scoring(test.view(numbers))
+            return substitution_arms(replace(trial, study=study)), study.test.rows
+        edits = experiment.edits(trial, NamedEdit.parse(edit, experiment.classes))[:most]
+        edits.sort(key=lambda one: length(one.after))
+        return edit_arms(trial, edits), [(test.rows[number], after) for number, after in edits]
+
+    def _kept(self, label: str, scored: object, score: Callable[[], Any]) -> Array:
+        key = self._cache and self._key(label, scored)
+        if self._cache and key and (stored := self._cache.get(key)):
+            return np.frombuffer(stored)
+        with progress(label, unit="row") as bar:
+            self._experiment.subject.progress = bar.update
+            found = np.array(score()[:, RIGHT], float)
+        if self._cache and key:
+            self._cache.put(key, found.tobytes())
+        return found
+
+    def _key(self, label: str, scored: object) -> Key:
+        model, experiment = self._model, self._experiment
+        layouts = map(experiment.subject.sites.context, experiment.prompts)
+        tokens = [(layout.ids, layout.questions) for layout in layouts]
+        of_the_model = model.origin, model.model.config.to_json_string()
+        of_the_rows = experiment.prompts, experiment.fit_rows, experiment.subject.sites.prefix
+        values = of_the_model, of_the_rows, tokens, scored, self._seed, label
+        return Key(
+            "measurement", label, fingerprint(Interventions, repr(values), type(model.model))
+        )
+
+
+def _checked(rows: GivenRows) -> Rows:
+    reading = Reading()
+    checked = Rows.of(sentences_from(rows, reading), Readout(), (), reading.notes)
+    if not checked.has_answers:
+        raise ValueError('an intervention is scored by its answers: give the rows "questions"')
+    return checked
