@@ -63,7 +63,7 @@ def weigh(evidence, stop, protocol, fit, seeds, others=(WIDE_TPR,)):
     "With 40 nouns, and a quarter of their pairs with a role withheld at random, a decoder reads "
     "over half of the sentences that have two withheld pairs from the replication's fit.",
     title="GPT-2's full stop is a TPR, going by the replication's test on sentences",
-    lead=1,
+    lead=4,
     source="The replication found 0.046, against 1.000 from real states. With a like result on "
     "lists, it called systematic binding refuted.",
     wording={
@@ -83,7 +83,7 @@ def test_as_written(stop, seeds, evidence):
     "With 160 nouns, none of which is withheld from both roles, a decoder reads over half of the "
     "sentences that have two withheld pairs from the completed fit.",
     title="With more nouns, it carries over to new pairs as a TPR of 32 dimensions does",
-    lead=2,
+    lead=5,
     wording={
         "fails": "With 160 nouns, each of them seen in some role, the decoder reads {a:%} of "
         "GPT-2's sentences, and {ideal:%} of the exact TPR's. That does not show that "

@@ -1,0 +1,39 @@
+"""Choose the model, and take the claims task by task."""
+
+import pytest
+from lab import DEFAULT_MODEL, Lab
+from tasks import TASKS
+
+from discover.falsify.over_seeds import say
+
+LOADING = (
+    f"Loading {DEFAULT_MODEL}, a download of 3.4 GB the first time. The six tasks take about an "
+    "hour on two cores, and 12 GB of memory. An interrupted run resumes."
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--model", default=DEFAULT_MODEL, help="the name or folder of a causal language model"
+    )
+
+
+def _task_of(item):
+    return getattr(item, "callspec", None) and item.callspec.params.get("task")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """A task's states are then computed once. Recorded verdicts are the default model's."""
+    items.sort(key=lambda item: [None, *TASKS].index(_task_of(item)))
+    if config.getoption("model") != DEFAULT_MODEL:
+        for item in filter(_task_of, items):
+            item.get_closest_marker("claim").kwargs["recorded"] = ("supported", "void", "refuted")
+
+
+@pytest.fixture(scope="module")
+def lab(pytestconfig, seeds):
+    pytest.importorskip("transformers", reason="needs the extra `lm`: run pip install '.[lm]'")
+    model = pytestconfig.getoption("model")
+    say(pytestconfig, LOADING if model == DEFAULT_MODEL else f"Loading {model}.")
+    return Lab(model, seeds[0])
