@@ -67,6 +67,9 @@ def _own_tokens(subject: EverySite, before: Row, after: Row) -> Array:
     changed = {label.word for label in {*after.labels} - {*before.labels}}
     words = after.moved if isinstance(after, Moved) else changed
     layout, mask = subject.sites.context(after), np.zeros((len(subject.sites.numbers), 1, 1), "f")
-    for place, site in zip(layout.places, subject.sites.numbers_of(layout), strict=True):
-        mask[site] = place.words - 1 in words and (place.part == "word" or place.words in words)
+    old_places = subject.sites.context(before).places
+    for place, home in zip(layout.places, layout.homes, strict=True):
+        is_own = place.words - 1 in words and (place.part == "word" or place.words in words)
+        # A token that the new word brings along has no real state to keep.
+        mask[subject.sites.numbers[home]] = is_own or home not in old_places
     return mask

@@ -98,7 +98,7 @@ class Account:
 
     def _way(self, start: str, end: str) -> str:
         """Say how one role is reached from another, in terms that other pairs of roles share."""
-        if start != end and "." in start + end:
+        if self.by_role and start != end and "." in start + end:
             paths = [role.split(".") for role in (start, end)]
             shared = len(os.path.commonprefix(paths))  # noqa: RUF071
             return " to ".join(".".join(path[shared:]) for path in paths)

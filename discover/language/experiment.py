@@ -86,15 +86,16 @@ class Experiment:
     def new_pairs(self, most: int | None = None) -> Trial:
         """Withhold words from some roles, and predict their vectors from other places."""
         classes = self.classes
-        kin = {role: [r for r in classes if classes[r] == classes[role]] for role in classes}
-        rng = generator(self.seed, "roles to withhold from")
-        # Each word may be withheld from one role of its class, so that another can teach it.
         labels = [label for prompt in self.prompts for label in prompt.labels_of()]
         words_in = Counter(role for role, _ in {label[:2] for label in labels})
+        varied = [role for role in classes if words_in[role] > 1]
+        kin = {role: [r for r in varied if classes[r] == classes[role]] for role in varied}
+        rng = generator(self.seed, "roles to withhold from")
+        # Each word may be withheld from one role of its class, so that another can teach it.
         barred = {
             (classes[label.role], label.filler): rng.choice(kin[label.role])
             for label in labels
-            if len(kin[label.role]) > 1 and words_in[label.role] > 1
+            if len(kin.get(label.role, ())) > 1
         }
         if not barred:
             raise CannotTest("no two roles draw on the same words, so none can teach another")

@@ -117,6 +117,8 @@ class Interventions:
                 raise ValueError(f"ask must give a list of questions, or None; not {given!r:.60}")
             return questions_of(given or [])
 
+        if ask and any(sentence.answer is not None for sentence in rows.sentences):
+            raise ValueError('with ask, each row must give "questions", and no plain "answer"')
         refuse_unknown_words(self._model, rows)
         with self._running():
             prompts = prompts_of(rows.sentences, rows.locators)
@@ -153,7 +155,10 @@ class Interventions:
             return len(experiment.subject.sites.context(row).ids)
 
         if edit is None:
-            numbers = sorted(range(len(test.rows))[:most], key=lambda n: length(test.rows[n]))
+            # Word order is a rival, so its fit too must have seen each word at its place.
+            by_order = experiment.tpr.but(hypothesis=None)
+            is_fair = by_order.knows(trial.study.fit.rows, test.rows) | withheld
+            numbers = sorted(np.flatnonzero(is_fair)[:most], key=lambda n: length(test.rows[n]))
             study = trial.study.scoring(test.view(numbers))
             return substitution_arms(replace(trial, study=study)), study.test.rows
         edits = experiment.edits(trial, NamedEdit.parse(edit, experiment.classes))[:most]

@@ -34,8 +34,10 @@ class Wordings:
         sources = [names.index(name) for name in _names(pattern)]
         gaps = _gaps(pattern)
         text, spans = gaps[0], []
-        for number, gap in zip(sources, gaps[1:], strict=True):
+        for number, (start, _), gap in zip(sources, pattern.spans, gaps[1:], strict=True):
             word = prompt.text[slice(*prompt.spans[number])]
+            if word[0].isupper() != pattern.text[start].isupper():
+                return None  # It would need another token.
             spans.append((len(text), len(text) + len(word)))
             text += word + gap
         features = {(renamed(one.role), one.hypothesis): one.filler for one in prompt.labels}

@@ -77,7 +77,8 @@ class Requirement:
     def _flags(self, given: Json, cell: Cell, run_seeds: Sequence[Any]) -> list[bool]:
         count = len(cell.a or run_seeds)
         flags = given if isinstance(given, list) else [given] * count
-        fits = bool(flags) if cell.items else len(flags) in (count, len(cell.b or run_seeds))
+        may_be_items = cell.items or not cell.comparison
+        fits = bool(flags) if may_be_items else len(flags) in (count, len(cell.b or run_seeds))
         # A NaN or a non-empty list would count as true, so truthiness is not enough.
         if not fits or not all(isinstance(flag, bool) for flag in flags):
             each = "item or seed" if cell.items else f"of {count} seeds"

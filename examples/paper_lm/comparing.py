@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from planted import Memoriser, OrderReader, PairTable, Summariser, Tagger
+from planted import Memoriser, OrderReader, PairTable, PositionReader, Summariser, Tagger
 
 # Of contexts. On pilot seed 1000, 24 left most edits undecided, for the model's own errors.
 FOR_SUBSTITUTION, FOR_THE_REST = 48, 30
@@ -25,6 +25,7 @@ PLANTED = {
     Tagger: "a model whose every word holds its own role",
     PairTable: "a model with an unrelated vector for each word in each role",
     OrderReader: "a model that has the roles, but answers from word order",
+    PositionReader: "a model whose tokens hold their positions, and no roles",
     Memoriser: "a model with a random code for each input",
 }
 
@@ -39,7 +40,7 @@ class Comparison:
     ideal: str = "true states"
     true_of: type  # A planted model that must pass
     false_of: type  # One that must fail
-    also_passes: type | None = None
+    also_passes: tuple[type, ...] = ()  # As the claim's scope admits
     most: int = FOR_THE_REST
     edit: str | None = None
     withheld: bool = False
@@ -90,8 +91,8 @@ def weigh(evidence, lab, task, test):
         unedited = test.right(subject, "no edit").mean()
         why = "with no edit, the model must give under 0.1 of the edited inputs' answers"
         evidence.require(bool(unedited < 0.1), why, values=unedited, bar=0.1)
-    for kind in filter(None, (test.false_of, test.also_passes)):
-        impostor = evidence.impostor(PLANTED[kind], admitted=kind is test.also_passes)
+    for kind in (test.false_of, *test.also_passes):
+        impostor = evidence.impostor(PLANTED[kind], admitted=kind in test.also_passes)
         test.weigh(impostor, lab.planted(kind, task))
 
 

@@ -178,6 +178,22 @@ class OrderReader(Tagger):
         return {role: words[position] for role, position in self.parse(words).items()}
 
 
+class PositionReader(Planted):
+    """Each token holds its position, and no role. It parses the words in the order of those."""
+
+    def _store(self, hidden):
+        states = hidden.copy()
+        states[:, self.size] = np.arange(len(hidden))
+        return states
+
+    def write(self, roles):
+        return np.zeros((len(roles), 1))
+
+    def read(self, states, words):
+        words = [words[n] for n in states[:, 0].argsort()]
+        return {role: words[position] for role, position in self.parse(words).items()}
+
+
 class Memoriser(Tagger):
     """Its states are locked by a random key for the whole input, which is stored beside them."""
 

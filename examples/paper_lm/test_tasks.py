@@ -2,7 +2,7 @@
 
 import pytest
 from comparing import FOR_SUBSTITUTION, MOST, Comparison, can_do_it, show, weigh
-from planted import Memoriser, OrderReader, PairTable, Summariser, Tagger
+from planted import Memoriser, OrderReader, PairTable, PositionReader, Summariser, Tagger
 from tasks import GRAMMAR, MOVES, TASKS
 
 SCOPE = (
@@ -36,7 +36,7 @@ def test_substitution(task, lab, evidence):
         why=f"on {FOR_SUBSTITUTION} contexts, the interval is over 0.1 wide on either side.",
         true_of=Summariser,
         false_of=Memoriser,
-        also_passes=PairTable,
+        also_passes=(PairTable,),
         most=FOR_SUBSTITUTION,
     )
     weigh(evidence, lab, task, test)
@@ -90,7 +90,7 @@ def test_replacements(task, lab, evidence):
         edit=f"replace {TASKS[task].replaced}",
         true_of=Summariser,
         false_of=Memoriser,
-        also_passes=PairTable,
+        also_passes=(PairTable,),
     )
     weigh(evidence, lab, task, test)
     show(evidence, lab, task, test, "Edited answers given, after a word is replaced", EDITED)
@@ -103,8 +103,9 @@ def test_replacements(task, lab, evidence):
     title="An adjective or a phrase that is moved in the TPR moves in the answer",
     lead=3,
     source=THEIR_EDITS,
-    scope=f"{SCOPE} The ideal is the edited sentence's true states, in the old order. A table of "
-    "pairs passes too.",
+    scope=f"{SCOPE} The ideal is the edited sentence's true states, in the old order. The edit "
+    "also rewrites what a state holds of its position. So a model that reads only that passes "
+    "too, as does a table of pairs: see the same move by word order.",
     recorded=("supported", "void", "refuted"),
 )
 @pytest.mark.parametrize("moved", MOVES)
@@ -117,10 +118,11 @@ def test_moves(task, moved, lab, evidence):
         edit=MOVES[moved],
         true_of=Summariser,
         false_of=OrderReader,
-        also_passes=PairTable,
+        also_passes=(PairTable, PositionReader),
     )
     weigh(evidence, lab, task, test)
-    show(evidence, lab, task, test, f"Edited answers given, after the {moved} is moved", EDITED)
+    title = f"Edited answers given, after the {moved} is moved"
+    show(evidence, lab, task, test, title, [*EDITED, "word order"])
 
 
 @pytest.mark.claim(
@@ -171,10 +173,10 @@ def test_local_moves(task, moved, lab, evidence):
     "paper-lm-withheld-pairs",
     "On inputs with words in roles where the fit never saw them, the model gets over 0.1 more "
     "answers right from a TPR with shared roles than from a table of pairs.",
-    title="For words in roles that it never saw, the TPR does better than a table",
+    title="A word's vector carries over to roles in which the fit never saw it",
     scope=f"{SCOPE} A shared role is the path in the parse from a token's own word to another. So "
     "a word's vector at its own token is the same in every role. A model that binds otherwise "
-    "would fail, and one that only adds a word to its role passes.",
+    "would fail, and one that only copies words passes.",
     recorded=("supported", "void", "refuted"),
 )
 @pytest.mark.parametrize("task", TASKS)
@@ -189,6 +191,7 @@ def test_withheld_pairs(task, lab, evidence):
         withheld=True,
         true_of=Tagger,
         false_of=PairTable,
+        also_passes=(OrderReader,),
     )
     weigh(evidence, lab, task, test)
     arms = ["model", "tpr", "pair table"]

@@ -52,6 +52,11 @@ def test_a_move_gives_the_context_that_has_the_resulting_roles():
     assert Wordings(found[:60]).moved(found[0], "a.tag", "b.tag") is None  # No row shows how.
 
 
+def test_a_move_that_would_change_a_capital_is_left_out():
+    found = prompts([row(a_tag="Old", a="cats", b="dogs"), row(a="Cats", b_tag="old", b="dogs")])
+    assert Wordings(found).moved(found[0], "a.tag", "b.tag") is None
+
+
 def test_a_move_is_named_by_a_role_or_by_the_start_of_a_path():
     roles = ["s.pp.noun", "o.pp.noun", "way to go"]
     for text in ("move s.pp to o.pp", "move way to go to s.pp.noun"):
@@ -158,6 +163,7 @@ def test_a_later_run_resumes_from_the_cache_unless_its_rows_or_weights_differ(tm
         (lambda: interventions().right("tpr", MOVE, withheld=True), "leave out the edit"),
         (lambda: interventions().right("tpr", most=-3), "whole number"),
         (lambda: interventions(ask=lambda roles: "cat").right("tpr", MOVE), "list of questions"),
+        (lambda: interventions(lists(), ask=ask), 'no plain "answer"'),
         (lambda: interventions(held_out=30), "share between"),
         (lambda: interventions(tagged()[:20]), "5 of 20 distinct contexts"),
         (lambda: interventions(cache=True), "name or folder"),
