@@ -112,6 +112,7 @@ def test_the_manuals_example_reaches_a_report_and_steers(gpt2, tmp_path, monkeyp
     assert cells["own word"]["verdict"] == "supported"
     assert np.mean(cells["own word"]["a"]) > 0.7
     assert names["answer"] == " Lima"
+    assert names["outcome"].verdict == "supported"
     assert "A map. Where “swap" in (tmp_path / "audit/index.html").read_text(encoding="utf-8")
 
 

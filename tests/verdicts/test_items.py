@@ -271,3 +271,12 @@ def test_the_page_names_its_unit_and_does_not_grow_with_the_items(project):
         assert "mean over 100,000 questions in 20,000 clusters" in text
         assert "sign test" not in text.lower()
         assert " seeds" not in text.replace("Unless it has several seeds", "")
+
+
+@pytest.mark.parametrize(
+    ("holds", "verdict"), [(False, "void"), ([True] * 47 + [False], "void"), (True, "error")]
+)
+def test_only_a_case_whose_requirement_fails_may_end_without_a_comparison(holds, verdict):
+    evidence = Evidence(range(5))
+    evidence.require(holds, "the model must answer")
+    assert judge(evidence).verdict == verdict
