@@ -17,7 +17,7 @@ from discover.execution.devices import checked_device
 from discover.execution.fingerprint import fingerprint
 from discover.plumbing.memory import raise_if_out_of_memory
 from discover.plumbing.progress import progress
-from discover.subjects import loading
+from discover.subjects import loading, products
 from discover.subjects.subject import CannotTest
 from discover.subjects.tokenizing import real_places, special_ids, tokenized
 from discover.subjects.words import Span
@@ -71,6 +71,7 @@ class LanguageModel:
         checked_device(device)
         # In 16 bits a state depends on its batch, so putting it back could change an answer.
         loaded = loading.load(name, "float32" if to_answer else dtype, to_answer)
+        products.speed_up(loaded.model)
         return cls(loaded.model.to(device), loaded.tokenizer, loaded.missing, loaded.origin)
 
     @cached_property
