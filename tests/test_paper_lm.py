@@ -1,6 +1,7 @@
 """The replication's test, on planted states whose right verdict is known."""
 
 from dataclasses import replace
+from functools import cache
 from importlib import import_module
 
 import numpy as np
@@ -21,7 +22,9 @@ SEEDS = range(1000, 1005)
 def suite():
     with pytest.MonkeyPatch.context() as patch, one_thread():
         patch.syspath_prepend(ROOT / "examples/paper_lm")
-        yield import_module("test_replication"), import_module("replication")
+        claims = import_module("test_replication")
+        patch.setattr(claims, "read_by_seed", cache(claims.read_by_seed))
+        yield claims, import_module("replication")
 
 
 def judged(suite, subject, protocol, fit):

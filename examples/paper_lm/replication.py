@@ -1,7 +1,6 @@
 """A public replication's test of withheld pairs, from its pre-registration: see docs/dispute.md."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 import torch
@@ -154,11 +153,6 @@ class Replication:
         return Read(*from_the_tpr, real_states=self.decoder.reads(*tests[2]))
 
 
-@cache
-def _replication(subject, protocol):
-    return Replication(subject, protocol)
-
-
-@cache
 def read_by_seed(subject, protocol, fit, seeds):
-    return gathered([_replication(subject, protocol).read(fit, seed) for seed in seeds])
+    replication = Replication(subject, protocol)
+    return gathered([replication.read(fit, seed) for seed in seeds])
