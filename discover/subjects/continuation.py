@@ -221,11 +221,15 @@ class Continuation:
             return None
         from transformers import DynamicCache
 
+        # The layers take turns in the same memory: to get new memory costs more than to fill it.
+        memory: dict[tuple[int, torch.Size], Tensor] = {}
+
         def joined(layer: int, which: int, new: Tensor) -> Tensor:
             parts = [self._prefix_keys[layer][which].expand(len(new), -1, -1, -1)]
             if past:
                 parts.append(past.keys[layer][which][:, :, : past.tokens][past.rows])
-            return torch.cat([*parts, new], dim=2)
+            out = memory.setdefault((which, new.shape), new.new_empty(0))
+            return torch.cat([*parts, new], dim=2, out=out)
 
         def update(keys: Tensor, values: Tensor, layer: int, *_args: Any, **_kwargs: Any) -> Any:
             return joined(layer, 0, keys), joined(layer, 1, values)
