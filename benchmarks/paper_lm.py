@@ -14,46 +14,68 @@ from unittest.mock import patch
 
 import pytest
 from torch import nn
+from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
+from transformers.pytorch_utils import Conv1D
+
+from discover.subjects.products import OneDnnLinear
 
 SUITE = Path(__file__).parents[1] / "examples/paper_lm"
 
 
 class Clock:
-    """In the six tasks, every linear layer is the model's own. GPT-2's are not counted."""
+    """Times the two language models' products, and not those of our fits or of the decoder."""
 
     def __init__(self):
         self.seconds = Counter()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item):
-        if item.path.name != "test_tasks.py":
-            return (yield)
-        with patch.object(nn.Linear, "forward", self.timed(nn.Linear.forward)):
+        file, stock = item.path.name, nn.Linear.forward
+        timed = self.timed(file, "weights", stock)
+
+        def linear(layer, states):
+            return (timed if isinstance(layer, OneDnnLinear) else stock)(layer, states)
+
+        attention = self.timed(file, "attention", ALL_ATTENTION_FUNCTIONS["sdpa"])
+        with (
+            patch.object(nn.Linear, "forward", linear),
+            patch.object(Conv1D, "forward", self.timed(file, "weights", Conv1D.forward)),
+            patch.dict(ALL_ATTENTION_FUNCTIONS._global_mapping, sdpa=attention),
+        ):
             start = time.perf_counter()
             result = yield
-        self.seconds["tasks"] += time.perf_counter() - start
+        self.seconds[file, "all"] += time.perf_counter() - start
         return result
 
-    def timed(self, forward):
-        def run(*args):
+    def timed(self, file, part, function):
+        def run(*args, **kwargs):
             start = time.perf_counter()
-            output = forward(*args)
-            self.seconds["products"] += time.perf_counter() - start
+            output = function(*args, **kwargs)
+            self.seconds[file, part] += time.perf_counter() - start
             return output
 
         return run
 
+    def line(self, files):
+        whole, weights, attention = (
+            sum(self.seconds[file, part] for file in files)
+            for part in ("all", "weights", "attention")
+        )
+        return (
+            f"{' and '.join(files)}: {whole / 60:.1f} min, of which {weights / whole:.0%} in "
+            f"products with the weights, and {attention / whole:.0%} in those of attention"
+        )
+
 
 def main():
-    clock, start = Clock(), time.perf_counter()
+    clock = Clock()
     with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, DISCOVER_CACHE=cache):
         status = pytest.main(
             [str(SUITE), "--claims-report=report/paper-lm", *sys.argv[1:]], [clock]
         )
-    whole, tasks = time.perf_counter() - start, clock.seconds["tasks"]
-    products = clock.seconds["products"]
-    print(f"{whole / 60:.1f} min, of which {tasks / 60:.1f} for the six tasks")
-    print(f"Matrix products: {products / whole:.0%} of all, {products / tasks:.0%} of the tasks")
+    files = sorted({file for file, _ in clock.seconds})
+    for chosen in dict.fromkeys([*zip(files), tuple(files)] if files else []):
+        print(clock.line(chosen))
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.1f} GB")
     return status
 
