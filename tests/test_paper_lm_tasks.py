@@ -1,5 +1,6 @@
 """The six tasks' generators, and each claim about them on planted models."""
 
+import re
 import subprocess
 import sys
 from functools import cache
@@ -60,6 +61,9 @@ def test_each_claim_can_be_won_and_lost(suite, claim, true_of, false_of, params)
     won = judged(suite, claim, true_of, **params)
     assert won.verdict == "supported", (won.reason, won.a)
     assert [one.passes for one in won.impostors] == [one.admitted for one in won.impostors]
+    if any(one.admitted for one in won.impostors):
+        marks = getattr(suite.test_tasks, f"test_{claim}").pytestmark
+        assert re.search("table|without roles", marks[-1].kwargs["title"])
     lost = judged(suite, claim, false_of, **params)
     # 48 contexts cannot always rule out a gain as small as 0.1.
     assert lost.verdict == "refuted" or (lost.verdict, lost.effect < 0.1, lost.margin) == UNDECIDED

@@ -24,8 +24,8 @@ PLANTED = {
     Summariser: "a model that answers from one TPR of its whole input",
     Tagger: "a model whose every word holds its own role",
     PairTable: "a model with an unrelated vector for each word in each role",
-    OrderReader: "a model that has the roles, but answers from word order",
-    PositionReader: "a model whose tokens hold their positions, and no roles",
+    OrderReader: "a model that ignores its roles and answers from word order",
+    PositionReader: "a model that reads positions and has no roles",
     Memoriser: "a model with a random code for each input",
 }
 

@@ -28,7 +28,7 @@ def pytest_collection_modifyitems(config, items):
     items.sort(key=lambda item: [None, *TASKS].index(_task_of(item)))
     if config.getoption("model") != DEFAULT_MODEL:
         for item in filter(_task_of, items):
-            item.get_closest_marker("claim").kwargs["recorded"] = ("supported", "void", "refuted")
+            item.get_closest_marker("claim").kwargs["recorded"] = ("inconclusive", "void")
 
 
 @pytest.fixture(scope="module")

@@ -17,12 +17,12 @@ EDITED = ["model", "true states", "tpr", "own tokens", "no edit"]
     "paper-lm-substitution",
     "With the states of its input replaced by a TPR's, the model's share of right answers falls "
     "by less than 0.2.",
-    title="The model does its tasks from a TPR of its input",
+    title="The model does its tasks from a TPR of its input, as it could from a table",
     lead=1,
     source="The paper finds gpt-oss-20b within 0.024 of its own accuracy (second-hand).",
     scope=f"{SCOPE} Each token has a free vector for every earlier word in its role, so a table "
     "of pairs passes too. The roles come from the true parse, so the TPR can beat the model.",
-    recorded=("supported", "void"),
+    recorded="void",
 )
 @pytest.mark.parametrize("task", TASKS)
 def test_substitution(task, lab, evidence):
@@ -54,7 +54,7 @@ def test_substitution(task, lab, evidence):
     source="The paper finds so for all six tasks (second-hand).",
     scope=f"{SCOPE} Both are fitted to the same contexts. Positions need more vectors, so with "
     "more contexts they might catch up.",
-    recorded=("supported", "void", "refuted"),
+    recorded=("refuted", "void"),
 )
 @pytest.mark.parametrize("task", TASKS)
 def test_roles(task, lab, evidence):
@@ -76,10 +76,10 @@ def test_roles(task, lab, evidence):
     "paper-lm-replacements",
     "After the TPR replaces a word in the real states, the model gives the edited input's answer "
     "in most contexts.",
-    title="A word that is replaced in the TPR is replaced in the answer",
+    title="A word that is replaced in the TPR is replaced in the answer, as a table's would be",
     source=THEIR_EDITS,
     scope=f"{SCOPE} A table of pairs passes too.",
-    recorded=("supported", "void"),
+    recorded="void",
 )
 @pytest.mark.parametrize("task", TASKS)
 def test_replacements(task, lab, evidence):
@@ -100,13 +100,13 @@ def test_replacements(task, lab, evidence):
     "paper-lm-moves",
     "After the TPR gives the subject's adjective or prepositional phrase to the object, with every "
     "token left where it is, the model gives the edited input's answer in most contexts.",
-    title="An adjective or a phrase that is moved in the TPR moves in the answer",
+    title="Words that are moved in the TPR move in the answer, as they could without roles",
     lead=3,
     source=THEIR_EDITS,
     scope=f"{SCOPE} The ideal is the edited sentence's true states, in the old order. The edit "
     "also rewrites what a state holds of its position. So a model that reads only that passes "
     "too, as does a table of pairs: see the same move by word order.",
-    recorded=("supported", "void", "refuted"),
+    recorded="inconclusive",
 )
 @pytest.mark.parametrize("moved", MOVES)
 @pytest.mark.parametrize("task", GRAMMAR)
@@ -131,7 +131,7 @@ def test_moves(task, moved, lab, evidence):
     "input's answer in most contexts.",
     title="To replace a word, an edit at its own token is enough",
     scope=f"{SCOPE} Where this holds, a replacement shows no binding: the model may copy the word.",
-    recorded=("supported", "void", "refuted"),
+    recorded="void",
 )
 @pytest.mark.parametrize("task", TASKS)
 def test_local_replacements(task, lab, evidence):
@@ -148,7 +148,7 @@ def test_local_replacements(task, lab, evidence):
     "is made at the moved words' own tokens alone.",
     title="To move a word or a phrase, an edit at its own tokens is not enough",
     scope=f"{SCOPE} The ideal is no edit, which cannot be enough.",
-    recorded=("supported", "void", "refuted"),
+    recorded=("inconclusive", "void"),
 )
 @pytest.mark.parametrize("moved", MOVES)
 @pytest.mark.parametrize("task", GRAMMAR)
@@ -173,11 +173,11 @@ def test_local_moves(task, moved, lab, evidence):
     "paper-lm-withheld-pairs",
     "On inputs with words in roles where the fit never saw them, the model gets over 0.1 more "
     "answers right from a TPR with shared roles than from a table of pairs.",
-    title="A word's vector carries over to roles in which the fit never saw it",
+    title="A word carries over to where the fit never saw it, as it could without roles",
     scope=f"{SCOPE} A shared role is the path in the parse from a token's own word to another. So "
     "a word's vector at its own token is the same in every role. A model that binds otherwise "
     "would fail, and one that only copies words passes.",
-    recorded=("supported", "void", "refuted"),
+    recorded="void",
 )
 @pytest.mark.parametrize("task", TASKS)
 def test_withheld_pairs(task, lab, evidence):
