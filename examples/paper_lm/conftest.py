@@ -6,9 +6,9 @@ from tasks import TASKS
 
 from discover.falsify.over_seeds import say
 
-LOADING = (
-    f"Loading {DEFAULT_MODEL}, a download of 3.4 GB the first time. The six tasks take about an "
-    "hour on two cores, and 12 GB of memory. An interrupted run resumes."
+BEFOREHAND = (
+    f"This run needs {DEFAULT_MODEL}, a download of 3.4 GB the first time, and 12 GB of memory. "
+    "All six tasks take about 40 min on two cores. An interrupted run resumes."
 )
 
 
@@ -31,9 +31,14 @@ def pytest_collection_modifyitems(config, items):
             item.get_closest_marker("claim").kwargs["recorded"] = ("inconclusive", "void")
 
 
+def pytest_report_collectionfinish(config, items):
+    needs_it = config.getoption("model") == DEFAULT_MODEL and any(map(_task_of, items))
+    return [BEFOREHAND] if needs_it else []
+
+
 @pytest.fixture(scope="module")
 def lab(pytestconfig, seeds):
     pytest.importorskip("transformers", reason="needs the extra `lm`: run pip install '.[lm]'")
     model = pytestconfig.getoption("model")
-    say(pytestconfig, LOADING if model == DEFAULT_MODEL else f"Loading {model}.")
+    say(pytestconfig, f"Loading {model}.")
     return Lab(model, seeds[0])
