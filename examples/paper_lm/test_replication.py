@@ -82,12 +82,12 @@ def test_as_written(stop, seeds, evidence):
     "replication-mended",
     "With 160 nouns, none of which is withheld from both roles, a decoder reads over half of the "
     "sentences that have two withheld pairs from the completed fit.",
-    title="With more nouns, it carries over to new pairs as a TPR of 32 dimensions does",
+    title="With more nouns, GPT-2's full stop carries over to new pairs as a small TPR does",
     lead=5,
     wording={
         "fails": "With 160 nouns, each of them seen in some role, the decoder reads {a:%} of "
-        "GPT-2's sentences, and {ideal:%} of the exact TPR's. That does not show that "
-        "GPT-2 binds nothing: its fillers may have more dimensions."
+        "GPT-2's sentences, and {ideal:%} of those of an exact TPR of 32 dimensions. That does not "
+        "show that GPT-2 binds nothing: its fillers may have more dimensions."
     },
     scope=f"{SCOPE} A TPR whose fillers have many more dimensions needs more nouns still: "
     "see the one of 128 in the table.",

@@ -49,11 +49,12 @@ def test_substitution(task, lab, evidence):
     "paper-lm-roles",
     "From a TPR whose roles are paths in the parse, the model gets over 0.1 more answers right "
     "than from one whose roles are the words' positions.",
-    title="The task's roles describe its states better than positions do",
+    title="The task's roles describe its states better than positions do, by one answer in ten",
     lead=2,
     source="The paper finds so for all six tasks (second-hand).",
     scope=f"{SCOPE} Both are fitted to the same contexts. Positions need more vectors, so with "
-    "more contexts they might catch up.",
+    "more contexts they might catch up. Where this fails, the roles may still lead by less: on "
+    "short inputs, positions leave little to gain.",
     recorded=("refuted", "void"),
 )
 @pytest.mark.parametrize("task", TASKS)
