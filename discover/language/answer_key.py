@@ -14,11 +14,12 @@ from discover.subjects.prompts import Label, Pattern, Prompt, Question, filled
 from discover.subjects.subject import Row
 
 Cause = Callable[[Prompt], Hashable]
+Rule = tuple[Cause, dict[Hashable, Pattern]]
 Ask = Callable[[dict[str, str]], Sequence[Question]]  # From a context's fillers, by role
 
 
 class AnswerKey:
-    """An answer may follow from its question's form, from one role's filler too, or from all."""
+    """An answer may follow from its question's form, and from a filler, all, or the wording too."""
 
     def __init__(self, prompts: Sequence[Prompt], ask: Ask | None = None) -> None:
         """`ask` gives the answers, so that the rows need not show them."""
@@ -34,7 +35,7 @@ class AnswerKey:
                 self._words[label.role, label.filler][word] = None
                 beside = (other for other in prompt.labels if other.word == label.word)
                 self._features[label.role, word] |= {o.role: o.filler for o in beside}
-        self._rules = {form: _rule(rows) for form, rows in by_form.items()}
+        self._rules = {form: _rules(rows) for form, rows in by_form.items()}
 
     def edits(self, rows: Sequence[Row], edit: NamedEdit, rng: np.random.Generator) -> list[Edit]:
         """Edit each row whose new answers are known, and not all as they were."""
@@ -85,8 +86,7 @@ class AnswerKey:
         kept = [word if word in after.words else new for word, new in pairs]
         for words in (kept, after.words):
             text = filled(before.pattern(old.text), words)
-            cause, answers = self._rules.get(_form(after, text), (_whole, {}))
-            if (pattern := answers.get(cause(after))) is not None:
+            if (pattern := _answer(after, self._rules.get(_form(after, text), []))) is not None:
                 answer = filled(pattern, after.words)
                 choices = [filled(before.pattern(choice), kept) for choice in old.choices]
                 return Question(text, answer, (*dict.fromkeys([*choices, answer]),) * bool(choices))
@@ -108,15 +108,23 @@ def _whole(prompt: Prompt) -> Hashable:
     return prompt.text
 
 
-def _rule(rows: list[tuple[Prompt, str]]) -> tuple[Cause, dict[Hashable, Pattern]]:
-    """Find the least that decides the answer. It must recur, or that could be chance."""
+def _answer(prompt: Prompt, rules: Sequence[Rule]) -> Pattern | None:
+    """An edit may part what went together in the rows, as "an" and a vowel. Then none is known."""
+    said = [answers.get(cause(prompt)) for cause, answers in rules]
+    return said[0] if len(set(said) - {None}) == 1 else None
+
+
+def _rules(rows: list[tuple[Prompt, str]]) -> list[Rule]:
+    """Find what decides the answer, the least first. It must recur, or that could be chance."""
     causes: list[Cause] = [lambda prompt: None]
     for number in range(len(rows[0][0].labels)):
         causes.append(lambda prompt, n=number: prompt.labels[n].filler)  # type: ignore[misc]
     causes.append(lambda prompt: tuple(label.filler for label in prompt.labels))
+    causes.append(lambda prompt: prompt.gaps)
     patterns = [(prompt, prompt.pattern(answer)) for prompt, answer in rows]
+    rules: list[Rule] = []
     for cause in causes:
         pairs = {(cause(prompt), pattern) for prompt, pattern in patterns}
         if len(dict(pairs)) == len(pairs) <= len(rows) / 2:
-            return cause, dict(pairs)
-    return _whole, {prompt.text: pattern for prompt, pattern in patterns}
+            rules.append((cause, dict(pairs)))
+    return rules or [(_whole, {prompt.text: pattern for prompt, pattern in patterns})]

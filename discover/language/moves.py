@@ -1,7 +1,7 @@
 """Give a word or a phrase another role. The rows show how a context with those roles is worded."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 
@@ -15,8 +15,13 @@ class Wordings:
         self._prompts = prompts
 
     @cached_property
-    def _by_parts(self) -> dict[Hashable, Prompt]:
-        return {_parts(prompt, _names(prompt)): prompt for prompt in reversed(self._prompts)}
+    def _orders(self) -> dict[Hashable, dict[tuple[Name, ...], Prompt]]:
+        """By their parts, the first row that has each order of words."""
+        found: dict[Hashable, dict[tuple[Name, ...], Prompt]] = defaultdict(dict)
+        for prompt in self._prompts:
+            names = _names(prompt)
+            found[_parts(prompt, names)].setdefault(tuple(names), prompt)
+        return found
 
     def moved(self, prompt: Prompt, source: str, target: str) -> Moved | None:
         """None, unless it has the source and lacks the target, and some row has the result."""
@@ -29,10 +34,16 @@ class Wordings:
             return target + role.removeprefix(source) if _is_under(role, source) else role
 
         old_names, names = _names(prompt), _names(prompt, renamed)
-        if (pattern := self._by_parts.get(_parts(prompt, names))) is None:
+        staying = [new for new, old in zip(names, old_names, strict=True) if new == old]
+        fitting = (
+            row
+            for order, row in self._orders[_parts(prompt, names)].items()
+            if [name for name in order if name in staying] == staying
+        )
+        if (pattern := next(fitting, None)) is None:
             return None
         sources = [names.index(name) for name in _names(pattern)]
-        gaps = _gaps(pattern)
+        gaps = pattern.gaps
         text, spans = gaps[0], []
         for number, (start, _), gap in zip(sources, pattern.spans, gaps[1:], strict=True):
             word = prompt.text[slice(*prompt.spans[number])]
@@ -70,12 +81,6 @@ def _names(prompt: Prompt, renamed: Callable[[str], str] = str) -> list[Name]:
     return names
 
 
-def _gaps(prompt: Prompt) -> list[str]:
-    """Give the text before, between and after the labelled words."""
-    bounds = [0, *(bound for span in prompt.spans for bound in span), len(prompt.text)]
-    return [prompt.text[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True)]
-
-
 def _parts(prompt: Prompt, names: Sequence[Name]) -> Hashable:
     """Give its roles and its unlabelled words, in no order."""
-    return frozenset(names), " ".join(sorted(re.findall(r"\w+|\S", " ".join(_gaps(prompt)))))
+    return frozenset(names), " ".join(sorted(re.findall(r"\w+|\S", " ".join(prompt.gaps))))
