@@ -9,6 +9,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import torch
 
 from discover.execution.cache import Cache, Key
 from discover.execution.fingerprint import fingerprint
@@ -25,7 +26,7 @@ from discover.probes.study import generator
 from discover.readers.questions import questions_of
 from discover.readers.text import Reading
 from discover.subjects.every_site import RIGHT
-from discover.subjects.language_model import in_evaluation
+from discover.subjects.language_model import SAME, in_evaluation
 from discover.subjects.prompts import Question
 from discover.subjects.splitting import distinct, shuffled, split
 from discover.subjects.subject import CannotTest, Row
@@ -59,7 +60,8 @@ class Interventions:
         seed: int = 0,
         cache: bool = False,
     ) -> None:
-        if cache and not (isinstance(model, str | os.PathLike) and tokenizer is None):
+        self._is_the_callers = not isinstance(model, str | os.PathLike)
+        if cache and (self._is_the_callers or tokenizer is not None):
             raise ValueError(
                 "cache=True needs the model's name or folder, and no tokenizer=: "
                 "a loaded one may have been changed"
@@ -72,7 +74,7 @@ class Interventions:
             self._begin(checked, ask)
 
     def with_rows(self, rows: GivenRows, *, ask: GivenAsk | None = None) -> "Interventions":
-        """Give the same model and settings with other rows, without loading it again."""
+        """Give the same model, split and seed with other rows and their own `ask`."""
         other = copy.copy(self)
         other._begin(_checked(rows), ask)
         return other
@@ -99,7 +101,9 @@ class Interventions:
             raise ValueError(f"most must be a whole number from 2 up, not {most!r}")
         if withheld and edit is not None:
             raise ValueError("withheld pairs are tested by substitution: leave out the edit")
+        edit = edit if edit is None else str(NamedEdit.parse(edit, self._experiment.classes))
         with self._running():
+            self._refuse_a_changed_model()
             if (test := (edit, withheld, most)) not in self._tests:
                 self._tests[test] = self._test(*test)
             arms, scored = self._tests[test]
@@ -134,8 +138,27 @@ class Interventions:
             self._experiment = Experiment(
                 self._model, fit, shuffled(test, rng), (self._seed,), ask=ask and questions
             )
+            self._logits_at_first = self._logits() if self._is_the_callers else None
         self._tests: dict[object, tuple[Arms, object]] = {}
         self._scores: dict[object, Array] = {}
+
+    @torch.no_grad()
+    def _logits(self) -> torch.Tensor:
+        """Give the model's own, after the first context."""
+        model, sites = self._model.model, self._experiment.subject.sites
+        tokens = [*sites.prefix, *sites.context(self._experiment.prompts[0]).ids]
+        ids = torch.tensor([tokens], device=next(model.parameters()).device)
+        logits: torch.Tensor = model(input_ids=ids, attention_mask=torch.ones_like(ids)).logits
+        return logits[0, -1].float().cpu()
+
+    def _refuse_a_changed_model(self) -> None:
+        """The states and scores that are kept would be another model's."""
+        first = self._logits_at_first
+        if first is not None and not (self._logits() - first).abs().max() <= SAME * first.std():
+            raise ValueError(
+                "the model's weights or hooks have changed since these Interventions were made: "
+                "make new ones, or call with_rows"
+            )
 
     @contextmanager
     def _running(self) -> Iterator[None]:

@@ -8,6 +8,7 @@ import pytest
 import torch
 
 import discover
+from discover.language.answer_key import AnswerKey
 from discover.language.contexts import with_optional_roles
 from discover.language.edits import NamedEdit
 from discover.language.moves import Wordings
@@ -50,6 +51,27 @@ def test_a_move_gives_the_context_that_has_the_resulting_roles():
     assert wordings.moved(found[0], "b.tag", "a.tag") is None  # It has no such word.
     assert wordings.moved(found[0], "a.tag", "b") is None  # That role is taken.
     assert Wordings(found[:60]).moved(found[0], "a.tag", "b.tag") is None  # No row shows how.
+
+
+def test_a_move_keeps_the_order_that_its_context_has():
+    rows = [row(a="cat", b="fox", b_tag="dog"), row(b="fox", b_tag="dog", a="cat")]
+    rows += [row(a="hen", a_tag="owl", b="fox"), row(b="fox", a="hen", a_tag="owl")]
+    found = prompts(rows)
+    moved = [Wordings(found).moved(one, "a.tag", "b.tag").text for one in found[2:]]
+    assert moved == ["In: hen fox : owl", "In: fox : owl hen"]
+
+
+@pytest.mark.parametrize("edit", ["replace b", "swap a and b"])
+def test_an_edit_is_never_scored_against_the_answer_of_another_wording(edit, rng):
+    def copied(a, b):
+        text = f"the {a} saw {'an' if b[0] in 'aeiou' else 'a'} {b}"
+        asked = [{"question": " Out:", "answer": f" {text}"}]
+        return {"sentence": f"In: {text}", "roles": {"a": a, "b": b}, "questions": asked}
+
+    found = prompts([copied(*pair) for pair in permutations(["cat", "dog", "owl", "eel", "ox"], 2)])
+    edits = AnswerKey(found).edits(found, NamedEdit.parse(edit, "ab"), rng)
+    assert 0 < len(edits) < len(found)
+    assert all(f"In:{after.questions[0].answer}" == after.text for _, after in edits)
 
 
 def test_a_move_that_would_change_a_capital_is_left_out():
@@ -130,6 +152,20 @@ def test_a_model_is_left_as_it_came():
     assert model.model.training
 
 
+def test_a_model_that_has_been_changed_is_refused():
+    model = tiny("llama")
+    scores = discover.Interventions(model.model, tagged(), tokenizer=model.tokenizer)
+    scores.right("model", most=4)
+    layer = model.model.model.layers[1].mlp
+    with layer.register_forward_hook(lambda *call: 0 * call[2]):
+        with pytest.raises(ValueError, match="have changed"):
+            scores.right("model", most=4)
+        assert len(scores.with_rows(tagged()).right("model", most=4)) == 4
+    layer.down_proj.weight.data.zero_()
+    with pytest.raises(ValueError, match="have changed"):
+        scores.right("tpr")
+
+
 def test_a_later_run_resumes_from_the_cache_unless_its_rows_or_weights_differ(tmp_path):
     model, folder = tiny("llama"), tmp_path / "model"
     model.model.save_pretrained(folder)
@@ -161,6 +197,7 @@ def test_a_later_run_resumes_from_the_cache_unless_its_rows_or_weights_differ(tm
         (lambda: interventions().right("own tokens"), "no arm 'own tokens'"),
         (lambda: interventions().right("tpr", "move a to b"), "needs a free role"),
         (lambda: interventions().right("tpr", MOVE, withheld=True), "leave out the edit"),
+        (lambda: interventions().right("tpr", [MOVE]), "cannot read the edit"),
         (lambda: interventions().right("tpr", most=-3), "whole number"),
         (lambda: interventions(ask=lambda roles: "cat").right("tpr", MOVE), "list of questions"),
         (lambda: interventions(lists(), ask=ask), 'no plain "answer"'),
