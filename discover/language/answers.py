@@ -55,14 +55,14 @@ def of_an_edit(causal: Causal, edit: NamedEdit) -> Iterator[Said]:
     arms = causal.arms(edit)
     if not can_do_the_task(right(arms.own), causal.task):
         return
-    own_word = right(arms.rivals[OWN_WORD])
+    no_edit, own_word, bag = (right(arms.rivals[name]) for name in (NO_EDIT, OWN_WORD, BAG))
     yield (
         Question.USE,
         f"After “{edit}”, {percent(right(arms.tpr))} of the answers are the edited context's, "
-        f"against {percent(right(arms.rivals[NO_EDIT]))} with no edit and {percent(own_word)} if "
-        "the edit knows each token's own word alone."
+        f"against {percent(no_edit)} with no edit, {percent(own_word)} if the edit knows each "
+        f"token's own word alone, and {percent(bag)} with a bag of the earlier words too."
         + " So this edit can show no binding."
-        * (right(arms.own) - own_word <= MARGIN),
+        * (right(arms.own) - max(own_word, bag) <= MARGIN),
     )
     yield Question.WHERE, _where(causal, edit)
 
