@@ -14,7 +14,7 @@ paper: $(VENV)/installed
 	$(BIN)/pytest examples/paper --claims-report=report/paper $(ARGS)
 
 paper-lm: $(VENV)/installed
-	$(BIN)/pytest examples/paper_lm --claims-report=report/paper-lm $(if $(MODEL),--model="$(MODEL)") $(ARGS)
+	$(BIN)/pytest examples/paper_lm --claims-report=report/paper-lm $(if $(MODEL),-o model="$(MODEL)") $(ARGS)
 
 test: $(VENV)/installed
 	$(BIN)/pytest tests $(ARGS)

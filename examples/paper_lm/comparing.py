@@ -74,7 +74,7 @@ class Comparison:
 def can_do_it(evidence, lab, task):
     evidence.covers(f"the language model {lab.name}")
     own = lab.subject(task).right("model", most=FOR_SUBSTITUTION).mean()
-    why = f"the model must be able to do the task, and get over {CAN_DO_IT} of its answers right"
+    why = f"the model ({lab.name}) must be able to do the task, with over {CAN_DO_IT} right"
     evidence.require(bool(own > CAN_DO_IT), why, values=own, bar=CAN_DO_IT)
     return own > CAN_DO_IT
 

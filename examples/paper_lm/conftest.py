@@ -13,9 +13,8 @@ BEFOREHAND = (
 
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--model", default=DEFAULT_MODEL, help="the name or folder of a causal language model"
-    )
+    # Given as `-o model=NAME`, which the report's commands to run a claim again repeat.
+    parser.addini("model", "the name or folder of a causal language model", default=DEFAULT_MODEL)
 
 
 def _task_of(item):
@@ -26,19 +25,19 @@ def _task_of(item):
 def pytest_collection_modifyitems(config, items):
     """A task's states are then computed once. Recorded verdicts are the default model's."""
     items.sort(key=lambda item: [None, *TASKS].index(_task_of(item)))
-    if config.getoption("model") != DEFAULT_MODEL:
+    if config.getini("model") != DEFAULT_MODEL:
         for item in filter(_task_of, items):
             item.get_closest_marker("claim").kwargs["recorded"] = ("inconclusive", "void")
 
 
 def pytest_report_collectionfinish(config, items):
-    needs_it = config.getoption("model") == DEFAULT_MODEL and any(map(_task_of, items))
+    needs_it = config.getini("model") == DEFAULT_MODEL and any(map(_task_of, items))
     return [BEFOREHAND] if needs_it else []
 
 
 @pytest.fixture(scope="module")
 def lab(pytestconfig, seeds):
     pytest.importorskip("transformers", reason="needs the extra `lm`: run pip install '.[lm]'")
-    model = pytestconfig.getoption("model")
+    model = pytestconfig.getini("model")
     say(pytestconfig, f"Loading {model}.")
     return Lab(model, seeds[0])
