@@ -15,7 +15,6 @@ from unittest.mock import patch
 import pytest
 from torch import nn
 from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
-from transformers.pytorch_utils import Conv1D
 
 from discover.subjects.products import OneDnnLinear
 
@@ -39,7 +38,6 @@ class Clock:
         attention = self.timed(file, "attention", ALL_ATTENTION_FUNCTIONS["sdpa"])
         with (
             patch.object(nn.Linear, "forward", linear),
-            patch.object(Conv1D, "forward", self.timed(file, "weights", Conv1D.forward)),
             patch.dict(ALL_ATTENTION_FUNCTIONS._global_mapping, sdpa=attention),
         ):
             start = time.perf_counter()
@@ -74,8 +72,10 @@ def main():
             [str(SUITE), "--claims-report=report/paper-lm", *sys.argv[1:]], [clock]
         )
     files = sorted({file for file, _ in clock.seconds})
-    for chosen in dict.fromkeys([*zip(files), tuple(files)] if files else []):
-        print(clock.line(chosen))
+    for file in files:
+        print(clock.line([file]))
+    if len(files) > 1:
+        print(clock.line(files))
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.1f} GB")
     return status
 

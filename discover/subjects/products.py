@@ -1,5 +1,7 @@
 """Give a model's matrix products to oneDNN, which torch ships beside its default library."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -13,9 +15,22 @@ class OneDnnLinear(nn.Linear):
         return super().forward(input)
 
 
+def _as_linear(layer: Any) -> OneDnnLinear:
+    """GPT-2's `Conv1D` is a linear layer that keeps its weight transposed."""
+    linear = OneDnnLinear(*layer.weight.shape, device="meta")
+    linear.weight, linear.bias = nn.Parameter(layer.weight.T.contiguous()), layer.bias
+    return linear
+
+
 def speed_up(model: nn.Module) -> None:
     """It changes the model for good, so it is not for one that the caller has loaded."""
-    if torch.backends.mkldnn.is_available():
-        for module in model.modules():
-            if type(module) is nn.Linear:
-                module.__class__ = OneDnnLinear
+    from transformers.pytorch_utils import Conv1D
+
+    if not torch.backends.mkldnn.is_available():
+        return
+    for module in list(model.modules()):
+        if type(module) is nn.Linear:
+            module.__class__ = OneDnnLinear
+        for name, child in module.named_children():
+            if type(child) is Conv1D:
+                setattr(module, name, _as_linear(child))

@@ -97,6 +97,13 @@ def test_a_batch_agrees_with_each_sentence_alone(tmp_path, family):
     assert_agrees(built(config(family)), tmp_path)
 
 
+def test_gpt2s_transposed_layers_keep_their_weights_and_biases(tmp_path, rng):
+    model = built(config("gpt2"))
+    for weight in model.parameters():  # A new model's biases are all 0.
+        weight.data += torch.tensor(rng.normal(0, 0.1, weight.shape))
+    assert_agrees(model, tmp_path)
+
+
 def test_a_nested_config(tmp_path):
     vision = config("siglip_vision_model", image_size=8, patch_size=4)
     both = {"text_config": config("gemma3_text").to_dict(), "vision_config": vision.to_dict()}
