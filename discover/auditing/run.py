@@ -161,7 +161,7 @@ def _cells(
         each = "block" if group[0].blocks > 1 else "network"
         cell = replace(cell, scale=cell.scale.replace("replicate", each))
         if cell.items:  # Their own controls say what to do.
-            is_short = cell.verdict in ("void", "inconclusive")
+            is_short = cell.verdict == "void" or cell.seeds_to_decide is not None
             if is_short and all(control.held for control in cell.controls[1:]):
                 cell = replace(cell, reason=". ".join(filter(None, [cell.reason, claim.advice])))
         elif cell.verdict == "void":

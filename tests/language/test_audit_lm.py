@@ -13,6 +13,7 @@ from discover.cli import main
 from discover.experiments import planted_models as planted
 from discover.experiments.language_cases import CASES
 from discover.experiments.planted_models import Tokenizer
+from discover.language import weighing
 from tests.tiny_models import homes, lists, one_question, tiny
 
 SWAP = "swap city1 and city2"
@@ -176,6 +177,30 @@ def test_features_are_audited_and_steered():
     ):
         steered = model(ids).logits
     assert not torch.allclose(steered, model(ids).logits, atol=0.01)
+
+
+def test_an_edit_that_a_bag_of_words_can_make_is_said_to_show_no_binding():
+    rows = [
+        {
+            "sentence": f"Facts: {name} lives in {city}.",
+            "roles": {"name": name, "city": city},
+            "questions": [{"question": f" {name} lives in", "answer": f" {city}"}],
+        }
+        for name, city in product(planted.NAMES[:16], planted.CITIES[:16])
+    ]
+    found = audit(rows, edits=["replace city"], claims=["surgery"])
+    assert "100% with a bag of the earlier words too. So this edit can show no" in found["scope"]
+    assert "can show no binding" not in audited(planted.Binder)["scope"]
+
+
+@pytest.mark.parametrize(("margin", "would_decide"), [(0.45, True), (0.4999, False)])
+def test_more_contexts_are_asked_for_only_where_they_would_decide(
+    monkeypatch, margin, would_decide
+):
+    monkeypatch.setattr(weighing, "MARGIN", margin)  # The TPR leads the bag by a half.
+    cell = audit(homes(160), Forgetful, claims=["substitution"])["claims"][0]["cells"][0]
+    assert cell["verdict"] == "inconclusive"
+    assert ("give more of them" in cell["reason"]) == would_decide
 
 
 def test_too_few_rows_refute_nothing():
