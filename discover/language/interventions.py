@@ -101,16 +101,18 @@ class Interventions:
             raise ValueError(f"most must be a whole number from 2 up, not {most!r}")
         if withheld and edit is not None:
             raise ValueError("withheld pairs are tested by substitution: leave out the edit")
-        edit = edit if edit is None else str(NamedEdit.parse(edit, self._experiment.classes))
+        named = None if edit is None else NamedEdit.parse(edit, self._experiment.classes)
         with self._running():
             self._refuse_a_changed_model()
-            if (test := (edit, withheld, most)) not in self._tests:
+            if (test := (named, withheld, most)) not in self._tests:
                 self._tests[test] = self._test(*test)
             arms, scored = self._tests[test]
             if arm not in arms:
                 raise ValueError(f"this test has no arm {arm!r}, but {', '.join(map(repr, arms))}")
             if (test, arm) not in self._scores:
-                label = ", ".join(filter(None, [edit, "withheld pairs" * withheld, arm]))
+                label = ", ".join(
+                    filter(None, [str(named or ""), "withheld pairs" * withheld, arm])
+                )
                 self._scores[test, arm] = self._kept(label, scored, arms[arm])
         return self._scores[test, arm].copy()
 
@@ -168,7 +170,9 @@ class Interventions:
         except CannotTest as reason:
             raise ValueError(str(reason)) from None
 
-    def _test(self, edit: str | None, withheld: bool, most: int | None) -> tuple[Arms, object]:
+    def _test(
+        self, edit: NamedEdit | None, withheld: bool, most: int | None
+    ) -> tuple[Arms, object]:
         """Give its arms, and the rows that they score. Those of one length share a batch."""
         experiment = self._experiment
         trial: Trial = experiment.new_pairs(most) if withheld else experiment.seen
@@ -184,7 +188,7 @@ class Interventions:
             numbers = sorted(np.flatnonzero(is_fair)[:most], key=lambda n: length(test.rows[n]))
             study = trial.study.scoring(test.view(numbers))
             return substitution_arms(replace(trial, study=study)), study.test.rows
-        edits = experiment.edits(trial, NamedEdit.parse(edit, experiment.classes))[:most]
+        edits = experiment.edits(trial, edit)[:most]
         edits.sort(key=lambda one: length(one.after))
         return edit_arms(trial, edits), [(test.rows[number], after) for number, after in edits]
 
