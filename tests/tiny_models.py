@@ -14,6 +14,7 @@ from discover.subjects.language_model import LanguageModel
 
 WORDS = ["cat", "dog", "fox", "hen", "owl", "catfish", "foxfishes"]  # Of 1, 2 and 3 tokens
 PIECES = ["?", "<s>", "</s>", "In", "Out", ":", *WORDS[:5], "##fish", "##es"]
+MOVE = "move a.tag to b.tag"  # Of `tagged` rows
 SIZES = {
     "vocab_size": len(PIECES),
     "hidden_size": 32,
@@ -66,6 +67,23 @@ def lists(words=WORDS):
         }
         for a, b, c in permutations(words, 3)
     ]
+
+
+def ask(roles):
+    return [{"question": " Out:", "answer": " " + " ".join(roles.values())}]
+
+
+def row(**roles):
+    """A tag is a phrase with an unlabelled token of its own, after its word."""
+    roles = {role.replace("_", "."): word for role, word in roles.items()}
+    words = [f": {word}" if "." in role else word for role, word in roles.items()]
+    return {"sentence": f"In: {' '.join(words)}", "roles": roles, "questions": ask(roles)}
+
+
+def tagged(words=WORDS[:5]):
+    triples = list(permutations(words, 3))
+    first = [row(a=a, a_tag=tag, b=b) for a, tag, b in triples]
+    return first + [row(a=a, b=b, b_tag=tag) for a, tag, b in triples]
 
 
 def homes(count, words=8):

@@ -13,26 +13,7 @@ from discover.language.contexts import with_optional_roles
 from discover.language.edits import NamedEdit
 from discover.language.moves import Wordings
 from discover.subjects.every_site import LEAD, EverySite
-from tests.tiny_models import WORDS, homes, lists, prompts, tiny
-
-MOVE = "move a.tag to b.tag"
-
-
-def ask(roles):
-    return [{"question": " Out:", "answer": " " + " ".join(roles.values())}]
-
-
-def row(**roles):
-    """A tag is a phrase with an unlabelled token of its own, after its word."""
-    roles = {role.replace("_", "."): word for role, word in roles.items()}
-    words = [f": {word}" if "." in role else word for role, word in roles.items()]
-    return {"sentence": f"In: {' '.join(words)}", "roles": roles, "questions": ask(roles)}
-
-
-def tagged(words=WORDS[:5]):
-    triples = list(permutations(words, 3))
-    first = [row(a=a, a_tag=tag, b=b) for a, tag, b in triples]
-    return first + [row(a=a, b=b, b_tag=tag) for a, tag, b in triples]
+from tests.tiny_models import MOVE, WORDS, ask, homes, lists, prompts, row, tagged, tiny
 
 
 def interventions(rows=None, **options):
