@@ -1,3 +1,4 @@
+import gc
 import json
 import shutil
 
@@ -18,6 +19,14 @@ FONT_CACHE = matplotlib.get_cachedir()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _spare_the_collector():
+    """Going through torch's objects again and again took a fifth of the tests' time."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture
