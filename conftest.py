@@ -40,24 +40,36 @@ def pytest_configure(config):
         raise pytest.UsageError(str(error)) from None
 
 
+def params_of(item):
+    return item.callspec.params if hasattr(item, "callspec") else {}
+
+
 def specs_of(item):
     """One spec, or a list of them."""
     marker = item.get_closest_marker("network")
     if marker is None:
         return []
     make = marker.kwargs["spec"]
-    params = item.callspec.params if hasattr(item, "callspec") else {}
     wanted = inspect.signature(make).parameters
-    return make(**{name: value for name, value in params.items() if name in wanted})
+    return make(**{name: value for name, value in params_of(item).items() if name in wanted})
+
+
+def with_stand_ins(item):
+    """The cell's specs, and those of its impostors."""
+    specs = specs_of(item)
+    impostors = getattr(item.function, "impostors", ())
+    stand_ins = [one.in_place_of(specs) for one in impostors if one.is_for(params_of(item))]
+    for given in (specs, *stand_ins):
+        yield from given if isinstance(given, list) else [given]
 
 
 def plans_of(items):
     """Each network that these cells need, with the measurements that they will ask for."""
     plans = defaultdict(list)
     for item in items:
-        specs = specs_of(item)
-        for spec in specs if isinstance(specs, list) else [specs]:
-            plans[spec] += item.get_closest_marker("network").kwargs.get("measure", [])
+        if marker := item.get_closest_marker("network"):
+            for spec in with_stand_ins(item):
+                plans[spec] += marker.kwargs.get("measure", [])
     return plans
 
 

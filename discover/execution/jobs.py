@@ -1,5 +1,6 @@
 """Run jobs side by side, on local cores or a cluster, under one progress bar."""
 
+import gc
 import multiprocessing
 import os
 import sys
@@ -71,6 +72,11 @@ def run_jobs(
 
 
 @cache
+def _set_up_the_worker(parent: int) -> None:
+    gc.freeze()  # Or the garbage collector goes through all of torch's objects again and again.
+    _end_with(parent)
+
+
 def _end_with(parent: int) -> None:
     """A local worker whose parent is killed would hold its memory for good."""
 
@@ -85,7 +91,7 @@ def _end_with(parent: int) -> None:
 
 def _run(number: int, work: Callable[[], T], note: Path, parent: int) -> tuple[int, T]:
     if multiprocessing.current_process().name.startswith("Loky") and os.getpid() != parent:
-        _end_with(parent)
+        _set_up_the_worker(parent)
     before = _note.set(note)
     try:
         return number, work()

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from discover.auditing.data import Data
+from discover.execution.devices import one_thread
 from discover.experiments.impostors import Impostor
 from discover.experiments.people import PEOPLE, VERBS
 from discover.probes.study import Score, generator
@@ -110,5 +111,6 @@ def binding_at_the_stop(subject: FullStop | Planted, seed: int, nouns: int) -> B
     rng = generator((seed, nouns), "full stop")
     sentences = sentences_of(nouns, ROWS_PER_NOUN * nouns, rng)
     vectors = Vectors("the full stop", sentences, standardised(subject.states(sentences, rng)))
-    data = Data(vectors, schemes=["left-to-right"], seed=(seed,), blocks=1)
-    return Bound(float(data.binding.share), float(data.ideal_binding.share), data.r2 or 0.0)
+    with one_thread():  # These fits are small, and take thrice as long on two.
+        data = Data(vectors, schemes=["left-to-right"], seed=(seed,), blocks=1)
+        return Bound(float(data.binding.share), float(data.ideal_binding.share), data.r2 or 0.0)

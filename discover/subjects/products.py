@@ -17,7 +17,8 @@ class OneDnnLinear(nn.Linear):
 
 def _as_linear(layer: Any) -> OneDnnLinear:
     """GPT-2's `Conv1D` is a linear layer that keeps its weight transposed."""
-    linear = OneDnnLinear(*layer.weight.shape, device="meta")
+    inputs, outputs = layer.weight.shape
+    linear = OneDnnLinear(inputs, outputs, device="meta")
     linear.weight, linear.bias = nn.Parameter(layer.weight.T.contiguous()), layer.bias
     return linear
 

@@ -90,11 +90,10 @@ def solve_symmetric(matrix: Array, right: Array, diagonal: Array | float) -> Arr
     index = np.diag_indices_from(matrix)
     # The relative term keeps rounding error from making a singular matrix indefinite.
     matrix[index] += diagonal + 1e-11 * np.abs(matrix[index]).max() + 1e-100
-    try:
-        factor = linalg.cho_factor(matrix.T, check_finite=False)
-        return np.asarray(linalg.cho_solve(factor, right, check_finite=False))
-    except linalg.LinAlgError:
-        return np.asarray(linalg.pinvh(matrix) @ right)
+    # By Cholesky. scipy's own wrappers take a third of a small solve's time.
+    posv = linalg.get_lapack_funcs("posv", (matrix, right))
+    _, solution, has_failed = posv(matrix.T, right)
+    return np.asarray(linalg.pinvh(matrix) @ right if has_failed else solution)
 
 
 def conjugate_gradients(

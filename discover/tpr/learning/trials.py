@@ -14,15 +14,17 @@ SHRINKING = 3  # In rows, for a rough score
 
 def numbered(*columns: Array) -> Array:
     """A number from 0 for each distinct set of values, in their order."""
-    codes = np.zeros(len(columns[0]), dtype=int)
-    for column in columns:
-        values = column - column.min()
-        codes = codes * (values.max() + 1) + values
-        if codes.max() > 8 * len(codes):
-            codes = np.unique(codes, return_inverse=True)[1]
-        else:
-            codes = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
-    return codes
+    first, *others = (column - column.min() for column in columns)
+    codes = first.astype(int)
+    for values in others:
+        codes = _ranks(codes * (values.max() + 1) + values)
+    return codes if others else _ranks(codes)
+
+
+def _ranks(codes: Array) -> Array:
+    if codes.max() > 8 * len(codes):
+        return np.unique(codes, return_inverse=True)[1]
+    return np.asarray((np.cumsum(np.bincount(codes) > 0) - 1)[codes])
 
 
 @dataclass(frozen=True)
