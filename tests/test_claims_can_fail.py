@@ -7,14 +7,13 @@ from functools import cache
 from importlib import import_module
 from itertools import product
 from typing import NamedTuple
-from unittest.mock import patch
 
 import pytest
 
 from discover import Evidence
 from discover.execution.devices import one_thread
 from discover.execution.gathering import gathered
-from discover.experiments import full_stop, withholding
+from discover.experiments import full_stop
 from discover.experiments import planted_models as models
 from discover.experiments.argmax import ANSWER
 from discover.experiments.language_cases import CASES
@@ -45,8 +44,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::discover.ConvergenceWarning")
 
 @cache
 def measured(function, spec):
-    # Tuning over all seven ranks would double the time. The planted TPR's is 6.
-    with one_thread(), patch.object(withholding, "ROLE_DIMS", (3, 6)):
+    with one_thread():
         return gathered([function(replace(spec, seed=seed).built()) for seed in SEEDS])
 
 

@@ -80,12 +80,12 @@ def test_a_model_that_cannot_do_a_task_is_void_and_the_report_says_so(tmp_path):
         )
     except OSError as error:
         pytest.skip(str(error))
-    options = ["-o", f"model={tmp_path}", f"--claims-report={tmp_path}/report", "-k", "syllogism"]
+    options = ["-o", f"model={tmp_path}", f"--claims-report={tmp_path}/report", "-k", "tense"]
     command = [sys.executable, "-m", "pytest", ROOT / "examples/paper_lm", *options]
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert done.returncode == 0, done.stdout
     stored = (tmp_path / "report/verdicts.json").read_text()
-    assert stored.count('"verdict":"void"') + stored.count('"verdict": "void"') >= 5
+    assert stored.count('"verdict":"void"') + stored.count('"verdict": "void"') >= 9
     page = (tmp_path / "report/index.html").read_text()
     assert f"({tmp_path}) must be able to do the task" in page
     assert f"-o model={tmp_path}" in page  # In the command to run it again
