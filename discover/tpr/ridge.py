@@ -34,7 +34,8 @@ class _Regression:
         self._transposed = self._counts.T.tocsr()
         self._mean = states.mean(0)
         self._scale = (states.std(0) + 1e-30).astype(dtype)
-        self._mean_counts = np.asarray(counts.mean(0)).ravel()
+        # Means in float32 would leave the centred Gram matrix indefinite.
+        self._mean_counts = np.asarray(counts.astype(float).mean(0)).ravel()
         centred = ((states - self._mean) / self._scale).astype(dtype)
         self._cross = centred if self._is_dual else self._transposed @ centred
         if self._is_dual:

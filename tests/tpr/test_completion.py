@@ -64,3 +64,10 @@ def test_each_ridge_solver_agrees_with_the_formula(rng, shape):
     vectors = np.linalg.solve(centred.T @ centred + 25 * np.eye(shape[1]), centred.T @ states)
     found = ridge(sparse.csr_matrix(counts), states, 25).predict(sparse.csr_matrix(counts))
     np.testing.assert_allclose(found, centred @ vectors + states.mean(0), atol=0.05)
+
+
+def test_counts_in_float32_give_the_same_ridge_where_columns_are_dependent(rng):
+    counts = sparse.csr_matrix(np.hstack(np.eye(7)[rng.integers(7, size=(3, 5000))]))
+    states = rng.normal(size=(5000, 3))
+    in_64, in_32 = (ridge(counts.astype(kind), states, 1e-5) for kind in (float, np.float32))
+    np.testing.assert_allclose(in_32.vectors, in_64.vectors, atol=1e-6)
