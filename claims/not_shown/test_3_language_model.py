@@ -38,7 +38,7 @@ IMPOSTORS = (
         "mixed": "On two toy tasks, the language model GPT-2 is right {a:%} of the time when a TPR "
         "replaces or edits its context's states, which clearly wins {held} of {cases} comparisons "
         "with simpler accounts. That is not yet binding: on known words a lookup table passes "
-        "too, and on new words the TPR does not clearly beat an account without roles.",
+        "too, and on new words the TPR does not clearly beat the best account without roles.",
     },
     lead=6,
     group="What the notebook said it had not shown",
