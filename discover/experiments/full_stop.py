@@ -56,6 +56,7 @@ class Planted:
     bag: tuple[float, float, float] = (0, 0, 0)  # By role, the weight of a word's own vector
     bag_dim: int | None = None  # With few, those vectors resemble each other, as real words' do.
     model = None
+    is_light = True
 
     @property
     def identity(self) -> str:

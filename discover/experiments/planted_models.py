@@ -157,6 +157,10 @@ class OwnWordReader(Binder):
         return self.pairs(hidden[..., :DIM])[2]
 
 
+class PlantedModel(LanguageModel):
+    is_light = True
+
+
 @cache
 def as_a_subject(kind: Callable[[], Binder]) -> LanguageModel:
-    return LanguageModel(kind(), Tokenizer())
+    return PlantedModel(kind(), Tokenizer())

@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -78,11 +78,17 @@ class Lab:
         return gathered([pickle.loads(self._found[key]) for key in wanted])  # type: ignore[no-any-return]
 
     def measure_model(self, function: Callable[..., T], model: Any, **options: object) -> T:
-        """`function(model, seed, **options)` in this process, for a model too large to copy."""
+        """`function(model, seed, **options)`, for each seed.
+
+        A model that says `is_light` is copied to the workers. Any other stays in this process:
+        each copy of GPT-2 would take 2 GB, and two save only a fifth of the time.
+        """
+        is_light = getattr(model, "is_light", False)
         code = fingerprint(function, options, type(model), type(model.model), model.identity)
 
         def measure(seed: int) -> bytes:
-            return bytes(cloudpickle.dumps(function(model, seed, **options)))
+            with one_thread() if is_light else nullcontext():
+                return bytes(cloudpickle.dumps(function(model, seed, **options)))
 
         jobs = {
             Key("measurement", f"{_name(function)}, seed {seed}", f"{code}, seed {seed}"): Job(
@@ -91,7 +97,8 @@ class Lab:
             for seed in self.seeds
         }
         missing = {key: jobs[key] for key in self._found.missing(jobs)}
-        self._found.make(missing, 1, "Measuring", self.supply.terminal)
+        workers = self.supply.jobs if is_light and len(missing) > 1 else 1
+        self._found.make(missing, workers, "Measuring", self.supply.terminal)
         return gathered([pickle.loads(self._found[key]) for key in jobs])  # type: ignore[no-any-return]
 
     def _seeded(self, spec: Spec) -> list[Spec]:

@@ -57,11 +57,13 @@ class PairTable(Network):
             weights = states @ np.linalg.pinv(table.reshape(-1, table.shape[2]), rcond=1e-8)
             weights = weights.reshape(len(states), *table.shape[:2])
             grams = table @ table.swapaxes(1, 2)
-            closeness = np.einsum("spa,pab->spb", weights, grams) - grams.diagonal(0, 1, 2) / 2
+            closeness = (weights.swapaxes(0, 1) @ grams).swapaxes(0, 1)
+            closeness -= grams.diagonal(0, 1, 2) / 2
             letters = closeness.argmax(2)
-            readings.append((letters + FIRST_LETTER).tolist())
+            readings.append(letters + FIRST_LETTER)
             errors.append(np.square(self.summed(letters) - states).sum(1))
-        return [tuple(readings[best][i]) for i, best in enumerate(np.argmin(errors, axis=0))]
+        best = np.argmin(errors, axis=0)
+        return [tuple(readings[length][row].tolist()) for row, length in enumerate(best)]
 
     def _predict(self, states: Array, fed: Tensor) -> Tensor:
         said = tasks.targets(self.spec, self.read(np.asarray(states)))[:, 1:]

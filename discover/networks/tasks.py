@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 import torch
@@ -126,8 +127,11 @@ def splits(spec: Spec) -> Splits:
 
 def padded(rows: Sequence[Tokens], length: int = 0) -> Tensor:
     """(rows, length) token ids, with PAD on the right."""
-    length = max(length, max(map(len, rows)))
-    return torch.from_numpy(np.array([(*row, *[PAD] * (length - len(row))) for row in rows])).long()
+    lengths = np.fromiter(map(len, rows), np.int64)
+    is_a_token = np.arange(max(length, lengths.max())) < lengths[:, None]
+    ids = np.full(is_a_token.shape, PAD, np.int64)
+    ids[is_a_token] = np.fromiter(chain.from_iterable(rows), np.int64)
+    return torch.from_numpy(ids)
 
 
 def targets(spec: Spec, rows: Sequence[Tokens]) -> Tensor:

@@ -5,6 +5,7 @@ import threading
 import time
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,6 +15,9 @@ from discover.cli import main
 from discover.execution.cache import Cache
 from discover.execution.libraries import release
 from discover.experiments.fits import fit_at_full_rank
+from discover.experiments.language import SUBSTITUTION, in_context
+from discover.experiments.language_cases import CASES
+from discover.experiments.planted_models import RoleTable, as_a_subject
 from discover.networks import supply
 from discover.networks.catalogue import notebook_gru
 from discover.networks.lab import Lab
@@ -158,6 +162,24 @@ def test_what_was_planned_is_not_measured_again_and_a_fault_waits_for_its_cell(f
     assert lab.supply.tally["Measurements made"] == 4
     with pytest.raises(ZeroDivisionError):
         lab.measure(broken, SPEC)
+
+
+@pytest.mark.parametrize("is_light", [True, False])
+def test_only_a_light_model_is_copied_to_the_workers(fresh, is_light):
+    def where(model, seed):
+        return {"seed": seed, "process": os.getpid()}
+
+    model = SimpleNamespace(model=None, identity="a model", is_light=is_light)
+    found = Lab(fresh(jobs=2), [4, 2, 3]).measure_model(where, model)
+    assert list(found["seed"]) == [4, 2, 3]
+    assert list(found["process"] != os.getpid()) == [is_light] * 3
+
+
+def test_a_planted_language_model_gives_the_same_on_a_worker(fresh):
+    model, case = as_a_subject(RoleTable), CASES["list"]
+    found = Lab(fresh(jobs=2), [1000, 1001]).measure_model(in_context, model, case=case)
+    here = in_context(model, 1001, case)
+    np.testing.assert_allclose(found.tests[SUBSTITUTION].tpr[1], here.tests[SUBSTITUTION].tpr)
 
 
 def test_two_closures_and_two_large_arrays_are_measured_apart(fresh):

@@ -73,10 +73,10 @@ class Search:
         return self._plainest(chosen)
 
     def _machines(self, rng: np.random.Generator) -> Iterator[Feature]:
-        tokens, left = self._trials.tokens, self._trials.of_a_bag.left
+        rough = self._trials.rough(self._trials.of_a_bag.left)
 
         def score(feature: Feature) -> float:
-            return self._trials.rough(feature.of(tokens), left)
+            return rough(feature.of(self._trials.tokens))
 
         for found in machines(self._marks[:BRACKETS], score, rng):
             self._progress()
@@ -122,13 +122,13 @@ class Search:
 
     def _promising(self, chosen: Features) -> list[Feature]:
         """Those that split the present roles best, and those that would do best without them."""
-        left = self._trial(chosen).left
+        rough = self._trials.rough(self._trial(chosen).left)
         found = []
         for roles in map(self.roles, dict.fromkeys([chosen, ()])):
 
             @cache
             def score(feature: Feature, roles: Array = roles) -> float:
-                return self._trials.rough(numbered(roles, self._values(feature)), left)
+                return rough(numbered(roles, self._values(feature)))
 
             ranked = sorted(self._features, key=score, reverse=True)
             if not self._is_quick:
@@ -163,10 +163,8 @@ class Search:
 
     def _promising_pairs(self, chosen: Features) -> Sequence[Features]:
         """Two features can matter together, as in a parity, where neither does alone."""
-        left = self._trial(chosen).left
+        rough = self._trials.rough(self._trial(chosen).left)
         few = [f for f in self._simple if numbered(self._values(f)).max() < FEW_VALUES]
         self._progress()
-        pairs = sorted(
-            combinations(few, 2), key=lambda pair: -self._trials.rough(self.roles(pair), left)
-        )
+        pairs = sorted(combinations(few, 2), key=lambda pair: -rough(self.roles(pair)))
         return pairs[:FITTED_A_ROUND]

@@ -1,5 +1,6 @@
 """Score an assignment of roles: roughly and at once, or by an exact fit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,29 +45,40 @@ class Trials:
     def __init__(self, tokens: FlatSequences, states: Array, aside: Array) -> None:
         self.tokens = tokens
         self._aside = aside
-        self._starts = np.searchsorted(tokens.row, np.arange(len(states) + 1))
+        self._lengths = np.bincount(tokens.row, minlength=len(states))
         self._states = states
         self.of_a_bag = self.exact(np.zeros_like(tokens.ids))
         self._states = self.of_a_bag.left
 
     def exact(self, roles: Array) -> Trial:
-        counts = self._counts(roles)
+        pairs = numbered(roles, self.tokens.ids)
+        counts = _counts(pairs, self._lengths, pairs.max() + 1)
         fitted, _ = tuning(counts, self._states, self._aside)
         left = self._states - fitted.predict(counts)
         return Trial(left.astype(np.float32), np.square(left[self._aside]).sum(1), fitted.vectors)
 
-    def rough(self, roles: Array, left: Array) -> float:
-        """What one step of a fit would gain on the rows set aside."""
-        counts = self._counts(roles)
-        is_fitted = (~self._aside).astype(np.float32)
-        sizes = counts.T @ is_fitted + SHRINKING
-        predicted = (counts @ (counts.T @ (left * is_fitted[:, None]) / sizes[:, None]))[
-            self._aside
-        ]
-        predicted -= predicted.mean(0)
-        overlap = max(float(np.vdot(predicted, left[self._aside])), 0.0)
-        return overlap**2 / (float(np.vdot(predicted, predicted)) or 1.0) / len(predicted)
+    def rough(self, left: Array) -> Callable[[Array], float]:
+        """Give a score for roles: what one step of a fit to `left` gains on the rows set aside."""
+        left_to_fit, left_aside = left[~self._aside], left[self._aside]
+        is_aside = self._aside[self.tokens.row]
+        to_fit, aside = np.flatnonzero(~is_aside), np.flatnonzero(is_aside)
+        lengths_to_fit, lengths_aside = self._lengths[~self._aside], self._lengths[self._aside]
 
-    def _counts(self, roles: Array) -> sparse.csr_matrix:
-        pairs = numbered(roles, self.tokens.ids)
-        return sparse.csr_matrix((np.ones(len(pairs), np.float32), pairs, self._starts.copy()))
+        def score(roles: Array) -> float:
+            pairs = numbered(roles, self.tokens.ids)
+            width = pairs.max() + 1
+            sums = _counts(pairs[to_fit], lengths_to_fit, width).T @ left_to_fit
+            sizes = np.bincount(pairs[to_fit], minlength=width).astype(np.float32) + SHRINKING
+            predicted = _counts(pairs[aside], lengths_aside, width) @ (sums / sizes[:, None])
+            predicted -= predicted.mean(0)
+            overlap = max(float(np.vdot(predicted, left_aside)), 0.0)
+            return overlap**2 / (float(np.vdot(predicted, predicted)) or 1.0) / len(predicted)
+
+        return score
+
+
+def _counts(pairs: Array, lengths: Array, width: int) -> sparse.csr_matrix:
+    """From each token's pair, and each row's number of tokens."""
+    starts = np.concatenate([[0], lengths.cumsum()])
+    ones = np.ones(len(pairs), np.float32)
+    return sparse.csr_matrix((ones, pairs, starts), shape=(len(lengths), width))
