@@ -16,7 +16,7 @@ def gpt2(pytestconfig, announce):
         model = LanguageModel.load("openai-community/gpt2", device, to_answer=True)
     except ValueError as error:
         pytest.skip(f"{error}. Connect to huggingface.co once, then run the command below")
-    announce("Measuring GPT-2: about two minutes a seed on two cores, unless it is in the cache.")
+    announce("Measuring GPT-2: about 90 seconds a seed on two cores, unless it is in the cache.")
     return model
 
 
