@@ -63,7 +63,7 @@ class PairTable(Network):
             readings.append(letters + FIRST_LETTER)
             errors.append(np.square(self.summed(letters) - states).sum(1))
         best = np.argmin(errors, axis=0)
-        return [tuple(readings[length][row].tolist()) for row, length in enumerate(best)]
+        return [tuple(readings[which][row].tolist()) for row, which in enumerate(best)]
 
     def _predict(self, states: Array, fed: Tensor) -> Tensor:
         said = tasks.targets(self.spec, self.read(np.asarray(states)))[:, 1:]
