@@ -70,11 +70,10 @@ class LanguageModel:
         """
         checked_device(device)
         # In 16 bits a state depends on its batch, so putting it back could change an answer.
-        dtype = "float32" if to_answer else dtype
-        loaded = loading.load(name, dtype, to_answer)
-        if (device, dtype) == ("cpu", "float32"):
-            products.speed_up(loaded.model)
-        return cls(loaded.model.to(device), loaded.tokenizer, loaded.missing, loaded.origin)
+        loaded = loading.load(name, "float32" if to_answer else dtype, to_answer)
+        model = loaded.model.to(device)
+        products.speed_up(model)
+        return cls(model, loaded.tokenizer, loaded.missing, loaded.origin)
 
     @cached_property
     def identity(self) -> str:

@@ -6,11 +6,15 @@ import torch
 from torch import Tensor, nn
 
 
+def _suits_onednn(tensor: Tensor) -> bool:
+    return tensor.is_cpu and tensor.dtype == torch.float32
+
+
 class OneDnnLinear(nn.Linear):
     """In float32 as before. On AMD's processors, the default takes over twice as long."""
 
     def forward(self, input: Tensor) -> Tensor:
-        if input.is_cpu and input.dtype == torch.float32:
+        if _suits_onednn(input):
             return super().forward(input.to_mkldnn()).to_dense()
         return super().forward(input)
 
@@ -33,5 +37,5 @@ def speed_up(model: nn.Module) -> None:
         if type(module) is nn.Linear:
             module.__class__ = OneDnnLinear
         for name, child in module.named_children():
-            if type(child) is Conv1D:
+            if type(child) is Conv1D and _suits_onednn(child.get_parameter("weight")):
                 setattr(module, name, _as_linear(child))

@@ -6,6 +6,7 @@ import torch
 
 from discover.subjects.continuation import Continuation
 from discover.subjects.language_model import LanguageModel
+from discover.subjects.products import OneDnnLinear
 from discover.subjects.subject import CannotTest
 from tests.subjects.families import SENTENCES, built, config, saved, tokenizer, transformers
 
@@ -45,6 +46,16 @@ def test_gpt2s_transposed_layers_keep_their_weights_and_biases(tmp_path, rng):
     for weight in model.parameters():  # A new model's biases are all 0.
         weight.data += torch.tensor(rng.normal(0, 0.1, weight.shape))
     assert_agrees(model, tmp_path)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@pytest.mark.parametrize(
+    ("device", "dtype", "is_used"),
+    [("cpu", "float32", True), ("cpu:0", "float32", True), ("cpu", "bfloat16", False)],
+)
+def test_gpt2_is_transposed_wherever_onednn_is_used(tmp_path, device, dtype, is_used):
+    loaded = LanguageModel.load(saved(tmp_path, built(config("gpt2"))), device, dtype=dtype)
+    assert isinstance(loaded.model.h[0].mlp.c_fc, OneDnnLinear) == is_used
 
 
 def test_a_nested_config(tmp_path):
