@@ -48,7 +48,7 @@ def _of_a_claim(account: Account, told: Told) -> Iterator[tuple[Question, Remark
         yield Question.IN_SHORT, Remark(cases, found.claim.id)
         cases = ""
     texts = [text for question, text in told.said if question == own]
-    said = joined(*texts, authors_words(found), cases, found.warning)
+    said = joined(*texts, authors_words(found), cases)
     is_left_open = found.standing in ("untestable", "not-run")
     yield own, Remark(said or "The reason is below." * is_left_open, found.claim.id)
     yield from ((question, Remark(text)) for question, text in told.said if question != own)

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +28,9 @@ from discover.subjects.splitting import distinct
 from discover.subjects.subject import CannotTest
 from discover.verdicts.cells import Cell
 from discover.verdicts.evidence import Evidence, judge
+from discover.verdicts.multiplicity import corrected
 from discover.verdicts.provenance import provenance
-from discover.verdicts.results import Proposition, Run, build_results
+from discover.verdicts.results import Proposition, Run, build_results, publishable
 
 Show = Callable[[Evidence], None]
 
@@ -73,17 +74,20 @@ def run(networks: Sequence[Data], plan: Plan) -> Audit:
     ):
         left = {data: leftover.leftover(data) for data in networks}
         for claim in to_run:
-            cells, said = [], []
+            by_group = []
             for group in groups:
                 file = {"file": group[0].vectors.name} if len(groups) > 1 else {}
                 overviews = (exhibits.overview(data, left[data]) for data in group)
                 shows = [plan.show, *overviews] if claim is shown_with else []
                 covers = _covered(group, "" if claim in plan.leading_claims else plan.site)
-                own = list(_cells(claim, group, replicates, file, [covers, *shows]))
-                name = f"{file['file']}: " if file else ""
-                said += [(asked, name + words) for asked, words in claim.say(group, own) if words]
-                cells += own
+                by_group.append(list(_cells(claim, group, replicates, file, [covers, *shows])))
                 bar.update()
+            cells = corrected(list(chain(*by_group)))  # Before anything is said of them
+            said, unsaid = [], iter(cells)
+            for group, own in zip(groups, by_group, strict=True):
+                name = f"{group[0].vectors.name}: " if len(groups) > 1 else ""
+                found = claim.say(group, list(islice(unsaid, len(own))))
+                said += [(asked, name + words) for asked, words in found if words]
             claims.append((claim.proposition, cells))
             told.append(Told(claim, said, leads=claim in plan.leading_claims))
         of_roles = next((cells for says, cells in claims if says.id == "roles-matter"), [])
@@ -106,7 +110,8 @@ def run(networks: Sequence[Data], plan: Plan) -> Audit:
     given = answers(account, told, general)
     in_full = [answer for answer in given if answer.question != Question.IN_SHORT.heading]
     scope = "\n\n".join(" ".join(map(account.plain, answer.remarks)) for answer in in_full)
-    return Audit(replace(account.results, answers=given, scope=scope), networks)
+    results = replace(account.results, answers=given, scope=scope)
+    return Audit(publishable(results, Path.cwd()), networks)
 
 
 def _general(

@@ -16,6 +16,7 @@ from discover.commands.inputs import is_a_scheme, reading_of, say
 from discover.language.readout import Readout
 from discover.language.rows import Rows
 from discover.plumbing.digests import short_digest
+from discover.plumbing.paths import shown_path
 from discover.probes.descriptions import GIVEN
 from discover.probes.hypotheses import Hypothesis
 from discover.readers.sentences import read_sentences
@@ -28,7 +29,8 @@ from discover.report.numbers import number
 
 def _described(path: Path) -> str:
     """For the provenance, so that a comparison can say which input each audit came from."""
-    return f"{path} (SHA-256 {short_digest(path)})" if path.is_file() else str(path)
+    name = shown_path(path, Path.cwd())
+    return f"{name} (SHA-256 {short_digest(path)})" if path.is_file() else name
 
 
 def _finish_audit(audit: Audit, out: Path) -> None:

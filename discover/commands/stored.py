@@ -8,6 +8,7 @@ from discover.execution.cache import Cache
 from discover.report.folder import (
     SAVED_TPRS,
     check_usable,
+    items_beside,
     keep_other_results,
     write_comparison,
     write_report,
@@ -29,12 +30,15 @@ def report(arguments: Namespace) -> None:
     runs = list(map(read, files))
     if len(runs) == 1:
         beside = {path.name: path.read_bytes() for path in files[0].parent.glob(SAVED_TPRS)}
+        beside |= items_beside(files[0])
         if copy := keep_other_results(arguments.out, files[0]):
             print(f"{arguments.out} held another run's results. They are kept in {copy}")
         page = write_report(runs[0], arguments.out, arguments.templates, beside)
     else:
         named = dict(zip(_run_names(files), runs, strict=True))
-        page = write_comparison(named, arguments.out, arguments.templates)
+        page = write_comparison(
+            named, arguments.out, arguments.templates, [*map(items_beside, files)]
+        )
     print(f"Report: {page}")
 
 

@@ -1,7 +1,6 @@
 """Bring pytest's JUnit file into line with the exit code, which is settled after it is written."""
 
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from xml.etree import ElementTree
@@ -9,6 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from discover.plumbing.atomic import write_whole
+from discover.plumbing.text import printable
 
 
 def amend(config: pytest.Config, failures: Mapping[str, str], passes: bool) -> None:
@@ -20,16 +20,13 @@ def amend(config: pytest.Config, failures: Mapping[str, str], passes: bool) -> N
     root = ElementTree.parse(path).getroot()
     suite = next(root.iter("testsuite"))
     for name, message in failures.items():
-        case = ElementTree.SubElement(suite, "testcase", classname="claims", name=_legal(name))
+        case = ElementTree.SubElement(suite, "testcase", classname="claims", name=printable(name))
         case.set("time", "0")
-        ElementTree.SubElement(case, "failure", message=_legal(message)).text = _legal(message)
+        ElementTree.SubElement(case, "failure", message=printable(message)).text = printable(
+            message
+        )
     for failure in list(suite.iter("failure")) if passes else ():
         failure.tag = "skipped"
     for total, tag in (("tests", "testcase"), ("failures", "failure"), ("skipped", "skipped")):
         suite.set(total, str(len(list(suite.iter(tag)))))
     write_whole({path: ElementTree.tostring(root, "utf-8", xml_declaration=True)})
-
-
-def _legal(text: str) -> str:
-    """XML cannot hold most control characters, even as entities."""
-    return re.sub("[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)

@@ -1,6 +1,5 @@
 """The plugin's half that keeps the books. Under xdist it exists on the controller alone."""
 
-import re
 import time
 from collections import Counter
 from collections.abc import Generator, Sequence
@@ -19,15 +18,7 @@ from discover.verdicts import storage
 from discover.verdicts.cells import NOT_REACHED, NOT_SELECTED, Cell
 from discover.verdicts.kinds import VERDICTS, Demand, combined, fails_run, must_fail
 from discover.verdicts.looks import needed
-from discover.verdicts.results import Claim, Results, Run, build_results
-
-
-def _cause(report: pytest.CollectReport) -> str:
-    """The exception's own line, which pytest marks with an E. It may come from another process."""
-    lines = report.longreprtext.strip().splitlines()
-    marked = [line[1:].strip() for line in lines if line.startswith("E ")]
-    named = [line for line in marked if re.match(r"[\w.]+(: |$)", line)]
-    return (named or marked or lines or ["no cause was given"])[-1][:300].rstrip(".")
+from discover.verdicts.results import Claim, Results, Run, build_results, publishable
 
 
 def _fails_the_run(claim: Claim, demand: Demand) -> bool:
@@ -64,8 +55,8 @@ class Ledger:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
-            file = report.nodeid or "A folder"
-            self._problems.add(f"{file} could not be collected: {_cause(report)}.")
+            file, cause = report.nodeid or "A folder", getattr(report, "claims_cause", "an error")
+            self._problems.add(f"{file} could not be collected: {cause}.")
         if not report.passed and mentions_claims(self._config, report.nodeid):
             (self._unloaded_files if report.failed else self._skipped_files).append(report.nodeid)
 
@@ -208,7 +199,7 @@ class Ledger:
             self._entries, key=lambda entry: place.get(entry.proposition.group, len(place))
         )
         claims = [(entry.proposition, list(map(self._cell, entry.slots))) for entry in entries]
-        return build_results(run, claims)
+        return publishable(build_results(run, claims), self._config.rootpath)
 
     def _write(self, results: Results) -> bool:
         from discover.report.folder import NotWritten, write_report
@@ -241,9 +232,14 @@ class Ledger:
             line = "WARNING: --claims-fail-on lets these pass, though they were not shown to hold"
             self._last_lines.insert(0, f"{line}: {', '.join(let_through)}")
 
+        was_asked = self._skipped_files or any(s.selected for e in self._entries for s in e.slots)
+        is_empty = was_asked and not any(found.has_run for found in account.findings)
+        if is_empty and results.complete:
+            self._last_lines.insert(0, "ERROR: every claim was skipped, so the run fails.")
+
         codes = pytest.ExitCode
         has_skips = demand == "strict" and self._skipped_files
-        has_gaps = not written or not results.complete or has_skips
+        has_gaps = not written or not results.complete or has_skips or is_empty
         only_verdicts_failed = 0 < self._failed_by_verdict == session.testsfailed
         if failing or has_gaps:
             is_green = session.exitstatus in (codes.OK, codes.NO_TESTS_COLLECTED)

@@ -1,12 +1,12 @@
 """The claims and cells that a run has collected, whether or not it selected them."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 
 import msgspec
 import pytest
 
+from discover.falsify.params import given_params, shown_params, whole_id
 from discover.falsify.rerun import rerun_command
 from discover.plumbing.plain import plain
 from discover.verdicts.exhibits import Json
@@ -16,7 +16,6 @@ from discover.verdicts.results import Proposition
 from discover.verdicts.slots import check_wording
 
 TEXT_OPTIONS = ("title", "group", "scope", "source", "beside", "label", "disclaimed_by", "revised")
-LONGEST_VALUE = 200  # Of a parameter, in letters
 COUNT_OPTIONS = ("at_least", "max_seeds", "lead")
 OPTIONS = ("recorded", *TEXT_OPTIONS, *COUNT_OPTIONS, "wording", "value_labels")
 
@@ -56,7 +55,7 @@ def manifest(
                 f"the claim id {proposition.id!r} is used by both {entry.slots[0].node} and "
                 f"{item.nodeid}: a claim is one test function, with one marker"
             )
-        slot = PlannedCell(item.nodeid, _params(item), item.nodeid in selected_nodes)
+        slot = PlannedCell(item.nodeid, shown_params(item), item.nodeid in selected_nodes)
         first = cases.setdefault(_case_of(item), slot)
         if first is slot:
             entry.slots.append(slot)
@@ -65,7 +64,7 @@ def manifest(
         elif slot.selected:
             first.node, first.selected = slot.node, True
     for entry in entries.values():
-        _tell_apart(entry.slots)
+        _tell_apart(entry.slots, items)
         if (entry.proposition.at_least or 0) > len(entry.slots):
             raise pytest.UsageError(
                 f"{entry.slots[0].node}: at_least is {entry.proposition.at_least}, "
@@ -74,15 +73,9 @@ def manifest(
     return list(entries.values())
 
 
-def _given(item: pytest.Item) -> dict[str, object]:
-    """Plugins that repeat a test count its copies in a parameter such as __pytest_repeat_step."""
-    params = getattr(getattr(item, "callspec", None), "params", {})
-    return {name: value for name, value in params.items() if not name.startswith("__")}
-
-
 def _case_of(item: pytest.Item) -> object:
     """Give what the copies of a case share: a plugin's, or those of a value listed twice."""
-    given = _given(item)
+    given = given_params(item)
     is_repeated = len(given) < len(getattr(getattr(item, "callspec", None), "params", {}))
     values = [
         repr(value) if isinstance(value, str | int | float) else id(value) if is_repeated else item
@@ -155,29 +148,10 @@ def _check_value_labels(labels: Json) -> None:
         ) from None
 
 
-def _params(item: pytest.Item) -> dict[str, Json]:
-    callspec = getattr(item, "callspec", None)
-    if callspec is None:
-        return {}
-    ids = getattr(callspec, "_idlist", ())
-    ids = ids if len(ids) == len(callspec.params) else [callspec.id] * len(callspec.params)
-    return {
-        name: str(short)[:LONGEST_VALUE] if _is_large(value) else plain(value)
-        for (name, value), short in zip(callspec.params.items(), ids, strict=True)
-        if name in _given(item)
-    }
-
-
-def _is_large(value: object) -> bool:
-    """Such a value goes by pytest's own short id."""
-    shape = getattr(value, "shape", None)
-    if isinstance(shape, tuple) and math.prod(shape) > LONGEST_VALUE:
-        return True
-    return len(str(plain(value))) > LONGEST_VALUE
-
-
-def _tell_apart(slots: list[PlannedCell]) -> None:
-    """Lambdas and plain objects all print alike. pytest's own ids are unique."""
+def _tell_apart(slots: list[PlannedCell], items: Mapping[str, pytest.Item]) -> None:
+    """Lambdas all have one name, and so may files of several folders."""
     if len({repr(slot.params) for slot in slots}) < len(slots):
-        for slot in slots:
-            slot.params = {"id": slot.node.partition("[")[2].removesuffix("]")[-LONGEST_VALUE:]}
+        ids = [whole_id(items[slot.node]) for slot in slots]
+        are_distinct = len(set(ids)) == len(ids)
+        for number, (slot, its_id) in enumerate(zip(slots, ids, strict=True), start=1):
+            slot.params = {"id": its_id if are_distinct else f"{its_id} ({number})"}

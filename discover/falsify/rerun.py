@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from discover.plumbing.names import file_name
+from discover.plumbing.paths import is_a_project, shown_path
 
 RERUNS = "reruns"
 
@@ -22,19 +23,31 @@ def report_folder(config: pytest.Config) -> Path:
 
 
 def rerun_command(item: pytest.Item, claim: str, seeds: Sequence[int], most: int | None) -> str:
-    """As it would be typed where pytest was started."""
+    """As typed where pytest was started or, if that was outside the project, in its root."""
     config = item.config
-    start = config.invocation_params.dir
+    root, started = config.rootpath, config.invocation_params.dir
+    is_inside = started.is_relative_to(root) or (
+        root.is_relative_to(started) and is_a_project(started)
+    )
+    start = started if is_inside else root
+
+    def typed(path: Path) -> str:
+        if path.is_relative_to(root) and start.is_relative_to(root):
+            return Path(os.path.relpath(path, start)).as_posix()
+        return shown_path(path, start)
+
     folder = report_folder(config)
-    reruns = folder.parent if folder.parent.name == RERUNS else folder / RERUNS
+    folder = folder.parent.parent if folder.parent.name == RERUNS else folder
     classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
     function = getattr(item, "originalname", item.name)
-    command = [*_program(start), "::".join([_typed(item.path, start), *classes, function])]
-    if config.getoption("inifilename"):
-        command += ["-c", config.getoption("inifilename")]
+    command = [*_program(start), "::".join([typed(item.path), *classes, function])]
+    if config.getoption("inifilename") and config.inipath:
+        command += ["-c", typed(config.inipath)]
     for setting in config.getoption("override_ini") or ():
-        command += ["-o", setting]
-    command.append(f"--claims-report={_typed(reruns / file_name(claim), start)}")
+        name, _, value = setting.partition("=")
+        is_ours = name.startswith("claims_") or not value
+        command += ["-o", setting if is_ours else f"{name}=VALUE"]  # Another may be a secret.
+    command.append(f"--claims-report={typed(folder)}/{RERUNS}/{file_name(claim)}")
     command.append(f"--claims-seeds={','.join(map(str, seeds))}")
     return shlex.join([*command, f"--claims-max-seeds={most}"] if most else command)
 
@@ -47,12 +60,6 @@ def _program(start: Path) -> list[str]:
     as_a_module = sys.orig_argv[1:3] == ["-m", "pytest"]
     name, *arguments = (python.name, "-m", "pytest") if as_a_module else ("pytest",)
     ours = shutil.which(name, path=python.parent)
-    if ours is None:
-        return [str(python), "-m", "pytest"]
-    if shutil.which(name) == ours:
-        return [name, *arguments]
-    return [_typed(Path(ours), start), *arguments]
-
-
-def _typed(path: Path, start: Path) -> str:
-    return (path.relative_to(start) if path.is_relative_to(start) else path).as_posix()
+    if ours and shutil.which(name) != ours and Path(ours).is_relative_to(start):
+        name = shown_path(ours, start)
+    return [name, *arguments] if ours else [python.name, "-m", "pytest"]

@@ -19,10 +19,11 @@ from discover.falsify.manifest import Entry, manifest
 from discover.falsify.over_seeds import OverSeeds
 from discover.falsify.rerun import report_folder
 from discover.falsify.seeds import continued, own_seeds
+from discover.plumbing.errors import described
 from discover.verdicts import storage
 from discover.verdicts.cells import Cell
 from discover.verdicts.evidence import Evidence, evidence_at_a_look, judge, use_seeds
-from discover.verdicts.kinds import Demand, must_fail
+from discover.verdicts.kinds import Demand, Verdict, must_fail
 from discover.verdicts.looks import looks_up_to
 
 EVIDENCE = pytest.StashKey[Evidence]()
@@ -136,6 +137,16 @@ class Runner:
             self._modules.append(collector)
 
     @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self) -> Generator[None, Any, Any]:
+        report = yield
+        if report.failed and (raised := getattr(getattr(report, "call", None), "excinfo", None)):
+            error = raised.value
+            if type(error).__module__.startswith("_pytest"):  # It wraps a failed import.
+                error = error.__cause__ or error
+            report.claims_cause = described(error, self.config.rootpath)
+        return report
+
+    @pytest.hookimpl(wrapper=True)
     def pytest_pycollect_makeitem(self) -> Generator[None, Any, Any]:
         # The siblings of a node id are never reported as deselected, and --lf hides others.
         made = yield
@@ -243,7 +254,7 @@ class Runner:
                 cell = so_far
                 self._set_outcome(report, cell, self._entry_of[item.nodeid])
         elif call.excinfo:
-            reason = f"{call.excinfo.typename}: {call.excinfo.value}"[:2000]
+            reason = described(call.excinfo.value, self.config.rootpath)
             cell = Cell(verdict="error", reason=reason)
         elif call.when == "call" and item not in self._running:
             cell = judge(item.stash.get(EVIDENCE, None) or self.evidence_for(item))
@@ -261,13 +272,18 @@ class Runner:
         verdict = cell.verdict
         if verdict == "supported":
             return
-        others_may_differ = len(entry.slots) > 1
-        if must_fail(verdict, others_may_differ, entry.proposition.recorded, self.demand):
-            report.outcome, report.longrepr = "failed", _summary(cell)
+        has_others, summary = len(entry.slots) > 1, _summary(cell)
+        outcomes: list[Verdict] = [verdict]
+        if has_others and verdict == "refuted":  # It may not survive the number of cases.
+            outcomes.append("inconclusive")
+            summary += " (this case taken alone)"
+        recorded = entry.proposition.recorded
+        if all(must_fail(outcome, has_others, recorded, self.demand) for outcome in outcomes):
+            report.outcome, report.longrepr = "failed", summary
             report.claims_verdict_only = True  # type: ignore[attr-defined]
             vars(report).pop("wasxfail", None)
         else:
-            report.outcome, report.wasxfail = "skipped", _summary(cell)
+            report.outcome, report.wasxfail = "skipped", summary
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:

@@ -7,14 +7,13 @@ import numpy as np
 from discover.auditing.questions import Question, Said
 from discover.language.causal import Causal
 from discover.language.edits import NamedEdit
-from discover.language.showing import map_of, right
+from discover.language.showing import map_of, mean_share, right
 from discover.language.site_map import IDEAL, EditMap
 from discover.language.trial import ANSWERS, BAG, NO_EDIT, OWN_WORD
 from discover.language.weighing import MARGIN, can_do_the_task
 from discover.report.findings import joined
 from discover.report.numbers import counted, listed, percent, runs_of
 from discover.subjects.every_site import RIGHT
-from discover.verdicts.rule import weigh
 
 AS_WELL = 0.05  # A description that is within so much of the model does as well as it.
 MOST_SITES = 4  # In a sentence
@@ -27,7 +26,7 @@ def of_substitution(causal: Causal) -> Iterator[Said]:
     own = right(arms.own)
     by_chance = f", where guessing gets {percent(guessing)}" if guessing else ""
     yield Question.USE, f"The model itself gets {percent(own)} of answers right{by_chance}."
-    if weigh(arms.tpr[:, RIGHT], arms.own[:, RIGHT], over="items").verdict == "supported":
+    if mean_share(arms.tpr[:, RIGHT], arms.own[:, RIGHT]).verdict == "supported":
         more = f"From the TPR it gets clearly more, {percent(right(arms.tpr))}"
         yield Question.USE, f"{more}, so the labels may have done the task."
     if can_do_the_task(own, causal.task):

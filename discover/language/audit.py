@@ -25,6 +25,7 @@ from discover.language.rows import Rows
 from discover.language.saved import About, with_its_sites
 from discover.language.vectors import Vectors
 from discover.plumbing import spill
+from discover.plumbing.paths import shown_path
 from discover.plumbing.progress import progress
 from discover.readers.text import Reading
 from discover.report.folder import replacing_the_report
@@ -86,7 +87,9 @@ def audit_lm(
 
 
 def audit_model(model: LanguageModel, name: str, rows: Rows, seed: int, plan: Plan) -> Audit:
-    shown = Path(name).resolve().name if Path(name).is_dir() else name
+    shown = name
+    if Path(name).is_absolute() or Path(name).is_dir():  # The name is saved with the TPR too.
+        shown, name = Path(name).resolve().name, shown_path(name, Path.cwd())
     refuse_unknown_words(model, rows)
     layers = Layers(model, shown, rows, seed)
     site = rows.readout

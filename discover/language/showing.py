@@ -15,7 +15,7 @@ from discover.subjects.every_site import AGREES, LEAD, RIGHT
 from discover.tpr.inputs import Array
 from discover.verdicts.evidence import Evidence, attach
 from discover.verdicts.exhibits import Colours, Heatmap
-from discover.verdicts.rule import weigh
+from discover.verdicts.rule import Outcome, weigh
 
 OWN = "the model's own states"
 MAPS = (
@@ -30,12 +30,17 @@ def right(scores: Array) -> float:
     return float(scores[:, RIGHT].mean())
 
 
+def mean_share(shares: Array, rival: Array | float = 0.0) -> Outcome:
+    """Weigh the shares of answers right, one for each context."""
+    return weigh(shares, rival, over="items", bounds=(0, 1))
+
+
 def _table(evidence: Evidence, title: str, scores: Mapping[str, Array]) -> None:
     rows = [
         {
             "From": name,
             "Answers right": right(its),
-            "90% interval": number_range(weigh(its[:, RIGHT], 0.0, over="items").interval),
+            "90% interval": number_range(mean_share(its[:, RIGHT]).interval),
             "Logit difference": its[:, LEAD].mean(),
             "As the model answers": its[:, AGREES].mean(),
             "Contexts": len(its),

@@ -67,5 +67,6 @@ def weigh(evidence: Evidence, arms: Arms, task: Task, against: str, over: str) -
         scale="the share of answers right",
         names=("the TPR", "its rival"),
         over=over,
+        bounds=(0, 1),
         unit="context" * (over == "items"),
     )

@@ -64,6 +64,8 @@ class Comparison:
             self.margin,
             ideal=ideal,
             over="items",
+            bounds=(0, 1),
+            lower_is_better=False if self.kind == "no_worse" else None,
             unit="context",
             scale="the share of answers right",
             names=[NAMES[arm] for arm in (self.arm, self.against) if arm],
