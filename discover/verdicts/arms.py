@@ -14,11 +14,13 @@ from typing import Any
 from discover.verdicts.keys import (
     names_of,
     refuse_chart_bands,
+    refuse_dependent_units,
     refuse_seeds_in_the_key,
     refuse_shared_parts,
     unit_named,
 )
 from discover.verdicts.measured import Record
+from discover.verdicts.scales import Bounds, Span
 
 FOR_ITEMS = 'If they are the scores of test items, say over="items"'
 EPSILONS = {"float32": 2.0**-24, "float16": 2.0**-11, "bfloat16": 2.0**-8}
@@ -36,6 +38,15 @@ class Arm:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def known(self) -> list[float]:
+        return [value for value in self.values if value is not None]
+
+    @property
+    def span(self) -> Span:
+        known = self.known or [0.0]  # At an early look, all runs may be missing.
+        return Span(min(known), max(known), self.epsilon, self.is_one_number)
 
     def first(self, count: int) -> "Arm":
         return replace(self, values=self.values[:count], seeds=self.seeds and self.seeds[:count])
@@ -61,10 +72,11 @@ class Arms:
     b: Arm
     ideal: Arm | None  # It stands in for a.
     paired: bool  # Also where b is one number
+    bounds: Bounds | None = None
 
     def first(self, count: int) -> "Arms":
         ideal = self.ideal and self.ideal.first(count)
-        return Arms(self.a.first(count), self.b.first(count), ideal, self.paired)
+        return replace(self, a=self.a.first(count), b=self.b.first(count), ideal=ideal)
 
     def record(self) -> Record:
         return Record(
@@ -130,6 +142,7 @@ def read_arm(given: Any, name: str) -> Arm:
         )
     refuse_chart_bands(name, seeds or ())
     refuse_shared_parts(name, seeds or (), parts)
+    refuse_dependent_units(name, _varying_part(seeds or (), parts), seeds or ())
     places = seeds or range(len(items))
     values = tuple(
         None if item is None else _number(item, f"{name}[{place!r}]")
@@ -139,6 +152,14 @@ def read_arm(given: Any, name: str) -> Arm:
         raise ValueError(f"every run of {name} is missing, so there is nothing to weigh")
     unit = _unit(seeds or (), parts)
     return Arm(name, values, seeds, epsilon, has_row_numbers=has_row_numbers, unit=unit)
+
+
+def _varying_part(keys: Sequence[Any], parts: Sequence[object]) -> object:
+    """Return the name of what tells the keys apart, if one part of them does so alone."""
+    if len(parts) > 1:
+        columns = zip(*keys, strict=True)
+        parts = [part for part, its in zip(parts, columns, strict=False) if len(set(its)) > 1]
+    return parts[0] if len(parts) == 1 else None
 
 
 def _unit(keys: Sequence[Hashable], parts: Sequence[object]) -> str:
@@ -221,7 +242,8 @@ def _paired(arms: list[Arm], run_seeds: Sequence[Hashable] | None) -> list[Arm]:
     if named is not None and len(ordered[0]) != len(named):
         raise ValueError(
             f"a has {len(ordered[0])} values for {len(named)} seeds. {FOR_ITEMS}. If they are "
-            "those of other seeds, key them by seed in a Series or a mapping"
+            "bootstrap draws, give the items instead, with metric= for a score that is no mean. If "
+            "they are those of other seeds, key them by seed in a Series or a mapping"
         )
     return [replace(arm, seeds=None if named is None else tuple(named)) for arm in ordered]
 

@@ -5,7 +5,7 @@ from msgspec import UNSET, UnsetType
 
 from discover.verdicts.exhibits import Exhibit, Json
 from discover.verdicts.kinds import Verdict
-from discover.verdicts.measured import Comparison, Items, Rule, direction_of
+from discover.verdicts.measured import Comparison, Items, Rule, direction_of, threshold_of
 
 NOT_SELECTED = "not selected"  # The reason of a cell that the run was not asked for
 NOT_REACHED = "the run stopped first"
@@ -32,6 +32,17 @@ class Impostor(msgspec.Struct, frozen=True, kw_only=True):
     effect: float | None = None
     a: Values = ()
     b: Values = ()
+
+
+class ItemRows(msgspec.Struct, frozen=True):
+    """The columns of a case in `items.csv`. A column that does not apply is empty."""
+
+    item: list[int | str]
+    cluster: list[int | str] = []
+    a: list[float | None] = []
+    b: list[float | None] = []
+    difference: list[float | None] = []
+    change: list[str] = []
 
 
 class Cell(msgspec.Struct, frozen=True, kw_only=True):
@@ -67,6 +78,7 @@ class Cell(msgspec.Struct, frozen=True, kw_only=True):
     best_of: int = 1
     unit: str = ""
     items: Items | None = None
+    item_rows: ItemRows | UnsetType = UNSET  # They may be millions, and are never stored.
     covers: list[str] = []
     controls: list[Control] = []
     impostors: list[Impostor] = []
@@ -74,7 +86,7 @@ class Cell(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def is_weighed(self) -> bool:
-        return bool(self.per_seed or self.a)
+        return bool(self.a)
 
     @property
     def is_unpaired(self) -> bool:
@@ -86,3 +98,8 @@ class Cell(msgspec.Struct, frozen=True, kw_only=True):
     def direction(self) -> int:
         """The effect is this times a − b."""
         return direction_of(self.comparison, self.lower_is_better)
+
+    @property
+    def threshold(self) -> float:
+        """What the effect must be above, or for an equivalence what its size must be under."""
+        return threshold_of(self.comparison, self.margin or 0.0)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypedDict
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypedDict
 import msgspec
 from msgspec.structs import replace
 
+from discover.plumbing.errors import is_ours
 from discover.plumbing.plain import plain
 from discover.verdicts import exhibits
 from discover.verdicts.arms import Arms
@@ -55,6 +56,8 @@ class Options(TypedDict, total=False):
     over: str
     clusters: Any
     bounds: Any
+    repeats: bool
+    metric: Callable[[Any], Any]
     lower_is_better: bool
     best_of: int
     unit: str
@@ -97,7 +100,7 @@ class Evidence:
 
         For the report, `why` explains the margin, `what` names a − b, `scale` says what is
         measured, and `names` what a and b are. `discover.weigh` describes `ideal`, `paired`,
-        `over`, `clusters`, `bounds`, `lower_is_better`, `best_of` and `unit`.
+        `over`, `clusters`, `bounds`, `repeats`, `metric`, `lower_is_better`, `best_of` and `unit`.
         """
         self._compare("greater", a, b, margin, _Given(**options))
 
@@ -106,7 +109,7 @@ class Evidence:
         self._compare("less", a, b, margin, _Given(**options))
 
     def no_worse(self, a: Any, b: Any, tolerance: float, **options: "Unpack[Options]") -> None:
-        """Claim that a is less than `tolerance` below b or, with `lower_is_better`, above it."""
+        """Claim that a is less than `tolerance` worse than b. It needs `lower_is_better`."""
         self._compare("no-worse", a, b, tolerance, _Given(**options))
 
     def equivalent(self, a: Any, b: Any, margin: float, **options: "Unpack[Options]") -> None:
@@ -225,9 +228,15 @@ class Evidence:
             if isinstance(arms, Arms) and question.best_of == 1:
                 arms, looks = self._at_this_look(arms, look)
                 question = dataclasses.replace(question, looks=looks)
-            cell = replace(cell, **vars(decide(arms, question, look, given.unit)))
+            cell = replace(cell, **vars(decide(arms, question, look)))
+            if not isinstance(arms, Arms):
+                from discover.verdicts.changes import item_rows
+
+                cell = replace(cell, item_rows=item_rows(arms, question))
             self._meets_the_margin = cell.effect is not None and question.is_met_by(cell.effect)
         except (ValueError, OverflowError) as error:
+            if not is_ours(error):  # As from the user's metric
+                raise
             self._problems.append(f"{error}{STALE_FIXTURE if self._earlier else ''}")
         self._comparisons.append(cell)
 
@@ -244,9 +253,8 @@ class Evidence:
 
 def _beginning_with(arms: Arms, earlier: Cell) -> Arms:
     ideal = arms.ideal and arms.ideal.beginning_with(earlier.ideal)
-    return Arms(
-        arms.a.beginning_with(earlier.a), arms.b.beginning_with(earlier.b), ideal, arms.paired
-    )
+    a, b = arms.a.beginning_with(earlier.a), arms.b.beginning_with(earlier.b)
+    return dataclasses.replace(arms, a=a, b=b, ideal=ideal)
 
 
 def evidence_at_a_look(

@@ -8,6 +8,21 @@ from discover.plumbing.plain import plain
 
 # A chart exported from a tracker has these columns beside each run's own.
 CHART_BANDS = ("__MIN", "__MAX")
+SOUND_WAYS = {
+    "step|epoch|checkpoint|ckpt|iteration|iter": (
+        "the checkpoints of one run",
+        "Give one value for each run, such as its last, keyed by seed",
+    ),
+    "fold|kfold|cv": (
+        "folds, which share their training data",
+        'Give each item\'s score from the fold that held it out, and say over="items"',
+    ),
+    "bootstrap|boot|resample|draw": (
+        "resamples of one test set",
+        'Give the items themselves, and say over="items". If the score is no mean, such as F1, '
+        "add metric=f1: a function from the items' rows to a number",
+    ),
+}
 NO_UNIT = ("", "id", "idx", "index", "key", "name", "unnamed: 0")
 
 
@@ -38,6 +53,30 @@ def refuse_chart_bands(arm: str, keys: Iterable[Hashable]) -> None:
                 f"{arm} has {key!r}, which in a tracker's chart export repeats a run and would "
                 f"count as another: drop the columns that end in {' or '.join(CHART_BANDS)}"
             )
+
+
+def refuse_dependent_units(arm: str, name: object, keys: Iterable[Hashable] = ()) -> None:
+    """Refuse values whose index, or whose every key, names something that is not independent."""
+    for words, (what, sound_way) in SOUND_WAYS.items():
+        is_named = re.search(f"(?<![a-z])({words})s?( (number|num|no|sample))?$", unit_named(name))
+        numbered = re.compile(rf"(?<![a-z])({words})\W?_?\d+$", re.IGNORECASE)
+        if is_named or _are_all_numbered(keys, numbered):
+            raise ValueError(
+                f"the values of {arm} are named as {what}, and those are not independent "
+                f"evidence. {sound_way}. If they are independent runs, key them by seed"
+            )
+
+
+def _are_all_numbered(keys: Iterable[Hashable], numbered: re.Pattern[str]) -> bool:
+    """As "fold 1" and "fold 2" are. Runs that each end in the same "step 500" are not."""
+    numbers = set()
+    for key in keys:
+        if not (isinstance(key, str) and (found := numbered.search(key))):
+            return False
+        if found[0] in numbers:
+            return False
+        numbers.add(found[0])
+    return len(numbers) > 1
 
 
 def refuse_seeds_in_the_key(arm: str, index: Any) -> None:

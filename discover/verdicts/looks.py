@@ -89,15 +89,6 @@ def needed_at(looks: tuple[int, ...], number: int) -> int | None:
     return plan(looks)[number].needed if len(looks) > 1 else needed(looks[0])
 
 
-def size_of(looks: tuple[int, ...]) -> tuple[float, float]:
-    """The chance of a wrong verdict either way, and the least p-value of the first that decides."""
-    if len(looks) == 1:
-        (seeds,) = looks
-        return fair_tail(needed(seeds) or seeds, seeds), fair_tail(seeds, seeds)
-    first = next(look for look in plan(looks) if look.needed)
-    return float(plan(looks)[-1].size), float(first.tails[-1])
-
-
 def p_value(looks: tuple[int, ...], number: int, agreeing: int) -> float:
     """At this look, where no earlier one decided. It is at most α just where the look decides."""
     if len(looks) == 1:

@@ -1,12 +1,9 @@
-"""Lower bounds on a mean, for each source of its error.
-
-Each gives its `reach(z)`: how far below the observed mean the bound lies, at the level of a normal
-score z. Each can be `grown`, as if there were so many times the items.
-"""
+"""Lower bounds on a mean, for each source of its error."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +11,23 @@ from scipy import optimize, special
 
 Array = NDArray[Any]
 LARGEST_Z = 30.0
+USUAL_Z = 1.645  # Of α
+# Of the scores' range. A larger effect can be decided by a few clusters, to within this much.
+LARGE = 0.15
+
+
+class Source(Protocol):
+    @property
+    def standard_error(self) -> float: ...
+
+    def z(self, gap: float) -> float:
+        """Return the evidence that the true mean is less than `gap` below the observed one."""
+
+    def reach(self, z: float) -> float:
+        """Return how far below the observed mean the bound lies, at the level of this z."""
+
+    def grown(self, times: float) -> "Source":
+        """Return the source as it would be with so many times the items."""
 
 
 def _t_for(z: float, degrees: float) -> float:
@@ -31,13 +45,14 @@ class Gaffke:
     sums: Array  # Of each distinct cluster's scores, as distances from the mean of all
     sizes: Array
     copies: Array
-    room: float  # From the mean down to the lowest possible score
+    room: float  # From the mean down to the added cluster's
+    added: float  # That cluster's size
 
     @classmethod
-    def of(cls, sums: Array, sizes: Array, room: float) -> "Gaffke":
+    def of(cls, sums: Array, sizes: Array, room: float, added: float) -> "Gaffke":
         # As complex numbers, pairs are sorted far quicker than as rows.
         distinct, copies = np.unique(sums + 1j * sizes, return_counts=True)
-        return cls(distinct.real.copy(), distinct.imag.copy(), copies.astype(float), room)
+        return cls(distinct.real.copy(), distinct.imag.copy(), copies.astype(float), room, added)
 
     def grown(self, times: float) -> "Gaffke":
         return replace(self, copies=self.copies * times)
@@ -47,8 +62,7 @@ class Gaffke:
         return math.sqrt(self.copies @ np.square(self.sums)) / float(self.copies @ self.sizes)
 
     def z(self, gap: float) -> float:
-        """The evidence that the true mean is less than `gap` below the observed one."""
-        worst = self.sizes.max() * (gap - self.room)
+        worst = self.added * (gap - self.room)
         return _z_above_zero(
             np.append(self.sums + gap * self.sizes, worst), np.append(self.copies, 1)
         )
@@ -56,7 +70,7 @@ class Gaffke:
     def reach(self, z: float) -> float:
         if self.z(0.0) >= z:
             return 0.0
-        worst_share = self.sizes.max() / float(self.copies @ self.sizes)
+        worst_share = self.added / float(self.copies @ self.sizes)
         near, far = 0.0, min(self.room, z * self.standard_error + (1 + z) * worst_share * self.room)
         while self.z(far) < z:
             if far == self.room:
@@ -97,7 +111,7 @@ def _z_above_zero(terms: Array, copies: Array) -> float:
 
 @dataclass(frozen=True)
 class Student:
-    """For scores with no known bounds: a t-test, which is approximate."""
+    """A t-test, which is approximate."""
 
     standard_error: float
     clusters: float
@@ -121,6 +135,55 @@ class Student:
 
     def reach(self, z: float) -> float:
         return _t_for(z, self.clusters - 1) * self.standard_error
+
+
+@dataclass(frozen=True)
+class Widest:
+    """The most cautious of several bounds, and no nearer to the mean than `least`."""
+
+    sources: Sequence[Source]
+    least: float = -math.inf
+
+    @property
+    def standard_error(self) -> float:
+        return max(source.standard_error for source in self.sources)
+
+    def grown(self, times: float) -> "Widest":
+        return Widest([source.grown(times) for source in self.sources], self.least)
+
+    def z(self, gap: float) -> float:
+        return min(source.z(gap) for source in self.sources) if gap > self.least else -LARGEST_Z
+
+    def reach(self, z: float) -> float:
+        return max(self.least, *(source.reach(z) for source in self.sources))
+
+
+@dataclass(frozen=True)
+class _Narrowest:
+    sources: Sequence[Source]
+
+    @property
+    def standard_error(self) -> float:
+        return min(source.standard_error for source in self.sources)
+
+    def grown(self, times: float) -> "_Narrowest":
+        return _Narrowest([source.grown(times) for source in self.sources])
+
+    def z(self, gap: float) -> float:
+        return max(source.z(gap) for source in self.sources)
+
+    def reach(self, z: float) -> float:
+        return min(source.reach(z) for source in self.sources)
+
+
+def or_as_a_large_effect(strict: Source, lenient: Source, large: float) -> Source:
+    """Let a lenient bound decide where the clusters are too few for the strict one to.
+
+    It never comes nearer to the mean than `large`, so small effects keep the strict test.
+    """
+    if strict.z(large) >= USUAL_Z:
+        return strict
+    return _Narrowest([strict, Widest([lenient], large)])
 
 
 @dataclass(frozen=True)

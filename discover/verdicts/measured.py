@@ -14,6 +14,7 @@ Rule = Literal[
     "two one-sided studentised rank-sum",
     "bounded mean",
     "approximate mean",
+    "bootstrap",
     # In stored files alone
     "rank-sum",
     "two one-sided rank-sum",
@@ -27,13 +28,13 @@ class Question:
     margin_epsilon: float  # The relative rounding of its float type
     paired: bool  # As the caller said
     looks: tuple[int, ...] = ()  # If there are several
-    lower_is_better: bool | None = None  # None if the caller did not say
+    lower_is_better: bool = False
     best_of: int = 1  # The number of methods that `a` was picked from
 
     @property
     def direction(self) -> int:
         """The effect is this times a − b."""
-        return direction_of(self.comparison, bool(self.lower_is_better))
+        return direction_of(self.comparison, self.lower_is_better)
 
     @property
     def most_rounding(self) -> float:
@@ -54,7 +55,11 @@ class Question:
     @property
     def threshold(self) -> float:
         """What the effect must be above, but for an equivalence."""
-        return -self.margin if self.comparison == "no-worse" else self.margin
+        return threshold_of(self.comparison, self.margin)
+
+
+def threshold_of(comparison: Comparison | None, margin: float) -> float:
+    return 0.0 - margin if comparison == "no-worse" else margin
 
 
 def direction_of(comparison: Comparison | None, lower_is_better: bool) -> int:
@@ -81,6 +86,8 @@ class Measured:
     @property
     def verdict(self) -> Literal["supported", "refuted", "inconclusive"]:
         """Before the ideal and the controls have their say."""
+        if not self.can_decide:
+            return "inconclusive"
         if self.p_value <= float(ALPHA):
             return "supported"
         return "refuted" if self.p_refute <= float(ALPHA) else "inconclusive"
@@ -88,14 +95,19 @@ class Measured:
 
 @dataclass(frozen=True)
 class Items:
-    """What a mean was taken over. The items' own scores are not stored."""
+    """What a mean or a metric was taken over. The items' own scores are in `items.csv`."""
 
     count: int
     b_count: int | None = None  # Where b has other items
     repeats: int = 1  # The most rows that any item had
     clusters: int | None = None
     cluster_unit: str = ""
-    bounds: tuple[float, float] | None = None  # Of the scores, if they are known
+    bounds: tuple[float | None, float | None] | None = None  # None at an infinite end
+    metric: str = ""  # Its function's name, if it is no mean
+    # Where both arms scored the same items: on how many a is worse and better than b
+    worse: int | None = None
+    better: int | None = None
+    fell_most: tuple[int | str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

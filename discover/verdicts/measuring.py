@@ -8,15 +8,20 @@ from discover.verdicts.sign_test import sign_test, two_one_sided_sign_tests
 
 if TYPE_CHECKING:
     from discover.verdicts.items import ItemArms
+    from discover.verdicts.metrics import MetricArms
 
-AnyArms: TypeAlias = "Arms | ItemArms"
+AnyArms: TypeAlias = "Arms | ItemArms | MetricArms"
 
 
 def measure(arms: AnyArms, question: Question, look: int = 0) -> Measured:
     """`look` numbers the one that these values are for."""
     if not isinstance(arms, Arms):
+        from discover.verdicts.bootstrap import bootstrap_test
         from discover.verdicts.mean_test import mean_test
+        from discover.verdicts.metrics import MetricArms
 
+        if isinstance(arms, MetricArms):
+            return bootstrap_test(arms, question)
         return mean_test(arms, question)
     if not arms.paired:
         from discover.verdicts.rank_sum import rank_sum_test

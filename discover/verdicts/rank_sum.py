@@ -7,7 +7,7 @@ of ranks keeps it near α where one arm scatters more, which the plain rank sum 
 import math
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import combinations
 from typing import Any
@@ -21,7 +21,7 @@ from discover.verdicts.looks import ALPHA
 from discover.verdicts.measured import Measured, Question
 
 Array = NDArray[Any]
-MAX_RUNS = 2000  # In each arm
+MIN_RUNS, MAX_RUNS = 5, 2000  # In each arm. Fewer cannot show how much they scatter.
 MOST_DEALS = 19_999  # Past this, so many are drawn.
 MOST_NUMBERS = 20_000_000  # In all the drawn deals: fewer are drawn of over 1,000 runs.
 DEALS_PER_BATCH = 1000
@@ -182,6 +182,11 @@ def rank_sum_test(a: Arm, b: Arm, question: Question) -> Measured:
     mean, standardised = _difference_of_means(a, b, question.direction)
     typical_runs = 2 / (1 / len(a) + 1 / len(b))
     leaning, tries = min((found.p_value, question.best_of), (found.p_refute, 1))
+    to_decide = runs_for_a_p_value(leaning, typical_runs, tries)
+    can_decide = min(len(a), len(b)) >= MIN_RUNS
+    if not can_decide:
+        found = replace(found, low=-math.inf, high=math.inf)
+        to_decide = MIN_RUNS if leaning * tries * looks <= ALPHA else to_decide
     return Measured(
         rule="two one-sided studentised rank-sum" if is_equivalence else "studentised rank-sum",
         effect=found.median,
@@ -191,8 +196,8 @@ def rank_sum_test(a: Arm, b: Arm, question: Question) -> Measured:
         p_refute=min(1.0, looks * found.p_refute),
         mean=mean,
         standardised=standardised,
-        can_decide=math.comb(len(a) + len(b), len(a)) * ALPHA >= looks,
-        seeds_to_decide=runs_for_a_p_value(leaning, typical_runs, tries),
+        can_decide=can_decide and math.comb(len(a) + len(b), len(a)) * ALPHA >= looks,
+        seeds_to_decide=to_decide,
     )
 
 

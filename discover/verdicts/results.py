@@ -3,18 +3,18 @@
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import asdict
 
+from discover.plumbing.paths import without_local_paths
 from discover.verdicts.cells import Cell
 from discover.verdicts.exhibits import Json
 from discover.verdicts.kinds import Verdict, combined
 from discover.verdicts.standing import Standing, standing
 
-FORMAT = 1
-# Of the rules that turn tests into verdicts and standings. docs/reference.md tells them apart.
-EDITION = 5
+FORMAT = 2
 
 
 class Proposition(msgspec.Struct, frozen=True, kw_only=True):
@@ -41,7 +41,7 @@ class Proposition(msgspec.Struct, frozen=True, kw_only=True):
 
 class Claim(Proposition, frozen=True, kw_only=True):
     verdict: Verdict
-    standing: Standing | None = None  # A file from the first release has none.
+    standing: Standing
     fingerprint: str = ""
     cells: list[Cell]
 
@@ -75,14 +75,9 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
 
 class Results(Run, frozen=True, kw_only=True):
     format: int
-    edition: int = 2  # The first two were not stored, and `storage.read` tells them apart.
+    judged_by_older_rules: bool = False
     complete: bool
     claims: list[Claim]
-
-    @property
-    def is_from_the_first_release(self) -> bool:
-        """Its cells all had the sign test, and nothing was corrected for their number."""
-        return self.edition == 1
 
 
 def fingerprint(proposition: Proposition, cells: Sequence[Cell]) -> str:
@@ -105,11 +100,13 @@ def fingerprint(proposition: Proposition, cells: Sequence[Cell]) -> str:
 
 
 def _terms(cell: Cell) -> list[Json]:
-    """What the first release had no word for is added only where it is used."""
+    """An option is added only where it is used, so that a new one changes no fingerprint."""
     terms: list[Json] = [cell.comparison, cell.margin]
     if cell.bar is not None:
         terms.append(cell.bar)
-    if cell.items:
+    if cell.items and cell.items.metric:
+        terms.append([cell.items.metric, cell.is_unpaired])
+    elif cell.items:
         terms.append("mean of independent items" if cell.is_unpaired else "mean")
     elif cell.is_unpaired:  # A better test of the same question is no change of terms.
         terms.append(str(cell.rule).replace("studentised ", ""))
@@ -120,18 +117,26 @@ def _terms(cell: Cell) -> list[Json]:
     return terms
 
 
+def _claim(proposition: Proposition, cells: list[Cell]) -> Claim:
+    if len({cell.verdict for cell in cells if cell.is_weighed}) > 1:
+        from discover.verdicts.multiplicity import corrected  # It loads scipy.
+
+        cells = corrected(cells)
+    return Claim(
+        **asdict(proposition),
+        verdict=combined(cell.verdict for cell in cells),
+        standing=standing(cells, proposition.at_least),
+        fingerprint=fingerprint(proposition, cells),
+        cells=cells,
+    )
+
+
 def build_results(run: Run, claims: Iterable[tuple[Proposition, list[Cell]]]) -> Results:
     """The one place where cells become claims, for the plugin and the audit alike."""
-    judged = [
-        Claim(
-            **asdict(proposition),
-            verdict=combined(cell.verdict for cell in cells),
-            standing=standing(cells, proposition.at_least),
-            fingerprint=fingerprint(proposition, cells),
-            cells=cells,
-        )
-        for proposition, cells in claims
-    ]
-    return Results(
-        **asdict(run), format=FORMAT, edition=EDITION, complete=not run.problems, claims=judged
-    )
+    judged = [_claim(proposition, cells) for proposition, cells in claims]
+    return Results(**asdict(run), format=FORMAT, complete=not run.problems, claims=judged)
+
+
+def publishable(results: Results, root: Path) -> Results:
+    """Return the results without this machine's paths. `root` is the project's folder."""
+    return msgspec.convert(without_local_paths(msgspec.to_builtins(results), root), Results)

@@ -1,10 +1,11 @@
 """The verdict rule: from the values of two arms to a cell's verdict."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from discover.verdicts import doubts
+from discover.verdicts import typical
 from discover.verdicts.arms import Arm, Arms
 from discover.verdicts.cells import Values
 from discover.verdicts.ideal import beside_the_ideal
@@ -13,6 +14,7 @@ from discover.verdicts.kinds import Verdict
 from discover.verdicts.looks import ALPHA, checked_looks
 from discover.verdicts.measured import Comparison, Measured, Question, Record, Rule
 from discover.verdicts.measuring import AnyArms, measure
+from discover.verdicts.scales import check_margin
 from discover.verdicts.terms import Terms
 
 
@@ -52,13 +54,13 @@ def weigh(
     over: str = "seeds",
     clusters: Any = None,
     bounds: Any = None,
+    repeats: bool = False,
+    metric: Callable[[Any], Any] | None = None,
     lower_is_better: bool | None = None,
     best_of: int = 1,
     unit: str = "",
 ) -> Outcome:
     """Decide whether `a` is greater than, less than, no worse than or equivalent to `b`.
-
-    Read the outcome's `reason` too: on a supported or refuted one, it is a warning.
 
     Args:
         a: one value per seed, as a list, a mapping or a Series. None is a run that diverged.
@@ -74,9 +76,12 @@ def weigh(
             score for each test item, or are tables with a column for each seed.
         clusters: for each item, what it shares with others, such as its passage. Or the name of a
             level of a's index.
-        bounds: the lowest and the highest score that an item could have. Scores that all lie in
-            [0, 1] are taken to be bounded by it.
-        lower_is_better: for "no-worse", True if the scores are losses. The effect is then b − a.
+        bounds: the lowest and the highest possible score, which may be infinite. Items need them,
+            unless they are right or wrong.
+        repeats: True if rows with one key are tries at one item, by one model.
+        metric: a function from the items' rows to a score that is no mean, such as F1. `a` and `b`
+            then have a row of any kind for each item.
+        lower_is_better: "no-worse" needs it. True for losses, and the effect is then b − a.
         best_of: the number of methods that `a` was picked from, on these same results.
         unit: what a value belongs to, such as "dataset". By default, the name of a's index.
     """
@@ -86,6 +91,8 @@ def weigh(
         over=over,
         clusters=clusters,
         bounds=bounds,
+        repeats=repeats,
+        metric=metric,
         lower_is_better=lower_is_better,
         best_of=best_of,
         unit=unit,
@@ -93,7 +100,7 @@ def weigh(
     question = terms.question(comparison, margin)
     arms = terms.arms(a, b)
     if looks is None:
-        return decide(arms, question, unit=unit)
+        return decide(arms, question)
     if not isinstance(arms, Arms) or question.best_of > 1:
         raise ValueError('looks are for seeds alone: they do not go with over="items" or best_of')
 
@@ -107,7 +114,7 @@ def weigh(
         _refuse_other_orders(arm)
     question = replace(question, looks=looks if len(looks) > 1 else ())
     for look, count in enumerate(looks[: looks.index(len(arms.a)) + 1]):
-        outcome = decide(arms.first(count), question, look, unit)
+        outcome = decide(arms.first(count), question, look)
         if outcome.verdict != "inconclusive":
             break
     return outcome
@@ -123,20 +130,20 @@ def _refuse_other_orders(arm: Arm) -> None:
         )
 
 
-def decide(arms: AnyArms, question: Question, look: int = 0, unit: str = "") -> Outcome:
+def decide(arms: AnyArms, question: Question, look: int = 0) -> Outcome:
     """At one look, where no earlier one has decided."""
+    check_margin(question, [arms.a.span, arms.b.span], arms.bounds)
     record = arms.record()
-    record = replace(record, unit=unit or record.unit)
+    if record.items and not isinstance(arms, Arms):
+        from discover.verdicts.changes import with_changes
+
+        record = replace(record, items=with_changes(record.items, arms, question))
     unit = record.unit or ("seed" if arms.paired else "run")
     found = measure(arms, question, look)
-    verdict: Verdict = found.verdict
-    if reason := doubts.wrong_question(arms, question, found, unit):
-        verdict = "void"
-    elif arms.ideal and verdict != "supported" and found.can_decide:
-        verdict, reason = beside_the_ideal(arms, question, look, found)
-    if verdict in ("supported", "refuted"):
-        reason = "; ".join(doubts.warnings(arms, record, question, found, unit))
+    verdict, reason = _verdict(arms, question, look, found, unit)
     is_short_of_data = verdict == "inconclusive" and not reason
+    if is_short_of_data:
+        reason = _advice(found, record, unit) + _smallest_margin(found, record, question, unit)
     return Outcome(
         **vars(record),
         verdict=verdict,
@@ -150,13 +157,45 @@ def decide(arms: AnyArms, question: Question, look: int = 0, unit: str = "") -> 
         shortfall=_shortfall(found, arms, record, question) if verdict == "refuted" else None,
         mean=found.mean,
         standardised=found.standardised,
-        reason=_advice(found, record, unit) if is_short_of_data else reason,
+        reason=reason,
         rule=found.rule,
         alpha=float(ALPHA),
         looks=question.looks,
         seeds_to_decide=found.seeds_to_decide if is_short_of_data else None,
-        lower_is_better=question.comparison == "no-worse" and bool(question.lower_is_better),
+        lower_is_better=question.comparison == "no-worse" and question.lower_is_better,
         best_of=question.best_of,
+    )
+
+
+def _verdict(
+    arms: AnyArms, question: Question, look: int, found: Measured, unit: str
+) -> tuple[Verdict, str]:
+    """Return the verdict, with a reason where it is not the test's own."""
+    if isinstance(arms, Arms) and (reason := typical.why_void(arms, found, unit)):
+        return "void", reason
+    verdict: Verdict = found.verdict
+    reason = ""
+    if arms.ideal and verdict != "supported" and found.can_decide:
+        verdict, reason = beside_the_ideal(arms, question, look, found)
+    if isinstance(arms, Arms) and verdict in ("supported", "refuted"):
+        reason = typical.why_the_mean_disagrees(arms, question, found, unit)
+        return "inconclusive" if reason else verdict, reason
+    return verdict, reason
+
+
+def _smallest_margin(found: Measured, record: Record, question: Question, unit: str) -> str:
+    """For an undecided gate: the least that its items could support, rounded up."""
+    if not record.items or question.comparison not in ("no-worse", "equivalent"):
+        return ""
+    is_a_gate = question.comparison == "no-worse"
+    least = -found.low if is_a_gate else max(-found.low, found.high)
+    if not 0 < least < math.inf:
+        return ""
+    step = 10.0 ** (math.floor(math.log10(least)) - 1)
+    name = "tolerance" if is_a_gate else "margin"
+    return (
+        f". The smallest {name} that these {plural(unit)} could support is "
+        f"{math.ceil(1.0001 * least / step) * step:g}"
     )
 
 
@@ -173,7 +212,7 @@ def _advice(found: Measured, record: Record, unit: str) -> str:
     if not record.items:
         return f"the effect looks so near the margin that 500 {units} might not decide it"
     if not math.isfinite(found.low - found.high):
-        return f"these {units} show no spread to judge by: give more, or give bounds"
+        return f"these {units} show too little spread to judge by: give more of them"
     if record.seeds or record.b_seeds:
         return f"more {units} alone would not decide it: it needs more seeds"
     return f"the effect looks so near the margin that no likely number of {units} would decide it"

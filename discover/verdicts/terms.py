@@ -1,14 +1,16 @@
 """The options of a comparison, checked."""
 
 import math
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, get_args
 
 from discover.verdicts.arms import epsilon_of, read_arms, unboxed
+from discover.verdicts.keys import refuse_dependent_units
 from discover.verdicts.measured import Comparison, Question
 from discover.verdicts.measuring import AnyArms
+from discover.verdicts.scales import check_scale, checked_bounds
 
 MOST_METHODS = 10**6
 
@@ -22,6 +24,8 @@ class Terms:
     over: str = "seeds"
     clusters: Any = None
     bounds: Any = None
+    repeats: bool = False
+    metric: Callable[[Any], Any] | None = None
     lower_is_better: bool | None = None
     best_of: int = 1
     unit: str = ""
@@ -42,18 +46,24 @@ class Terms:
                 "greater always claims that a is the higher: to claim that it is better where "
                 "lower is better, use less"
             )
+        if self.lower_is_better is None and comparison == "no-worse":
+            raise ValueError(
+                "no_worse needs to know which way is worse: say lower_is_better=False for a score "
+                "such as accuracy, or lower_is_better=True for a loss, a cost or a time"
+            )
         return Question(
             comparison,
             float(size),
             epsilon_of(margin),
             bool(self.paired),
-            lower_is_better=unboxed(self.lower_is_better),
+            lower_is_better=bool(self.lower_is_better),
             best_of=int(self.best_of),
         )
 
     def _check_options(self) -> None:
-        if not isinstance(unboxed(self.paired), bool):
-            raise ValueError(f"paired must be True or False, not {self.paired!r:.60}")
+        for name in ("paired", "repeats"):
+            if not isinstance(flag := unboxed(getattr(self, name)), bool):
+                raise ValueError(f"{name} must be True or False, not {flag!r:.60}")
         if not isinstance(unboxed(self.lower_is_better), bool | None):
             given = self.lower_is_better
             raise ValueError(f"lower_is_better must be True or False, not {given!r:.60}")
@@ -69,13 +79,33 @@ class Terms:
             raise ValueError(
                 f'over must be "seeds" or "items", not {self.over!r:.60}. unit names them otherwise'
             )
-        for name in ("clusters", "bounds"):
-            if self.over == "seeds" and getattr(self, name) is not None:
-                raise ValueError(f'{name} is for a mean: say over="items" too')
+        if not (self.metric is None or callable(self.metric)):
+            raise ValueError(
+                f"metric must be a function from rows to a number, not {self.metric!r:.60}"
+            )
+        for_items = {
+            "clusters": self.clusters,
+            "metric": self.metric,
+            "repeats": self.repeats or None,
+        }
+        for name, value in for_items.items():
+            if self.over == "seeds" and value is not None:
+                raise ValueError(f'{name} is for test items: say over="items" too')
+        if self.clusters is None:
+            refuse_dependent_units("a", self.unit)
 
     def arms(self, a: Any, b: Any, run_seeds: Sequence[Hashable] | None = None) -> AnyArms:
+        bounds = checked_bounds(self.bounds)
         if self.over == "seeds":
-            return read_arms(a, b, self.ideal, bool(self.paired), run_seeds)
-        from discover.verdicts.items import read_items  # It loads pandas.
+            arms = read_arms(a, b, self.ideal, bool(self.paired), run_seeds)
+            given = filter(None, (arms.a, arms.b, arms.ideal))
+            check_scale({arm.name: arm.span for arm in given}, bounds)
+            return replace(arms, a=replace(arms.a, unit=self.unit or arms.a.unit), bounds=bounds)
 
-        return read_items(a, b, self.ideal, bool(self.paired), self.clusters, self.bounds)
+        from discover.verdicts import items, metrics  # They load pandas.
+
+        given_items = a, b, self.ideal, bool(self.paired), self.clusters
+        if self.metric:
+            return metrics.read_rows(*given_items, self.metric, bounds, self.unit)
+        scores = items.read_items(*given_items, "" if self.repeats else items.REPEATED_KEYS)
+        return items.with_bounds(replace(scores, unit=self.unit or scores.unit), bounds)

@@ -1,0 +1,79 @@
+"""Which items of a case got worse, and which better."""
+
+from dataclasses import replace
+from os.path import commonpath, dirname, isabs
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from discover.verdicts.cells import ItemRows
+from discover.verdicts.items import Array, ItemArms, ItemScores
+from discover.verdicts.measured import Items, Question
+from discover.verdicts.metrics import MetricArms
+
+MOST_NAMED = 10
+LONGEST_ID = 100  # In letters. `items.csv` has the whole.
+CHANGES = np.array(["worse", "same", "better"], dtype=object)
+
+
+def _gains(arms: ItemArms | MetricArms, question: Question) -> Array | None:
+    """Lower is worse, unless the claim or the user says that it is better."""
+    differences = arms.differences()
+    sign = -1 if question.direction < 0 or question.lower_is_better else 1
+    return None if differences is None else sign * differences
+
+
+def _ids(keys: pd.Index) -> list[int | str]:
+    """Files go by their paths from the folder that they share."""
+
+    def text(key: Any) -> int | str:
+        if isinstance(key, tuple):
+            return ", ".join(map(str, key))
+        return key if type(key) is int else str(key)
+
+    ids = list(map(text, keys.tolist()))
+    if all(isinstance(one, str) and isabs(one) for one in ids):  # noqa: PTH117
+        shared = commonpath([dirname(str(one)) for one in ids])  # noqa: PTH120
+        return [str(one).removeprefix(shared).lstrip("/\\") for one in ids]
+    return ids
+
+
+def _scores(arms: ItemArms | MetricArms) -> ItemArms:
+    return arms.items if isinstance(arms, MetricArms) else arms
+
+
+def with_changes(items: Items, arms: ItemArms | MetricArms, question: Question) -> Items:
+    if (gains := _gains(arms, question)) is None:
+        return items
+    worse = np.flatnonzero(gains < 0)
+    ids = _ids(_scores(arms).a.keys) if len(worse) else []
+    most = (ids[place] for place in worse[np.argsort(gains[worse], kind="stable")][:MOST_NAMED])
+    named = tuple(one[:LONGEST_ID] if isinstance(one, str) else one for one in most)
+    return replace(items, worse=len(worse), better=int((gains > 0).sum()), fell_most=named)
+
+
+def item_rows(arms: ItemArms | MetricArms, question: Question) -> ItemRows:
+    """Two sets of items follow each other. By a metric, an item has no score of its own."""
+    scores = _scores(arms)
+    sets = [scores.a] if scores.paired else [scores.a, scores.b]
+
+    def column(arm: ItemScores) -> list[float | None]:
+        if isinstance(arms, MetricArms):
+            return []
+        parts = [
+            arm.table.mean(1).tolist() if scores.paired or its is arm else [None] * len(its.keys)
+            for its in sets
+        ]
+        return [score for part in parts for score in part]
+
+    clusters = [its.cluster_names[its.clusters] for its in sets if its.cluster_names is not None]
+    differences, gains = arms.differences(), _gains(arms, question)
+    return ItemRows(
+        item=[one for its in sets for one in _ids(its.keys)],
+        cluster=[one for names in clusters for one in _ids(names)],
+        a=column(scores.a),
+        b=column(scores.b),
+        difference=[] if differences is None else differences.tolist(),
+        change=[] if gains is None else CHANGES[np.sign(gains).astype(int) + 1].tolist(),
+    )

@@ -1,0 +1,144 @@
+"""Which of a claim's decided cases survive the number of its cases.
+
+This is Westfall and Young's step-down test. The clearest case is compared with the clearest that
+chance would give among all. If it survives, the next is compared with the rest, and so on. For
+cases that are paired by seed, chance is found by flipping whole seeds about the margin in all
+cases at once. Other cases add to it as in Holm's method.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+from scipy import special
+
+from discover.verdicts.cells import Cell
+from discover.verdicts.looks import ALPHA
+
+Array = NDArray[Any]
+DECIDED = ("supported", "refuted")
+FLIPS = 4096  # Past so many ways to flip the seeds, so many are drawn.
+MOST_FLIPPED_SEEDS = 100  # With more, a case's own p-value is fine enough.
+# Flips of five seeds cannot put the chance of a finding under 1/16, and take noise to be symmetric.
+# So a case must be this many times as clear as a flipped one. On pilot seeds, that kept α under
+# lognormal noise too.
+LEAD = 2
+
+
+def corrected(cells: Sequence[Cell]) -> list[Cell]:
+    """Return the cells, with those undecided whose verdict could be chance among so many."""
+    tried = [cell for cell in cells if cell.is_weighed and cell.verdict != "error"]
+    by_chance = {id(cell) for cell in _not_surviving(tried) if cell.verdict in DECIDED}
+    reason = (
+        f"taken alone it would be decided, but among {len(tried):,} cases chance can give a result "
+        "as clear: more data would tell"
+    )
+    return [
+        replace(cell, verdict="inconclusive", shortfall=None, reason=reason)
+        if id(cell) in by_chance
+        else cell
+        for cell in cells
+    ]
+
+
+def _not_surviving(cells: Sequence[Cell]) -> list[Cell]:
+    ranked = sorted(((_p_value(cell), cell) for cell in cells), key=lambda pair: pair[0])
+    first_to_fall = len(ranked)
+    # From the least clear up, so that each case meets the rivals that are still in the race.
+    flipped, others, verdicts = np.ones(1), 0, set()
+    for place, its_flips in zip(
+        reversed(range(len(ranked))), _flipped([cell for _, cell in ranked[::-1]]), strict=True
+    ):
+        p, cell = ranked[place]
+        verdicts.add(cell.verdict)
+        allowed = float(ALPHA)
+        if its_flips is None:
+            others += 1
+        else:
+            flipped = np.minimum(flipped, its_flips)
+            # The two flips that leave a case as it is use up a part of α.
+            allowed = max(allowed / 2, allowed - 2.0 ** (1 - len(cell.per_seed)))
+        chance = np.mean(flipped <= p * (1 + 1e-9)) + 2 * others * p
+        # Where all that are left agree, they are all wrong only if each one's own test errs.
+        if len(verdicts) == 1 and cell.verdict in DECIDED:
+            continue
+        if chance > allowed:
+            first_to_fall = place
+    return [cell for _, cell in ranked[first_to_fall:]]
+
+
+def _is_flipped(cell: Cell) -> bool:
+    return cell.rule == "sign" and cell.best_of == 1 and len(cell.per_seed) <= MOST_FLIPPED_SEEDS
+
+
+def _p_value(cell: Cell) -> float:
+    """Return the one-sided p-value of the direction in which the case leans."""
+    if _is_flipped(cell):
+        return float(_sign_p_values(_room(cell)[None], 1.0)[0])
+    p = min(cell.p_value or 0.0, cell.p_refute or 0.0)
+    if (
+        cell.rule != "studentised rank-sum"
+        or cell.verdict not in DECIDED
+        or None in cell.a + cell.b
+    ):
+        return p
+    # Arms that lie wholly apart all get one p-value, so Welch's test tells how far apart.
+    a, b = cell.direction * np.array(cell.a) - cell.threshold, cell.direction * np.array(cell.b)
+    if a.min() <= b.max() and b.min() <= a.max():
+        return p
+    parts = np.array([a.var(ddof=1) / len(a), b.var(ddof=1) / len(b)]) + 1e-100
+    degrees = parts.sum() ** 2 / (parts**2 / [len(a) - 1, len(b) - 1]).sum()
+    t = abs(a.mean() - b.mean()) / math.sqrt(parts.sum())
+    return min(p, cell.best_of * float(special.stdtr(degrees, -t)))
+
+
+def _room(cell: Cell) -> Array:
+    """Return how far each seed is inside the margin, scaled to at most 1. None is at 0."""
+    effects = np.array(cell.per_seed, dtype=float)
+    if cell.comparison == "equivalent":
+        room = cell.threshold - np.abs(effects)
+    else:
+        room = effects - cell.threshold
+    sizes = np.abs(room)
+    largest = np.nanmax(sizes, initial=0.0) or 1.0
+    sizes = np.nan_to_num(sizes / largest, nan=1.0).clip(1e-9)  # A missing run is far out.
+    # The sign test has settled on which side a tie lies, and missing runs are sorted last.
+    sizes[np.argsort(-room, kind="stable")[cell.agreeing :]] *= -1
+    return np.asarray(sizes)
+
+
+def _sign_p_values(rooms: Array, lead: float) -> Array:
+    """Return the sign test's for each row, made finer where all its seeds agree.
+
+    They agree the more clearly, the further the nearest is from the margin for their spread.
+    """
+    count = rooms.shape[1]
+    above = (rooms > 0).sum(1)
+    majority = np.maximum(above, count - above)
+    p = special.bdtrc(np.arange(count + 1) - 1, count, 0.5)[majority]
+    sizes = np.abs(rooms[0])  # A flip changes none of them.
+    spread = max(np.ptp(sizes), 1e-9)
+    # With a lead of 1, this is the chance that evenly distributed sizes lie so close together.
+    p[majority == count] *= (spread / (spread + lead * sizes.min())) ** (count - 1)
+    return np.asarray(p)
+
+
+def _flipped(cells: Sequence[Cell]) -> Iterator[Array | None]:
+    """Yield each case's p-value under every flip. A seed has the same sign in all cases."""
+    seeds = [cell.seeds or range(len(cell.per_seed)) if _is_flipped(cell) else () for cell in cells]
+    names = sorted({name for its in seeds for name in its}, key=str)
+    if 2 ** len(names) <= FLIPS:
+        bits = np.arange(2 ** len(names)) >> np.arange(len(names))[:, None] & 1
+    else:
+        bits = np.random.default_rng(0).integers(2, size=(len(names), FLIPS), dtype=np.int8)
+    row_of = {name: row for row, name in enumerate(names)}
+    for cell, its in zip(cells, seeds, strict=True):
+        if not its:
+            yield None
+            continue
+        signs = 1 - 2 * bits[[row_of[name] for name in its]].T
+        is_as_it_was = np.abs(signs.sum(1)) == len(its)
+        yield np.where(is_as_it_was, 1.0, _sign_p_values(signs * _room(cell), LEAD))
