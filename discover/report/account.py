@@ -66,6 +66,12 @@ class Account:
     @property
     def notices(self) -> Iterator[Notice]:
         results = self.results
+        if results.judged_by_older_rules:
+            yield Notice(
+                "was judged by older rules",
+                "Its verdicts and numbers are as they were stored, but the terms on its page are "
+                "today's, which are stricter. Run it again to have it judged by those.",
+            )
         if not results.complete:
             text = joined(*_first(results.problems), "Claims may be missing.")
             yield Notice("is incomplete", text, is_grave=True)
@@ -114,7 +120,7 @@ class Account:
     @property
     def estimates(self) -> str:
         cells = basis.weighed(self.results.claims)
-        return " or ".join(sorted({"means" if c.items else "medians" for c in cells})) or "medians"
+        return " or ".join(sorted(set(map(basis.estimates, cells)))) or "medians"
 
     @property
     def covered(self) -> list[str]:

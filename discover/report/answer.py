@@ -22,12 +22,12 @@ def remarks(findings: list[Finding]) -> list[Remark]:
 
 def _said(found: Finding) -> str:
     if text := authors_words(found):
-        return joined(text, found.basis, found.warning)
+        return joined(text, found.basis, found.changes)
     size = next((size.phrase for size in found.sizes if size.phrase), "")
     is_told_by_its_size = size and found.standing not in ("broken", "untestable")
     detail = size if is_told_by_its_size else found.obstacle
     advice = found.advice if found.standing == "open" else ""
-    return joined(found.among_its_cases, detail, found.remarks, advice, found.warning)
+    return joined(found.among_its_cases, detail, found.remarks, advice)
 
 
 def _chosen(findings: list[Finding]) -> list[Finding]:

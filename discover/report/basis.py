@@ -1,5 +1,6 @@
 """What a verdict rests on: its unit, how many there were, and what was estimated."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from discover.report.contrasts import Contrast
@@ -18,6 +19,13 @@ def unit(cell: Cell, results: Results) -> str:
     return results.replicate if not cell.a or (cell.seeds and not cell.is_unpaired) else "run"
 
 
+def estimates(cell: Cell) -> str:
+    """Say what kind of number a case's scores are, in the plural."""
+    if not cell.items:
+        return "medians"
+    return "scores" if cell.items.metric else "means"
+
+
 def weighed(claims: Sequence[Claim]) -> list[Cell]:
     return [cell for claim in claims for cell in claim.cells if cell.is_weighed]
 
@@ -28,7 +36,7 @@ def uses_the_runs_seeds(results: Results) -> bool:
 
 
 def _count(cell: Cell) -> int:
-    return cell.items.count if cell.items else len(cell.a or cell.per_seed)
+    return cell.items.count if cell.items else len(cell.a)
 
 
 def size(cell: Cell, results: Results) -> str:
@@ -64,17 +72,17 @@ def in_words(claim: Claim, results: Results) -> str:
     cells = weighed([claim])
     if not any(has_its_own(cell, results) or cell.best_of > 1 for cell in cells):
         return ""
-    parts = []
-    for estimate, chosen in (
-        ("the mean over", [cell for cell in cells if cell.items]),
-        ("the typical one of", [cell for cell in cells if not cell.items]),
-    ):
+    parts, by_estimate = [], defaultdict(list)
+    for cell in cells:
+        estimate = f"{cell.items.metric or 'the mean'} over" if cell.items else "the typical one of"
+        by_estimate[estimate].append(cell)
+    for estimate, chosen in list(by_estimate.items())[:MOST_KINDS]:
         if len(sizes := {size(cell, results) for cell in chosen}) == 1:
             parts.append(f"{estimate} {sizes.pop()}")
-        elif chosen:
+        else:
             parts.append(f"{estimate} {amounts(chosen, results)} a case")
     text = f"judged on {', or '.join(parts)}"
-    if any(cell.rule == "approximate mean" for cell in cells):
+    if any(cell.rule in ("approximate mean", "bootstrap") for cell in cells):
         text += ", by an approximate test"
     if methods := [cell.best_of for cell in cells if cell.best_of > 1]:
         text += f", and corrected for picking the best of {number_range(methods)}"
@@ -85,7 +93,8 @@ def caption(contrast: Contrast, results: Results) -> str:
     """Of its figure."""
     first = contrast.first
     if first.items:
-        points = "A point for each seed's mean" if first.seeds else "A point is a mean"
+        points = f"A point is {first.items.metric or 'a mean'}"
+        points = "A point for each seed's mean" if first.seeds else points
         return f"{points} over the {plural(first.unit)}. The line shows the verdict's two bounds."
     name = unit(first, results)
     text = f"A point for each {name}."

@@ -50,11 +50,6 @@ class ComparedClaim:
     changes: list[str]  # The terms that differ between runs
 
     @property
-    def warning(self) -> str:
-        """That of the last run which has one."""
-        return next((one.warning for one in self.findings[::-1] if one and one.warning), "")
-
-    @property
     def disagreement(self) -> str:
         cases = f" in some cases ({self.disputed})" * bool(self.disputed)
         return f"Verdicts disagree{cases}." * self.disagrees
@@ -67,7 +62,7 @@ def _key(cell: Cell) -> str:
 def _changes(versions: list[Claim]) -> list[str]:
     tests: dict[str, set[object]] = defaultdict(set)
     rules: dict[str, set[object]] = defaultdict(set)
-    bars: dict[str, set[float | None]] = defaultdict(set)
+    bars: dict[object, set[float | None]] = defaultdict(set)
     items: dict[str, set[int]] = defaultdict(set)
     scales: dict[str, set[str]] = defaultdict(set)
     subjects: dict[str, set[frozenset[str]]] = defaultdict(set)
@@ -80,11 +75,11 @@ def _changes(versions: list[Claim]) -> list[str]:
             if cell.items:
                 items[_key(cell)].add(cell.items.count)
             if cell.margin is not None:  # A cell that did not run has no margin to compare.
-                question = cell.comparison, cell.direction, cell.is_unpaired, cell.items is None
-                tests[_key(cell)].add((*question, cell.margin, cell.best_of))
-                rules[_key(cell)].add(cell.rule or "sign")
-            if cell.rule:  # The first release stored no bar.
-                bars[_key(cell)].add(cell.bar)
+                question = cell.comparison, cell.direction, cell.is_unpaired
+                estimate = cell.items and cell.items.metric
+                tests[_key(cell)].add((*question, estimate, cell.margin, cell.best_of))
+                rules[_key(cell)].add(cell.rule)
+                bars[_key(cell), cell.scale].add(cell.bar)
     differs = {
         "statement": len({version.statement for version in versions}) > 1,
         "cases": len({frozenset(map(_key, version.cells)) for version in versions}) > 1,
@@ -114,7 +109,7 @@ def _compared(findings: list[Finding | None]) -> ComparedClaim:
     disputed = _disputed(present)
     # Runs that had other cases can differ in the whole, and in no case that they share.
     whole = [found.claim for found in findings if found and found.is_whole]
-    outcomes = {claim.verdict for claim in whole}, {claim.standing for claim in whole} - {None}
+    outcomes = {claim.verdict for claim in whole}, {claim.standing for claim in whole}
     return ComparedClaim(
         id=last.id,
         statement=last.statement,
@@ -152,7 +147,7 @@ def _scores_by_run(row: ComparedClaim) -> Iterator[Move]:
             case += " (void in some run)"
         if any(None in (*cell.a, *cell.b) for cell in present):
             case += " (with runs missing)"
-        if not all(cell.a for cell in present):  # The first release stored no arms.
+        if len({cell.scale for cell in present}) > 1:  # Then the arms are not alike.
             yield Move(f"{case}: the effect", [cell.effect if cell else None for cell in cells])
             continue
         contrast = Contrast([last])

@@ -27,23 +27,17 @@ def average(values: Values) -> float | None:
     return statistics.fmean(known) if known else None
 
 
-def threshold(cell: Cell) -> float:
-    """What the effect must be above, or for an equivalence what its size must be under."""
-    margin = cell.margin or 0.0
-    return 0.0 - margin if cell.comparison == "no-worse" else margin
-
-
 def pass_marks(cell: Cell) -> list[float]:
     """Where the first arm must get to, on its own scale. An equivalence has two."""
     rival = score(cell, "b") or 0.0
     if cell.comparison == "equivalent":
-        return [rival - threshold(cell), rival + threshold(cell)]
-    return [rival + (cell.direction if cell.a else 1) * threshold(cell)]
+        return [rival - cell.threshold, rival + cell.threshold]
+    return [rival + cell.direction * cell.threshold]
 
 
 def demand(cell: Cell) -> str:
     """What the claim needs of the difference, as in "over 0.05"."""
-    bound = exact(threshold(cell))
+    bound = exact(cell.threshold)
     return f"under {bound} either way" if cell.comparison == "equivalent" else f"over {bound}"
 
 
@@ -86,13 +80,8 @@ class Contrast:
         return self.cells[0]
 
     @property
-    def has_arms(self) -> bool:
-        """A file from the first release has only their differences."""
-        return bool(self.first.a)
-
-    @property
     def has_a_rival(self) -> bool:
-        return self.has_arms and self.first.bar is None
+        return self.first.bar is None
 
     @property
     def has_replicates(self) -> bool:
@@ -138,7 +127,7 @@ class Contrast:
         """What the effect is, in words."""
         arms = [self.method, self._other_arm]
         order = self.first.direction
-        return self.first.what or (" − ".join(arms[::order]) if self.has_arms else "the effect")
+        return self.first.what or " − ".join(arms[::order])
 
     @property
     def columns(self) -> dict[str, str]:
@@ -149,7 +138,7 @@ class Contrast:
             "ideal": "the ideal",
             "effect": "difference",
         }
-        has = self.has_arms, self.has_arms, self.has_an_ideal, bool(self.first.per_seed)
+        has = True, True, self.has_an_ideal, bool(self.first.per_seed)
         return dict(compress(names.items(), has))
 
     def scores(self, arm: str) -> list[float | None]:
@@ -161,7 +150,7 @@ class Contrast:
     def kind_of(self, difference: str) -> str:
         """Only a mean can be worked out from the two scores."""
         if self.first.items:
-            return f"mean {difference}"
+            return difference if self.first.items.metric else f"mean {difference}"
         if self.first.is_unpaired:
             return f"median {difference} between runs"
         return f"median paired {difference}"
@@ -171,7 +160,7 @@ def contrasts(cells: Sequence[Cell]) -> list[Contrast]:
     alike: dict[object, list[Cell]] = {}
     for cell in cells:
         if cell.is_weighed:
-            scale = cell.scale, cell.what, cell.unit, cell.items is None
+            scale = cell.scale, cell.what, cell.unit, cell.items and cell.items.metric
             test = cell.comparison, cell.direction, cell.bar is None, cell.is_unpaired
             alike.setdefault((scale, test), []).append(cell)
     return list(map(Contrast, alike.values()))

@@ -4,17 +4,22 @@ import csv
 import io
 import re
 import unicodedata
+from itertools import zip_longest
 from typing import Any
+
+from msgspec.structs import astuple
 
 from discover.report.account import Account
 from discover.report.cases import RIVAL, case_name
 from discover.report.replicates import Replicate, replicates
-from discover.verdicts.cells import Cell
+from discover.verdicts.cells import Cell, ItemRows
+from discover.verdicts.results import Results
 
 
 def markdown_text(value: Any) -> str:
     text = " ".join(str(value).split()).replace("&", "&amp;")
     text = re.sub(r"([\\`*_\[\]|#$~!])", r"\\\1", text)
+    text = re.sub(r"(?<![A-Za-z0-9])@", "@&#8203;", text)  # On GitHub, @name would notify somebody.
     return text.replace("<", "&lt;").replace(">", "&gt;")
 
 
@@ -92,3 +97,18 @@ def per_seed_csv(account: Account) -> str:
                 writer.writerow([*start, name, *values, *words, _inert("; ".join(row.failed))])
     # Without the byte-order mark, Excel reads UTF-8 as the local code page.
     return "\ufeff" + buffer.getvalue()
+
+
+def items_csv(results: Results) -> str:
+    """Empty if no case brought its items, as none does that is read from `verdicts.json`."""
+    cases = [(claim, cell) for claim in results.claims for cell in claim.cells if cell.item_rows]
+    buffer = io.StringIO()
+    writer = csv.writer(buffer)
+    writer.writerow(["claim", "case", *ItemRows.__struct_fields__])
+    for claim, cell in cases:
+        assert cell.item_rows
+        start = _inert(claim.id), _inert(case_name(claim, cell))
+        items, clusters, *numbers = astuple(cell.item_rows)
+        names = ([_inert(x) if isinstance(x, str) else x for x in xs] for xs in (items, clusters))
+        writer.writerows((*start, *row) for row in zip_longest(*names, *numbers))
+    return "\ufeff" + buffer.getvalue() if cases else ""

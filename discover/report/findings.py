@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from discover.report import basis, impostors
+from discover.report import basis, changes, impostors
 from discover.report.cases import case_name, where
 from discover.report.contrasts import contrasts
-from discover.report.numbers import counted, sentence
+from discover.report.numbers import sentence
 from discover.report.sizes import Size, size_of
 from discover.verdicts.cells import Cell
 from discover.verdicts.kinds import TOLERATED, recorded_verdicts
@@ -54,7 +54,7 @@ class Finding:
     basis: str
     impostors: str  # Those that pass
     agreement: str  # With a source that never claimed it
-    warning: str
+    changes: str  # What its worst case lost, in points and by item
     news: str  # If its author last found otherwise
 
     @property
@@ -72,11 +72,7 @@ class Finding:
 
     @property
     def remarks(self) -> str:
-        return joined(self.impostors, self.basis, self.agreement)
-
-    @property
-    def alerts(self) -> str:
-        return joined(self.warning, self.news)
+        return joined(self.impostors, self.basis, self.changes, self.agreement)
 
     @property
     def how_large(self) -> str:
@@ -87,7 +83,7 @@ class Finding:
         """Of the table of findings, as plain text."""
         return [
             self.name,
-            joined(self.cases, self.remarks, self.alerts),
+            joined(self.cases, self.remarks, self.news),
             self.how_large,
             self.badge,
         ]
@@ -109,14 +105,14 @@ def finding_of(claim: Claim, results: Results) -> Finding:
         standing=standing,
         is_partial=is_partial,
         badge=_badge(claim, standing, ran),
-        cases=_cases(claim, standing, ran),
+        cases=_cases(claim, ran),
         sizes=[size_of(claim, contrast) for contrast in contrasts(ran)[:MOST_SIZES]],
         obstacle=_obstacle(claim, standing),
         advice=_advice(claim),
         basis=sentence(basis.in_words(claim, results)),
         impostors=joined(*impostors.passing(claim.cells)),
         agreement=_agreement(claim, standing) if len(ran) == len(claim.cells) else "",
-        warning=_warning(claim),
+        changes=changes.of_the_worst_case(claim),
         news=_news(claim),
     )
 
@@ -131,27 +127,21 @@ def _standing(claim: Claim, ran: list[Cell]) -> str:
         return "not-run"
     if len(ran) < len(claim.cells) and len(verdicts) == 1:
         return STANDING_OF[ran[0].verdict]
-    if claim.standing:
-        return claim.standing
-    # A file from the first release has verdicts alone.
-    if "supported" in verdicts and len(verdicts) > 1 and "error" not in verdicts:
-        return "mixed"
-    return STANDING_OF[claim.verdict]
+    return claim.standing
 
 
 def _badge(claim: Claim, standing: str, ran: list[Cell]) -> str:
     if not ran:
         return "not run"
     is_whole = len(ran) == len(claim.cells)
-    word = claim.verdict if is_whole and not claim.standing else standing
     count = len(with_verdict(claim, "error" if standing == "broken" else "supported"))
     out_of = f"{len(ran):,}" if is_whole else f"the {len(ran):,} that ran"
-    if 0 < count < len(ran) and word == standing:
-        return f"{word}: {count:,} of {out_of}"
-    return word if is_whole else f"{word} in {out_of}"
+    if 0 < count < len(ran):
+        return f"{standing}: {count:,} of {out_of}"
+    return standing if is_whole else f"{standing} in {out_of}"
 
 
-def _cases(claim: Claim, standing: str, ran: list[Cell]) -> str:
+def _cases(claim: Claim, ran: list[Cell]) -> str:
     """As in "Holds in 10 of 12 cases. It fails in 2 (interleave)."."""
     total = len(claim.cells)
     if not ran:
@@ -170,13 +160,7 @@ def _cases(claim: Claim, standing: str, ran: list[Cell]) -> str:
     if len(ran) < total:
         said.append(f"{total - len(ran):,} of its {total:,} cases did not run.")
     if claim.at_least:
-        is_by_chance = (
-            standing != "holds" and len(with_verdict(claim, "supported")) >= claim.at_least
-        )
-        doubt = ", and among so many cases some could hold by chance" * is_by_chance
-        said.append(f"It was claimed for at least {claim.at_least:,}{doubt}.")
-    if with_verdict(claim, "refuted") and standing == "open":
-        said.append("Among so many cases, those that fail could do so by chance.")
+        said.append(f"It was claimed for at least {claim.at_least:,}.")
     return joined(*said)
 
 
@@ -193,9 +177,7 @@ def reason(cell: Cell) -> str:
     failed = [control.why for control in cell.controls if not control.held]
     if cell.verdict == "void" and failed:
         return f"a control was not met: {failed[0]}"
-    if cell.verdict in ("supported", "refuted"):  # Its own reason is a warning.
-        return SHORTFALLS.get(cell.shortfall or "", "")
-    return cell.reason
+    return "; ".join(filter(None, [SHORTFALLS.get(cell.shortfall or ""), cell.reason]))
 
 
 def _obstacle(claim: Claim, standing: str) -> str:
@@ -211,7 +193,7 @@ def _obstacle(claim: Claim, standing: str) -> str:
 
 
 def _advice(claim: Claim) -> str:
-    undecided = [cell for cell in with_verdict(claim, "inconclusive") if cell.rule]
+    undecided = [cell for cell in with_verdict(claim, "inconclusive") if cell.reason]
     if not undecided:
         return ""
     hardest = max(undecided, key=lambda cell: cell.seeds_to_decide or math.inf)
@@ -229,16 +211,6 @@ def _agreement(claim: Claim, standing: str) -> str:
     if standing == "holds":
         return f"This goes further than {claim.disclaimed_by}, which left it open."
     return f"This does not contradict {claim.disclaimed_by}, which never claimed it."
-
-
-def _warning(claim: Claim) -> str:
-    """What a reader must know beside the verdict of its decided cases."""
-    warned = [cell for cell in with_verdict(claim, "supported", "refuted") if cell.reason]
-    if not warned:
-        return ""
-    place = "" if len(claim.cells) == 1 else f" ({case_name(claim, warned[0])})"
-    others = f" {counted(len(warned), 'case')} have a warning." if len(warned) > 1 else ""
-    return f"Warning{place}: {warned[0].reason}.{others}"
 
 
 def _news(claim: Claim) -> str:

@@ -4,17 +4,18 @@ import hashlib
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import jinja2
 
 from discover.plumbing.atomic import write_whole
+from discover.plumbing.text import printable
 from discover.report.account import Account
 from discover.report.comparison import MOST_MOVES, comparison_rows, moves, overall
-from discover.report.ownership import BANNERS, RECORD, SIGNATURE, UNFINISHED, Owned, content_of
-from discover.report.pages import TEXTS, anchors, environment, files_of_a_run
+from discover.report.ownership import BANNERS, RECORD, UNFINISHED, Owned, content_of
+from discover.report.pages import ITEMS, TEXTS, anchors, environment, files_of_a_run
 from discover.verdicts.results import Results
 from discover.verdicts.storage import as_data, dumps
 
@@ -32,8 +33,8 @@ def _refuse_others_files(folder: Path, names: Iterable[str], owned: Owned) -> No
             raise IsADirectoryError(f"{folder / name} is a folder")
         if (folder / name).exists() and name not in owned:
             raise FileExistsError(
-                f"its {name} is not from a report, or has been edited, and would be lost: "
-                "move it, or choose another folder"
+                f"its {name} is not from a report that {RECORD} lists, or has been edited, and "
+                "would be lost: move it, or choose another folder"
             )
 
 
@@ -46,7 +47,7 @@ def check_usable(folder: Path, templates: Path | None = None) -> None:
         if not nearest.is_dir():
             raise NotADirectoryError(f"{nearest} is not a folder")
         tempfile.TemporaryFile(dir=nearest).close()
-        owned = Owned(folder, templates)
+        owned = Owned(folder)
         _refuse_others_files(folder, {*FILES, *owned.listed}, owned)
     except OSError as error:
         raise NotWritten(f"cannot use the report folder {folder}: {error}") from None
@@ -62,16 +63,11 @@ def check_usable(folder: Path, templates: Path | None = None) -> None:
 
 def _publish(folder: Path, files: Mapping[str, str | bytes], templates: Path | None) -> Path:
     check_usable(folder, templates)
-    owned = Owned(folder, templates)
+    owned = Owned(folder)
     _refuse_others_files(folder, files, owned)
     contents = {}
     for name, content in files.items():
-        if isinstance(content, str):
-            if name == "index.html":  # For a copy of the folder that lacks its hidden record
-                content += f"<!-- Its files: {' '.join(files)} -->\n"
-            content += SIGNATURE if name.endswith(".html") else ""
-            content = content.encode("utf-8", errors="backslashreplace")
-        contents[name] = content
+        contents[name] = printable(content).encode() if isinstance(content, str) else content
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
     strays = [folder / name for name in owned.listed - files.keys()]
     contents = {RECORD: owned.record_of(contents), **contents}
@@ -87,7 +83,7 @@ def write_report(
 ) -> Path:
     """Returns the page's path. `beside` are further files of this run, by name."""
     try:
-        files = files_of_a_run(Account(results), environment(templates)) | dict(beside or {})
+        files = files_of_a_run(Account(results), environment(templates), beside=beside)
         return _publish(folder, files, templates)
     except Exception as error:  # A user's template can raise anything.
         message = f"the report was not written to {folder}: {type(error).__name__}: {error}"
@@ -96,6 +92,14 @@ def write_report(
             rescue.write_text(dumps(as_data(results), indent=1) + "\n", encoding="utf-8")
             message += f". The results are kept in {rescue}"
         raise NotWritten(message) from error
+
+
+def items_beside(source: Path) -> dict[str, bytes]:
+    """Return the `items.csv` that was written with this `verdicts.json`, which lacks its rows."""
+    name = source.name.replace("verdicts.json", ITEMS)  # A compared run's has a prefix.
+    owned, content = Owned(source.parent), content_of(source.with_name(name))
+    is_its_own = name != source.name and owned.wrote(source.name, source.read_bytes())
+    return {ITEMS: content} if is_its_own and owned.wrote(name, content) else {}
 
 
 def keep_other_results(folder: Path, source: Path) -> Path | None:
@@ -110,9 +114,12 @@ def keep_other_results(folder: Path, source: Path) -> Path | None:
 
 
 def write_comparison(
-    runs: Mapping[str, Results], folder: Path, templates: Path | None = None
+    runs: Mapping[str, Results],
+    folder: Path,
+    templates: Path | None,
+    beside: Sequence[Mapping[str, bytes]],
 ) -> Path:
-    """A claims × runs table, which links to each run's own page."""
+    """A claims × runs table, which links to each run's own page. `beside` is by run."""
     if (folder / "verdicts.json").exists():
         raise NotWritten(
             f"{folder} holds a run's own report, which the comparison would replace: "
@@ -132,7 +139,9 @@ def write_comparison(
             "summary.md": pages.get_template("comparison.md.j2").render(values),
         }
         for number, (name, account) in enumerate(accounts.items(), start=1):
-            files |= files_of_a_run(account, pages, f"run-{number}.", run_name=name)
+            files |= files_of_a_run(
+                account, pages, f"run-{number}.", beside[number - 1], run_name=name
+            )
             files[f"run-{number}.html"] = files.pop(f"run-{number}.index.html")
         return _publish(folder, files, templates)
     except Exception as error:

@@ -1,5 +1,6 @@
 """Render the templates."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import jinja2
@@ -8,6 +9,7 @@ from discover.plumbing.progress import progress
 from discover.report import (
     basis,
     cases,
+    changes,
     contrasts,
     controls,
     exports,
@@ -28,6 +30,7 @@ from discover.verdicts.storage import as_data, dumps
 _PACKAGE = Path(__file__).parent.parent
 # Inside the package once installed, and beside it in a checkout.
 TEMPLATES = [_PACKAGE / "report_templates", _PACKAGE.parent / "report_templates"]
+ITEMS = "items.csv"
 TEXTS = {
     "index.html": "report.html.j2",
     "summary.md": "summary.md.j2",
@@ -60,6 +63,7 @@ def environment(overrides: Path | None) -> jinja2.Environment:
     pages.globals |= {
         "basis": basis,
         "case_name": cases.case_name,
+        "changes": changes,
         "contrasts": contrasts,
         "impostors": impostors,
         "outline": outline,
@@ -78,20 +82,31 @@ def anchors(results: Results) -> dict[str, str]:
 
 
 def files_of_a_run(
-    account: Account, pages: jinja2.Environment, prefix: str = "", **more: object
+    account: Account,
+    pages: jinja2.Environment,
+    prefix: str = "",
+    beside: Mapping[str, bytes] | None = None,
+    **more: object,
 ) -> dict[str, str | bytes]:
-    """By name. With a `prefix`, they can share a folder with those of other runs."""
+    """By name. With a `prefix`, they can share a folder with those of other runs.
+
+    `beside` are files of the run that its results do not hold.
+    """
     from discover.report.figures import Figures  # matplotlib is slow to load.
 
     results = account.results
+    files: dict[str, str | bytes] = dict(beside or {})
+    if items := exports.items_csv(results):
+        files[ITEMS] = items
+    more = {"prefix": prefix, "run_name": "", "has_items_file": ITEMS in files} | more
     is_large = sum(len(claim.cells) for claim in results.claims) > outline.MOST_CASES_ON_A_PAGE
     with progress("Writing the report", unit=" figures", at_once=is_large) as bar:
         figures = Figures(prefix, bar.update)
-        values = _context(account) | {"figures": figures, "prefix": prefix, "run_name": ""} | more
-        texts = {name: pages.get_template(source).render(values) for name, source in TEXTS.items()}
-    texts["per_seed.csv"] = exports.per_seed_csv(account)
-    texts["verdicts.json"] = dumps(values["run"], indent=1) + "\n"
-    return {**{prefix + name: text for name, text in texts.items()}, **figures.files}
+        values = _context(account) | {"figures": figures} | more
+        files |= {name: pages.get_template(source).render(values) for name, source in TEXTS.items()}
+    files["per_seed.csv"] = exports.per_seed_csv(account)
+    files["verdicts.json"] = dumps(values["run"], indent=1) + "\n"
+    return {**{prefix + name: content for name, content in files.items()}, **figures.files}
 
 
 def _context(account: Account) -> dict[str, object]:
@@ -108,10 +123,10 @@ def _context(account: Account) -> dict[str, object]:
         "anchor": anchors(results),
         "needed": enough,
         "missed": enough and chance_of_at_least(enough, count, 0.8),
-        # The first release stored no rule.
-        "rules": {cell.rule or "sign" for cell in cells if cell.is_weighed} or {"sign"},
+        "rules": {cell.rule for cell in cells if cell.is_weighed} or {"sign"},
         "uses_seeds": basis.uses_the_runs_seeds(results),
         "has_clusters": any(cell.items and cell.items.clusters for cell in cells),
+        "has_a_bar": any(cell.bar is not None for cell in cells),
         "has_a_pick": any(cell.best_of > 1 for cell in cells),
         "looks": sorted({cell.looks for cell in cells if cell.looks}),
         "other_replicates": any(replicates.has_its_own(cell, results) for cell in cells),

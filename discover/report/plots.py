@@ -37,8 +37,6 @@ class _Arm:
 
 def _arms(contrast: Contrast) -> list[_Arm]:
     filled = {"marker": "o", "color": COLOURS[0], "ms": 4.2, "mew": 0}
-    if not contrast.has_arms:
-        return [_Arm("per_seed", "the effect", filled)]
     arms = [_Arm("a", contrast.method, filled)]
     hollow = {"mfc": "none", "mew": 0.9, "ms": 3.6}
     if contrast.has_a_rival:
@@ -71,7 +69,7 @@ def comparison_plot(claim: Claim, contrast: Contrast, cells: Sequence[Cell]) -> 
     keys.append((_name_of_the_mark(contrast), {"marker": "|", "ms": 9, "ls": "", "color": INK}))
     key_lines = [wrapped(name, WIDTH - 2 * SIDE - 12, most=3) for name, _ in keys]
     labels = [_label(claim, cell) for cell in cells]
-    scale = contrast.first.scale or ("score" if contrast.has_arms else contrast.difference)
+    scale = contrast.first.scale or "score"
     title = wrapped(sentence(scale).removesuffix("."), WIDTH - 2 * SIDE, most=3)
 
     top = LINE * sum(map(len, key_lines)) + GAP
@@ -121,7 +119,7 @@ def comparison_plot(claim: Claim, contrast: Contrast, cells: Sequence[Cell]) -> 
 def _name_of_the_mark(contrast: Contrast) -> str:
     if contrast.first.comparison == "equivalent":
         return "the bounds to stay between"
-    must_be_lower = contrast.first.direction < 0 and contrast.has_arms
+    must_be_lower = contrast.first.direction < 0
     return f"the bar: to pass is to lie {'left' if must_be_lower else 'right'} of it"
 
 

@@ -29,7 +29,7 @@ class Replicate:
 
 
 def replicates(cell: Cell, results: Results) -> list[Replicate]:
-    rows = _values(cell, results)
+    rows = _values(cell)
     failed = [
         _on_rows(control, cell, results, rows) for control in cell.controls if not control.held
     ]
@@ -57,14 +57,13 @@ def _on_rows(control: Control, cell: Cell, results: Results, rows: list[Replicat
     return [control.why * (row.name in failing) for row in rows]
 
 
-def _values(cell: Cell, results: Results) -> list[Replicate]:
+def _values(cell: Cell) -> list[Replicate]:
     if cell.items and not cell.seeds and not cell.b_seeds:  # Only the means are stored.
-        ideal = average(cell.ideal)
-        return [Replicate(f"mean of {cell.items.count}", cell.a[0], cell.b[0], ideal, cell.effect)]
+        name, ideal = f"{cell.items.metric or 'mean'} of {cell.items.count}", average(cell.ideal)
+        return [Replicate(name, cell.a[0], cell.b[0], ideal, cell.effect)]
     if cell.per_seed:
-        names: Sequence[int | str] = cell.seeds if cell.rule else results.seeds
         columns = map(_shown, (cell.a, cell.b, cell.ideal, cell.per_seed))
-        rows = zip_longest(names[: len(cell.per_seed)], *columns)
+        rows = zip_longest(cell.seeds, *columns)
         return list(starmap(Replicate, rows))
     # Independent runs are not paired, so no row has two of them.
     return [
@@ -86,7 +85,7 @@ def has_its_own(cell: Cell, results: Results) -> bool:
 
 def identical(claim: Claim, results: Results) -> str:
     """Point out the seeds whose values all equal another's. Only the reader can tell why."""
-    found = [(cell, _alike(cell, results)) for cell in claim.cells if not (cell.unit or cell.items)]
+    found = [(cell, _alike(cell)) for cell in claim.cells if not (cell.unit or cell.items)]
     found = [(cell, names) for cell, names in found if len(names) > 1]
     if not found:
         return ""
@@ -101,10 +100,10 @@ def identical(claim: Claim, results: Results) -> str:
     )
 
 
-def _alike(cell: Cell, results: Results) -> list[str]:
+def _alike(cell: Cell) -> list[str]:
     """Name the largest group of replicates that have the same values."""
     groups = defaultdict(list)
-    for row in _values(cell, results):
+    for row in _values(cell):
         if row.name is not None and isinstance(row.a, float | int):
             groups[row.a, row.b].append(str(row.name))
     return max(groups.values(), key=len, default=[])

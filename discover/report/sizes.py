@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from discover.report.cases import case_name, where
-from discover.report.contrasts import Contrast, demand, demand_of_a_bar
+from discover.report.contrasts import Contrast, demand_of_a_bar
 from discover.report.numbers import counted, exact, number_range, sentence, with_bounds
 from discover.verdicts.cells import Cell
 from discover.verdicts.results import Claim
@@ -47,8 +47,6 @@ def size_of(claim: Claim, contrast: Contrast) -> Size:
 
 def _heading(contrast: Contrast) -> str:
     scale = contrast.first.scale
-    if not contrast.has_arms:
-        return contrast.difference
     if contrast.has_a_rival:
         return ", ".join(filter(None, [scale, f"{contrast.method} against {contrast.rival}"]))
     return scale or f"the score of {contrast.method}"
@@ -56,7 +54,7 @@ def _heading(contrast: Contrast) -> str:
 
 def _scores(cells: Sequence[Cell]) -> str:
     contrast = Contrast(cells)
-    arms = ["a", "b"] if contrast.has_a_rival else ["a"] if contrast.has_arms else ["effect"]
+    arms = ["a", "b"] if contrast.has_a_rival else ["a"]
     return " against ".join(number_range(contrast.scores(arm), contrast.show) for arm in arms)
 
 
@@ -69,8 +67,6 @@ def _difference(cell: Cell, effect: float) -> str:
 
 
 def _needed(cell: Cell) -> str:
-    if not cell.a:
-        return demand(cell)
     if cell.bar is not None:
         return demand_of_a_bar(cell)
     margin = exact(cell.margin or 0.0)

@@ -54,13 +54,13 @@ class Strip:
 
 def _values(cell: Cell) -> dict[str, list[float]]:
     """Beside a rival there is no impostor: it has a rival of its own, and so another bar."""
-    has_a_rival = bool(cell.a) and cell.bar is None
+    has_a_rival = cell.bar is None
     shapes: dict[str, list[float | None]] = {
         "bar": [*pass_marks(cell)],
         "ideal": [score(cell, "ideal")],
         "rival": [score(cell, "b")] * has_a_rival,
         "impostor": [impostors.score(cell, one) for one in cell.impostors if not has_a_rival],
-        "score": [score(cell, "a") if cell.a else cell.effect],
+        "score": [score(cell, "a")],
     }
     return {shape: [x for x in values if x is not None] for shape, values in shapes.items()}
 
@@ -83,7 +83,7 @@ def _round_ends(values: list[float]) -> tuple[float, float]:
 def _passing(cell: Cell, bars: list[float]) -> tuple[float, float]:
     if len(bars) == 2:
         return bars[0], bars[1]
-    return (SIDE, bars[0]) if cell.a and cell.direction < 0 else (bars[0], WIDTH - SIDE)
+    return (SIDE, bars[0]) if cell.direction < 0 else (bars[0], WIDTH - SIDE)
 
 
 def strip_of(claim: Claim, contrast: Contrast) -> Strip:

@@ -17,6 +17,8 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont, get_font
 
+from discover.plumbing.text import printable
+
 INK = "#010203"  # Becomes currentColor, and so follows the light or dark theme.
 # In points. A figure is as wide as a paper's column, and its text is 12 px high on a phone.
 WIDTH, FONT, LINE = 260, 9, 12.5
@@ -48,18 +50,6 @@ def drawing(name: str) -> Iterator[None]:
         yield
 
 
-def printable(text: object) -> str:
-    """With escapes for what XML cannot hold, such as control characters and lone surrogates."""
-    letters = "" if text is None else str(text)
-    return "".join(letter if _in_xml(letter) else ascii(letter)[1:-1] for letter in letters)
-
-
-def _in_xml(letter: str) -> bool:
-    if letter < " ":
-        return letter in "\t\n"
-    return not "\ud800" <= letter <= "\udfff" and letter not in "\ufffe\uffff"
-
-
 @cache
 def _letter_width(letter: str) -> float:
     """In DejaVu Sans, the widest of the usual fonts. What that lacks is taken to be wide."""
@@ -76,7 +66,7 @@ def text_width(text: str) -> float:
 
 def wrapped(text: object, width: float, most: int) -> list[str]:
     """Lines of at most this width. Past `most` of them, the text is cut short."""
-    rest = " ".join(printable(text).split())[:1000]
+    rest = " ".join(printable("" if text is None else str(text)).split())[:1000]
     lines: list[str] = []
     while rest and len(lines) < most:
         end = bisect(list(accumulate(map(_letter_width, rest))), width) or 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from discover.plumbing.text import printable
 from discover.report.account import Account
 from discover.report.findings import Finding, joined
 from discover.verdicts.kinds import recorded_verdicts
@@ -10,6 +11,10 @@ COLOURS = {"holds": "green", "fails": "red", "broken": "red"}
 
 
 def lines(account: Account) -> Iterator[tuple[str, str]]:
+    return ((printable(line), colour) for line, colour in _lines(account))
+
+
+def _lines(account: Account) -> Iterator[tuple[str, str]]:
     for notice in account.notices:
         if notice.is_grave:
             yield f"THIS RUN {notice.headline.upper()}. {notice.text}", "red"
@@ -29,4 +34,4 @@ def lines(account: Account) -> Iterator[tuple[str, str]]:
 def _remarks(found: Finding) -> list[str]:
     """What its author has recorded as void is no news."""
     is_news = found.has_run and "void" not in recorded_verdicts(found.claim.recorded)
-    return [found.obstacle * is_news, found.warning, found.advice, found.news]
+    return [found.obstacle * is_news, found.changes, found.advice, found.news]
