@@ -1,4 +1,4 @@
-"""Simulated rates of every rule, for docs/statistics.md: python -m benchmarks.error_rates"""
+"""Simulated rates of the rules over seeds: python -m benchmarks.error_rates"""
 
 import statistics
 from functools import partial
@@ -7,9 +7,6 @@ import joblib
 import numpy as np
 
 from discover import weigh
-from discover.verdicts.cells import Cell
-from discover.verdicts.kinds import combined
-from discover.verdicts.standing import standing
 
 # Each has a median of 0. The tied one has half of its mass at 0 or below, and as much above.
 DISTRIBUTIONS = {
@@ -21,6 +18,12 @@ DISTRIBUTIONS = {
 LOOKS = (5, 10, 15, 20)
 HAIR = 1e-9
 SEED = 0
+NO_WORSE = {
+    "comparison": "no-worse",
+    "margin": 1,
+    "lower_is_better": False,
+    "bounds": (-np.inf, np.inf),
+}
 
 
 def paired(seeds, **options):
@@ -28,7 +31,7 @@ def paired(seeds, **options):
 
 
 def no_worse(seeds):
-    return lambda draw, shift: weigh(draw(seeds) + shift - 1, comparison="no-worse", margin=1)
+    return lambda draw, shift: weigh(draw(seeds) + shift - 1, **NO_WORSE)
 
 
 def close_on_each_seed(seeds):
@@ -117,7 +120,7 @@ UNEQUAL = {
     f"Rank-sum, {runs} and {others}, the first four times as scattered": with_unequal_spread(
         runs, others
     )
-    for runs, others in ((5, 5), (20, 20), (5, 20), (10, 30))
+    for runs, others in ((3, 10), (5, 5), (20, 20), (5, 20), (10, 30))
 }
 
 
@@ -131,42 +134,6 @@ def cell_rate(rule, distribution, shift, verdict, runs):
     return statistics.mean(
         outcome.verdict == verdict for outcome in outcomes(rule, distribution, shift, runs)
     )
-
-
-def claims(rule, shifts, correlation, runs):
-    """Claims whose cells have these shifts, and normal noise of which they share a part."""
-    rng = np.random.default_rng(SEED)
-
-    def cell(shift, common):
-        def draw(size):
-            own = rng.normal(size=size)
-            return correlation**0.5 * next(common)[:size] + (1 - correlation) ** 0.5 * own
-
-        return Cell(**vars(RULES[rule](draw, shift)))
-
-    for _ in range(runs):
-        common = rng.normal(size=(2, 30))
-        yield [cell(shift, iter(common)) for shift in shifts]
-
-
-def claim_rate(rule, shifts, correlation, wanted, runs, at_least=None):
-    """How often the claim's standing, or its verdict, is the one wanted."""
-    return statistics.mean(
-        wanted in (standing(cells, at_least), combined(cell.verdict for cell in cells))
-        for cells in claims(rule, shifts, correlation, runs)
-    )
-
-
-CLAIM_RULES = ["Sign, 5 seeds", "Sign, 20", "Sign, looks at 5, 10, 15, 20", "Rank-sum, 5 and 5"]
-CLAIM_CASES = {
-    "All a hair above the margin: verdict `refuted`": ([HAIR] * 12, "refuted", None),
-    "The same: `fails`": ([HAIR] * 12, "fails", None),
-    "One at the margin, the rest far above: `holds`": ([0] + [9] * 11, "holds", None),
-    "Six far above, six at the margin: `holds` with `at_least=7`": ([0, 9] * 6, "holds", 7),
-    "All 2 SD above: `holds`": ([2] * 12, "holds", None),
-    "The same, with `at_least=7`": ([2] * 12, "holds", 7),
-    "All 2 SD below: `fails`": ([-2] * 12, "fails", None),
-}
 
 
 def beside_an_ideal(passes, below, seeds, runs):
@@ -202,18 +169,8 @@ def row_of_a_rule(rule):
     return f"| {rule} | {' | '.join(columns)} | {100 * power:.0f} | ({seeds:.1f} seeds)"
 
 
-def row_of_a_claim(case, runs=1_000):
-    shifts, wanted, at_least = CLAIM_CASES[case]
-    columns = []
-    for rule in CLAIM_RULES:
-        rates = [claim_rate(rule, shifts, rho, wanted, runs, at_least) for rho in (0, 0.8)]
-        columns.append(", ".join(f"{100 * rate:.1f}" for rate in rates))
-    return f"| {case} | {' | '.join(columns)} |"
-
-
 if __name__ == "__main__":
     rows = [joblib.delayed(row_of_a_rule)(rule) for rule in RULES | UNEQUAL]
     rows += [joblib.delayed(row_of_an_ideal)(passes) for passes in (0.95, 0.8, 0.5, 0.35, 0.2)]
-    rows += [joblib.delayed(row_of_a_claim)(case) for case in CLAIM_CASES]
     for row in joblib.Parallel(-1, return_as="generator")(rows):
         print(row, flush=True)

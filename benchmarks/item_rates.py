@@ -1,17 +1,24 @@
-"""Simulated rates of the mean over items, beside the t-test's: python -m benchmarks.item_rates"""
+"""Simulated rates of the mean over items, beside the t-test's.
 
+python -m benchmarks.item_rates [SEED]
+"""
+
+import math
 import statistics
+import sys
 from dataclasses import dataclass, field
 
 import joblib
 import numpy as np
 from scipy import special
 
-from discover.verdicts.mean_test import MeanTest
+from discover.verdicts.estimates import EstimateTest
+from discover.verdicts.mean_test import estimates
+from discover.verdicts.measured import Question
 from discover.verdicts.terms import Terms
 
 SIZES = (20, 100, 500, 2000)
-SEED = 0
+SHARES, UNBOUNDED = {"bounds": (0, 1)}, {"bounds": (-math.inf, math.inf)}
 STANDARD_ERRORS_FOR_POWER = 2.5  # Where an exact z-test has 80%
 
 
@@ -38,7 +45,7 @@ def rare_changes(rng, items):
 def graded(rng, items):
     """As F1 scores, with a correlation of about a half."""
     shared = rng.normal(size=items)
-    return Draw(*special.expit(2 * (shared + rng.normal(size=(2, items)))))
+    return Draw(*special.expit(2 * (shared + rng.normal(size=(2, items)))), options=SHARES)
 
 
 def _passages(rng, items):
@@ -79,7 +86,51 @@ def two_sets(rng, items):
 def losses(rng, items):
     """Skewed and unbounded, with a change that is skewed too."""
     b = rng.lognormal(size=items)
-    return Draw(b + 1 - rng.exponential(size=items) + 20, b + 20)
+    return Draw(b + 1 - rng.exponential(size=items) + 20, b + 20, options=UNBOUNDED)
+
+
+def costs(draw, mean):
+    """The new costs have a long tail, and the old ones have the same mean and little spread."""
+
+    def scores(rng, items):
+        old = mean * rng.uniform(0.8, 1.2, items)
+        return Draw(-draw(rng, items), -old, options={"bounds": (-math.inf, 0)})
+
+    return scores
+
+
+def lognormal(sigma):
+    return costs(lambda rng, items: rng.lognormal(0, sigma, items), math.exp(sigma**2 / 2))
+
+
+def spikes(rng, items):
+    """Costs near 0.1, of which 2% rise to their limit of 5."""
+    old = rng.uniform(0.05, 0.15, items)
+    new = np.where(rng.random(items) < 0.02, 5, old)
+    return Draw(-new, -old, -0.02 * 4.9, {"bounds": (-5, 0)})
+
+
+def uneven_clusters(rng, clusters):
+    """One has nearly half of the items. The lead is 30 points, and 15 more or less in each."""
+    sizes = np.ceil(40 * clusters * np.r_[0.46, 0.54 * rng.dirichlet(np.ones(clusters - 1))])
+    labels = np.repeat(np.arange(clusters), sizes.astype(int))
+    chance = np.array([[0.65], [0.35]]) + rng.uniform(-0.2, 0.2, (2, clusters))
+    return Draw(*(rng.random((2, len(labels))) < chance[:, labels]), 0.3, {"clusters": labels})
+
+
+def datasets(rng, count):
+    """On three seeds. The lead is 30 points, and 10 more or less on each dataset."""
+    b = rng.uniform(0.25, 0.45, (count, 1))
+    a = b + rng.normal(0.3, 0.1, (count, 1))
+    scores = (np.array([a, b]) + rng.normal(0, 0.01, (2, count, 3))).clip(0, 1)
+    return Draw(*scores, 0.3, SHARES)
+
+
+def datasets_that_collapse(rng, count):
+    """The lead is 25 points, but on one dataset in ten the method loses 60."""
+    b = 0.65 + rng.normal(0, 0.01, (count, 3))
+    lead = np.where(rng.random((count, 1)) < 0.1, -0.6, 0.25)
+    return Draw((b + lead + rng.normal(0, 0.01, (count, 3))).clip(0, 1), b, 0.165, SHARES)
 
 
 SETTINGS = {
@@ -91,14 +142,29 @@ SETTINGS = {
     "5 seeds × items": table(5),
     "20 seeds × items": table(20),
     "Two sets of items": two_sets,
+    "Bounded costs with rare spikes": spikes,
     "Unbounded and skewed": losses,
+    "Lognormal, σ = 1": lognormal(1),
+    "Lognormal, σ = 1.5": lognormal(1.5),
+    "Pareto, α = 2.5": costs(lambda rng, items: rng.pareto(2.5, items), 1 / 1.5),
+    "Gamma, shape 0.2": costs(lambda rng, items: rng.gamma(0.2, size=items), 0.2),
 }
+FEW = {
+    "Clusters, one of them nearly half": uneven_clusters,
+    "Datasets × 3 seeds": datasets,
+    "Datasets, one in ten a collapse": datasets_that_collapse,
+}
+FEW_SIZES = (5, 8, 12, 20)
 
 
 def ours(draw, tolerance):
     """The verdict of `discover.weigh`, without the intervals that take most of its time."""
-    terms = Terms(over="items", **draw.options)
-    test = MeanTest(terms.arms(draw.a, draw.b), terms.question("no-worse", tolerance))
+    arms = Terms(over="items", **draw.options).arms(draw.a, draw.b)
+    question = Question("no-worse", tolerance, 0.0, arms.paired)
+    return verdict_of(EstimateTest(*estimates(arms, question), question))
+
+
+def verdict_of(test):
     if test.p_value() <= 0.05:
         return "supported"
     return "refuted" if test.p_refute() <= 0.05 else "inconclusive"
@@ -117,9 +183,9 @@ def t_test(draw, tolerance):
     return "supported" if lead > 0 else "refuted"
 
 
-def draws_of(setting, items, runs):
-    rng = np.random.default_rng([SEED, items])
-    return [SETTINGS[setting](rng, items) for _ in range(runs)]
+def draws_of(setting, items, runs, seed=0):
+    rng = np.random.default_rng([seed, items])
+    return [(SETTINGS | FEW)[setting](rng, items) for _ in range(runs)]
 
 
 def errors(test, draws):
@@ -129,21 +195,28 @@ def errors(test, draws):
 
 
 def power(test, draws):
+    """Where a few clusters are to show a large effect, it is that of showing any lead at all."""
     spread = np.std([draw.a.mean() - draw.b.mean() for draw in draws])
-    tolerance = STANDARD_ERRORS_FOR_POWER * spread - draws[0].true_effect
+    true_effect = draws[0].true_effect
+    tolerance = 0.0 if true_effect > 0 else STANDARD_ERRORS_FOR_POWER * spread - true_effect
     return statistics.mean(test(draw, tolerance) == "supported" for draw in draws)
 
 
-def rows_of(setting, runs=2000):
-    by_size = [draws_of(setting, items, runs) for items in SIZES]
+def in_percent(up, down, won):
+    return f"{100 * up:.1f}, {100 * down:.1f}; {100 * won:.0f}"
+
+
+def rows_of(setting, seed, runs=2000):
+    by_size = [draws_of(setting, n, runs, seed) for n in (FEW_SIZES if setting in FEW else SIZES)]
     rows = []
-    for name, test in ((setting, ours), ("The t-test there", t_test)):
-        rates = [(*errors(test, draws), power(test, draws)) for draws in by_size]
-        columns = (f"{100 * up:.1f}, {100 * down:.1f}; {100 * won:.0f}" for up, down, won in rates)
+    for name, test in ((f"**{setting}**", ours), ("The t-test", t_test)):
+        columns = [in_percent(*errors(test, draws), power(test, draws)) for draws in by_size]
         rows.append(f"| {name} | {' | '.join(columns)} |")
     return "\n".join(rows)
 
 
 if __name__ == "__main__":
-    for rows in joblib.Parallel(-1, return_as="generator")(map(joblib.delayed(rows_of), SETTINGS)):
+    seed = int(*sys.argv[1:2] or [0])
+    jobs = [joblib.delayed(rows_of)(setting, seed) for setting in SETTINGS | FEW]
+    for rows in joblib.Parallel(-1, return_as="generator")(jobs):
         print(rows, flush=True)
