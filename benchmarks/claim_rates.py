@@ -13,10 +13,14 @@ from discover.verdicts.multiplicity import corrected
 from discover.verdicts.standing import standing
 
 
+def of_independent_runs(noise, shift):
+    return weigh(noise[0] + shift, noise[1], paired=False, bounds=(-np.inf, np.inf))
+
+
 def of_a_mean(noise, shift):
-    """Two models on 200 items. A shift of 1 is a standard error."""
+    """Two models on 200 items. A shift of 1 is √5 standard errors, as it is for five seeds."""
     first, second = noise
-    return weigh(first + 0.125 * shift > 0, second > 0, over="items")
+    return weigh(first + 0.28 * shift > 0, second > 0, over="items")
 
 
 # How many values each arm has, and the verdict from the noise of both arms and a shift in its SDs
@@ -25,7 +29,7 @@ RULES = {
     "Sign, 10": (10, lambda noise, shift: weigh(noise[0] + shift)),
     "Sign, 20": (20, lambda noise, shift: weigh(noise[0] + shift)),
     "Sign, with looks": (20, lambda noise, shift: weigh(noise[0] + shift, looks=(5, 10, 15, 20))),
-    "Rank-sum, 5 and 5": (5, lambda noise, shift: weigh(noise[0] + shift, noise[1], paired=False)),
+    "Rank-sum, 5 and 5": (5, of_independent_runs),
     "200 items": (200, of_a_mean),
 }
 # Each turns normal noise into noise with a median of 0.

@@ -141,4 +141,8 @@ def _flipped(cells: Sequence[Cell]) -> Iterator[Array | None]:
             continue
         signs = 1 - 2 * bits[[row_of[name] for name in its]].T
         is_as_it_was = np.abs(signs.sum(1)) == len(its)
-        yield np.where(is_as_it_was, 1.0, _sign_p_values(signs * _room(cell), LEAD))
+        rooms = signs * _room(cell)
+        # Chance could have decided the case at any of its looks.
+        counts = {len(its), *(count for count in cell.looks if count < len(its))}
+        p = np.min([_sign_p_values(rooms[:, :count], LEAD) for count in counts], 0)
+        yield np.where(is_as_it_was, 1.0, p)
