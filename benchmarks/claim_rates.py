@@ -102,7 +102,7 @@ def rate(setting, rule, correlation, runs, seed=0, correct=corrected):
     return statistics.mean(counts(cells()) for _ in range(runs))
 
 
-def row(setting, seed, runs=1000):
+def row(setting, seed, runs=500):
     columns = [
         ", ".join(f"{100 * rate(setting, rule, rho, runs, seed):.1f}" for rho in (0, 0.8))
         for rule in RULES

@@ -127,10 +127,10 @@ def datasets(rng, count):
 
 
 def datasets_that_collapse(rng, count):
-    """The lead is 25 points, but on one dataset in ten the method loses 60."""
+    """The lead is 25 points, but on three datasets in ten the method loses 60."""
     b = 0.65 + rng.normal(0, 0.01, (count, 3))
-    lead = np.where(rng.random((count, 1)) < 0.1, -0.6, 0.25)
-    return Draw((b + lead + rng.normal(0, 0.01, (count, 3))).clip(0, 1), b, 0.165, SHARES)
+    lead = np.where(rng.random((count, 1)) < 0.3, -0.6, 0.25)
+    return Draw((b + lead + rng.normal(0, 0.01, (count, 3))).clip(0, 1), b, -0.005, SHARES)
 
 
 SETTINGS = {
@@ -152,7 +152,7 @@ SETTINGS = {
 FEW = {
     "Clusters, one of them nearly half": uneven_clusters,
     "Datasets × 3 seeds": datasets,
-    "Datasets, one in ten a collapse": datasets_that_collapse,
+    "Datasets, three in ten a collapse": datasets_that_collapse,
 }
 FEW_SIZES = (5, 8, 12, 20)
 

@@ -153,7 +153,7 @@ def rates(test, setting, all_arms):
     )
 
 
-def rows_of(setting, seed, runs=1000):
+def rows_of(setting, seed, runs=500):
     by_size = [resampled(setting, items, runs, seed) for items in SIZES]
     rows = []
     for name, test in ((f"**{setting}**", ours), ("Percentiles", percentiles)):

@@ -13,6 +13,7 @@ from scipy import optimize, special
 from discover.verdicts.estimates import Estimate, EstimateTest
 from discover.verdicts.mean_bounds import (
     LARGE,
+    LARGE_CLUSTER,
     USUAL_Z,
     Source,
     Student,
@@ -64,7 +65,7 @@ def _error(arms: MetricArms, effect: float) -> Source:
     seen = Student(spread, count)
     strict = _WithAnUnseenCluster(seen, step * sizes.max())
     large = LARGE * step * len(a.clusters)
-    if effect < large or count == len(a.clusters):
+    if effect < large or sizes.mean() < LARGE_CLUSTER:
         return strict
     return or_as_a_large_effect(strict, _WithAnUnseenCluster(seen, step * sizes.mean()), large)
 

@@ -14,6 +14,7 @@ LARGEST_Z = 30.0
 USUAL_Z = 1.645  # Of α
 # Of the scores' range. A larger effect can be decided by a few clusters, to within this much.
 LARGE = 0.15
+LARGE_CLUSTER = 10  # They must have so many items on average.
 
 
 class Source(Protocol):

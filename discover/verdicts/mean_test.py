@@ -8,6 +8,7 @@ from discover.verdicts.estimates import Estimate, EstimateTest
 from discover.verdicts.items import Array, ItemArms, ItemScores
 from discover.verdicts.mean_bounds import (
     LARGE,
+    LARGE_CLUSTER,
     Gaffke,
     Seeds,
     Source,
@@ -71,7 +72,7 @@ def _error_of(terms: list[tuple[int, ItemScores]], arms: ItemArms) -> Source:
 def _are_averages(arms: ItemArms) -> bool:
     """Whether each cluster is an average of many scores, and so is seldom as bad as can be."""
     clusters, sizes = arms.a.clusters, np.bincount(arms.a.clusters)
-    if len(sizes) == len(clusters) and not arms.a.seeds and "dataset" not in arms.unit:
+    if sizes.mean() < LARGE_CLUSTER and not arms.a.seeds and "dataset" not in arms.unit:
         return False
     columns = [
         column for arm in (arms.a, arms.b) if not arm.is_one_number for column in arm.table.T
