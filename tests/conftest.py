@@ -12,7 +12,10 @@ from hypothesis import settings
 import discover.commands.audits
 import discover.execution.seeded
 import discover.report.figures
+import discover.verdicts.bootstrap
+import discover.verdicts.changes
 import discover.verdicts.mean_test
+import discover.verdicts.multiplicity
 import discover.verdicts.rank_sum  # noqa: F401
 
 FONT_CACHE = matplotlib.get_cachedir()

@@ -60,7 +60,7 @@ def test_the_notebook_shows_what_it_says():
 
 
 def test_links_lead_somewhere():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
         prose = "".join(page.read_text(encoding="utf-8").split("```")[::2])
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
             assert (page.parent / target).exists(), (page.name, target)
@@ -80,3 +80,57 @@ def test_the_wheel_has_every_module_and_template(tmp_path):
     }
     with zipfile.ZipFile(next(tmp_path.glob("dist/*.whl"))) as wheel:
         assert expected | {"discover/py.typed"} <= set(wheel.namelist())
+
+
+def samples(task, folder, right, metric="acc", filters=("none",)):
+    """Write them as lm-evaluation-harness does."""
+    rows = [
+        {
+            "doc_id": n,
+            "doc_hash": f"{n:08}",
+            "filter": name,
+            "metrics": [metric],
+            metric: int(score),
+        }
+        for name in filters
+        for n, score in enumerate(right)
+    ]
+    file = folder / f"samples_{task}_2026-01-02T03-04-05.000006.jsonl"
+    file.write_text("\n".join(map(json.dumps, rows)))
+
+
+@pytest.fixture
+def gate_on(project):
+    """Run the example's gate on another task."""
+    root = project.pytester.path
+    copytree(ROOT / "examples/evals", root, dirs_exist_ok=True)
+
+    def run_it(task):
+        source = (ROOT / "examples/evals/test_evals.py").read_text(encoding="utf-8")
+        (root / "test_evals.py").write_text(source.replace('"agreement"', repr(task)), "utf-8")
+        return project.run()
+
+    return run_it
+
+
+def test_the_evals_example_passes_on_its_own_files(project, gate_on):
+    assert gate_on("agreement").ret == 0
+    assert set(project.verdicts.values()) == {"supported"}
+
+
+def test_the_evals_example_reads_the_right_task_and_lets_nothing_undecided_pass(project, gate_on):
+    new, stored = (project.pytester.path / name for name in ("new", "stored"))
+    samples("sums", stored, [n < 300 for n in range(500)])
+    samples("sums", new, [40 <= n < 325 for n in range(500)])
+    for folder in (new, stored):
+        samples("sums_2digit", folder, [True] * 400)
+    assert gate_on("sums").ret == 1
+    (cell,) = project.results["claims"][0]["cells"]
+    assert (cell["verdict"], cell["effect"]) == ("inconclusive", pytest.approx(-0.03))
+
+
+def test_the_evals_example_lists_the_metrics_and_filters_that_are_there(project, gate_on):
+    for folder in ("new", "stored"):
+        filters = "strict-match", "flexible-extract"
+        samples("gsm8k", project.pytester.path / folder, [True] * 9, "exact_match", filters)
+    gate_on("gsm8k").stdout.fnmatch_lines(["*'exact_match'*'flexible-extract', 'strict-match'*"])

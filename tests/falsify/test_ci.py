@@ -17,7 +17,7 @@ TRIES = []
 @pytest.mark.claim("c", "s")
 def test_c(evidence):
     TRIES.append(1)
-    evidence.greater([len(TRIES) - 1.5] * 5, 0)
+    evidence.greater([2 * len(TRIES) - 3] * 5, 0)
 """
 LOST = CLAIM.format(options="", effects=[1]) + '@pytest.mark.claim("d", "s")\ndef tset(evidence): 1'
 
@@ -71,7 +71,7 @@ def test_copies_of_a_case_count_once(project, effects, arguments):
 
 def test_the_worst_copy_stands(project):
     pytest.importorskip("pytest_repeat")
-    project.write(LUCKY_AT_LAST.replace("len(TRIES) - 1.5", "1.5 - len(TRIES)"))
+    project.write(LUCKY_AT_LAST.replace("2 * len(TRIES) - 3", "3 - 2 * len(TRIES)"))
     assert (project.run("--count=2").ret, project.verdicts) == (1, {"c": "refuted"})
 
 

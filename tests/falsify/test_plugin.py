@@ -36,9 +36,27 @@ PASSING = {
 @pytest.mark.parametrize("verdict", BODIES)
 @pytest.mark.parametrize("recorded", PASSING, ids=str)
 def test_the_record_decides_the_exit_code_and_not_the_verdict(project, recorded, verdict):
-    project.write(claim(verdict, recorded=recorded))
+    project.write(claim(verdict, recorded=recorded) + claim("supported", name="d"))
     assert project.run().ret == (0 if verdict in PASSING[recorded] else 1)
-    assert project.verdicts == {"c": verdict}
+    assert project.verdicts == {"c": verdict, "d": "supported"}
+
+
+@pytest.mark.parametrize("flags", [[], ["--claims-fail-on=refuted"], ["-n", "2"]])
+@pytest.mark.parametrize(
+    "source",
+    [
+        claim("not-run", "not-run"),
+        claim("supported").replace("range(1)", "[]"),  # As when a glob matches nothing
+        "pytest.importorskip('absent')" + claim("supported"),
+    ],
+    ids=["skipped", "no cases", "skipped file"],
+)
+def test_a_run_in_which_every_claim_was_skipped_fails(project, source, flags):
+    if "-n" in flags:
+        pytest.importorskip("xdist")
+    project.write(source + "\ndef test_no_claim(): pass")
+    result = project.run(*flags)
+    assert (result.ret, "every claim was skipped" in result.stdout.str()) == (1, True)
 
 
 @pytest.mark.parametrize(
@@ -76,8 +94,9 @@ def test_a_tolerated_cell_is_an_xfail_and_the_summary_names_the_report(project):
 @pytest.mark.parametrize(
     ("body", "verdict"),
     [
-        ("evidence.greater([0.3] * 5, [0.3] * 5)", "refuted"),
-        ("evidence.equivalent([0.3] * 5, [0.3] * 5, 0.1)", "supported"),
+        ("evidence.greater([3] * 5, [3] * 5)", "refuted"),
+        ("evidence.equivalent([3] * 5, [3] * 5, 0.1)", "supported"),
+        ("evidence.equivalent([0.3] * 5, [0.3] * 5, 0.1)", "void"),
         ("evidence.greater([1, 1, float('nan'), 1, 1], 0)", "error"),
         ("evidence.greater([1] * 50, 0)", "error"),
         ("evidence.greater([1] * 5, [0] * 4)", "error"),
@@ -201,7 +220,7 @@ def test_cells_that_print_alike_are_named_by_id(project):
     )
     project.run()
     cells = project.results["claims"][0]["cells"]
-    assert [cell["params"] for cell in cells] == [{"id": "a"}, {"id": "b"}]
+    assert [cell["params"] for cell in cells] == [{"cell": "a"}, {"cell": "b"}]
 
 
 @pytest.mark.parametrize(

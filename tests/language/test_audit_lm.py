@@ -298,6 +298,8 @@ def test_an_audit_of_a_model_that_cannot_answer(tmp_path, family, verdict, reaso
     (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, lists())))
     out = tmp_path / "out"
     assert main(["audit-lm", str(tmp_path), str(tmp_path / "rows.jsonl"), "--out", str(out)]) == 0
+    for file in out.rglob("*.*"):
+        assert str(tmp_path.parent).encode() not in file.read_bytes(), file.name
     claims = by_id(json.loads((out / "verdicts.json").read_bytes()))
     for claim in (claims["substitution"], claims["surgery"]):
         assert claim["verdict"] == verdict

@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -244,7 +245,8 @@ def test_b(evidence): evidence.greater([1] * 5, 0)
 def test_the_rerun_command_runs_as_printed_and_spares_the_report(project, monkeypatch):
     monkeypatch.setenv("PATH", "/usr/bin:/bin")  # As after `make claims`
     project.write(SUITE)
-    project.run(isolated=True)
+    (project.pytester.path / ".venv").symlink_to(sys.prefix)
+    project.pytester.run(project.pytester.path / ".venv/bin/python", "-m", "pytest")
     before = project.page
     subprocess.run(
         shlex.split(project.results["claims"][0]["rerun"]), check=True, capture_output=True

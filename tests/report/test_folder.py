@@ -45,7 +45,7 @@ def test_a_folder_of_the_users_own_results_is_refused(tmp_path):
     assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize("lost", [[], [RECORD], ["index.html"], [RECORD, "index.html"]])
+@pytest.mark.parametrize("lost", [[], ["index.html"]])
 @pytest.mark.parametrize("name", NAMES)
 def test_each_file_is_known_by_its_content(tmp_path, name, lost):
     for claim in "ab":  # The second report replaces the first. Neither has a figure to draw.
@@ -104,12 +104,20 @@ def test_an_audit_that_is_refused_changes_nothing(tmp_path, audit):
     assert contents(tmp_path / "out") == before
 
 
-@pytest.mark.parametrize("lost", [["index.html"], ["index.html", RECORD]])
-def test_an_audit_runs_again_after_its_page_is_deleted(tmp_path, audit, lost):
+def test_an_audit_runs_again_after_its_page_is_deleted(tmp_path, audit):
     audit["command"]()
-    for name in lost:
-        (tmp_path / "out" / name).unlink()
+    (tmp_path / "out/index.html").unlink()
     assert audit["command"]("--seed", "1") == 0
+
+
+def test_a_folder_without_its_record_is_refused_and_its_verdicts_still_open(tmp_path):
+    write_report(results(), tmp_path / "a")
+    (tmp_path / "a" / RECORD).unlink()
+    before = contents(tmp_path / "a")
+    with pytest.raises(NotWritten, match="not from a report"):
+        write_report(results(), tmp_path / "a")
+    assert contents(tmp_path / "a") == before
+    assert main(["report", str(tmp_path / "a"), "--out", str(tmp_path / "b")]) == 0
 
 
 def test_a_full_disk_names_the_file(tmp_path, monkeypatch):

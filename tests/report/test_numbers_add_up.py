@@ -1,6 +1,7 @@
 """A number on a page follows from its neighbours, or says how it was made."""
 
 import csv
+import math
 import re
 
 import numpy as np
@@ -92,7 +93,7 @@ def test_a_seeds_row_has_the_bar(tmp_path):
 @given(
     st.sampled_from(["greater", "less", "no_worse", "equivalent"]),
     st.lists(st.tuples(st.integers(-50, 50), st.integers(-50, 50)), min_size=1, max_size=30),
-    st.sampled_from([1e-200, 1e-3, 1, 1e9, 1e300]),
+    st.sampled_from([2.0**-600, 2.0**-10, 1, 1e9, 1e300]),
     st.booleans(),
 )
 def test_a_case_that_holds_is_drawn_on_the_side_that_passes(comparison, pairs, unit, is_a_bar):
@@ -100,7 +101,9 @@ def test_a_case_that_holds_is_drawn_on_the_side_that_passes(comparison, pairs, u
     for n, (a, b) in enumerate(pairs):
         evidence = Evidence(SEEDS)
         rival = b * unit if is_a_bar else [b * unit] * 5
-        getattr(evidence, comparison)([a * unit] * 5, rival, 7.5 * unit, lower_is_better=False)
+        scores = [(a + spread) * unit for spread in (-0.25, 0, 0, 0, 0.25)]
+        options = {"lower_is_better": False, "bounds": (-math.inf, math.inf)}
+        getattr(evidence, comparison)(scores, rival, 7.5 * unit, **options)
         cells.append(judge(evidence, {"n": n}))
     strip = strip_of(built(new_claim({}, cells)), Contrast(cells))
     assert len(strip.lanes) + strip.left_out == len(cells)

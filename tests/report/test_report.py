@@ -52,7 +52,7 @@ def simple(name, effect, margin=0.1, **more):
 def odd_run():
     evidence = Evidence(range(5))
     evidence.require([True] * 5, ODD, values=range(5))
-    evidence.equivalent([0, 0.1, 0.2, 0, 0], 0, 1, why=ODD, what=ODD)
+    evidence.equivalent([0, 0.1, 0.2, 0, 0], 0, 0.5, why=ODD, what=ODD)
     evidence.note(ODD)
     evidence.values(ODD, {ODD: [1, 2]})
     evidence.table(ODD, [{ODD * 3: ODD * 3}])
@@ -179,7 +179,7 @@ def test_a_comparison_puts_disagreements_and_changes_first(tmp_path):
     [
         ("{", "cannot read"),
         ("[]", "Expected `object`"),
-        ('{"format": 2}', "format 2"),
+        ('{"format": 3}', "format 3"),
         ('{"format": 1, "seeds": [], "claims": []}', "complete"),
     ],
 )

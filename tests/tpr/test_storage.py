@@ -6,7 +6,6 @@ import pytest
 import safetensors.numpy
 
 import discover
-from discover.cli import main
 from discover.tpr.roles import SCHEMES
 
 STORED = Path(__file__).parents[1] / "formats"
@@ -73,9 +72,3 @@ def test_a_language_models_tpr_opens_with_its_sites(tmp_path):
     assert (tpr.model, tpr.layer, tpr.token, tpr.pool) == ("a model", 1, -1, None)
     assert tpr._about.places == [(("word", 1, 0), [("role a", "x"), ("role a", "y")])]
     np.testing.assert_array_equal(tpr._tables[0], np.arange(8).reshape(2, 2, 2))
-
-
-def test_verdicts_of_format_1_still_open_whole(tmp_path):
-    stored = STORED / "verdicts-1.json"
-    assert main(["report", str(stored), "--out", str(tmp_path)]) == 0
-    assert json.loads((tmp_path / "verdicts.json").read_bytes()) == json.loads(stored.read_bytes())

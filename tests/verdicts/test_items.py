@@ -14,6 +14,7 @@ from benchmarks import item_rates
 from discover import Evidence, weigh
 from discover.verdicts.cells import Cell
 from discover.verdicts.evidence import judge
+from discover.verdicts.multiplicity import corrected
 from discover.verdicts.standing import standing
 from tests.planted import ITEMS, needs_items
 
@@ -21,7 +22,7 @@ COMPARISONS = ["greater", "less", "no-worse", "equivalent"]
 
 
 def mean_of(a, b=0.0, **options):
-    return weigh(a, b, over="items", **options)
+    return weigh(a, b, over="items", **{"bounds": (0, 1), "lower_is_better": False} | options)
 
 
 def passes(count, items):
@@ -32,11 +33,10 @@ def passes(count, items):
 def test_the_published_scores_agree_with_their_source():
     rows = pd.read_csv(ITEMS / "gpqa_diamond_scores.csv", index_col="item_id")
     first, second = (scores for _, scores in rows.groupby("model_id")["score"])
-    outcome = mean_of(first, second)
+    outcome = mean_of(first, second, repeats=True)
     assert (outcome.verdict, outcome.items.count, outcome.items.repeats) == ("supported", 198, 5)
     assert outcome.effect == pytest.approx(0.059, abs=0.0005)
-    # Their t-test is the one for scores with no known bounds.
-    assert 2 * mean_of(first + 1, second + 1).p_value == pytest.approx(0.036, abs=0.0005)
+    assert 0.036 < 2 * outcome.p_value < 0.07  # Their t-test gives 0.036.
     by_item = [scores.groupby("item_id").mean() for scores in (first, second)]
     assert mean_of(*by_item).p_value == pytest.approx(outcome.p_value)
     assert weigh(*by_item).verdict == "void"
@@ -66,23 +66,26 @@ def test_it_is_gaffkes_test_as_drawn_at_random(rng, items):
     assert outcome.interval[0] == pytest.approx(np.quantile(means, 0.05), abs=0.01)
 
 
-def test_unbounded_scores_have_the_t_test_and_a_warning(rng):
-    a, b = rng.normal(0.5, size=80), rng.normal(size=80)
-    outcome = mean_of(a, b)
-    assert outcome.p_value == pytest.approx(stats.ttest_rel(a, b, alternative="greater").pvalue)
-    assert (outcome.rule, "approximate" in outcome.reason) == ("approximate mean", True)
+def test_unbounded_scores_are_never_surer_than_by_the_t_test_and_come_near_it(rng):
+    for items, most in ((80, 2.5), (20_000, 1.05)):
+        a, b = rng.normal(0.5, size=items), rng.normal(size=items)
+        outcome = mean_of(a, b, bounds=(-np.inf, np.inf))
+        theirs = stats.ttest_rel(a, b, alternative="greater").confidence_interval().low
+        assert 1 <= (outcome.effect - outcome.interval[0]) / (outcome.effect - theirs) < most
+        assert (outcome.rule, outcome.reason) == ("approximate mean", "")
 
 
 @pytest.mark.parametrize("top", [1, 5, 100])
 def test_a_few_unchanged_items_do_not_show_that_nothing_got_worse(top):
-    def verdict(items, **options):
-        same = top * passes(items // 2, items)
-        return mean_of(same, same, comparison="no-worse", margin=0.02 * top, **options).verdict
+    def verdict(items, highest):
+        same, bounds = top * passes(items // 2, items), (0, highest)
+        return mean_of(same, same, comparison="no-worse", margin=0.02 * top, bounds=bounds).verdict
 
     # 0.98 to the power of 149 is just under α.
-    assert (verdict(140), verdict(155)) == ("inconclusive", "supported")
-    assert verdict(140, bounds=(0, top)) == "inconclusive"
-    assert mean_of([7] * 500, [7] * 500, comparison="no-worse", margin=1).verdict == "inconclusive"
+    for highest in (top, np.inf):
+        assert (verdict(140, highest), verdict(155, highest)) == ("inconclusive", "supported")
+    options = {"comparison": "no-worse", "margin": 1, "bounds": (-np.inf, np.inf)}
+    assert mean_of([7] * 500, [7] * 500, **options).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize("comparison", COMPARISONS)
@@ -112,6 +115,11 @@ def test_the_verdict_agrees_with_the_interval(rng, comparison, shape, paired):
         ("Clusters of 1 to 12", 500),
         ("Rare changes of whole clusters", 500),
         ("5 seeds × items", 2000),
+        ("Bounded costs with rare spikes", 100),
+        ("Lognormal, σ = 1", 20),
+        ("Lognormal, σ = 1.5", 100),
+        ("Lognormal, σ = 1.5", 500),
+        ("Clusters, one of them nearly half", 12),
     ],
 )
 def test_error_rates_hold_where_the_t_tests_do_not(setting, items):
@@ -159,7 +167,7 @@ PASSAGES = pd.Series(np.arange(40) // 4, index=A.index, name="passage")
     ],
 )
 def test_the_same_items_in_any_form_give_the_same_result(a, b):
-    outcome, expected = mean_of(a, b), mean_of(A.to_numpy(), B.to_numpy())
+    outcome, expected = mean_of(a, b, repeats=True), mean_of(A.to_numpy(), B.to_numpy())
     assert (outcome.items.count, outcome.unit) == (40, "item")
     assert outcome.p_value == pytest.approx(expected.p_value)
 
@@ -171,13 +179,34 @@ def test_clusters_in_any_form_give_the_same_result():
     for outcome in (
         mean_of(A, B, clusters=PASSAGES.sample(frac=1, random_state=0)),
         mean_of(A, B, clusters=PASSAGES.to_dict()),
-        mean_of(pd.concat([A, A]), B, clusters=pd.concat([PASSAGES] * 2)),
+        mean_of(pd.concat([A, A]), B, clusters=pd.concat([PASSAGES] * 2), repeats=True),
         mean_of(A.set_axis(levels), B.set_axis(levels)[::-1], clusters="passage"),
     ):
         assert (outcome.p_value, outcome.items.clusters) == (pytest.approx(expected.p_value), 10)
     assert outcome.items.cluster_unit == "passage"
     undecided = mean_of(A, B, margin=0.1, clusters=PASSAGES)
     assert f"items in {-(-undecided.seeds_to_decide // 4)} passages" in undecided.reason
+
+
+def test_a_large_loss_is_refuted_in_a_few_clusters_of_which_one_is_nearly_half(rng):
+    clusters = np.repeat(np.arange(12), [231, 75, 44, 34, 32, 22, 22, 19, 10, 8, 2, 1])
+    new, old = rng.random((2, 500)) < [[0.09], [0.65]]
+    gate = {"comparison": "no-worse", "margin": 0.02, "clusters": clusters}
+    assert mean_of(new, old, **gate).verdict == "refuted"
+    assert mean_of(old, new, clusters=clusters).verdict == "supported"
+    assert mean_of(old, old, **gate).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("top", [1, 100])
+def test_a_few_datasets_show_a_large_lead_on_either_scale(rng, top):
+    b = rng.uniform(0.3, 0.6, (8, 1)) + rng.normal(0, 0.01, (8, 3))
+    a = b + rng.uniform(0.23, 0.35, (8, 1)) + rng.normal(0, 0.005, (8, 3))
+    index = pd.Index(list("abcdefgh"), name="dataset")
+    a, b = (pd.DataFrame(top * scores, index) for scores in (a, b))
+    outcome = mean_of(a, b, bounds=(0, top))
+    assert outcome.verdict == "supported"
+    assert outcome.p_value == pytest.approx(mean_of(a / top, b / top).p_value, rel=1e-3)
+    assert mean_of(b + 0.02 * top, b, bounds=(0, top)).verdict == "inconclusive"
 
 
 def test_seeds_pair_by_their_columns_names(rng):
@@ -205,7 +234,7 @@ def test_seeds_pair_by_their_columns_names(rng):
         (A, B, {"clusters": PASSAGES[1:]}, "none for the item 'q0'"),
         (A, B, {"clusters": [1, 2]}, "each of a's 40 rows"),
         (A, B, {"clusters": "passage"}, "no such index level"),
-        (pd.concat([A, A]), B, {"clusters": range(80)}, "into several"),
+        (pd.concat([A, A]), B, {"clusters": range(80), "repeats": True}, "into several"),
         (A, B, {"bounds": (0.1, 1)}, "outside the bounds"),
         (A, B, {"bounds": (1, 0)}, "bounds must be"),
         (A, B, {"looks": (40,)}, "looks are for seeds"),
@@ -242,10 +271,10 @@ def test_controls_and_standings():
     assert cell(190, [1.0] * 200).verdict == "error"
     assert standing([cell(190), cell(180)]) == "holds"
     assert standing([cell(190), cell(180), cell(20)], at_least=2) == "holds"
-    assert standing([cell(20), cell(140), cell(140)]) == "fails"
+    assert standing(corrected([cell(20), cell(140), cell(140)])) == "fails"
     narrowly_refuted = cell(128)
     assert narrowly_refuted.verdict == "refuted"
-    assert standing([narrowly_refuted, cell(140), cell(140)]) == "open"
+    assert standing(corrected([narrowly_refuted, cell(140), cell(140)])) == "open"
     assert Cell(**vars(mean_of(A, B))).items.count == 40
 
 

@@ -1,4 +1,4 @@
-"""No verdict answers another question than the one asked, without saying so."""
+"""No verdict answers another question than the one asked."""
 
 from pathlib import Path
 
@@ -22,77 +22,133 @@ def test_a_large_loss_of_accuracy_is_void_by_seed_and_refuted_by_item(rng, compa
     old = right_or_wrong(rng, 0.62, 200)
     new = old & right_or_wrong(rng, 0.6, 200)
     options = {"comparison": comparison, "margin": 0.01 * top, "paired": paired}
+    options["lower_is_better"] = False
     outcome = weigh(top * new, top * old, **options)
     assert (outcome.verdict, 'over="items"' in outcome.reason) == ("void", True)
     assert weigh(top * new, top * old, over="items", **options).verdict == "refuted"
 
 
-def test_pass_or_fail_scores_that_agree_with_their_mean_are_still_pointed_out(rng):
+GATE_OF = {"comparison": "no-worse", "lower_is_better": False}
+
+
+def test_right_or_wrong_scores_are_void_by_seed_even_where_the_mean_agrees(rng):
     old = right_or_wrong(rng, 0.6)
-    outcome = weigh(old, old, comparison="no-worse", margin=0.01)
-    assert (outcome.verdict, 'over="items"' in outcome.reason) == ("supported", True)
-    assert weigh([1] * 5, [0] * 5).reason == ""
+    assert weigh(old, old, margin=0.01, **GATE_OF).verdict == "void"
+    assert weigh([1] * 5, [0] * 5).verdict == "supported"
 
 
 @pytest.mark.parametrize(
-    ("a", "options", "verdict"),
+    ("a", "options"),
     [
-        ([0.9] * 15 + [0.1] * 5, {"comparison": "no-worse", "margin": 0.01}, "supported"),
-        ([0.91] * 15 + [0.19] * 5, {}, "supported"),
-        ([0.91] * 15 + [0.19] * 5, {"paired": False}, "supported"),
-        ([0.89] * 15 + [0.99] * 5, {}, "refuted"),
+        ([0.81] * 15 + [0.13] * 5, GATE_OF | {"margin": 0.01}),
+        ([0.81] * 15 + [0.13] * 5, {}),
+        ([0.81] * 15 + [0.13] * 5, {"paired": False}),
+        ([0.79] * 15 + [0.99] * 5, {}),
     ],
 )
-def test_a_median_that_disagrees_with_the_mean_says_so(a, options, verdict):
-    outcome = weigh(a, [0.9] * 20, **options)
-    assert outcome.verdict == verdict
-    assert "median and mean disagree" in outcome.reason
-    assert f"({np.mean(a):.3g} against 0.9)" in outcome.reason
+def test_a_verdict_needs_the_median_and_the_mean(a, options):
+    outcome = weigh(a, [0.8] * 20, **options)
+    assert min(outcome.p_value, outcome.p_refute) < 0.05
+    assert outcome.verdict == "inconclusive"
+    for figure in (np.mean(a), np.median(a)):
+        assert f"({figure:.3g} against 0.8)" in outcome.reason
 
 
 def test_rounding_is_no_disagreement():
-    assert "disagree" not in weigh([0.55] * 5, 0.5, margin=0.05).reason
+    b = np.array([0.5, 0.6, 0.7, 0.8, 0.9])
+    assert weigh(b + 0.05, b, margin=0.05).verdict == "refuted"
 
 
 SPREAD = np.linspace(0.7, 0.8, 200)
-NO_WORSE = {"comparison": "no-worse", "margin": 0.1}
+BY_SEED_AND_ITEM = [{}, {"paired": False}, {"over": "items", "bounds": (0, 100)}]
 
 
-@pytest.mark.parametrize("over", ["seeds", "items"])
+@pytest.mark.parametrize("options", BY_SEED_AND_ITEM)
 @pytest.mark.parametrize(
-    ("a", "options", "warning"),
+    ("a", "b", "terms", "advice"),
     [
-        (SPREAD - 0.3, NO_WORSE | {"margin": 2}, "for points, write 0.02"),
-        (SPREAD - 0.3, {"comparison": "equivalent", "margin": 1}, "for points, write 0.01"),
-        (100 * (SPREAD - 0.3), NO_WORSE, "only one in percent"),
-        (SPREAD * np.resize([1, 1, 1, 1, 5], 200), NO_WORSE, "lower_is_better=True"),
+        (SPREAD - 0.6, SPREAD, GATE_OF | {"margin": 2}, "write 0.02"),
+        (SPREAD - 0.3, SPREAD, {"comparison": "equivalent", "margin": 1}, "write 0.01"),
+        (100 * (SPREAD - 0.1), SPREAD, GATE_OF | {"margin": 0.01}, "a / 100"),
+        (100 * (SPREAD - 0.1), 0.91, {}, "a / 100"),
+        (SPREAD, 100 * SPREAD, {"comparison": "less"}, "b / 100"),
+        (8 * SPREAD, SPREAD, {"comparison": "no-worse", "margin": 0.1}, "lower_is_better=True"),
     ],
 )
-def test_a_slip_of_scale_or_direction_is_pointed_out(a, options, warning, over):
-    outcome = weigh(a, SPREAD, over=over, **options)
-    assert (outcome.verdict, warning in outcome.reason) == ("supported", True)
-    assert weigh(SPREAD - 0.01, SPREAD, over=over, **NO_WORSE).reason == ""
+def test_a_slip_of_scale_or_direction_is_refused(a, b, terms, advice, options):
+    with pytest.raises(ValueError, match=advice):
+        weigh(a, b, **terms, **options)
 
 
-def test_values_that_are_one_run_are_pointed_out():
-    assert "many times over" in weigh([0.81] * 5, [0.8] * 5).reason
-    assert "steps of one run" in weigh(pd.Series(SPREAD).rename_axis("step"), 0.5).reason
+def test_a_tolerance_in_points_is_refused_for_right_or_wrong_items(rng):
+    new, old = right_or_wrong(rng, 0.09), right_or_wrong(rng, 0.65)
+    with pytest.raises(ValueError, match=r"write 0\.02"):
+        weigh(new, old, margin=2, over="items", **GATE_OF)
+    assert weigh(new, old, margin=0.02, over="items", **GATE_OF).verdict == "refuted"
 
 
-def test_tasks_whose_keys_collide_are_pointed_out_and_their_full_keys_decide():
+def test_bounds_say_that_small_values_are_no_shares():
+    seconds = {"bounds": (0, np.inf)}
+    assert weigh(SPREAD, 40 * SPREAD, comparison="less", **seconds).verdict == "supported"
+    assert (
+        weigh(SPREAD, SPREAD, comparison="equivalent", margin=1, **seconds).verdict == "supported"
+    )
+
+
+@pytest.mark.parametrize("b", [[0.8] * 5, 0.8, 0.9])
+def test_the_same_fraction_on_every_seed_is_one_result(b):
+    outcome = weigh([0.81] * 5, b)
+    assert (outcome.verdict, "one result" in outcome.reason) == ("void", True)
+
+
+@pytest.mark.parametrize(
+    ("name", "sound_way"),
+    [
+        *((name, "one value for each run") for name in ("step", "global_step", "Epoch", "ckpt")),
+        *((name, "held it out") for name in ("fold", "cv_fold", "fold_id")),
+        *((name, "metric=") for name in ("bootstrap", "draw", "resample")),
+    ],
+)
+def test_values_that_are_not_independent_are_refused(name, sound_way):
+    by_key = {f"{name.removesuffix('_id')}-{number}": x for number, x in enumerate(SPREAD)}
+    for values, unit in ((pd.Series(SPREAD).rename_axis(name), ""), (by_key, ""), (SPREAD, name)):
+        with pytest.raises(ValueError, match=sound_way):
+            weigh(values, 0.5, unit=unit)
+
+
+def test_runs_that_end_at_one_step_are_runs():
+    runs = {f"seed{seed}/step-500": score for seed, score in enumerate(SPREAD[:5])}
+    assert weigh(runs, 0.5).verdict == "supported"
+
+
+def test_seeds_whose_column_was_dropped_do_not_pass_for_tries(rng):
+    a, b = (pd.concat([right_or_wrong(rng, 0.6, 2000) for _ in range(3)]) for _ in "ab")
+    with pytest.raises(ValueError, match=r"3 times.*repeats=True.*a column for each seed"):
+        weigh(a, b, over="items")
+    assert weigh(a, b, over="items", repeats=True).items.repeats == 3
+
+
+def test_tasks_whose_keys_collide_are_refused_and_their_full_keys_decide():
     sizes = [1500] + [100] * 20
     old = pd.concat({task: pd.Series(np.arange(n) % 10 < 7) for task, n in enumerate(sizes)})
     new = old & ((np.arange(len(old)) < 1500) | (np.arange(len(old)) % 5 > 0))
-    options = {"comparison": "no-worse", "margin": 0.02, "over": "items"}
-    assert "(0.586 against 0.7)" in weigh(new.droplevel(0), old.droplevel(0), **options).reason
-    with pytest.raises(ValueError, match=r"clusters=a\.index"):
-        weigh(new, old, **options)
+    options = GATE_OF | {"margin": 0.02, "over": "items"}
+    for arms in ((new.droplevel(0), old.droplevel(0)), (new, old)):
+        with pytest.raises(ValueError, match=r"clusters=a\.index"):
+            weigh(*arms, **options)
     assert weigh(new, old[::-1], clusters=new.index, **options).verdict == "refuted"
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"paired": False}, {"over": "items"}, {"over": "items", "bounds": (0, 4)}]
-)
+def test_costs_that_happen_to_lie_under_1_need_bounds(rng):
+    costs = rng.uniform(0.05, 0.15, 300)
+    options = {"comparison": "no-worse", "margin": 0.02, "lower_is_better": True, "over": "items"}
+    with pytest.raises(ValueError, match=r"bounds=\(0, 1\).*bounds=\(0, math.inf\)"):
+        weigh(costs, costs, **options)
+    assert weigh(costs, costs, bounds=(0, 1), **options).verdict == "supported"
+    assert weigh(costs, costs, bounds=(0, 50), **options).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("options", [{}, {"paired": False}, {"over": "items", "bounds": (0, 4)}])
 def test_lower_is_better(options):
     low = np.linspace(2, 2.1, 60)
     options = options | {"comparison": "no-worse", "margin": 0.1}
@@ -100,8 +156,7 @@ def test_lower_is_better(options):
     assert (rise.verdict, rise.shortfall) == ("refuted", "too high")
     assert rise.effect == pytest.approx(-1)
     assert weigh(low, low + 1, lower_is_better=True, **options).verdict == "supported"
-    assert "lower_is_better=True" in weigh(low + 1, low, **options).reason
-    assert "lower_is_better" not in weigh(low + 1, low, lower_is_better=False, **options).reason
+    assert weigh(low + 1, low, lower_is_better=False, **options).verdict == "supported"
 
 
 @pytest.mark.parametrize(
@@ -110,16 +165,22 @@ def test_lower_is_better(options):
 )
 def test_nothing_is_worse_than_itself(options, verdict):
     same = np.linspace(0.1, 0.9, 30)
-    assert weigh(same, same, comparison="no-worse", margin=0, **options).verdict == verdict
+    assert weigh(same, same, bounds=(0, 1), **GATE_OF, **options).verdict == verdict
 
 
-def test_one_stored_number_is_pointed_out():
-    assert "taken to be exact" in weigh([0.8] * 5, 0.8, comparison="no-worse", margin=0.1).reason
+@pytest.mark.parametrize("options", [{}, {"paired": False}, {"over": "items"}])
+@pytest.mark.parametrize("comparison", ["greater", "less", "no-worse", "equivalent"])
+def test_a_decided_case_carries_no_warning(rng, comparison, options):
+    a, b = rng.normal(size=(2, 60))
+    options = options | {"lower_is_better": False, "bounds": (-np.inf, np.inf), "margin": 4}
+    outcomes = [weigh(a + lead, b, comparison=comparison, **options) for lead in (-9, 0, 9)]
+    assert {(one.verdict, one.reason) for one in outcomes} == {("supported", ""), ("refuted", "")}
 
 
 @pytest.mark.parametrize("options", [{}, {"paired": False}, {"over": "items"}])
 def test_picking_the_best_costs_support_and_spares_refutation(rng, options):
     a, b = rng.normal(size=(2, 30)) + np.array([[1], [0]])
+    options = options | {"bounds": (-np.inf, np.inf)}
     plain, picked = weigh(a, b, **options), weigh(a, b, best_of=20, **options)
     assert picked.p_value == pytest.approx(min(1, 20 * plain.p_value))
     assert picked.p_refute == plain.p_refute
@@ -184,7 +245,7 @@ def test_every_output_says_that_it_judged_the_typical_dataset(project):
     answer = project.page.partition('id="conclusion"')[2].partition("</section>")[0]
     for text in (terminal, answer, *((project.folder / f).read_text("utf-8") for f in files)):
         assert "the typical one of 10 datasets" in text
-        assert "the mean misses it (0.739 against 0.8)" in text
+    assert "the mean misses it (0.739 against 0.8)" in terminal
     assert "10 seeds" not in project.page
 
 
@@ -231,14 +292,13 @@ def test_the_gate_is_not_also_strict(project):
 def test_a_comparison_shows_a_fall_that_changes_no_verdict(project):
     claim = '@pytest.mark.claim("c", "Over a half")\ndef test(evidence): evidence.greater({}, 0.5)'
     for name, accuracy in (("before", 0.9), ("after", 0.6)):
-        project.write(claim.format([accuracy] * 5))
+        project.write(claim.format([accuracy + n / 100 for n in range(-2, 3)]))
         project.run(f"--claims-report={name}")
     assert main(["report", "before", "after", "--out", "both"]) == 0
     for file in ("index.html", "summary.md"):
         text = Path("both", file).read_text(encoding="utf-8")
         assert "The largest move is 0.900 to 0.600" in text
         assert "−0.300" in text
-        assert "many times over" in text
 
 
 def test_a_comparison_shows_a_test_set_that_shrank(project):

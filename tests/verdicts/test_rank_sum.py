@@ -13,7 +13,8 @@ from benchmarks.error_rates import outcomes
 from discover import weigh
 from tests.planted import RUNS, needs_runs
 
-TIED_RUNS = st.lists(st.integers(0, 4), min_size=2, max_size=6)
+TIED_RUNS = st.lists(st.integers(0, 4), min_size=5, max_size=6)
+NO_SHARES = {"bounds": (-np.inf, np.inf)}
 
 
 def by_every_permutation(x, y, alternative):
@@ -27,7 +28,7 @@ def by_every_permutation(x, y, alternative):
     return stats.permutation_test((x, y), brunner_munzel, **options).pvalue
 
 
-@given(st.integers(2, 5), st.integers(2, 8), st.integers(0, 99), st.sampled_from([0, 0.5]))
+@given(st.integers(5, 6), st.integers(5, 8), st.integers(0, 99), st.sampled_from([0, 0.5]))
 def test_without_ties_it_is_scipys_exact_test_and_agrees_with_its_interval(m, n, seed, margin):
     rng = np.random.default_rng(seed)
     a, b = rng.normal(rng.normal(), size=m), rng.normal(size=n)
@@ -53,7 +54,7 @@ def test_with_ties_it_is_scipys_exact_permutation_test(a, b, margin):
 
 @given(TIED_RUNS, TIED_RUNS, st.integers(1, 3))
 def test_an_equivalence_is_the_weaker_of_two_one_sided_tests(a, b, margin):
-    outcome = weigh(a, b, comparison="equivalent", margin=margin, paired=False)
+    outcome = weigh(a, b, comparison="equivalent", margin=margin, paired=False, **NO_SHARES)
     above = by_every_permutation(np.array(a) + margin, b, "greater")
     below = by_every_permutation(np.array(a) - margin, b, "less")
     assert outcome.p_value == pytest.approx(max(above, below))
@@ -82,7 +83,7 @@ def test_rare_outcomes_among_many_runs():
     ("comparison", "a", "b"), [("greater", 40, 10), ("equivalent", 10, 40), ("no-worse", 10, 40)]
 )
 def test_scores_too_coarse_for_a_margin_are_void(comparison, a, b):
-    options = {"comparison": comparison, "margin": 0.01, "paired": False}
+    options = {"comparison": comparison, "margin": 0.01, "paired": False, "lower_is_better": False}
     assert weigh(passes(a, 100), passes(b, 100), **options).verdict == "void"
 
 
@@ -92,9 +93,12 @@ def test_a_small_arm_that_scatters_more_keeps_alpha():
     assert max(verdicts.count("supported"), verdicts.count("refuted")) < 0.077 * 600
 
 
-def test_too_few_runs_to_show_a_spread_are_pointed_out():
-    assert "scatter alike" in weigh([4, 5, 6], [1, 2, 3], paired=False).reason
-    assert weigh(range(5, 10), range(5), paired=False).reason == ""
+@pytest.mark.parametrize(("runs", "other_runs"), [(3, 10), (10, 3), (4, 4)])
+def test_too_few_runs_to_show_a_spread_decide_nothing(runs, other_runs):
+    for lead in (100, -100):
+        outcome = weigh(np.arange(runs) + lead, range(other_runs), paired=False, **NO_SHARES)
+        assert (outcome.verdict, outcome.interval) == ("inconclusive", (None, None))
+    assert weigh(range(5, 10), range(5), paired=False).verdict == "supported"
 
 
 def test_neighbouring_floats_do_not_tie():
@@ -112,10 +116,11 @@ def test_with_many_runs_it_is_nearly_scipys_brunner_munzel_test(rng):
 
 @pytest.mark.parametrize("comparison", ["greater", "less", "no-worse", "equivalent"])
 @pytest.mark.parametrize("paired", [True, False])
-@given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 6)), min_size=2, max_size=10))
+@given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 6)), min_size=5, max_size=10))
 def test_a_missing_run_never_helps_the_claim(comparison, paired, pairs):
     a, b = map(list, zip(*pairs, strict=True))
     options = {"comparison": comparison, "margin": 1.5, "paired": paired}
+    options |= NO_SHARES | {"lower_is_better": False}
     whole = weigh(a, b, **options)
     assert weigh([None, *a[1:]], b, **options).p_value >= whole.p_value - 0.03 * (not paired)
     without_a_rival = weigh(a, [None, *b[1:]], **options)

@@ -48,11 +48,11 @@ def test_directions_and_input_types():
 
 
 def test_rounding_does_not_clear_a_margin():
-    assert weigh([0.55] * 5, 0.5, margin=0.05).verdict == "refuted"
-    assert weigh([0.85] * 5, 0.8, comparison="equivalent", margin=0.05).verdict == "refuted"
-    assert weigh(torch.full([5], 0.55), 0.5, margin=0.05).verdict == "refuted"
-    assert weigh([np.float32(0.8)] * 5, 0.8).verdict == "refuted"
-    assert weigh([1e-30] * 5).verdict == "supported"
+    assert weigh([0.55] * 4 + [0.5], 0.5, margin=0.05).verdict == "refuted"
+    assert weigh([0.85] * 4 + [0.9], 0.8, comparison="equivalent", margin=0.05).verdict == "refuted"
+    assert weigh(torch.tensor([0.55] * 4 + [0.5]), 0.5, margin=0.05).verdict == "refuted"
+    assert weigh(list(np.float32([0.8] * 4 + [0.7])), 0.8).verdict == "refuted"
+    assert weigh(1e-30 * np.arange(1, 6)).verdict == "supported"
 
 
 @pytest.mark.parametrize(
@@ -90,8 +90,9 @@ def test_every_rule_can_go_both_ways(rule):
 @pytest.mark.parametrize("paired", [True, False])
 @pytest.mark.parametrize("comparison", ["equivalent", "no-worse"])
 def test_equal_values_are_within_a_margin_finer_than_their_type(comparison, paired):
-    same = np.float32([10.1] * 5)
-    outcome = weigh(same, same, comparison=comparison, margin=1e-6, paired=paired)
+    same = np.float32([100] * 5)
+    options = {"comparison": comparison, "paired": paired, "lower_is_better": False}
+    outcome = weigh(same, same, margin=1e-6, **options)
     assert outcome.verdict == "supported"
 
 
@@ -101,9 +102,10 @@ def test_an_equivalence_to_a_bar_can_be_refuted_with_looks():
 
 
 def test_no_worse():
-    assert weigh([0.79] * 5, 0.8, comparison="no-worse", margin=0.02).verdict == "supported"
-    assert weigh([9] * 5, 0.8, comparison="no-worse", margin=0.02).verdict == "supported"
-    at_the_edge = weigh([0.78] * 5, 0.8, comparison="no-worse", margin=0.02)
+    options = {"comparison": "no-worse", "margin": 2, "lower_is_better": False}
+    assert weigh([79] * 5, 80, **options).verdict == "supported"
+    assert weigh([900] * 5, 80, **options).verdict == "supported"
+    at_the_edge = weigh([78] * 5, 80, **options)
     assert (at_the_edge.verdict, at_the_edge.shortfall) == ("refuted", "too low")
 
 
@@ -129,10 +131,10 @@ def test_a_side_is_named_only_where_the_interval_is_on_it(values, options, short
         ([0] * 5, [0.25] * 5, "void"),
         ([0] * 5, [1, 1, 1, 0.4, 0.4], "refuted"),
         ([0] * 5, [1, 1, 0.4, 0.4, 0.4], "void"),
-        ([0.45] * 5, [1, 1, 1, 1, 0.4], "inconclusive"),
+        ([0.44, 0.45, 0.45, 0.45, 0.46], [1, 1, 1, 1, 0.4], "inconclusive"),
         ([0] * 10, [1, 0.4] * 5, "inconclusive"),
-        ([1, 1, 1, 0, 0], [0.25] * 5, "void"),
-        ([1, 1, 1, 0, 0], [1] * 5, "inconclusive"),
+        ([0.9, 0.9, 0.9, 0, 0], [0.25] * 5, "void"),
+        ([0.9, 0.9, 0.9, 0, 0], [1] * 5, "inconclusive"),
         ([1] * 5, [0.25] * 5, "supported"),
         ([1] * 4, [1] * 4, "inconclusive"),
     ],
@@ -151,17 +153,21 @@ def test_ideals(a, ideal, verdict):
 )
 def test_an_ideal_stands_in_for_a_in_every_comparison(comparison, bad, good, paired):
     noise = np.linspace(0, 0.1, 8)
-    options = {"comparison": comparison, "margin": 1, "paired": paired}
+    options = {"comparison": comparison, "margin": 0.9, "paired": paired, "lower_is_better": False}
     assert weigh(noise + bad, noise, ideal=noise + good, **options).verdict == "refuted"
     assert weigh(noise + bad, noise, ideal=noise + bad, **options).verdict == "void"
 
 
-@pytest.mark.parametrize("options", [{}, {"paired": False}, {"over": "items"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"paired": False}, {"over": "items", "bounds": (-np.inf, np.inf)}]
+)
 @pytest.mark.parametrize("side", [1, -1])
 def test_an_equivalence_is_refuted_beside_an_ideal_that_only_typically_holds(options, side):
     b = np.linspace(0, 0.1, 7)
     ideal = b + np.array([0, 0, 0.1, -0.1, 0, 3, 3])
-    outcome = weigh(b + 9 * side, b, comparison="equivalent", margin=1, ideal=ideal, **options)
+    outcome = weigh(
+        1.1 * b + 9 * side, b, comparison="equivalent", margin=1, ideal=ideal, **options
+    )
     assert outcome.verdict == "refuted"
 
 

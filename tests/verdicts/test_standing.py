@@ -1,26 +1,40 @@
-import json
+from copy import copy
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from benchmarks.error_rates import CLAIM_RULES, HAIR, claim_rate
+from benchmarks import claim_rates
 from discover import weigh
 from discover.cli import main
 from discover.verdicts.cells import Cell
-from discover.verdicts.standing import standing
+from discover.verdicts.multiplicity import corrected
+from discover.verdicts.results import Proposition, Run, build_results
 
-STORED = Path(__file__).parents[1] / "formats"
+
+def cell_of(*arms, **options):
+    return Cell(comparison="greater", **vars(weigh(*arms, **options)))
+
+
 CELLS = {
-    "+": Cell(**vars(weigh([1] * 5))),
-    "-": Cell(**vars(weigh([-1] * 5))),
-    "?": Cell(**vars(weigh([1, 1, 1, -1, -1]))),
-    "v": Cell(**vars(weigh([-1] * 5, ideal=-1))),
+    "+": cell_of([5, 6, 7, 6, 5]),
+    "-": cell_of([-5, -6, -7, -6, -5]),
+    "?": cell_of([1, 2, 3, -1, -2]),
+    "v": cell_of([-1] * 5, ideal=-1),
     "n": Cell(verdict="not-run"),
     "e": Cell(verdict="error"),
-    "O": Cell(**vars(weigh([-1] * 20))),  # Overwhelmingly refuted
-    "b": Cell(**vars(weigh([-1] * 15 + [1] * 5))),  # Barely
-    "s": Cell(**vars(weigh([1] * 7 + [-1]))),  # Barely supported
+    "p": cell_of([0.01, 1, 2, 3, 4]),  # All five agree, but no more clearly than noise does.
+    "m": cell_of([-0.01, -1, -2, -3, -4]),
+    "O": cell_of([-1] * 20),  # Overwhelmingly refuted
+    "b": cell_of([-1] * 15 + [1] * 5),  # Barely
+    "s": cell_of([1] * 7 + [-1]),  # Barely supported
 }
+
+
+def claim_of(signs, at_least=None):
+    proposition = Proposition(id="a", statement="A holds", at_least=at_least)
+    cells = [copy(CELLS[sign]) for sign in signs]
+    return build_results(Run(seeds=[]), [(proposition, cells)]).claims[0]
 
 
 @pytest.mark.parametrize(
@@ -33,8 +47,11 @@ CELLS = {
         ("+-n", None, "mixed"),
         ("-", None, "fails"),
         ("-" * 12, None, "fails"),
-        ("-" * 8 + "?" * 4, None, "fails"),  # 12 / (32 × 8) is under 0.05
-        ("-" * 7 + "?" * 5, None, "open"),
+        ("-" + "?" * 11, None, "fails"),
+        ("m" + "?" * 11, None, "open"),
+        ("ppmmm" + "?" * 35, None, "open"),
+        ("p" * 12, None, "holds"),  # All are wrong only if each one's own test errs.
+        ("m" * 12, None, "fails"),
         ("-v", None, "fails"),
         ("-" * 4 + "v" * 8, None, "fails"),
         ("-vv", 2, "open"),  # The two that could not be tested may hold.
@@ -46,28 +63,83 @@ CELLS = {
         ("b" + "?" * 11, None, "open"),
         ("b" * 12, None, "fails"),
         ("s" * 12, 7, "holds"),
-        ("+" * 10 + "--", 7, "holds"),
-        ("+" * 9 + "---", 7, "mixed"),  # Three of six borderline cells may pass by chance.
+        ("+" * 7 + "-" * 5, 7, "holds"),
+        ("+" * 6 + "p" + "?" * 5, 7, "mixed"),
         ("+" * 11 + "-", 12, "mixed"),
-        ("-" * 8 + "?" * 4, 7, "open"),
-        ("-" * 10 + "?" * 2, 7, "fails"),
+        ("-" * 5 + "?" * 7, 7, "open"),
+        ("-" * 6 + "?" * 6, 7, "fails"),
     ],
 )
 def test_standings(cells, at_least, expected):
-    assert standing([CELLS[sign] for sign in cells], at_least) == expected
+    assert claim_of(cells, at_least).standing == expected
 
 
-@pytest.mark.parametrize("correlation", [0, 0.8, 1])
-@pytest.mark.parametrize("rule", CLAIM_RULES)
-def test_borderline_cells_seldom_fail_or_hold(rule, correlation):
-    runs = 120
+def test_a_case_is_named_only_where_it_survives_the_number_of_cases():
+    clear, by_chance, *_ = claim_of("-p" + "?" * 10).cells
+    assert (clear.verdict, by_chance.verdict) == ("refuted", "inconclusive")
+    assert "among 12 cases" in by_chance.reason
+    assert by_chance.p_value == 1 / 32
+    assert claim_of("m" + "?" * 11).verdict == "inconclusive"
+
+
+def test_neither_the_order_nor_the_scale_of_the_cases_matters(rng):
+    effects = rng.normal(size=(20, 5)) + np.linspace(-4, 4, 20)[:, None]
+    verdicts = [cell.verdict for cell in corrected([cell_of(row) for row in effects])]
+    assert set(verdicts) == {"supported", "refuted", "inconclusive"}
+    scaled = [cell_of(row * 10.0**power) for power, row in enumerate(effects)]
+    assert [cell.verdict for cell in corrected(scaled[::-1])][::-1] == verdicts
+
+
+@pytest.mark.parametrize("correlation", [0, 0.8])
+@pytest.mark.parametrize(
+    ("setting", "rule", "runs"),
+    [
+        *((setting, "Sign, 5 seeds", 100) for setting in claim_rates.ERRORS),
+        *(("Noise in 2 cases: not `open`", rule, 300) for rule in claim_rates.RULES),
+        ("Noise in 12", "Sign, with looks", 60),
+        ("Noise in 12", "200 items", 40),
+    ],
+)
+def test_noise_is_seldom_a_finding(setting, rule, runs, correlation):
     within_alpha = 0.05 + 3 * (0.05 * 0.95 / runs) ** 0.5
-    assert claim_rate(rule, [HAIR] * 12, correlation, "fails", runs) <= within_alpha
-    assert claim_rate(rule, [0, 9] * 6, correlation, "holds", runs, at_least=7) <= within_alpha
+    assert claim_rates.rate(setting, rule, correlation, runs) <= within_alpha
 
 
-def test_the_verdict_is_not_corrected():
-    assert claim_rate("Sign, 5 seeds", [HAIR] * 12, 0, "refuted", 300) > 0.2
+def test_without_the_correction_noise_would_be_a_finding():
+    assert claim_rates.rate("Noise in 40", "Sign, 5 seeds", 0, 40, correct=list) > 0.5
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "All 12 are 2 below: `fails`",
+        "Six 3 above, six 3 below: `mixed`",
+        "One 4 below, 11 as far above: it is named",
+    ],
+)
+def test_five_seeds_keep_their_power(setting):
+    assert claim_rates.rate(setting, "Sign, 5 seeds", 0, 60) > 0.9
+
+
+NOISE = """
+import numpy as np
+@pytest.mark.claim("noise", "A beats B")
+@pytest.mark.parametrize("task", range(40))
+def test_noise(task, seeds, evidence):
+    evidence.greater(np.random.default_rng([1000, task]).normal(size=5), 0)
+"""
+
+
+@pytest.mark.parametrize(("flags", "code"), [([], 1), (["--claims-fail-on=refuted"], 0)])
+def test_noise_in_many_cases_is_open_and_refutes_nothing(project, flags, code):
+    project.write(NOISE)
+    assert project.run(*flags).ret == code
+    (claim,) = project.results["claims"]
+    assert any(cell["p_refute"] < 0.05 for cell in claim["cells"])
+    assert (claim["standing"], {cell["verdict"] for cell in claim["cells"]}) == (
+        "open",
+        {"inconclusive"},
+    )
 
 
 MOST = """
@@ -78,7 +150,7 @@ def test_most(task, seeds, evidence):
 """
 
 
-def test_the_terminal_and_the_page_give_counts_and_the_exit_code_is_as_released(project):
+def test_the_terminal_and_the_page_give_counts_and_the_worst_case_decides_the_exit_code(project):
     for at_least, expected, line in [
         (None, "mixed", "most  mixed: 10 of 12  Holds in 10 of 12 cases. It fails in 2 *"),
         (7, "holds", "most  holds: 10 of 12  Holds in 10 * claimed for at least 7."),
@@ -116,13 +188,13 @@ def test_rules(rule, seeds, evidence):
     if rule == "missing":
         evidence.greater({11: 2, 12: 3, 13: None, 14: 2, 15: 2}, 1)
     if rule == "unpaired":
-        evidence.less([1, 2, 3, None], [4, 5, 6, 7, 8, 9], paired=False)
+        evidence.less([0, 1, 2, 3, 4, None], [4, 5, 6, 7, 8, 9, 10], paired=False)
     if rule == "tost":
-        evidence.equivalent(range(9), range(8), 6, paired=False)
+        evidence.equivalent(range(9), range(8), 9, paired=False)
     if rule == "no-worse":
-        evidence.no_worse([0.79] * 5, 0.8, 0.02)
+        evidence.no_worse([79] * 5, 80, 2, lower_is_better=False)
     if rule == "ideal":
-        evidence.greater([0.1] * 5, 0.9, ideal=[0.65] * 5)
+        evidence.greater([0.1, 0.1, 0.1, 0.1, 0.2], 0.9, ideal=[0.65] * 5)
     if rule == "looks":
         evidence.greater([seed - 0.5 for seed in seeds], [0] * len(seeds))
 """
@@ -138,14 +210,14 @@ def test_the_file_and_the_page_tell_the_whole_story(project):
         "sign",
         0.05,
     )
-    assert (unpaired["rule"], len(unpaired["a"])) == ("studentised rank-sum", 4)
-    assert len(unpaired["b"]) == 6
+    assert (unpaired["rule"], len(unpaired["a"])) == ("studentised rank-sum", 6)
+    assert len(unpaired["b"]) == 7
     assert (tost["rule"], tost["verdict"]) == ("two one-sided studentised rank-sum", "supported")
     assert (no_worse["comparison"], no_worse["verdict"]) == ("no-worse", "supported")
     assert (ideal["verdict"], ideal["ideal"]) == ("void", [0.65] * 5)
     assert (looks["looks"], looks["verdict"], len(looks["seeds"])) == ([5, 10], "supported", 10)
     assert project.results["seeds"] == [0, 1, 2, 7, 42]
-    for words in ("5 seeds, 1 missing", "4 and 6 independent runs, 1 missing", "scores 0.65"):
+    for words in ("5 seeds, 1 missing", "6 and 7 independent runs, 1 missing", "scores 0.65"):
         assert words in project.page
     for words in ("rank-sum test", "looks planned at 5, 10", "seeds would decide it", "10 seeds"):
         assert words in project.page
@@ -154,27 +226,3 @@ def test_the_file_and_the_page_tell_the_whole_story(project):
     assert row in sheet
     assert main(["report", "report/verdicts.json", "--out", "again"]) == 0
     assert Path("again/index.html").read_text(encoding="utf-8") == project.page
-
-
-def test_a_released_file_is_described_by_the_rule_that_judged_it(tmp_path):
-    assert main(["report", str(STORED / "verdicts-1.json"), "--out", str(tmp_path)]) == 0
-    page = (tmp_path / "index.html").read_text(encoding="utf-8")
-    assert "that is not corrected" in page
-    assert "standing" not in page
-
-
-@pytest.mark.parametrize(
-    ("name", "words", "others"),
-    [
-        ("standings", "can err more often where their spreads differ", "studentised"),
-        ("standings", "A case is void, and none is", "Void cases are not counted"),
-        ("standings", "Where even that is not supported", "typically misses"),
-        ("items", "studentised rank-sum test", "can err more often where their spreads differ"),
-    ],
-)
-def test_a_later_file_opens_whole_and_is_described_by_its_own_rules(tmp_path, name, words, others):
-    stored = STORED / f"verdicts-1-{name}.json"
-    assert main(["report", str(stored), "--out", str(tmp_path)]) == 0
-    assert json.loads((tmp_path / "verdicts.json").read_bytes()) == json.loads(stored.read_bytes())
-    page = (tmp_path / "index.html").read_text(encoding="utf-8")
-    assert (words in page, others in page) == (True, False)

@@ -1,4 +1,4 @@
-"""The released plugin: its marker, fixtures, options, exit codes, files and template blocks."""
+"""The plugin's marker, fixtures, options, exit codes, files and template blocks."""
 
 import shutil
 from pathlib import Path
@@ -47,7 +47,7 @@ def test_a_run_and_its_files(project):
     assert project.run().ret == 0
     results = project.results
     assert results.keys() >= set(RUN_FIELDS.split())
-    assert (results["format"], results["title"], results["scope"]) == (1, "Mine", "Toys")
+    assert (results["format"], results["title"], results["scope"]) == (2, "Mine", "Toys")
     assert (results["complete"], results["problems"], results["selection"]) == (True, [], None)
     assert (results["replicate"], results["seeds"]) == ("seed", [0, 1, 2, 7, 42])
     assert results["provenance"]["Things counted"] == 2
@@ -141,3 +141,35 @@ def test_this_repositorys_fixtures_and_options(project):
     assert project.verdicts == {"wide": "supported"}
     assert project.run("--jobs=0").ret == 4
     assert "--scheduler=ADDRESS" in project.run("--help").stdout.str()
+
+
+GROWING = """
+def score(seed, shift):
+    return shift + (-1 if seed == 0 else 1)
+
+@pytest.mark.claim(
+    "grows", "It is no worse", wording={"holds": "It gets {a}."}, at_least=1, max_seeds=20,
+    value_labels={"shift": "moved by {}"}, disclaimed_by="the authors",
+)
+@pytest.mark.parametrize("shift", [0])
+def test_grows(shift, over_seeds, evidence):
+    found = over_seeds(score, shift=shift)
+    assert len(found) == len(over_seeds.seeds)
+    evidence.no_worse(found, 0, tolerance=0.5, scale="points", names=("ours",), ideal=found,
+                      lower_is_better=False)
+"""
+LOOK_FIELDS = "scale names rule alpha looks a b ideal bar seeds b_seeds seeds_to_decide"
+
+
+def test_more_seeds_and_their_cache(project):
+    project.write(GROWING)
+    project.pytester.makeini("[pytest]\nclaims_primer = tpr")
+    options = "--claims-max-seeds=15", "--claims-jobs=1", "--claims-cache"
+    assert project.run(*options).ret == project.run(*options).ret == 0
+    results = project.results
+    (claim,) = results["claims"]
+    (cell,) = claim["cells"]
+    assert cell.keys() >= set(LOOK_FIELDS.split())
+    assert (claim["standing"], results["primer"], cell["looks"]) == ("holds", "tpr", [5, 10, 15])
+    assert results["reused_runs"] == len(cell["a"]) > 5
+    assert "It gets 1" in project.page

@@ -1,4 +1,4 @@
-"""The released commands, with every flag."""
+"""The commands, with every flag."""
 
 import json
 import subprocess
@@ -9,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
+from discover import load
 
 (SCRIPT,) = metadata.entry_points(group="console_scripts", name="discover")
 FIT_FIELDS = "rows r2 mse scored_on fitted_rows scored_rows left_out repeated roles role_dim"
@@ -93,6 +95,26 @@ def test_audit_lm(token):
     Path("s.csv").write_text("\n".join(["sentence,kind,subject,object", *lines]))
     assert discover(f"audit-lm model s.csv --out lm --token {token} --device cpu --seed 1") == 0
     assert verdicts("lm")["symbols-matter"] == "supported"
+
+
+def test_named_columns_learned_roles_and_an_untrained_network():
+    rows = np.random.default_rng(0).integers(5, size=(400, 4))
+    one_hot = np.eye(5)[rows].reshape(400, 20)
+    header = ",".join(["wörds", "half", *(f"d{number}" for number in range(20))])
+    for name, states in (("a.csv", one_hot), ("before.csv", np.eye(5, 20)[rows].sum(1))):
+        lines = [
+            f"{' '.join(map(str, row))},a a b b,{','.join(map(str, state))}"
+            for row, state in zip(rows, states, strict=True)
+        ]
+        Path(name).write_text("\n".join([header, *lines]), encoding="cp850")
+    Path("place.roles").write_text("w x y z\n" * 400)
+    reading = "--sequence-column wörds --state-columns d* --encoding cp850"
+    assert discover(f"fit a.csv --roles learn --save tpr {reading}") == 0
+    assert load("tpr").role_dim == 4
+    options = "--roles place=place.roles --role-columns half --untrained before.csv --learn-roles"
+    chosen = "--schemes ltr,rtl --claims training-adds,rival-roles"
+    assert discover(f"audit a.csv --out out {options} {chosen} {reading}") == 0
+    assert verdicts("out").keys() == {"training-adds", "rival-roles"}
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,150 @@
+"""Metrics that are no mean."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from scipy import stats
+
+from benchmarks import metric_rates
+from benchmarks.metric_rates import auc, f1
+from discover import weigh
+
+
+def by(metric, a, b=0.0, **options):
+    return weigh(a, b, over="items", metric=metric, **options)
+
+
+@pytest.fixture
+def classifiers(rng):
+    """Rows of a label and a prediction. The first model is the better."""
+    labels = rng.random(400) < 0.4
+    is_right = rng.random((2, 400)) < [[0.9], [0.7]]
+    return [np.c_[labels, labels == right].astype(int) for right in is_right]
+
+
+def test_it_can_go_both_ways(classifiers):
+    better, worse = classifiers
+    outcome = by(f1, better, worse)
+    assert (outcome.verdict, outcome.rule, outcome.items.metric) == ("supported", "bootstrap", "f1")
+    assert (*outcome.a, *outcome.b) == (f1(better), f1(worse))
+    assert outcome.effect == pytest.approx(f1(better) - f1(worse))
+    assert by(f1, worse, better).verdict == "refuted"
+    assert by(f1, worse, better, comparison="less").verdict == "supported"
+    assert by(f1, better, worse, paired=False).verdict == "supported"
+    assert by(f1, better, worse, comparison="equivalent", margin=0.05).verdict == "refuted"
+    assert (by(f1, better, 0.7).verdict, by(f1, better, 0.99).verdict) == ("supported", "refuted")
+    assert by(f1, worse, 0.99, ideal=better).verdict == "void"
+
+
+def test_its_interval_is_a_little_wider_than_scipys_paired_bootstrap(classifiers, rng):
+    a, b = classifiers
+    theirs = stats.bootstrap(
+        (np.arange(400),), lambda items: f1(a[items]) - f1(b[items]), confidence_level=0.9, rng=rng
+    ).confidence_interval
+    low, high = by(f1, a, b).interval
+    assert theirs.low - 0.02 < low < theirs.low
+    assert theirs.high < high < theirs.high + 0.02
+
+
+def test_a_mean_as_the_metric_agrees_with_the_test_of_the_mean(rng):
+    a, b = rng.random((2, 1000)) < [[0.6], [0.5]]
+    assert by(np.mean, a, b).interval == pytest.approx(
+        weigh(a, b, over="items").interval, abs=0.005
+    )
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda rows: list(map(tuple, rows)),
+        lambda rows: (tuple(row) for row in rows),
+        torch.tensor,
+        lambda rows: pd.DataFrame(rows, columns=["label", "prediction"]),
+        lambda rows: dict(enumerate(map(tuple, rows))),
+    ],
+)
+def test_rows_in_any_form_give_the_same_result(classifiers, form):
+    def of_any_rows(rows):
+        return f1(np.asarray(rows.tolist() if isinstance(rows, pd.Series) else rows))
+
+    a, b = (rows[:60] for rows in classifiers)
+    outcome, expected = by(of_any_rows, form(a), form(b)), by(f1, a, b)
+    assert outcome.interval == pytest.approx(expected.interval)
+    assert outcome.items.fell_most == expected.items.fell_most
+
+
+def test_rows_are_paired_by_their_keys(classifiers):
+    a, b = (pd.DataFrame(rows[:60], [f"q{n}" for n in range(60)]) for rows in classifiers)
+
+    def of_a_table(rows):
+        return f1(rows.to_numpy())
+
+    assert by(of_a_table, a, b[::-1]) == by(of_a_table, a, b)
+
+
+def test_copies_in_one_cluster_are_no_more_evidence(classifiers):
+    a, b = (rows[:100] for rows in classifiers)
+    copies = [rows.repeat(8, 0) for rows in (a, b)]
+    width = np.ptp(by(f1, a, b).interval)
+    assert np.ptp(by(f1, *copies).interval) < width / 2
+    clustered = by(f1, *copies, clusters=np.arange(800) // 8)
+    assert np.ptp(clustered.interval) == pytest.approx(width, rel=0.1)
+
+
+def test_a_few_unchanged_items_do_not_show_that_nothing_got_worse(classifiers):
+    rows = classifiers[0]
+    gate = {"comparison": "no-worse", "margin": 0.02, "lower_is_better": False}
+    assert by(f1, rows[:30], rows[:30], **gate).verdict == "inconclusive"
+    assert by(f1, rows, rows, **gate).verdict == "supported"
+
+
+def test_a_metric_that_many_resamples_cannot_give_decides_nothing():
+    def strict_auc(rows):
+        if np.ptp(rows[:, 0]) == 0:
+            raise ValueError("Only one class")
+        return auc(rows)
+
+    rows = np.c_[np.arange(50) == 49, np.arange(50)]
+    assert by(strict_auc, rows, 0.5).verdict == "inconclusive"
+
+
+def test_the_items_that_cost_the_metric_are_named(classifiers):
+    old = classifiers[0]
+    found = np.flatnonzero(old.all(1))[:3]
+    new = old.copy()
+    new[found, 1] = 0
+    items = by(f1, new, old).items
+    assert (items.worse, items.better, items.fell_most) == (3, 0, tuple(found))
+
+
+@pytest.mark.parametrize(("setting", "items"), [("F1, rare changes", 30), ("AUC", 30)])
+def test_error_rates_hold(setting, items):
+    runs = 80
+    arms = metric_rates.resampled(setting, items, runs)
+    *errors, _ = metric_rates.rates(metric_rates.ours, setting, arms)
+    assert max(errors) <= 0.05 + 3 * (0.05 * 0.95 / runs) ** 0.5
+    if "rare" in setting:
+        assert metric_rates.rates(metric_rates.percentiles, setting, arms)[0] > 0.3
+
+
+LABELS = np.arange(50) % 2
+ROWS = np.c_[LABELS, LABELS]
+
+
+@pytest.mark.parametrize(
+    ("a", "options", "message"),
+    [
+        (ROWS, {"metric": "f1"}, "metric must be a function"),
+        (ROWS, {"metric": f1, "over": "seeds"}, 'say over="items" too'),
+        (ROWS, {"metric": lambda rows: {"f1": 1}}, "one finite number.*a dict"),
+        (ROWS, {"metric": lambda rows: np.nan}, "one finite number"),
+        ((LABELS, LABELS), {"metric": f1}, r"a row for each item.*It has 2"),
+        (LABELS, {"metric": lambda rows: np.mean(rows == LABELS)}, "the labels too"),
+        (pd.Series(LABELS, LABELS), {"metric": np.mean}, "an item has one row"),
+        (ROWS, {"metric": lambda rows: 100 * f1(rows)}, "a / 100"),
+    ],
+)
+def test_what_cannot_be_resampled_is_refused(a, options, message):
+    with pytest.raises(ValueError, match=message):
+        weigh(a, 0.5, **{"over": "items"} | options)
