@@ -24,7 +24,7 @@ def run(code):
 @pytest.mark.parametrize(
     "block",
     [*python_blocks("README.md"), *python_blocks("docs/writing-a-claim.md")],
-    ids=["readme", "first", "control", "impostor", "long", "items", "worded"],
+    ids=["readme", "first", "control", "impostor", "long", "items", "metric", "worded"],
 )
 def test_the_claims_are_supported(project, block):
     project.write(block)

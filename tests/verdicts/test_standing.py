@@ -215,14 +215,14 @@ def test_the_file_and_the_page_tell_the_whole_story(project):
     assert (tost["rule"], tost["verdict"]) == ("two one-sided studentised rank-sum", "supported")
     assert (no_worse["comparison"], no_worse["verdict"]) == ("no-worse", "supported")
     assert (ideal["verdict"], ideal["ideal"]) == ("void", [0.65] * 5)
-    assert (looks["looks"], looks["verdict"], len(looks["seeds"])) == ([5, 10], "supported", 10)
+    assert (looks["looks"], looks["agreeing"], len(looks["seeds"])) == ([5, 10], 9, 10)
     assert project.results["seeds"] == [0, 1, 2, 7, 42]
     for words in ("5 seeds, 1 missing", "6 and 7 independent runs, 1 missing", "scores 0.65"):
         assert words in project.page
     for words in ("rank-sum test", "looks planned at 5, 10", "seeds would decide it", "10 seeds"):
         assert words in project.page
     sheet = (project.folder / "per_seed.csv").read_text("utf-8-sig").splitlines()
-    row = "rules,void,missing,inconclusive,13,missing,0.0,missing,1.0,,mixed,missing,mixed: 3 of 6,"
+    row = "rules,void,missing,inconclusive,13,missing,0.0,missing,1.0,,mixed,missing,mixed: 2 of 6,"
     assert row in sheet
     assert main(["report", "report/verdicts.json", "--out", "again"]) == 0
     assert Path("again/index.html").read_text(encoding="utf-8") == project.page
