@@ -31,6 +31,11 @@ def macro_f1(rows):
     return (2 * right[counts > 0] / counts[counts > 0]).mean()
 
 
+def balanced_accuracy(rows):
+    labels, predictions = rows.T
+    return (predictions[labels == 1].mean() + 1 - predictions[labels == 0].mean()) / 2
+
+
 def auc(rows):
     """A row is a label and a score."""
     labels = rows[rows[:, 1].argsort(), 0]
@@ -64,6 +69,15 @@ def rare_changes(rng, items):
     old, _ = classifiers(0.5)(rng, items)
     new = old.copy()
     new[(rng.random(items) < 0.04) & (old[:, 0] == 1), 1] = 0
+    return new, old
+
+
+def a_rare_class(rng, items):
+    """One item in 20 is positive. The new model misses one in ten more of those than the old."""
+    labels = np.arange(items) % 20 == 0
+    old = np.c_[labels, labels ^ (rng.random(items) < 0.03)] * 1.0
+    new = old.copy()
+    new[labels & (rng.random(items) < 0.1), 1] = 0
     return new, old
 
 
@@ -109,6 +123,7 @@ SETTINGS = {
     "F1, rare changes": (f1, rare_changes),
     "F1, in clusters of 5": (f1, documents),
     "Macro-F1 of 10 uneven classes": (macro_f1, ten_classes),
+    "Balanced accuracy, a rare class": (balanced_accuracy, a_rare_class),
     "AUC": (auc, rankers),
     "BLEU": (bleu, translators),
     "pass@5": (pass_at_5, coders),

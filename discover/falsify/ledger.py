@@ -232,7 +232,11 @@ class Ledger:
             line = "WARNING: --claims-fail-on lets these pass, though they were not shown to hold"
             self._last_lines.insert(0, f"{line}: {', '.join(let_through)}")
 
-        was_asked = self._skipped_files or any(s.selected for e in self._entries for s in e.slots)
+        # A skipped file has no tests to deselect. Where none ran, pytest fails the run itself.
+        is_narrowed = any(map(self._config.getoption, ("keyword", "markexpr", "deselect")))
+        was_asked = any(slot.selected for entry in self._entries for slot in entry.slots) or (
+            self._skipped_files and not is_narrowed
+        )
         is_empty = was_asked and not any(found.has_run for found in account.findings)
         if is_empty and results.complete:
             self._last_lines.insert(0, "ERROR: every claim was skipped, so the run fails.")

@@ -8,7 +8,7 @@ from typing import Any
 
 # From a drive, or from a folder at the top of the file system. A URL's path does not match.
 ABSOLUTE = re.compile(
-    r"""(?:(?<=file://)|(?<![\w./\\~-]))([A-Za-z]:(?=\\)|/[^\s/\\]+)[/\\][^\s'"`,;:)\]}]*"""
+    r"""(?:(?<=://)|(?<=:///)|(?<![\w./\\~]))([A-Za-z]:(?=\\)|/[^\s/\\]+)[/\\][^\s'"`,;:)\]}]*"""
 )
 
 
@@ -43,8 +43,10 @@ def without_local_paths(value: Any, root: Path) -> Any:
         return dict(zip(names, without_local_paths(list(value.values()), root), strict=True))
     if not isinstance(value, str) or not ("/" in value or "\\" in value):
         return value
+    if os.path.isabs(value) and " " in value and os.path.lexists(value):  # noqa: PTH117
+        return shown_path(value, root)
     if is_a_project(root):  # Apart from the rest, as it may have spaces
-        value = re.sub(rf"(?<![\w./\\~-]){re.escape(f'{root}{os.sep}')}(?=\S)", "", value)
+        value = re.sub(rf"(?<![\w./\\~]){re.escape(f'{root}{os.sep}')}(?=\S)", "", value)
     return ABSOLUTE.sub(
         lambda path: shown_path(path[0], root) if _is_local(path[1]) else path[0], value
     )

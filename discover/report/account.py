@@ -69,8 +69,9 @@ class Account:
         if results.judged_by_older_rules:
             yield Notice(
                 "was judged by older rules",
-                "Its verdicts and numbers are as they were stored, but the terms on its page are "
-                "today's, which are stricter. Run it again to have it judged by those.",
+                "Its verdicts and numbers are as they were stored, and any warnings stand in the "
+                "cases' own rows. The terms on its page are today's, which are stricter. Run it "
+                "again to have it judged by those.",
             )
         if not results.complete:
             text = joined(*_first(results.problems), "Claims may be missing.")

@@ -10,8 +10,8 @@ from discover.verdicts.results import Claim
 MOST_IDS = 5  # In a claim's finding. Its card has all that are stored.
 
 
-def in_points(cell: Cell) -> str:
-    """For a gate on shares, so that a tolerance of 0.5 is not read as half a point."""
+def beside_the_allowance(cell: Cell) -> str:
+    """For a gate. Shares are in points, so that a tolerance of 0.5 is not read as half a one."""
     scores = [score(cell, "a"), score(cell, "b"), cell.margin]
     if cell.comparison != "no-worse" or cell.effect is None:
         return ""
@@ -20,7 +20,9 @@ def in_points(cell: Cell) -> str:
     else:  # A loss may lie under 1 and be no share.
         are_shares = not cell.lower_is_better and all(0 <= (value or 0) <= 1 for value in scores)
     if not are_shares:
-        return ""
+        side = "better" if cell.effect > 0 else "worse"
+        change, allowed = exact(abs(cell.effect), 3), exact(cell.margin or 0)
+        return f"It is {side} by {change}, and may be worse by {allowed}."
     change, allowed = exact(100 * abs(cell.effect), 3), exact(100 * (cell.margin or 0))
     verb = "gains" if cell.effect > 0 else "loses"
     unit = "point" if change == "1" else "points"
@@ -37,7 +39,8 @@ def by_item(cell: Cell, most: int | None = None) -> str:
     if not items.fell_most:
         return said
     named = items.fell_most[:most]
-    which = "Fell most" if len(named) < items.worse else worse.capitalize()
+    most_moved = "Rose most" if cell.direction < 0 else "Fell most"
+    which = most_moved if len(named) < items.worse else worse.capitalize()
     return f"{said} {which}: {'; '.join(map(str, named))}."
 
 
@@ -52,7 +55,7 @@ def of_the_worst_case(claim: Claim) -> str:
     if not cells:
         return ""
     worst = min(cells, key=lambda cell: (VERDICTS.index(cell.verdict), cell.effect or 0.0))
-    said = " ".join(filter(None, [in_points(worst), by_item(worst, MOST_IDS)]))
+    said = " ".join(filter(None, [beside_the_allowance(worst), by_item(worst, MOST_IDS)]))
     if not said or len(claim.cells) == 1:
         return said
     return sentence(f"the worst case is {case_name(claim, worst)}") + f" {said}"

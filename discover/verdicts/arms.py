@@ -73,6 +73,7 @@ class Arms:
     ideal: Arm | None  # It stands in for a.
     paired: bool  # Also where b is one number
     bounds: Bounds | None = None
+    are_items: bool = False  # By the name of a's index, though they are weighed as seeds
 
     def first(self, count: int) -> "Arms":
         ideal = self.ideal and self.ideal.first(count)
@@ -106,6 +107,12 @@ def unboxed(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
+def shown(value: Any) -> str:
+    """For an error. What stands in the place of a score may be a message with a key in it."""
+    is_harmless = isinstance(value, Real | None) or (isinstance(value, str) and len(value) <= 8)
+    return repr(value) if is_harmless else f"of type {type(value).__name__}"
+
+
 def read_arm(given: Any, name: str) -> Arm:
     seeds = None
     has_row_numbers = False
@@ -130,7 +137,7 @@ def read_arm(given: Any, name: str) -> Arm:
             'item and a column for each seed, say over="items"'
         )
     elif isinstance(given, str | bytes | set | frozenset) or not hasattr(given, "__iter__"):
-        raise ValueError(f"{name} must be a list with one number per seed, not {given!r:.60}")
+        raise ValueError(f"{name} must be a list with one number per seed, and is {shown(given)}")
     else:
         items = list(unboxed(given))
         epsilon = epsilon_of(given if hasattr(given, "dtype") else items)
@@ -138,7 +145,8 @@ def read_arm(given: Any, name: str) -> Arm:
     if seeds and len(set(seeds)) < len(seeds):
         seed, _ = Counter(seeds).most_common(1)[0]
         raise ValueError(
-            f"{name} has the seed {seed!r} twice, which would count twice as evidence. {FOR_ITEMS}"
+            f"{name} has the seed {seed!r} twice, which would count twice as evidence. Give each "
+            f"run its own key. {FOR_ITEMS}"
         )
     refuse_chart_bands(name, seeds or ())
     refuse_shared_parts(name, seeds or (), parts)
@@ -174,7 +182,7 @@ def _number(value: Any, where: str) -> float:
     value = unboxed(value)
     if not isinstance(value, Real):
         advice = f". {FOR_ITEMS}" if isinstance(value, list) else ""
-        raise ValueError(f"{where} is {value!r:.60}, not a finite number{advice}")
+        raise ValueError(f"{where} is {shown(value)}, not a finite number{advice}")
     if not math.isfinite(value):
         advice = ": give None for a run that diverged" if where.endswith("]") else ""
         raise ValueError(f"{where} is {value!r}, not a finite number{advice}")

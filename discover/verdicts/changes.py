@@ -14,14 +14,12 @@ from discover.verdicts.metrics import MetricArms
 
 MOST_NAMED = 10
 LONGEST_ID = 100  # In letters. `items.csv` has the whole.
-CHANGES = np.array(["worse", "same", "better"], dtype=object)
 
 
 def _gains(arms: ItemArms | MetricArms, question: Question) -> Array | None:
     """Lower is worse, unless the claim or the user says that it is better."""
     differences = arms.differences()
-    sign = -1 if question.direction < 0 or question.lower_is_better else 1
-    return None if differences is None else sign * differences
+    return None if differences is None else question.direction * differences
 
 
 def _ids(keys: pd.Index) -> list[int | str]:
@@ -69,11 +67,14 @@ def item_rows(arms: ItemArms | MetricArms, question: Question) -> ItemRows:
 
     clusters = [its.cluster_names[its.clusters] for its in sets if its.cluster_names is not None]
     differences, gains = arms.differences(), _gains(arms, question)
+    # An equivalence has no direction.
+    words = "lower same higher" if question.comparison == "equivalent" else "worse same better"
+    changes = np.array(words.split(), dtype=object)
     return ItemRows(
         item=[one for its in sets for one in _ids(its.keys)],
         cluster=[one for names in clusters for one in _ids(names)],
         a=column(scores.a),
         b=column(scores.b),
         difference=[] if differences is None else differences.tolist(),
-        change=[] if gains is None else CHANGES[np.sign(gains).astype(int) + 1].tolist(),
+        change=[] if gains is None else changes[np.sign(gains).astype(int) + 1].tolist(),
     )

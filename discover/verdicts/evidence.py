@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from discover.plumbing.errors import is_ours
 from discover.plumbing.plain import plain
 from discover.verdicts import exhibits
-from discover.verdicts.arms import Arms
+from discover.verdicts.arms import Arms, shown
 from discover.verdicts.cells import Cell, Impostor
 from discover.verdicts.measured import Comparison
 from discover.verdicts.requirement import BySeed, Requirement
@@ -37,7 +37,10 @@ def _drawable(values: Any) -> Any:
         return list(map(_drawable, values))
     if type(values) is int:  # A count or a rank is shown without decimals.
         return values
-    return float(values) if values is not None and math.isfinite(float(values)) else None
+    try:
+        return float(values) if values is not None and math.isfinite(float(values)) else None
+    except ValueError:
+        raise ValueError(f"a value is {shown(values)}, not a number") from None
 
 
 def _drawable_by_name(named: Mapping[str, Any]) -> dict[str, exhibits.Json]:

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from discover.verdicts.arms import EPSILONS, epsilon_of, unboxed
+from discover.verdicts.arms import EPSILONS, epsilon_of, shown, unboxed
 from discover.verdicts.keys import (
     refuse_chart_bands,
+    refuse_columns_that_are_no_seeds,
     refuse_dependent_units,
     refuse_seeds_in_the_key,
     refuse_shared_parts,
@@ -37,12 +38,25 @@ class GivenArm:
 def has_keys(given: Any, name: str) -> bool:
     """Refuse what is no collection of items."""
     if isinstance(given, str | bytes | set | frozenset) or not hasattr(given, "__iter__"):
-        raise ValueError(f"{name} must have a score for each item, not be {given!r:.60}")
+        raise ValueError(f"{name} must have a score for each item, and is {shown(given)}")
     return isinstance(given, pd.Series | pd.DataFrame | Mapping)
 
 
 def is_one_number(values: Any) -> bool:
     return not getattr(values, "ndim", 0) and isinstance(unboxed(values), Real)
+
+
+def for_a_missing_item(name: str) -> str:
+    """A gap must not be filled in the claim's favour."""
+    if name == "b":
+        return (
+            "Score b on those items again, or leave them out of both arms. To fill in a bad score "
+            "for b would flatter a"
+        )
+    return (
+        "No item is dropped: fill in the worst result that it could have, such as 0 for an "
+        "accuracy or the time limit for a latency"
+    )
 
 
 def read_scores(given: Any, name: str) -> GivenArm:
@@ -56,6 +70,8 @@ def read_scores(given: Any, name: str) -> GivenArm:
     if rows.empty:
         raise ValueError(f"{name} has no items")
     refuse_chart_bands(name, rows.columns)
+    if rows.shape[1] > 1:
+        refuse_columns_that_are_no_seeds(name, rows.columns)
     if rows.index.inferred_type == "string":
         refuse_chart_bands(name, rows.index.tolist())
     refuse_seeds_in_the_key(name, rows.index)
@@ -87,14 +103,14 @@ def _numbers(rows: pd.DataFrame, name: str) -> pd.DataFrame:
 
     if len(missing := np.argwhere(rows.isna().to_numpy())):
         raise ValueError(
-            f"{place(*missing[0])} has no score ({len(missing):,} are missing in all). No item is "
-            "dropped: give it the score that no answer deserves, as with fillna(0)"
+            f"{place(*missing[0])} has no score ({len(missing):,} are missing in all). "
+            + for_a_missing_item(name)
         )
     for column, dtype in enumerate(rows.dtypes):
         for row, score in enumerate(() if dtype.kind in "biuf" else rows.iloc[:, column]):
             if not isinstance(unboxed(score), Real):
                 raise ValueError(
-                    f"{place(row, column)} is {score!r:.60}, not a number. For a score that is "
+                    f"{place(row, column)} is {shown(score)}, not a number. For a score that is "
                     "worked out from many rows, such as F1, give that function as metric="
                 )
     rows = rows.astype(float)
@@ -113,7 +129,10 @@ def cluster_labels(clusters: Any, given: GivenArm) -> pd.Series | None:
         return None
     if isinstance(clusters, str):
         if clusters not in index.names:
-            raise ValueError(f"clusters is {clusters!r}, but {given.name} has no such index level")
+            raise ValueError(
+                f"clusters is {clusters!r}, but {given.name} has no such index level. For a "
+                f"column, give the column itself: clusters=table[{clusters!r}]"
+            )
         labels = pd.Series(index.get_level_values(clusters))
     elif isinstance(clusters, Mapping | pd.Series):
         labels = pd.Series(clusters)

@@ -127,7 +127,7 @@ def read_items(
         return arm
 
     if is_one_number(a):
-        raise ValueError(f"a must have a score for each item, not be {a!r:.60}")
+        raise ValueError("a must have a score for each item, not be one number")
     given = read(a, "a")
     first = _by_item(given, cluster_labels(clusters, given))
 

@@ -9,11 +9,11 @@ from discover.plumbing.plain import plain
 # A chart exported from a tracker has these columns beside each run's own.
 CHART_BANDS = ("__MIN", "__MAX")
 SOUND_WAYS = {
-    "step|epoch|checkpoint|ckpt|iteration|iter": (
+    "timestep|step|epoch|checkpoint|ckpt|snapshot|iteration|iter": (
         "the checkpoints of one run",
         "Give one value for each run, such as its last, keyed by seed",
     ),
-    "fold|kfold|cv": (
+    r"fold|kfold|cv|split(?=\d+_test)": (
         "folds, which share their training data",
         'Give each item\'s score from the fold that held it out, and say over="items"',
     ),
@@ -23,6 +23,9 @@ SOUND_WAYS = {
         "add metric=f1: a function from the items' rows to a number",
     ),
 }
+ITEMS = ("item", "question", "example", "problem", "doc", "document", "sentence", "instance")
+LABELS = re.compile(r"(y_)?(label|target|gold|true|truth|reference|pred|predicted|prediction)s?|y")
+RUN = re.compile(r"(?<![a-z])(?:seed|run)\W?_?\d+", re.IGNORECASE)
 NO_UNIT = ("", "id", "idx", "index", "key", "name", "unnamed: 0")
 
 
@@ -32,6 +35,10 @@ def unit_named(name: object) -> str:
         return ""
     words = re.sub(r"[_ ](id|idx|index|hash|name|key)$", "", name.strip().lower())
     return "" if words in NO_UNIT else words.replace("_", " ")
+
+
+def names_items(unit: str) -> bool:
+    return unit.rpartition(" ")[2] in ITEMS
 
 
 def plural(noun: str) -> str:
@@ -59,7 +66,7 @@ def refuse_dependent_units(arm: str, name: object, keys: Iterable[Hashable] = ()
     """Refuse values whose index, or whose every key, names something that is not independent."""
     for words, (what, sound_way) in SOUND_WAYS.items():
         is_named = re.search(f"(?<![a-z])({words})s?( (number|num|no|sample))?$", unit_named(name))
-        numbered = re.compile(rf"(?<![a-z])({words})\W?_?\d+$", re.IGNORECASE)
+        numbered = re.compile(rf"(?<![a-z])({words})\W?_?\d+", re.IGNORECASE)
         if is_named or _are_all_numbered(keys, numbered):
             raise ValueError(
                 f"the values of {arm} are named as {what}, and those are not independent "
@@ -68,21 +75,36 @@ def refuse_dependent_units(arm: str, name: object, keys: Iterable[Hashable] = ()
 
 
 def _are_all_numbered(keys: Iterable[Hashable], numbered: re.Pattern[str]) -> bool:
-    """As "fold 1" and "fold 2" are. Runs that each end in the same "step 500" are not."""
-    numbers = set()
+    """As "fold 1" and "fold 2" are. Those of several runs, or of one step, are not."""
+    numbers, runs = set(), set()
     for key in keys:
-        if not (isinstance(key, str) and (found := numbered.search(key))):
+        if not (isinstance(key, str) and (found := list(numbered.finditer(key)))):
             return False
-        if found[0] in numbers:
+        number = tuple(match[0] for match in found)
+        if number in numbers:
             return False
-        numbers.add(found[0])
-    return len(numbers) > 1
+        numbers.add(number)
+        runs.update(RUN.findall(key))
+    return len(numbers) > 1 >= len(runs)
+
+
+def refuse_columns_that_are_no_seeds(arm: str, columns: Any) -> None:
+    refuse_dependent_units(arm, columns.name, columns)
+    for column in columns:
+        if LABELS.fullmatch(str(column).lower()):
+            raise ValueError(
+                f"{arm} has the column {column!r}, but a table's columns are taken for seeds. Give "
+                "each item's score, such as rows.label == rows.predicted, or add metric=f1: a "
+                "function from the rows to a number"
+            )
 
 
 def refuse_seeds_in_the_key(arm: str, index: Any) -> None:
     """To average over seeds, or to cluster them by item, would hide how much the seeds differ."""
     for name in index.names if index.nlevels > 1 else ():
         if "seed" in unit_named(name) and 1 < len(index.unique(name)) < len(index):
+            for other in index.names:
+                refuse_dependent_units(arm, other)
             raise ValueError(
                 f"{arm} has several values for each {name!r}, and those are not independent. Give "
                 f'a table with a column for each seed, as .unstack({name!r}) does, and over="items"'
@@ -98,7 +120,9 @@ def refuse_shared_parts(arm: str, keys: Sequence[Hashable], parts: Sequence[obje
             part = repr(name) if name else f"part {number + 1} of their key"
             raise ValueError(
                 f"{arm} has {len(values):,} values, but only {len(set(values)):,} of {part}, and "
-                "values that share one are not independent. Average over the rest of the key "
-                f'first, or say over="items" and clusters={repr(name) if name else "[…]"}. If '
-                "they are distinct items of a few fixed tasks, say clusters=a.index instead"
+                "values that share one may not be independent. If they are tries at one item, key "
+                "them by the item alone, and say repeats=True. If they are different items and the "
+                f"claim is about just these {len(set(values)):,}, say clusters=a.index. If it is "
+                f"about others like them, say clusters={repr(name) if name else '[…]'}. Each of "
+                'those goes with over="items"'
             )

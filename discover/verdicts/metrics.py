@@ -1,8 +1,8 @@
 """The arms of a comparison by a metric that is no mean, such as F1, and their resamples."""
 
+import inspect
 import math
-import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
@@ -11,34 +11,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from discover.verdicts import influence
 from discover.verdicts.arms import epsilon_of, unboxed
-from discover.verdicts.item_input import has_keys, is_one_number
+from discover.verdicts.item_input import for_a_missing_item, has_keys, is_one_number
 from discover.verdicts.items import Array, ItemArms, ItemScores, read_items
 from discover.verdicts.measured import Record
+from discover.verdicts.metric_rows import Metric, as_rows, changed, metric_of_each, missing, take
 from discover.verdicts.scales import Bounds, Span, check_scale
 
-Metric = Callable[[Any], Any]
 RESAMPLES = 1000
 FEWEST_ROWS = 5
-LEFT_OUT = 200  # Items that are each left out once, to see how far one item moves the metric
-MOST_CHANGED = 2000  # Each item that differs between the arms costs a call of the metric.
+MOST_CHANGED = 2000  # Each item that differs between the arms costs two calls of the metric.
 REPEATED_KEYS = (
     "With metric, an item has one row. Put its tries into that row, as their number and the "
     "number right for pass@k, and give different items different keys"
 )
-
-
-def _rows(given: Any, name: str) -> Any:
-    """Return a table, an array or a tensor as it is, a mapping as a Series, and else a list."""
-    if has_keys(given, name):
-        return pd.Series(dict(given)) if isinstance(given, Mapping) else given
-    return given if hasattr(given, "shape") else list(given)
-
-
-def _take(rows: Any, places: Array) -> Any:
-    if isinstance(rows, list):
-        return [rows[place] for place in places.tolist()]
-    return rows.iloc[places] if hasattr(rows, "iloc") else rows[places]
 
 
 def _number(metric: Metric, rows: Any, name: str) -> tuple[float, float]:
@@ -51,18 +38,16 @@ def _number(metric: Metric, rows: Any, name: str) -> tuple[float, float]:
     return float(value), epsilon_of(given)
 
 
-def _or_nan(metric: Metric, samples: Iterator[Any]) -> Array:
-    """A sample may lack what the metric needs, as AUC needs both classes."""
-
-    def value(rows: Any) -> float:
-        try:
-            return float(metric(rows))
-        except (ValueError, ArithmeticError):
-            return math.nan
-
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore")
-        return np.array(list(map(value, samples)))
+def _check_signature(metric: Metric) -> None:
+    try:
+        inspect.signature(metric).bind(None)
+    except TypeError:
+        raise ValueError(
+            "metric must take one argument, the rows. Wrap a function of labels and predictions, "
+            "as in metric=lambda rows: f1_score(rows.label, rows.predicted)"
+        ) from None
+    except ValueError:  # A built-in function may have no signature.
+        pass
 
 
 def _resamples(clusters: Array, seed: int) -> Iterator[Array]:
@@ -99,11 +84,13 @@ class MetricScores:
     ) -> "MetricScores":
         if places.is_one_number:
             return cls(None, places.clusters, places.span, np.full(RESAMPLES, places.span.low), 0.0)
-        rows, items = _take(rows, places.table[:, 0].astype(int)), np.arange(len(places.table))
-        value, epsilon = _number(metric, _take(rows, items), name)  # On a copy, which it may change
-        draws = _or_nan(metric, (_take(rows, one) for one in _resamples(places.clusters, seed)))
+        rows, items = take(rows, places.table[:, 0].astype(int)), np.arange(len(places.table))
+        value, epsilon = _number(metric, take(rows, items), name)  # On a copy, which it may change
+        draws = metric_of_each(
+            metric, (take(rows, one) for one in _resamples(places.clusters, seed))
+        )
         shuffled = np.random.default_rng(seed).permutation(items)
-        in_another_order, _ = _number(metric, _take(rows, shuffled), name)
+        in_another_order, _ = _number(metric, take(rows, shuffled), name)
         scatter = np.std([in_another_order, *draws[np.isfinite(draws)]])
         if abs(in_another_order - value) > scatter + math.sqrt(epsilon) * abs(value):
             raise ValueError(
@@ -111,9 +98,8 @@ class MetricScores:
                 "rows in another order, so it cannot be resampled. Put all that it needs into the "
                 "rows, the labels too, as list(zip(labels, predictions)) does"
             )
-        left_out = (_take(rows, np.delete(items, item)) for item in shuffled[:LEFT_OUT])
-        without = _or_nan(metric, left_out)
-        step = float(np.ptp([value, *without[np.isfinite(without)]]))
+        suspects = influence.suspects(_resamples(places.clusters, seed), draws, len(items))
+        step = influence.largest_step(metric, rows, value, suspects)
         return cls(rows, places.clusters, Span(value, value, epsilon), draws, step)
 
 
@@ -140,48 +126,24 @@ class MetricArms:
         )
 
     def differences(self) -> Array | None:
-        """Return what each of a's rows does to b's metric, when it alone takes the place of b's."""
+        """Return what each changed row adds to a's metric, less what it adds to b's."""
         return self._differences
 
     @cached_property
     def _differences(self) -> Array | None:
         if self.b.is_one_number or not self.paired:
             return None
-        a, b, count = self.a.rows, self.b.rows, len(self.b.rows)
-        changed = _changed(a, b)
-        if len(changed) > MOST_CHANGED or type(a) is not type(b):
+        items = changed(self.a.rows, self.b.rows)
+        if len(items) > MOST_CHANGED:
             return None
-        both, items = _joined(b, a), np.arange(count)
-        swapped = (_take(both, np.where(items == item, item + count, items)) for item in changed)
-        differences = np.zeros(count)
-        differences[changed] = np.nan_to_num(_or_nan(self.metric, swapped) - self.b.value)
+        to_a, to_b = (
+            arm.value - influence.without_each(self.metric, arm.rows, items)
+            for arm in (self.a, self.b)
+        )
+        differences = np.zeros(len(self.a.rows))
+        differences[items] = np.nan_to_num(to_a - to_b)
         rounding = 4 * self.b.epsilon * abs(self.b.value)
         return np.where(np.abs(differences) > rounding, differences, 0.0)
-
-
-def _changed(a: Any, b: Any) -> Array:
-    """Return the items whose rows may differ."""
-
-    def differ(x: Any, y: Any) -> bool:
-        try:
-            return bool(np.asarray(x != y).any())
-        except (ValueError, TypeError, RuntimeError):  # As for rows that hold arrays
-            return True
-
-    a, b = (rows.to_numpy() if hasattr(rows, "iloc") else rows for rows in (a, b))
-    return np.flatnonzero(list(map(differ, a, b)))
-
-
-def _joined(first: Any, second: Any) -> Any:
-    if isinstance(first, pd.Series | pd.DataFrame):
-        return pd.concat([first, second])
-    if isinstance(first, list):
-        return first + second
-    if isinstance(first, np.ndarray):
-        return np.concatenate([first, second])
-    both = _take(first, np.tile(np.arange(len(first)), 2))  # A tensor
-    both[len(first) :] = second
-    return both
 
 
 def read_rows(
@@ -195,13 +157,20 @@ def read_rows(
     unit: str,
 ) -> MetricArms:
     """The rows' places stand in for scores, so that rows are paired and clustered as scores are."""
+    _check_signature(metric)
     given = {"a": a, "b": b} | ({} if ideal is None else {"ideal": ideal})
-    rows = {name: _rows(its, name) for name, its in given.items() if not is_one_number(its)}
+    rows = {name: as_rows(its, name) for name, its in given.items() if not is_one_number(its)}
     for name, its in rows.items():
         if len(its) < FEWEST_ROWS:
             raise ValueError(
                 f"with metric, {name} needs a row for each item, as list(zip(labels, predictions)) "
                 f"has, and at least {FEWEST_ROWS}. It has {len(its)}"
+            )
+        if len(gaps := missing(its)):
+            raise ValueError(
+                f"{len(gaps):,} rows of {name} have a missing value, such as row {gaps[0]} (from "
+                f"0), and a metric may pass over those. {for_a_missing_item(name)}. Leave out "
+                "any column that the metric does not need"
             )
         places = np.arange(len(its))
         given[name] = pd.Series(places, its.index) if has_keys(its, name) else places

@@ -71,7 +71,9 @@ def _not_surviving(cells: Sequence[Cell]) -> list[Cell]:
 
 
 def _is_flipped(cell: Cell) -> bool:
-    return cell.rule == "sign" and cell.best_of == 1 and len(cell.per_seed) <= MOST_FLIPPED_SEEDS
+    """A seed that b lacks is on neither side, and has no sign to flip."""
+    is_plain = cell.rule == "sign" and cell.best_of == 1 and None not in cell.b
+    return is_plain and len(cell.per_seed) <= MOST_FLIPPED_SEEDS
 
 
 def _p_value(cell: Cell) -> float:

@@ -41,6 +41,10 @@ class Outcome(Record):
     lower_is_better: bool
     best_of: int
 
+    def __bool__(self) -> bool:
+        """So that `assert weigh(...)` cannot pass a false claim."""
+        return self.verdict == "supported"
+
 
 def weigh(
     a: Any,

@@ -60,7 +60,7 @@ def check_scale(spans: Mapping[str, Span], bounds: Bounds | None) -> None:
         small, large = fractions[0], percentages[0]
         raise ValueError(
             f"{large} reaches {spans[large].high:.3g} and {small} only {spans[small].high:.3g}, as "
-            f"if {large} alone were in percent. Give both as fractions: {large} / 100. {NO_SHARES}"
+            f"if {large} alone were in percent. If so, give {large} / 100. {NO_SHARES}"
         )
     lowest, highest = bounds or (-math.inf, math.inf)
     for name, span in spans.items():

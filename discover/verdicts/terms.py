@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Any, get_args
 
 from discover.verdicts.arms import epsilon_of, read_arms, unboxed
-from discover.verdicts.keys import refuse_dependent_units
+from discover.verdicts.keys import names_items, refuse_dependent_units
 from discover.verdicts.measured import Comparison, Question
 from discover.verdicts.measuring import AnyArms
 from discover.verdicts.scales import check_scale, checked_bounds
@@ -100,7 +100,9 @@ class Terms:
             arms = read_arms(a, b, self.ideal, bool(self.paired), run_seeds)
             given = filter(None, (arms.a, arms.b, arms.ideal))
             check_scale({arm.name: arm.span for arm in given}, bounds)
-            return replace(arms, a=replace(arms.a, unit=self.unit or arms.a.unit), bounds=bounds)
+            a = replace(arms.a, unit=self.unit or arms.a.unit)
+            are_items = not self.unit and names_items(a.unit)
+            return replace(arms, a=a, bounds=bounds, are_items=are_items)
 
         from discover.verdicts import items, metrics  # They load pandas.
 

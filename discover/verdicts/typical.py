@@ -10,10 +10,17 @@ from discover.verdicts.measured import Measured, Question
 
 def why_void(arms: Arms, found: Measured, unit: str) -> str:
     """Say why the test does not suit these values. Empty if it does."""
+    if not arms.a.known:  # At an early look, all runs may be missing.
+        return ""
     if _are_right_or_wrong(arms):
         return (
             "these are right-or-wrong scores, and the typical one says nothing of how many are "
             'right. To weigh their mean, say over="items"'
+        )
+    if arms.are_items:
+        return (
+            f"these are the scores of {plural(unit)}, and the typical one hides a few that broke. "
+            f'To weigh their mean, say over="items". For the typical one, say unit="{unit}"'
         )
     first, *others = set(arms.a.known)
     # Whole numbers, such as a perfect score or a rank, do repeat.
@@ -43,6 +50,12 @@ def why_the_mean_disagrees(arms: Arms, question: Question, found: Measured, unit
     is_supported = found.verdict == "supported"
     if not is_supported and len(a) < len(arms.a):  # A run that a lost is the worst there is.
         return ""
+    lost = arms.a.values.count(None)
+    if question.comparison == "no-worse" and lost > arms.b.values.count(None):
+        return (
+            f"the typical {unit} meets the margin, but a lacks a score for {lost} of them, so its "
+            "mean may be far worse. Run those again, or give them the score that a failure deserves"
+        )
     mean_a, mean_b = statistics.fmean(a), statistics.fmean(b)
     effects = [effect for effect in found.per_seed if effect is not None]
     if question.comparison == "equivalent" and found.rule == "sign":

@@ -102,6 +102,24 @@ def test_our_own_errors_are_shown_in_full(project):
     assert "summary.md" in files_with("which way is worse", project.folder)
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "evidence.greater([1, 2, 3, 4, ERROR], 0)",
+        "evidence.greater([{'error': ERROR}] * 5, 0)",
+        "evidence.greater(ERROR, 0)",
+        "evidence.greater([1, ERROR], 0, over='items')",
+        "evidence.values('v', {'x': ERROR})",
+        "evidence.require(ERROR)",
+    ],
+)
+def test_our_own_errors_do_not_quote_what_stands_in_for_a_score(project, call):
+    module = "ERROR = '401: ' + os.environ['API_KEY']"
+    project.write(FAILING.format(setup="pass", call=call, module=module))
+    project.run()
+    assert (project.verdicts, files_with(SECRET, project.folder)) == ({"c": "error"}, [])
+
+
 def test_another_plugins_setting_is_not_in_the_rerun_command(project):
     project.write(claim_over("[1]"))
     project.pytester.makeconftest("def pytest_addoption(parser): parser.addini('token', '')")
@@ -132,6 +150,15 @@ def test_paths_are_from_the_projects_root_or_their_last_name(project, tmp_path):
     assert claim["scope"] == "Run on data, by /v1/chat"
     for local in (tmp_path.parent, project.pytester.path, sys.prefix):
         assert files_with(local, project.folder) == []
+
+
+@pytest.mark.parametrize("form", ["{}", "sqlite:///{}"])
+def test_files_with_one_name_are_told_apart_without_their_folders(project, tmp_path, form):
+    files = [form.format(tmp_path / run / "best.pt") for run in "ab"]
+    project.write(claim_over([(0.1, file) for file in files], "rate, model"))
+    project.run()
+    first, second = (cell["params"] for cell in project.results["claims"][0]["cells"])
+    assert (first != second, files_with(tmp_path, project.folder)) == (True, [])
 
 
 def test_an_audit_of_files_names_no_folder(tmp_path, rng):

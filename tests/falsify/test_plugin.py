@@ -59,6 +59,12 @@ def test_a_run_in_which_every_claim_was_skipped_fails(project, source, flags):
     assert (result.ret, "every claim was skipped" in result.stdout.str()) == (1, True)
 
 
+def test_claims_that_are_deselected_may_be_in_a_skipped_file(project):
+    project.write("pytest.importorskip('absent')" + claim("supported"))
+    project.write("def test_plain(): pass", name="test_other")
+    assert (project.run("-m", "not claim").ret, project.run("-m", "claim").ret) == (0, 5)
+
+
 @pytest.mark.parametrize(
     ("cells", "recorded", "verdict", "code"),
     [

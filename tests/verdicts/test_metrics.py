@@ -7,7 +7,7 @@ import torch
 from scipy import stats
 
 from benchmarks import metric_rates
-from benchmarks.metric_rates import auc, f1
+from benchmarks.metric_rates import auc, balanced_accuracy, f1
 from discover import weigh
 
 
@@ -99,6 +99,42 @@ def test_a_few_unchanged_items_do_not_show_that_nothing_got_worse(classifiers):
     assert by(f1, rows, rows, **gate).verdict == "supported"
 
 
+@pytest.mark.parametrize(
+    "form",
+    [np.asarray, torch.tensor, pd.DataFrame, lambda rows: list(map(tuple, rows.tolist()))],
+)
+def test_a_rare_class_without_an_error_does_not_show_that_it_has_none(rng, form):
+    labels = np.arange(600) < 10
+    rows = form(np.c_[labels, labels | (rng.random(600) < 0.1)] * 1.0)
+
+    def verdict(margin):
+        gate = {"comparison": "no-worse", "margin": margin, "lower_is_better": False}
+        return by(lambda its: balanced_accuracy(np.asarray(its)), rows, rows, **gate).verdict
+
+    # One miss among ten positives would cost 0.05.
+    assert (verdict(0.05), verdict(0.2)) == ("inconclusive", "supported")
+
+
+def test_a_collapse_on_a_rare_class_is_refuted():
+    labels = np.arange(20_000) % 200 == 7
+    old, new = np.c_[labels, labels] * 1, np.c_[labels, labels & (np.arange(20_000) < 5000)] * 1
+    gate = {"comparison": "no-worse", "margin": 0.02, "lower_is_better": False}
+    assert by(f1, new, old, **gate).verdict == "refuted"
+
+
+def test_the_items_that_cost_auc_are_named_whatever_the_scale_of_the_scores(rng):
+    labels = np.arange(200) % 2
+    old = np.c_[labels, rng.normal(2 * labels)]
+    new = old + np.array([0, 50])
+    new[1:20:2, 1] -= 9
+    assert set(by(auc, new, old).items.fell_most) == set(range(1, 20, 2))
+
+
+def test_the_arms_may_have_different_numbers_of_tries(rng):
+    a, b = rng.random((100, 10)) < 0.3, rng.random((100, 8)) < 0.05
+    assert by(lambda rows: rows[:, :5].any(1).mean(), a, b).verdict == "supported"
+
+
 def test_a_metric_that_many_resamples_cannot_give_decides_nothing():
     def strict_auc(rows):
         if np.ptp(rows[:, 0]) == 0:
@@ -135,6 +171,10 @@ ROWS = np.c_[LABELS, LABELS]
 @pytest.mark.parametrize(
     ("a", "options", "message"),
     [
+        (ROWS, {"metric": lambda labels, predictions: 1}, "one argument, the rows"),
+        (pd.Series([1, None] * 5), {"metric": np.mean}, "5 rows of a have a missing value"),
+        ([(1, 1)] * 5 + [(1, None)], {"metric": len}, "such as row 5"),
+        (pd.DataFrame(ROWS, columns=["label", "predicted"]), {}, "add metric="),
         (ROWS, {"metric": "f1"}, "metric must be a function"),
         (ROWS, {"metric": f1, "over": "seeds"}, 'say over="items" too'),
         (ROWS, {"metric": lambda rows: {"f1": 1}}, "one finite number.*a dict"),

@@ -116,8 +116,43 @@ def test_values_that_are_not_independent_are_refused(name, sound_way):
             weigh(values, 0.5, unit=unit)
 
 
-def test_runs_that_end_at_one_step_are_runs():
-    runs = {f"seed{seed}/step-500": score for seed, score in enumerate(SPREAD[:5])}
+@pytest.mark.parametrize(
+    "key", ["epoch={0}-step={0}0.ckpt", "run1/ckpt_{}.pt", "split{}_test_score"]
+)
+def test_checkpoints_and_folds_are_refused_as_libraries_name_them(key):
+    with pytest.raises(ValueError, match="not independent"):
+        weigh({key.format(number): score for number, score in enumerate(SPREAD)}, 0.5)
+
+
+def test_a_tables_columns_may_not_be_checkpoints(rng):
+    table = pd.DataFrame(rng.random((50, 3)) < 0.5).rename_axis(columns="checkpoint")
+    with pytest.raises(ValueError, match="one value for each run"):
+        weigh(table, 0.1, over="items")
+
+
+def test_the_scores_of_items_are_not_weighed_as_seeds_unless_the_user_says_so():
+    old = pd.Series(SPREAD).rename_axis("item_id")
+    new, gate = old.mask(old.index < 3, 0), GATE_OF | {"margin": 0.02}
+    assert weigh(new, old, **gate).verdict == "void"
+    assert weigh(new, old, unit="item", **gate).verdict == "supported"
+
+
+def test_a_gate_does_not_pass_runs_that_only_the_new_model_lost():
+    old = list(SPREAD[:20])
+    new = [None] * 5 + old[5:]
+    assert weigh(new, old, margin=0.02, **GATE_OF).verdict == "inconclusive"
+    assert weigh(new, new, margin=0.02, **GATE_OF).verdict == "supported"
+    assert weigh([None] * 5 + old[:5], looks=(5, 10)).verdict == "refuted"
+
+
+def test_only_support_passes_an_assert():
+    outcomes = [weigh(values) for values in ([1] * 5, [-1] * 5, [1, -1] * 5)]
+    assert list(map(bool, outcomes)) == [True, False, False]
+
+
+@pytest.mark.parametrize("key", ["seed{}/step-500", "seed{0}/step-{0}00", "model{}/step-500"])
+def test_the_last_checkpoints_of_several_runs_are_runs(key):
+    runs = {key.format(seed): score for seed, score in enumerate(SPREAD[:5])}
     assert weigh(runs, 0.5).verdict == "supported"
 
 

@@ -82,6 +82,15 @@ def test_a_case_is_named_only_where_it_survives_the_number_of_cases():
     assert claim_of("m" + "?" * 11).verdict == "inconclusive"
 
 
+def test_a_rivals_missing_runs_do_not_make_a_refutation_clearer():
+    refuted = cell_of([0] * 20, [*np.linspace(1, 1.1, 15), *[None] * 5])
+    assert refuted.verdict == "refuted"
+    assert (
+        corrected([refuted, *[copy(CELLS["b"]) for _ in range(9)], CELLS["?"]])[0].verdict
+        == "inconclusive"
+    )
+
+
 def test_neither_the_order_nor_the_scale_of_the_cases_matters(rng):
     effects = rng.normal(size=(20, 5)) + np.linspace(-4, 4, 20)[:, None]
     verdicts = [cell.verdict for cell in corrected([cell_of(row) for row in effects])]
