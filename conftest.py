@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 
 from discover.falsify.over_seeds import say, terminal
+from discover.verdicts.evidence import allow_ties
 
 pytest_plugins = ["pytester"]
 
@@ -74,8 +75,9 @@ def plans_of(items):
 
 
 @pytest.fixture
-def network(request):
+def network(request, evidence):
     """What the test's `network` marker gives for this cell."""
+    allow_ties(evidence)  # Each seed has its own network, and a rank or an accuracy may repeat.
     return specs_of(request.node)
 
 

@@ -34,7 +34,7 @@ from discover.networks.planted import (
     planted,
 )
 from discover.networks.spec import VariedData
-from discover.verdicts.evidence import judge
+from discover.verdicts.evidence import allow_ties, judge
 from tests import planted_networks as more
 from tests.planted import ROOT
 
@@ -201,7 +201,8 @@ def call(function, available):
 def run(claim_tests):
     def run(claim, subject, params, with_impostors=False):
         function, marks = claim_tests[claim]
-        given = CELL | params | {"lab": PlantedLab(subject), "evidence": Evidence(SEEDS)}
+        evidence = allow_ties(Evidence(SEEDS))
+        given = CELL | params | {"lab": PlantedLab(subject), "evidence": evidence}
         if claim == "not-shown-3":
             given["gpt2"] = models.as_a_subject(subject)
         elif claim == "full-stop":
@@ -211,7 +212,7 @@ def run(claim_tests):
         else:
             given["network"] = converged("gru", given["task"])
         call(function if with_impostors else inspect.unwrap(function), given)
-        return judge(given["evidence"])
+        return judge(evidence)
 
     return run
 

@@ -87,8 +87,8 @@ def test_a_model_that_cannot_do_a_task_is_void_and_the_report_says_so(tmp_path):
     stored = (tmp_path / "report/verdicts.json").read_text()
     assert stored.count('"verdict":"void"') + stored.count('"verdict": "void"') >= 9
     page = (tmp_path / "report/index.html").read_text()
-    assert f"({tmp_path}) must be able to do the task" in page
-    assert f"-o model={tmp_path}" in page  # In the command to run it again
+    assert f"({tmp_path.name}) must be able to do the task" in page
+    assert "-o model=VALUE" in page  # In the command to run it again
 
 
 def test_the_answers_are_the_grammars(suite):

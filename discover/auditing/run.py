@@ -27,7 +27,7 @@ from discover.report.account import Account
 from discover.subjects.splitting import distinct
 from discover.subjects.subject import CannotTest
 from discover.verdicts.cells import Cell
-from discover.verdicts.evidence import Evidence, judge
+from discover.verdicts.evidence import Evidence, allow_ties, judge
 from discover.verdicts.multiplicity import corrected
 from discover.verdicts.provenance import provenance
 from discover.verdicts.results import Proposition, Run, build_results, publishable
@@ -155,7 +155,7 @@ def _cells(
         every_row = [len(distinct(data.study.test.rows)) for data in group]
         rows = np.atleast_1d(every_row if found.rows is None else found.rows).astype(int)
         rows = rows if len(group) > 1 else rows.min()  # Else there is one for each network.
-        evidence = Evidence(replicates)
+        evidence = allow_ties(Evidence(replicates))
         why = f"at least {LEAST_SCORED} distinct held-out sequences must be scored"
         evidence.require(rows >= LEAST_SCORED, why, values=rows)
         claim.weigh(evidence, found)

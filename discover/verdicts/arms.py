@@ -74,6 +74,7 @@ class Arms:
     paired: bool  # Also where b is one number
     bounds: Bounds | None = None
     are_items: bool = False  # By the name of a's index, though they are weighed as seeds
+    may_tie: bool = False  # The runs are known to differ, so equal values are not one result.
 
     def first(self, count: int) -> "Arms":
         ideal = self.ideal and self.ideal.first(count)

@@ -96,6 +96,7 @@ class Evidence:
         self._exhibits: list[exhibits.Exhibit] = []
         self._problems: list[str] = []
         self._impostors: list[tuple[str, bool, Evidence]] = []
+        self._may_tie = False
         self._meets_the_margin = False  # Typically, be it significant or not
 
     def greater(self, a: Any, b: Any, margin: float = 0, **options: "Unpack[Options]") -> None:
@@ -226,6 +227,8 @@ class Evidence:
             cell = given.with_words(cell)
             question = given.question(comparison, margin)
             arms = given.arms(a, b, self._seeds)
+            if isinstance(arms, Arms):
+                arms = dataclasses.replace(arms, may_tie=self._may_tie)
             look = self._looks.index(len(self._seeds)) if self._looks else 0
             # With more seeds, another of the methods might be the best.
             if isinstance(arms, Arms) and question.best_of == 1:
@@ -273,6 +276,12 @@ def evidence_at_a_look(
 def attach(evidence: Evidence, exhibit: exhibits.Exhibit) -> None:
     """For an exhibit with fields that the fixture does not offer."""
     evidence._attach(exhibit)
+
+
+def allow_ties(evidence: Evidence) -> Evidence:
+    """For replicates that we made ourselves, and so know to differ even where their values tie."""
+    evidence._may_tie = True
+    return evidence
 
 
 def use_seeds(evidence: Evidence, seeds: Sequence[int]) -> None:

@@ -24,11 +24,12 @@ def why_void(arms: Arms, found: Measured, unit: str) -> str:
         )
     first, *others = set(arms.a.known)
     # Whole numbers, such as a perfect score or a rank, do repeat.
-    if found.verdict != "inconclusive" and first % 1 and not others:
+    is_a_fraction = abs(first - round(first)) > 8 * arms.a.epsilon
+    if found.verdict != "inconclusive" and is_a_fraction and not others and not arms.may_tie:
         return (
             f"a is {first:.4g} on every {unit}, so these {plural(unit)} are one result. Let each "
             "have its own random numbers or, if nothing is random, weigh the scores behind that "
-            'result with over="items"'
+            'result with over="items". If the runs do differ and merely tie, give whole counts'
         )
     return ""
 

@@ -89,8 +89,8 @@ def test_a_near_tie_has_no_winner():
         evidence.greater(shares, 0.0, 0.05)
         return judge(evidence, {"roles": roles, "against": against})
 
-    there = case("position", "grammar", [0.063] * 10)
-    for back, wins in (([0.062] * 7 + [0.049] * 3, False), ([0.001] * 10, True)):
+    there = case("position", "grammar", [0.063, 0.064] * 5)
+    for back, wins in (([0.062] * 7 + [0.049] * 3, False), ([0.001, 0.002] * 5, True)):
         ((_, said),) = rival_roles.say([], [there, case("grammar", "position", back)])
         assert ("position wins" in said) == wins
 

@@ -54,8 +54,7 @@ def test_only_undecided_cells_get_more_seeds_and_claims_share_them(
     result.assert_outcomes(passed=4, xfailed=4)
     assert runs_by_task() == {"easy": 5, "hard": 10, "even": 20, "lost": 5}
     for claim in project.results["claims"]:
-        verdicts = [cell["verdict"] for cell in claim["cells"]]
-        assert verdicts == ["supported", "supported", "inconclusive", "refuted"]
+        assert [cell["agreeing"] for cell in claim["cells"]] == [5, 9, 10, 0]
         assert claim["cells"][1]["seeds"] == [*FIRST, 43, 44, 45, 46, 47]
     assert (project.results["seeds"], project.results["complete"]) == (FIRST, True)
     assert (Cache().entries(), project.results["reused_runs"]) == ([], 0)

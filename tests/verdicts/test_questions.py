@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 from benchmarks.error_rates import beside_an_ideal
-from discover import weigh
+from discover import Evidence, weigh
 from discover.cli import main
+from discover.verdicts.evidence import allow_ties, judge
 
 
 def right_or_wrong(rng, accuracy, items=500):
@@ -99,6 +100,13 @@ def test_bounds_say_that_small_values_are_no_shares():
 def test_the_same_fraction_on_every_seed_is_one_result(b):
     outcome = weigh([0.81] * 5, b)
     assert (outcome.verdict, "one result" in outcome.reason) == ("void", True)
+
+
+def test_whole_numbers_and_our_own_replicates_may_tie():
+    assert weigh([1 - 1e-16] * 5, 0.5).verdict == weigh([19] * 5, 10).verdict == "supported"
+    evidence = allow_ties(Evidence(range(5)))
+    evidence.greater([0.95] * 5, 0.5)
+    assert judge(evidence).verdict == "supported"
 
 
 @pytest.mark.parametrize(
