@@ -22,7 +22,7 @@ def beside_the_allowance(cell: Cell) -> str:
     if not are_shares:
         side = "better" if cell.effect > 0 else "worse"
         change, allowed = exact(abs(cell.effect), 3), exact(cell.margin or 0)
-        return f"It is {side} by {change}, and may be worse by {allowed}."
+        return f"It is {side} by {change}, and a loss of {allowed} is allowed."
     change, allowed = exact(100 * abs(cell.effect), 3), exact(100 * (cell.margin or 0))
     verb = "gains" if cell.effect > 0 else "loses"
     unit = "point" if change == "1" else "points"

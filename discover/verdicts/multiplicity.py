@@ -32,16 +32,15 @@ def corrected(cells: Sequence[Cell]) -> list[Cell]:
     """Return the cells, with those undecided whose verdict could be chance among so many."""
     tried = [cell for cell in cells if cell.is_weighed and cell.verdict != "error"]
     by_chance = {id(cell) for cell in _not_surviving(tried) if cell.verdict in DECIDED}
+    return [_undecided(cell, len(tried)) if id(cell) in by_chance else cell for cell in cells]
+
+
+def _undecided(cell: Cell, count: int) -> Cell:
     reason = (
-        f"taken alone it would be decided, but among {len(tried):,} cases chance can give a result "
-        "as clear: more data would tell"
+        f"taken alone it would be {cell.verdict}, but among {count:,} cases chance can give a "
+        "result as clear: more data would tell"
     )
-    return [
-        replace(cell, verdict="inconclusive", shortfall=None, reason=reason)
-        if id(cell) in by_chance
-        else cell
-        for cell in cells
-    ]
+    return replace(cell, verdict="inconclusive", shortfall=None, reason=reason)
 
 
 def _not_surviving(cells: Sequence[Cell]) -> list[Cell]:
