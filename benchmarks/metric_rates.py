@@ -110,6 +110,12 @@ def coders(rng, items):
     return rng.binomial(20, 1 / (1 + np.exp(-ease)))
 
 
+def solved_problems(rng, items):
+    """The old model solves every problem, and the new one never solves 3% of them."""
+    old = rng.integers(10, 21, items)
+    return np.where(rng.random(items) < 0.03, 0, old), old
+
+
 def documents(rng, items):
     """Five items to a document, which each model finds easy or hard in its own way."""
     labels = rng.random(items) < 0.4
@@ -127,6 +133,7 @@ SETTINGS = {
     "AUC": (auc, rankers),
     "BLEU": (bleu, translators),
     "pass@5": (pass_at_5, coders),
+    "pass@5, rare changes from all solved": (pass_at_5, solved_problems),
 }
 
 

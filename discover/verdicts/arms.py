@@ -120,6 +120,8 @@ def read_arm(given: Any, name: str) -> Arm:
     parts = []  # The names of a key's parts
     if is_series(given):
         refuse_seeds_in_the_key(name, given.index)
+        if given.index.nlevels == 1 and given.index.hasnans:
+            raise ValueError(f"{name} has a row whose key is missing: keep only the rows of runs")
         seeds = tuple(given.index.tolist())
         parts = given.index.names
         has_row_numbers = given.index.name is None and set(seeds) == set(range(len(seeds)))

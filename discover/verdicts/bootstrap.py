@@ -58,7 +58,7 @@ def _error(arms: MetricArms, effect: float) -> Source:
     tails = [np.where(np.isfinite(off), side * off, math.inf) for side in (1, -1)]
     widest = max(float(np.quantile(tail, 0.95, method="higher")) for tail in tails)
     sizes = min((np.bincount(arm.clusters) for arm in (a, b)), key=len)
-    count, step = len(sizes), max(a.step, b.step)
+    count, step = len(sizes), arms.step
     if count < 2 or widest == math.inf or step <= a.epsilon * abs(a.value):
         return Student(math.inf, 1)
     spread = max(widest, 1e-9 * step) / USUAL_Z * math.sqrt(count / (count - 1))

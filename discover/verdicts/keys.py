@@ -11,7 +11,8 @@ CHART_BANDS = ("__MIN", "__MAX")
 SOUND_WAYS = {
     "timestep|step|epoch|checkpoint|ckpt|snapshot|iteration|iter": (
         "the checkpoints of one run",
-        "Give one value for each run, such as its last, keyed by seed",
+        "Give one value for each run, such as its last, keyed by seed. If they are tries at an "
+        'item, key its rows by the item alone, and say over="items" and repeats=True',
     ),
     r"fold|kfold|cv|split(?=\d+_test)": (
         "folds, which share their training data",
@@ -24,7 +25,10 @@ SOUND_WAYS = {
     ),
 }
 ITEMS = ("item", "question", "example", "problem", "doc", "document", "sentence", "instance")
-LABELS = re.compile(r"(y_)?(label|target|gold|true|truth|reference|pred|predicted|prediction)s?|y")
+NO_SCORES = re.compile(
+    r"(y_)?(label|target|gold|true|truth|reference|pred|predicted|prediction)s?|y"
+    r"|epoch|step|seed|fold|(\w+_)?id"
+)
 RUN = re.compile(r"(?<![a-z])(?:seed|run)\W?_?\d+", re.IGNORECASE)
 NO_UNIT = ("", "id", "idx", "index", "key", "name", "unnamed: 0")
 
@@ -42,7 +46,7 @@ def names_items(unit: str) -> bool:
 
 
 def plural(noun: str) -> str:
-    if noun.endswith(("ss", "x", "ch", "sh")):
+    if noun.endswith(("ss", "x", "ch", "sh")) and not noun.endswith("epoch"):
         return f"{noun}es"
     if re.search("[^aeiou]y$", noun):
         return f"{noun[:-1]}ies"
@@ -91,11 +95,11 @@ def _are_all_numbered(keys: Iterable[Hashable], numbered: re.Pattern[str]) -> bo
 def refuse_columns_that_are_no_seeds(arm: str, columns: Any) -> None:
     refuse_dependent_units(arm, columns.name, columns)
     for column in columns:
-        if LABELS.fullmatch(str(column).lower()):
+        if NO_SCORES.fullmatch(str(column).lower()):
             raise ValueError(
                 f"{arm} has the column {column!r}, but a table's columns are taken for seeds. Give "
-                "each item's score, such as rows.label == rows.predicted, or add metric=f1: a "
-                "function from the rows to a number"
+                "the column of scores alone, such as rows.label == rows.predicted, or add "
+                "metric=f1: a function from the rows to a number"
             )
 
 

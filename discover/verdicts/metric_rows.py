@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -82,6 +82,27 @@ def with_a_field_of(rows: Any, item: int, field: int, other: int) -> Any:
             row = getattr(row, "_make", list if isinstance(row, list) else tuple)(parts)
         (copy.iat if isinstance(copy, pd.Series) else copy)[item] = row
     return copy
+
+
+def with_each_row_of(rows: Any, others: Any, items: Array) -> Iterator[Any]:
+    """Yield the rows with one item's taken from the others. Where it does not fit, yield those."""
+    fits = type(rows) is type(others) and getattr(rows, "shape", 0) == getattr(others, "shape", 0)
+    every = np.arange(len(rows))
+    both = _joined(rows, others) if fits else None
+    for item in items:
+        yield take(both, np.where(every == item, item + len(rows), every)) if fits else others
+
+
+def _joined(first: Any, second: Any) -> Any:
+    if isinstance(first, pd.Series | pd.DataFrame):
+        return pd.concat([first, second])
+    if isinstance(first, list):
+        return first + second
+    if isinstance(first, np.ndarray):
+        return np.concatenate([first, second])
+    both = take(first, np.tile(np.arange(len(first)), 2))  # A tensor
+    both[len(first) :] = second
+    return both
 
 
 def metric_of_each(metric: Metric, samples: Iterable[Any]) -> Array:

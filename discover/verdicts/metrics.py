@@ -16,12 +16,20 @@ from discover.verdicts.arms import epsilon_of, unboxed
 from discover.verdicts.item_input import for_a_missing_item, has_keys, is_one_number
 from discover.verdicts.items import Array, ItemArms, ItemScores, read_items
 from discover.verdicts.measured import Record
-from discover.verdicts.metric_rows import Metric, as_rows, changed, metric_of_each, missing, take
+from discover.verdicts.metric_rows import (
+    Metric,
+    as_rows,
+    changed,
+    metric_of_each,
+    missing,
+    take,
+    with_each_row_of,
+)
 from discover.verdicts.scales import Bounds, Span, check_scale
 
 RESAMPLES = 1000
 FEWEST_ROWS = 5
-MOST_CHANGED = 2000  # Each item that differs between the arms costs two calls of the metric.
+MOST_CHANGED = 2000  # Each item that differs between the arms costs three calls of the metric.
 REPEATED_KEYS = (
     "With metric, an item has one row. Put its tries into that row, as their number and the "
     "number right for pass@k, and give different items different keys"
@@ -109,7 +117,7 @@ class MetricArms:
     b: MetricScores
     ideal: MetricScores | None
     paired: bool
-    bounds: Bounds | None  # Of the metric. They only say what its scale is.
+    bounds: Bounds | None  # Of the metric
     items: ItemArms  # Its scores are the rows' places.
     metric: Metric
 
@@ -125,6 +133,16 @@ class MetricArms:
             items=replace(record.items, metric=name if name.isidentifier() else "the metric"),
         )
 
+    @property
+    def step(self) -> float:
+        """How far one bad item could move the metric, though all that were seen may be good."""
+        values = [abs(arm.value) for arm in (self.a, self.b) if not arm.is_one_number]
+        low, high = self.bounds or (0, max(1, *values))
+        width = high - low if math.isfinite(high - low) else max(values)
+        return max(
+            self.a.step, self.b.step, width / min(len(self.a.clusters), len(self.b.clusters))
+        )
+
     def differences(self) -> Array | None:
         """Return what each changed row adds to a's metric, less what it adds to b's."""
         return self._differences
@@ -136,13 +154,16 @@ class MetricArms:
         items = changed(self.a.rows, self.b.rows)
         if len(items) > MOST_CHANGED:
             return None
+        # A row may differ in what the metric does not read, such as a latency.
+        swapped = metric_of_each(self.metric, with_each_row_of(self.b.rows, self.a.rows, items))
+        rounding = 4 * self.b.epsilon * abs(self.b.value)
+        items = items[~(np.abs(swapped - self.b.value) <= rounding)]
         to_a, to_b = (
             arm.value - influence.without_each(self.metric, arm.rows, items)
             for arm in (self.a, self.b)
         )
         differences = np.zeros(len(self.a.rows))
         differences[items] = np.nan_to_num(to_a - to_b)
-        rounding = 4 * self.b.epsilon * abs(self.b.value)
         return np.where(np.abs(differences) > rounding, differences, 0.0)
 
 

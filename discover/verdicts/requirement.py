@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import UNSET
 
 from discover.plumbing.plain import plain
-from discover.verdicts.arms import is_series, shown
+from discover.verdicts.arms import is_series
 from discover.verdicts.cells import Cell, Control
 from discover.verdicts.exhibits import Json
 from discover.verdicts.keys import names_of
@@ -83,6 +83,6 @@ class Requirement:
         if not fits or not all(isinstance(flag, bool) for flag in flags):
             each = "item or seed" if cell.items else f"of {count} seeds"
             raise ValueError(
-                f"require({self.why!r}) takes one bool, or one for each {each}; got {shown(given)}"
+                f"require({self.why!r}) takes one bool, or one for each {each}, as x > 0.5 gives"
             )
         return flags

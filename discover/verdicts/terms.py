@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, get_args
 
-from discover.verdicts.arms import epsilon_of, read_arms, unboxed
+from discover.verdicts.arms import epsilon_of, read_arms, shown, unboxed
 from discover.verdicts.keys import names_items, refuse_dependent_units
 from discover.verdicts.measured import Comparison, Question
 from discover.verdicts.measuring import AnyArms
@@ -81,7 +81,7 @@ class Terms:
             )
         if not (self.metric is None or callable(self.metric)):
             raise ValueError(
-                f"metric must be a function from rows to a number, not {self.metric!r:.60}"
+                f"metric must be a function from rows to a number, and is {shown(self.metric)}"
             )
         for_items = {
             "clusters": self.clusters,

@@ -115,6 +115,16 @@ def test_a_rare_class_without_an_error_does_not_show_that_it_has_none(rng, form)
     assert (verdict(0.05), verdict(0.2)) == ("inconclusive", "supported")
 
 
+@pytest.mark.parametrize(("top", "bounds"), [(1, None), (100, None), (5, (0, 5))])
+def test_items_that_are_all_good_allow_for_one_that_is_not(top, bounds):
+    def verdict(items):
+        scores = top * np.linspace(0.98, 1, items)
+        gate = {"comparison": "no-worse", "margin": 0.02 * top, "lower_is_better": False}
+        return by(np.mean, scores, scores, bounds=bounds, **gate).verdict
+
+    assert (verdict(100), verdict(200)) == ("inconclusive", "supported")
+
+
 def test_a_collapse_on_a_rare_class_is_refuted():
     labels = np.arange(20_000) % 200 == 7
     old, new = np.c_[labels, labels] * 1, np.c_[labels, labels & (np.arange(20_000) < 5000)] * 1
@@ -125,8 +135,8 @@ def test_a_collapse_on_a_rare_class_is_refuted():
 def test_the_items_that_cost_auc_are_named_whatever_the_scale_of_the_scores(rng):
     labels = np.arange(200) % 2
     old = np.c_[labels, rng.normal(2 * labels)]
-    new = old + np.array([0, 50])
-    new[1:20:2, 1] -= 9
+    new = old ** np.array([1, 3])
+    new[1:20:2, 1] = -99
     assert set(by(auc, new, old).items.fell_most) == set(range(1, 20, 2))
 
 
@@ -145,12 +155,13 @@ def test_a_metric_that_many_resamples_cannot_give_decides_nothing():
     assert by(strict_auc, rows, 0.5).verdict == "inconclusive"
 
 
-def test_the_items_that_cost_the_metric_are_named(classifiers):
+def test_the_items_that_cost_the_metric_are_named(classifiers, rng):
     old = classifiers[0]
     found = np.flatnonzero(old.all(1))[:3]
     new = old.copy()
     new[found, 1] = 0
-    items = by(f1, new, old).items
+    new, old = (np.c_[rows, rng.random(400)] for rows in (new, old))  # A latency, which F1 ignores
+    items = by(lambda rows: f1(rows[:, :2]), new, old).items
     assert (items.worse, items.better, items.fell_most) == (3, 0, tuple(found))
 
 
