@@ -3,7 +3,8 @@
 This is Westfall and Young's step-down test. The clearest case is compared with the clearest that
 chance would give among all. If it survives, the next is compared with the rest, and so on. For
 cases that are paired by seed, chance is found by flipping whole seeds about the margin in all
-cases at once. Other cases add to it as in Holm's method.
+cases at once. Other cases add to it as in Holm's method, and independent runs by dealing
+them to the arms again.
 """
 
 import math
@@ -44,14 +45,12 @@ def _undecided(cell: Cell, count: int) -> Cell:
 
 
 def _not_surviving(cells: Sequence[Cell]) -> list[Cell]:
-    ranked = sorted(((_p_value(cell), cell) for cell in cells), key=lambda pair: pair[0])
-    first_to_fall = len(ranked)
     # From the least clear up, so that each case meets the rivals that are still in the race.
-    flipped, others, verdicts = np.ones(1), 0, set()
-    for place, its_flips in zip(
-        reversed(range(len(ranked))), _flipped([cell for _, cell in ranked[::-1]]), strict=True
-    ):
-        p, cell = ranked[place]
+    ranked = sorted(((_p_value(cell), cell) for cell in cells), key=lambda pair: -pair[0])
+    in_order = [cell for _, cell in ranked]
+    unflipped = np.array([_clearest(cell) for cell in in_order if not _is_flipped(cell)])
+    flipped, others, verdicts, fallen = np.ones(1), 0, set(), 0
+    for place, ((p, cell), its_flips) in enumerate(zip(ranked, _flipped(in_order), strict=True)):
         verdicts.add(cell.verdict)
         allowed = float(ALPHA)
         if its_flips is None:
@@ -60,13 +59,19 @@ def _not_surviving(cells: Sequence[Cell]) -> list[Cell]:
             flipped = np.minimum(flipped, its_flips)
             # The two flips that leave a case as it is use up a part of α.
             allowed = max(allowed / 2, allowed - 2.0 ** (1 - len(cell.per_seed)))
-        chance = np.mean(flipped <= p * (1 + 1e-9)) + 2 * others * p
         # Where all that are left agree, they are all wrong only if each one's own test errs.
         if len(verdicts) == 1 and cell.verdict in DECIDED:
             continue
-        if chance > allowed:
-            first_to_fall = place
-    return [cell for _, cell in ranked[first_to_fall:]]
+        as_clear = p * (1 + 1e-9)
+        if np.mean(flipped <= as_clear) + _chance_of_any(unflipped[:others], as_clear) > allowed:
+            fallen = place + 1
+    return in_order[:fallen]
+
+
+def _chance_of_any(clearest: Array, p: float) -> float:
+    """Return at most the chance that one of these cases has so low a p-value, either way."""
+    floors, *apart = clearest.reshape(-1, 3).T
+    return float(np.where(p >= floors, 2 * p, floors * (np.array(apart) <= p).sum(0)).sum())
 
 
 def _is_flipped(cell: Cell) -> bool:
@@ -80,20 +85,34 @@ def _p_value(cell: Cell) -> float:
     if _is_flipped(cell):
         return float(_sign_p_values(_room(cell)[None], 1.0)[0])
     p = min(cell.p_value or 0.0, cell.p_refute or 0.0)
-    if (
-        cell.rule != "studentised rank-sum"
-        or cell.verdict not in DECIDED
-        or None in cell.a + cell.b
-    ):
-        return p
-    # Arms that lie wholly apart all get one p-value, so Welch's test tells how far apart.
-    a, b = cell.direction * np.array(cell.a) - cell.threshold, cell.direction * np.array(cell.b)
+    runs = _independent_runs(cell)
+    return min(p, _how_far_apart(*runs)) if runs else p
+
+
+def _independent_runs(cell: Cell) -> tuple[Array, Array] | None:
+    """Return the arms, less the margin, of a rank-sum test that had one try."""
+    is_plain = cell.best_of == 1 and not cell.looks and None not in cell.a + cell.b
+    if cell.rule != "studentised rank-sum" or not is_plain or min(map(len, (cell.a, cell.b))) < 2:
+        return None
+    return cell.direction * np.array(cell.a) - cell.threshold, cell.direction * np.array(cell.b)
+
+
+def _how_far_apart(a: Array, b: Array) -> float:
+    """Arms that lie wholly apart all get one p-value, so Welch's ranks them. Others get 1."""
     if a.min() <= b.max() and b.min() <= a.max():
-        return p
+        return 1.0
     parts = np.array([a.var(ddof=1) / len(a), b.var(ddof=1) / len(b)]) + 1e-100
     degrees = parts.sum() ** 2 / (parts**2 / [len(a) - 1, len(b) - 1]).sum()
-    t = abs(a.mean() - b.mean()) / math.sqrt(parts.sum())
-    return min(p, cell.best_of * float(special.stdtr(degrees, -t)))
+    return float(special.stdtr(degrees, -abs(a.mean() - b.mean()) / math.sqrt(parts.sum())))
+
+
+def _clearest(cell: Cell) -> tuple[float, float, float]:
+    """Return the chance of one deal of the runs, and how far apart the two extreme ones lie."""
+    if not (runs := _independent_runs(cell)):
+        return 0.0, 1.0, 1.0
+    pooled, count = np.sort(np.concatenate(runs)), len(runs[0])
+    low, high = (_how_far_apart(x[:count], x[count:]) for x in (pooled, pooled[::-1]))
+    return 1 / math.comb(len(pooled), count), low, high
 
 
 def _room(cell: Cell) -> Array:

@@ -91,6 +91,16 @@ def test_a_rivals_missing_runs_do_not_make_a_refutation_clearer():
     )
 
 
+def test_runs_that_succeed_or_fail_may_lie_apart_by_chance():
+    def runs(successes):
+        return [9 + run / 100 if run < successes else 2 + run / 100 for run in range(5)]
+
+    apart = cell_of(runs(5), runs(0), paired=False)
+    for rivals, verdict in ((3, "supported"), (20, "inconclusive")):
+        noise = [cell_of([9, 9, 9, 2, 2], [9, 9, 2, 2, 2], paired=False) for _ in range(rivals)]
+        assert corrected([apart, *noise])[0].verdict == verdict
+
+
 def test_neither_the_order_nor_the_scale_of_the_cases_matters(rng):
     effects = rng.normal(size=(20, 5)) + np.linspace(-4, 4, 20)[:, None]
     verdicts = [cell.verdict for cell in corrected([cell_of(row) for row in effects])]
@@ -107,6 +117,7 @@ def test_neither_the_order_nor_the_scale_of_the_cases_matters(rng):
         *(("Noise in 2 cases: not `open`", rule, 300) for rule in claim_rates.RULES),
         ("Noise in 12", "Sign, with looks", 60),
         ("Noise in 12", "200 items", 40),
+        ("Tied noise in 40", "Rank-sum, 5 and 5", 60),
     ],
 )
 def test_noise_is_seldom_a_finding(setting, rule, runs, correlation):
