@@ -40,7 +40,10 @@ def test_it_can_go_both_ways(classifiers):
 def test_its_interval_is_a_little_wider_than_scipys_paired_bootstrap(classifiers, rng):
     a, b = classifiers
     theirs = stats.bootstrap(
-        (np.arange(400),), lambda items: f1(a[items]) - f1(b[items]), confidence_level=0.9, rng=rng
+        (np.arange(400),),
+        lambda items: f1(a[items]) - f1(b[items]),
+        confidence_level=0.9,
+        random_state=rng,
     ).confidence_interval
     low, high = by(f1, a, b).interval
     assert theirs.low - 0.02 < low < theirs.low
