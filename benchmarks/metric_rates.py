@@ -5,7 +5,6 @@ python -m benchmarks.metric_rates [SEED]
 
 import statistics
 import sys
-from functools import cache
 
 import joblib
 import numpy as np
@@ -137,7 +136,6 @@ SETTINGS = {
 }
 
 
-@cache
 def true_effect(setting):
     metric, draw = SETTINGS[setting]
     a, b = draw(np.random.default_rng(1000), 4_000_000)
