@@ -6,7 +6,9 @@ from functools import partial
 import joblib
 import numpy as np
 
-from discover import weigh
+import discover
+
+weigh = partial(discover.weigh, bounds=(-np.inf, np.inf))  # These scores are no shares.
 
 # Each has a median of 0. The tied one has half of its mass at 0 or below, and as much above.
 DISTRIBUTIONS = {
@@ -18,12 +20,7 @@ DISTRIBUTIONS = {
 LOOKS = (5, 10, 15, 20)
 HAIR = 1e-9
 SEED = 0
-NO_WORSE = {
-    "comparison": "no-worse",
-    "margin": 1,
-    "lower_is_better": False,
-    "bounds": (-np.inf, np.inf),
-}
+NO_WORSE = {"comparison": "no-worse", "margin": 1, "lower_is_better": False}
 
 
 def paired(seeds, **options):
