@@ -117,7 +117,7 @@ def test_neither_the_order_nor_the_scale_of_the_cases_matters(rng):
         *(("Noise in 2 cases: not `open`", rule, 300) for rule in claim_rates.RULES),
         ("Noise in 12", "Sign, with looks", 60),
         ("Noise in 12", "200 items", 40),
-        ("Tied noise in 40", "Rank-sum, 5 and 5", 60),
+        ("Tied noise in 40", "Rank-sum, 5 and 5", 400),
     ],
 )
 def test_noise_is_seldom_a_finding(setting, rule, runs, correlation):
