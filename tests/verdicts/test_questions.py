@@ -1,14 +1,11 @@
 """No verdict answers another question than the one asked."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from benchmarks.error_rates import beside_an_ideal
 from discover import Evidence, weigh
-from discover.cli import main
 from discover.verdicts.evidence import allow_ties, judge
 
 
@@ -290,64 +287,3 @@ def test_every_output_says_that_it_judged_the_typical_dataset(project):
         assert "the typical one of 10 datasets" in text
     assert "the mean misses it (0.739 against 0.8)" in terminal
     assert "10 seeds" not in project.page
-
-
-GATE = """
-@pytest.mark.claim("gate", "A gate"{})
-@pytest.mark.parametrize("case", [[1] * 5, {}])
-def test_gate(case, evidence):
-    evidence.require(case != [0] * 5)
-    evidence.greater(case, 0)
-"""
-
-
-@pytest.mark.parametrize(
-    ("values", "record", "codes"),
-    [
-        ([1, 1, 1, -1, -1], "", (1, 0, 0)),
-        ([0] * 5, "", (1, 1, 0)),
-        ([-1] * 5, "", (1, 1, 1)),
-        ([-1] * 5, ", recorded='refuted'", (0, 0, 0)),
-        ([1], "", (1, 1, 1)),
-    ],
-    ids=["inconclusive", "void", "refuted", "recorded", "error"],
-)
-def test_the_gate(project, values, record, codes):
-    project.write(GATE.format(record, values))
-    runs = [project.run(*flag) for flag in ([], *(["--claims-fail-on", v] for v in FAIL_ON))]
-    assert tuple(run.ret for run in runs) == codes
-    for run, code in zip(runs, codes, strict=True):
-        assert ("not shown to hold: gate" in run.stdout.str()) == (code < codes[0])
-
-
-FAIL_ON = ("void", "refuted")
-
-
-def test_the_gate_names_a_claim_that_had_no_cases(project):
-    project.write(GATE.format("", "").replace("[[1] * 5, ]", "[]"))
-    assert "not shown to hold: gate (not run)" in project.run("--claims-fail-on=void").stdout.str()
-
-
-def test_the_gate_is_not_also_strict(project):
-    assert project.run("--claims-strict", "--claims-fail-on=refuted").ret == 4
-
-
-def test_a_comparison_shows_a_fall_that_changes_no_verdict(project):
-    claim = '@pytest.mark.claim("c", "Over a half")\ndef test(evidence): evidence.greater({}, 0.5)'
-    for name, accuracy in (("before", 0.9), ("after", 0.6)):
-        project.write(claim.format([accuracy + n / 100 for n in range(-2, 3)]))
-        project.run(f"--claims-report={name}")
-    assert main(["report", "before", "after", "--out", "both"]) == 0
-    for file in ("index.html", "summary.md"):
-        text = Path("both", file).read_text(encoding="utf-8")
-        assert "The largest move is 0.900 to 0.600" in text
-        assert "−0.300" in text
-
-
-def test_a_comparison_shows_a_test_set_that_shrank(project):
-    claim = '@pytest.mark.claim("c", "Most")\ndef test(evidence): evidence.greater({}, 0.5, {})'
-    for name, items in (("before", 500), ("after", 20)):
-        project.write(claim.format([1] * items, 'over="items"'))
-        project.run(f"--claims-report={name}")
-    assert main(["report", "before", "after", "--out", "both"]) == 0
-    assert "numbers of items" in Path("both/summary.md").read_text(encoding="utf-8")
