@@ -8,18 +8,12 @@ import numpy as np
 import pandas as pd
 
 from discover.verdicts.cells import ItemRows
-from discover.verdicts.items import Array, ItemArms, ItemScores
+from discover.verdicts.items import ItemArms, ItemScores
 from discover.verdicts.measured import Items, Question
 from discover.verdicts.metrics import MetricArms
 
 MOST_NAMED = 10
 LONGEST_ID = 100  # In letters. `items.csv` has the whole.
-
-
-def _gains(arms: ItemArms | MetricArms, question: Question) -> Array | None:
-    """Lower is worse, unless the claim or the user says that it is better."""
-    differences = arms.differences()
-    return None if differences is None else question.direction * differences
 
 
 def _ids(keys: pd.Index) -> list[int | str]:
@@ -42,8 +36,9 @@ def _scores(arms: ItemArms | MetricArms) -> ItemArms:
 
 
 def with_changes(items: Items, arms: ItemArms | MetricArms, question: Question) -> Items:
-    if (gains := _gains(arms, question)) is None:
+    if (differences := arms.differences()) is None:
         return items
+    gains = question.direction * differences
     worse = np.flatnonzero(gains < 0)
     ids = _ids(_scores(arms).a.keys) if len(worse) else []
     most = (ids[place] for place in worse[np.argsort(gains[worse], kind="stable")][:MOST_NAMED])
@@ -66,15 +61,17 @@ def item_rows(arms: ItemArms | MetricArms, question: Question) -> ItemRows:
         return [score for part in parts for score in part]
 
     clusters = [its.cluster_names[its.clusters] for its in sets if its.cluster_names is not None]
-    differences, gains = arms.differences(), _gains(arms, question)
+    differences = arms.differences()
     # An equivalence has no direction.
     words = "lower same higher" if question.comparison == "equivalent" else "worse same better"
-    changes = np.array(words.split(), dtype=object)
+    changes = np.array(words.split(), dtype=object)[:: question.direction]
     return ItemRows(
         item=[one for its in sets for one in _ids(its.keys)],
         cluster=[one for names in clusters for one in _ids(names)],
         a=column(scores.a),
         b=column(scores.b),
         difference=[] if differences is None else differences.tolist(),
-        change=[] if gains is None else changes[np.sign(gains).astype(int) + 1].tolist(),
+        change=[]
+        if differences is None
+        else changes[np.sign(differences).astype(int) + 1].tolist(),
     )

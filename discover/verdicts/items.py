@@ -27,16 +27,10 @@ REPEATED_KEYS = (
 )
 
 
-@dataclass(frozen=True)
-class ItemScores:
-    table: Array  # (items, seeds). One run of a model is one column.
-    keys: pd.Index
-    clusters: Array  # For each item, a number from 0 up
-    cluster_names: pd.Index | None  # By that number, if clusters were given
-    seeds: tuple[Hashable, ...]  # The columns' names, if there are several
-    span: Span  # Of the rows as they came
-    is_right_or_wrong: bool = True
-    repeats: int = 1
+class Scores:
+    """One arm over items, be it scored item by item or by a metric."""
+
+    span: Span
 
     @property
     def epsilon(self) -> float:
@@ -45,6 +39,18 @@ class ItemScores:
     @property
     def is_one_number(self) -> bool:
         return self.span.is_a_bar
+
+
+@dataclass(frozen=True)
+class ItemScores(Scores):
+    table: Array  # (items, seeds). One run of a model is one column.
+    keys: pd.Index
+    clusters: Array  # For each item, a number from 0 up
+    cluster_names: pd.Index | None  # By that number, if clusters were given
+    seeds: tuple[Hashable, ...]  # The columns' names, if there are several
+    span: Span  # Of the rows as they came
+    is_right_or_wrong: bool = True
+    repeats: int = 1
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ import pandas as pd
 from discover.verdicts import influence
 from discover.verdicts.arms import epsilon_of, unboxed
 from discover.verdicts.item_input import for_a_missing_item, has_keys, is_one_number
-from discover.verdicts.items import Array, ItemArms, ItemScores, read_items
+from discover.verdicts.items import Array, ItemArms, ItemScores, Scores, read_items
 from discover.verdicts.measured import Record
 from discover.verdicts.metric_rows import (
     Metric,
@@ -67,7 +67,7 @@ def _resamples(clusters: Array, seed: int) -> Iterator[Array]:
 
 
 @dataclass(frozen=True)
-class MetricScores:
+class MetricScores(Scores):
     rows: Any  # In the order of the items. None for a bar
     clusters: Array
     span: Span  # Both its ends are the metric of all rows.
@@ -77,14 +77,6 @@ class MetricScores:
     @property
     def value(self) -> float:
         return self.span.low
-
-    @property
-    def epsilon(self) -> float:
-        return self.span.epsilon
-
-    @property
-    def is_one_number(self) -> bool:
-        return self.span.is_a_bar
 
     @classmethod
     def of(
