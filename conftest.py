@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from discover.falsify.over_seeds import say, terminal
+from discover.falsify.terminal import say, terminal
 from discover.verdicts.evidence import allow_ties
 
 pytest_plugins = ["pytester"]
@@ -33,9 +33,9 @@ def pytest_configure(config):
 
             checked_device(config.getoption("device"))
         if config.getoption("scheduler") and not hasattr(config, "workerinput"):
-            from discover.execution.cluster import cluster
+            from discover.execution.jobs import pool
 
-            with cluster(config.getoption("scheduler")):
+            with pool(1, config.getoption("scheduler")):
                 pass
     except ValueError as error:
         raise pytest.UsageError(str(error)) from None
@@ -99,10 +99,8 @@ def lab(request, over_seeds, claims_tally, announce):
 
     config = request.config
     supply = Supply(
-        Cache(notify=announce),
+        Cache(notify=announce, tally=claims_tally),
         **{name: config.getoption(name) for name in ("jobs", "scheduler", "device")},
-        notify=announce,
-        tally=claims_tally,
         terminal=partial(terminal, config),
     )
     lab = Lab(supply, lambda: over_seeds.seeds)

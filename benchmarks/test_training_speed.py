@@ -31,7 +31,7 @@ def accuracy(spec, weights):
 def test_training(architecture, ours, timed, say, tmp_path):
     # Stock networks take the same time each, so a few of them give their rate.
     specs = [replace(converged(architecture, t), seed=s) for s in PILOT_SEEDS for t in TASKS]
-    supply = Supply(Cache(tmp_path), notify=lambda message: None)
+    supply = Supply(Cache(tmp_path, notify=lambda message: None))
     specs = specs[: 20 if architecture == "gru" else 10]
     few, pool = specs[1 : 1 + supply.jobs], joblib.Parallel(supply.jobs)
     warm_up = [replace(spec, recipe=replace(spec.recipe, steps=5)) for spec in few]

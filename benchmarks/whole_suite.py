@@ -18,7 +18,7 @@ from discover.execution.devices import one_thread
 from discover.networks import supply, training
 
 
-def train_alone(specs, device, codes):
+def train_alone(specs, device, code):
     (spec,) = specs
     # The white boxes have no stock module. Our code trains those, which favours the baseline.
     stock = spec.recipe.steps and not spec.architecture.startswith("planted")

@@ -10,7 +10,8 @@ from hypothesis import settings
 
 # Loaded now: pytester forgets what a run inside this process imports, and would load it each time.
 import discover.commands.audits
-import discover.execution.seeded
+import discover.execution.jobs
+import discover.execution.sending
 import discover.report.figures
 import discover.verdicts.bootstrap
 import discover.verdicts.changes

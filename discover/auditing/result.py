@@ -28,6 +28,10 @@ class AuditResult(dict[str, Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)  # The TPR may hold a role function, which cannot be pickled.
 
+    def _reduce_with_attributes(self) -> tuple[Any, ...]:
+        """`over_seeds` keeps results with cloudpickle, which can hold that function."""
+        return type(self), (dict(self),), vars(self)
+
 
 @dataclass(frozen=True)
 class Audit:

@@ -1,9 +1,10 @@
-"""A folder of results that can be made again. Nothing that goes wrong with it fails a run."""
+"""Results that can be made again, kept in a folder. Nothing that goes wrong with it fails a run."""
 
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,9 +20,8 @@ OUR_FILES = re.compile(
 
 
 def default_folder() -> Path:
-    if chosen := os.environ.get("DISCOVER_CACHE"):
-        return Path(chosen).expanduser()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "discover-tpr"
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "discover-tpr"
+    return Path(os.environ.get("DISCOVER_CACHE") or usual).expanduser()
 
 
 @dataclass(frozen=True)
@@ -42,34 +42,46 @@ def _checksum(key: Key, body: bytes) -> bytes:
 class Cache:
     """An entry is a line with a checksum, a line with a label, then the payload."""
 
-    def __init__(self, folder: Path | None = None, notify: Callable[[str], None] = print) -> None:
+    def __init__(
+        self,
+        folder: Path | None = None,
+        notify: Callable[[str], None] = print,
+        tally: Counter[str] | None = None,
+    ) -> None:
         self.folder = (folder or default_folder()).absolute()
-        self._notify = notify
+        self.notify = notify
+        self.tally = Counter() if tally is None else tally
+        self.held: dict[Key, bytes] = {}  # All that was found or put, even if the disk is full
         self._complained = False
 
-    def get(self, key: Key) -> bytes | None:
+    def missing(self, keys: Iterable[Key]) -> list[Key]:
+        """List those that have no entry. The others are then in `held`."""
+        return [key for key in dict.fromkeys(keys) if key not in self.held and not self._load(key)]
+
+    def _load(self, key: Key) -> bool:
         try:
-            stored = self._path(key).read_bytes()
-        except (FileNotFoundError, NotADirectoryError):
-            return None
+            checksum, _, body = self._path(key).read_bytes().partition(b"\n")
         except OSError:
-            stored = b""
-        checksum, _, body = stored.partition(b"\n")
+            return False
         if checksum == _checksum(key, body):
-            return body.partition(b"\n")[2]
-        self._notify(f"The cache entry for {key.label} is damaged: making it again.")
-        with suppress(OSError):
-            self._path(key).unlink()
-        return None
+            self.held[key] = body.partition(b"\n")[2]
+            self.tally[f"{key.kind.title()}s from the cache"] += 1
+        else:
+            self.notify(f"The cache entry for {key.label} is damaged: making it again.")
+            with suppress(OSError):
+                self._path(key).unlink()
+        return key in self.held
 
     def put(self, key: Key, payload: bytes) -> None:
+        self.held[key] = payload
+        self.tally[f"{key.kind.title()}s {'trained' if key.kind == 'network' else 'made'}"] += 1
         body = " ".join(key.label.split()).encode(errors="backslashreplace") + b"\n" + payload
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             write_whole({self._path(key): _checksum(key, body) + b"\n" + body})
         except OSError as error:
             if not self._complained:
-                self._notify(f"Cannot write to the cache, so results will not be kept: {error}")
+                self.notify(f"Cannot write to the cache, so results will not be kept: {error}")
             self._complained = True
 
     @contextmanager
@@ -82,9 +94,7 @@ class Cache:
                 try:
                     stack.enter_context(lock.acquire(timeout=0))
                 except filelock.Timeout:
-                    self._notify(
-                        "Waiting for another worker or run, which is making the same results."
-                    )
+                    self.notify("Waiting for another run, which is making the same results.")
                     stack.enter_context(lock.acquire())
             yield
 

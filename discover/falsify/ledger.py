@@ -180,13 +180,15 @@ class Ledger:
         for closing in self._closings:
             libraries.update(closing.libraries)
             tally.update(closing.tally)
+        reused = {key: call for closing in self._closings for key, call in closing.reused.items()}
         seconds = time.monotonic() - self._started
         made_with = provenance(self._config.rootpath, seconds, ["pytest", *sorted(libraries)])
         run = Run(
             scope=self._config.getini("claims_scope"),
             primer=self._config.getini("claims_primer"),
             problems=sorted(self._problems),
-            reused_runs=len({key for closing in self._closings for key in closing.reused}),
+            reused_runs=len(reused),
+            reused_calls=dict(sorted(Counter(reused.values()).items())),
             selection=selection(self._config, slots, self._skipped_files, self._unloaded_files),
             seeds=list(self._seeds()),
             provenance=made_with | dict(sorted((+tally).items())),

@@ -6,7 +6,7 @@ from numbers import Integral
 import msgspec
 import pytest
 
-from discover.falsify.params import given_params, shown_params, whole_id
+from discover.falsify.params import given_ids, given_params, shown_params, whole_id
 from discover.falsify.rerun import rerun_command
 from discover.plumbing.plain import plain
 from discover.verdicts.exhibits import Json
@@ -74,14 +74,14 @@ def manifest(
 
 
 def _case_of(item: pytest.Item) -> object:
-    """Give what the copies of a case share: a plugin's, or those of a value listed twice."""
+    """Give what the copies of a case share: a plugin's, or a value listed twice with no id."""
     given = given_params(item)
     is_repeated = len(given) < len(getattr(getattr(item, "callspec", None), "params", {}))
     values = [
         repr(value) if isinstance(value, str | int | float) else id(value) if is_repeated else item
         for value in given.values()
     ]
-    return item.parent, getattr(item, "originalname", item.name), *values
+    return item.parent, getattr(item, "originalname", item.name), *values, *given_ids(item)
 
 
 def _is_claim(item: pytest.Item) -> bool:

@@ -35,6 +35,16 @@ def shown_params(item: pytest.Item) -> dict[str, Json]:
     return {name: v[:LONGEST_VALUE] if isinstance(v, str) else v for name, v in shown.items()}
 
 
+def given_ids(item: pytest.Item) -> Iterator[str]:
+    """Yield the ids of the case, but for those that pytest made by numbering a repeated value."""
+    given = given_params(item)
+    for names, its_id in _groups(item):
+        own = "-".join(str(given.get(name)) for name in names) if given.keys() & names else its_id
+        number = r"(_\d+)?" if own[-1:].isdecimal() else r"\d*"
+        if not re.fullmatch(re.escape(own) + number, its_id):
+            yield its_id
+
+
 def whole_id(item: pytest.Item) -> str:
     its_id = _unescaped(getattr(getattr(item, "callspec", None), "id", ""), item.config)
     return str(without_local_paths(its_id, item.config.rootpath))[-LONGEST_VALUE:]

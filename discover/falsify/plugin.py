@@ -45,6 +45,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--claims-jobs", type=int, metavar="N", help="processes for over_seeds (default: 1)"
     )
     group.addoption(
+        "--claims-scheduler",
+        metavar="ADDRESS",
+        help="a Dask cluster for over_seeds",
+    )
+    group.addoption(
         "--claims-cache",
         action="store_true",
         help="keep the results of over_seeds between runs, so that an interrupted run resumes",
@@ -75,6 +80,14 @@ def pytest_configure(config: pytest.Config) -> None:
         raise pytest.UsageError("give --claims-strict or --claims-fail-on, not both")
     if config.getini("claims_primer") not in ("", "tpr"):
         raise pytest.UsageError("claims_primer may be tpr, or be left out")
+    if (address := config.getoption("claims_scheduler")) and not hasattr(config, "workerinput"):
+        from discover.execution.jobs import pool
+
+        try:
+            with pool(1, address):  # To find out now, and not in every claim
+                pass
+        except ValueError as error:
+            raise pytest.UsageError(f"--claims-scheduler: {error}") from None
     runner = config.stash[RUNNER] = Runner(config, seeds)
     config.pluginmanager.register(runner, "discover-claims-runner")
     if not runner.is_worker and not runner.is_dry_run:

@@ -4,9 +4,10 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -47,9 +48,35 @@ def rerun_command(item: pytest.Item, claim: str, seeds: Sequence[int], most: int
         name, _, value = setting.partition("=")
         is_ours = name.startswith("claims_") or not value
         command += ["-o", setting if is_ours else f"{name}=VALUE"]  # Another may be a secret.
+    command += _own_options(config)
     command.append(f"--claims-report={typed(folder)}/{RERUNS}/{file_name(claim)}")
     command.append(f"--claims-seeds={','.join(map(str, seeds))}")
     return shlex.join([*command, f"--claims-max-seeds={most}"] if most else command)
+
+
+@cache
+def _own_options(config: pytest.Config) -> list[str]:
+    """List the options of the user's own plugins that this run was given, without their values."""
+    typed = [*shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *config.invocation_params.args]
+    names = {word.partition("=")[0] if word.startswith("--") else word[:2] for word in typed}
+    return [
+        (f"{flags[-1]}=VALUE" if takes_a_value else flags[-1])
+        for flags, takes_a_value in _declared_options(config)
+        if names.intersection(flags)
+    ]
+
+
+def _declared_options(config: pytest.Config) -> Iterator[tuple[list[str], bool]]:
+    """pytest does not record whose an option is, so each plugin declares its own again."""
+    installed = {plugin for plugin, _ in config.pluginmanager.list_plugin_distinfo()}
+    for hook in config.hook.pytest_addoption.get_hookimpls():
+        if hook.plugin not in installed and not hook.function.__module__.startswith("_pytest"):
+            given = {"parser": (parser := Mock()), "pluginmanager": Mock()}
+            hook.function(*map(given.get, hook.argnames))
+            for method, flags, settings in parser.mock_calls:
+                if method.endswith("addoption") and not flags[0].startswith("--claims-"):
+                    action = settings.get("action", "store")
+                    yield sorted(flags, key=len), action in ("store", "append", "extend")
 
 
 @cache

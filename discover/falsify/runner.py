@@ -16,7 +16,7 @@ from _pytest.runner import call_and_report
 
 from discover.falsify.lost import lost_claims
 from discover.falsify.manifest import Entry, manifest
-from discover.falsify.over_seeds import OverSeeds
+from discover.falsify.over_seeds import OverSeeds, loaded_libraries
 from discover.falsify.rerun import report_folder
 from discover.falsify.seeds import continued, own_seeds
 from discover.plumbing.errors import described
@@ -28,9 +28,6 @@ from discover.verdicts.looks import looks_up_to
 
 EVIDENCE = pytest.StashKey[Evidence]()
 CELL = pytest.StashKey[Cell]()
-# The provenance gives the versions of these, if the run loaded them: module → distribution.
-LIBRARIES = {name: name for name in ("numpy", "scipy", "torch", "transformers", "jax", "pandas")}
-LIBRARIES["sklearn"] = "scikit-learn"
 DRY_OPTIONS = ("collectonly", "setuponly", "setupplan", "showfixtures", "show_fixtures_per_test")
 
 
@@ -41,7 +38,7 @@ class Closing(msgspec.Struct):
     tally: dict[str, int | float]
     libraries: list[str]
     refusal: str
-    reused: list[str]  # The keys of results that an earlier run left in the cache
+    reused: dict[str, str]  # By key, the call of each result that an earlier run left in the cache
     problems: list[str]
     cells: dict[str, list[Cell]]  # By node id. Another plugin may hold back the reports of these.
     own_seeds: dict[str, list[int]]  # Of the cells whose `seeds` is not our fixture
@@ -120,13 +117,12 @@ class Runner:
         return looks_up_to(len(self.seeds), most or 0)
 
     def closing(self) -> Closing:
-        libraries = [name for module, name in LIBRARIES.items() if module in sys.modules]
         return Closing(
             self.entries,
             dict(self.tally),
-            libraries,
+            loaded_libraries(),
             self._refusal,
-            self.over_seeds._reused(),
+            self.over_seeds._reused,
             self._problems,
             self._cells,
             self._own_seeds,
@@ -212,6 +208,13 @@ class Runner:
             item.ihook.pytest_runtest_logreport(report=report)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        entry = self._entry_of.get(item.nodeid)
+        name = entry.proposition.id if entry else getattr(item, "originalname", item.name)
+        has_looks, is_first_look = len(self._looks(item)) > 1, self._seeds_now == self.seeds
+        self.over_seeds._begin(item, name, has_looks, is_first_look)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from discover.execution.cache import Cache, Key
-from discover.execution.fingerprint import fingerprint
+from discover.execution.keys import measuring_code
 from discover.language.arms import Arms, edit_arms, substitution_arms
 from discover.language.contexts import prompts_of
 from discover.language.edits import NamedEdit
@@ -194,8 +194,8 @@ class Interventions:
 
     def _kept(self, label: str, scored: object, score: Callable[[], Any]) -> Array:
         key = self._cache and self._key(label, scored)
-        if self._cache and key and (stored := self._cache.get(key)):
-            return np.frombuffer(stored)
+        if self._cache and key and not self._cache.missing([key]):
+            return np.frombuffer(self._cache.held[key])
         with progress(label, unit="row") as bar:
             self._experiment.subject.progress = bar.update
             found = np.array(score()[:, RIGHT], float)
@@ -210,9 +210,7 @@ class Interventions:
         of_the_model = model.origin, model.model.config.to_json_string()
         of_the_rows = experiment.prompts, experiment.fit_rows, experiment.subject.sites.prefix
         values = of_the_model, of_the_rows, tokens, scored, self._seed, label
-        return Key(
-            "measurement", label, fingerprint(Interventions, repr(values), type(model.model))
-        )
+        return Key("measurement", label, f"{values} {type(model.model)} {measuring_code()}")
 
 
 def _checked(rows: GivenRows) -> Rows:

@@ -1,8 +1,8 @@
 """Hand out trained networks: from the cache, or trained in stacks on local cores or a cluster."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -11,40 +11,29 @@ import joblib
 import safetensors.torch
 
 from discover.execution.cache import Cache, Key
-from discover.execution.cluster import cluster
 from discover.execution.devices import checked_device, one_thread
-from discover.execution.fingerprint import fingerprint
-from discover.execution.jobs import Job, Terminal, report_progress, run_jobs
-from discover.execution.libraries import release
-from discover.execution.memo import Memo
+from discover.execution.jobs import Terminal, pool, run_jobs
+from discover.execution.keys import our_text, versions
 from discover.networks import training
-from discover.networks.architectures import ARCHITECTURES, architecture
+from discover.networks.architectures import architecture
 from discover.networks.network import Network
 from discover.networks.planted import PlantedSpec
 from discover.networks.spec import Spec
 from discover.networks.tasks import TASKS, splits
 
-# A network depends on its own entries of these alone, so a new entry costs no network.
-REGISTRIES = (ARCHITECTURES, TASKS)
+TRAINED_BY = ("networks", "subjects", "execution")  # The packages whose text the weights depend on
 
 
-def training_code(spec: Spec) -> str:
-    """Covers the spec's fields but for its seed, and all the code that trains it."""
-    used: tuple[object, ...] = (TASKS[spec.task],)
-    if not isinstance(spec, PlantedSpec):
-        used = training.train, architecture(spec), *used
-    return fingerprint(replace(spec, seed=0), *used, leave_out=REGISTRIES)
+def training_code() -> str:
+    return f"{versions('torch', 'numpy')}, and code {our_text(*TRAINED_BY):.16}"
 
 
-def _train_stack(specs: list[Spec], device: str, codes: list[str]) -> list[bytes]:
+def _train_stack(specs: list[Spec], device: str, code: str) -> list[bytes]:
     """Runs on a worker, which may share no disk with us: the weights travel back as bytes."""
-    if list(map(training_code, specs)) != codes:
-        libraries = ", ".join(map(release, ("sys", "torch", "numpy")))
-        raise RuntimeError(
-            f"a worker has other training code or libraries than this machine: it has {libraries}"
-        )
+    if training_code() != code:
+        raise RuntimeError(f"a worker has {training_code()}, and this machine has {code}")
     with one_thread():
-        trained = training.train(specs, checked_device(device), report_progress)
+        trained = training.train(specs, checked_device(device))
     return list(map(safetensors.torch.save, trained))
 
 
@@ -84,22 +73,16 @@ class Supply:
         jobs: int | None = None,
         scheduler: str | None = None,
         device: str = "cpu",
-        notify: Callable[[str], None] = print,
-        tally: Counter[str] | None = None,
         terminal: Terminal = nullcontext,
     ) -> None:
         self.cache = cache
         self.device = checked_device(device)
         self.jobs: int = jobs or (joblib.cpu_count() if device == "cpu" else 1)
-        self.notify = notify
         self.terminal = terminal
-        self.tally = Counter() if tally is None else tally
         self._scheduler = scheduler
-        self._weights = Memo(cache, self.tally, "Networks", "trained")
-        self._codes: dict[Spec, str] = {}
 
     def key(self, spec: Spec) -> Key:
-        return Key("network", str(spec), f"{self._code(spec)}, seed {spec.seed}, on {self.device}")
+        return Key("network", str(spec), f"{spec!r} on {self.device}, with {training_code()}")
 
     def networks(self, specs: Sequence[Spec]) -> list[Network]:
         self.prepare(specs)
@@ -108,37 +91,29 @@ class Supply:
     def prepare(self, specs: Sequence[Spec]) -> None:
         """Train what is not cached. Asking for many at once makes for better stacks."""
         by_key = {self.key(spec): spec for spec in specs if not isinstance(spec, PlantedSpec)}
-        if self._weights.missing(by_key):
-            with self._weights.exclusive("training"):
+        if self.cache.missing(by_key):
+            with self.cache.exclusive("training"):
                 # Asked again, since another run may have held the lock to train these.
-                if missing := self._weights.missing(by_key):
+                if missing := self.cache.missing(by_key):
                     self._train([by_key[key] for key in missing])
 
     def _network(self, spec: Spec) -> Network:
         if isinstance(spec, PlantedSpec):
             return spec.built()
-        return Network(spec, safetensors.torch.load(self._weights[self.key(spec)]), self.device)
-
-    def _code(self, spec: Spec) -> str:
-        unseeded = replace(spec, seed=0)
-        if unseeded not in self._codes:
-            self._codes[unseeded] = training_code(unseeded)
-        return self._codes[unseeded]
+        return Network(spec, safetensors.torch.load(self.cache.held[self.key(spec)]), self.device)
 
     def _train(self, specs: list[Spec]) -> None:
-        pool = cluster(self._scheduler) if self._scheduler else nullcontext(self.jobs)
-        with pool as workers:
+        with pool(self.jobs, self._scheduler) as workers:
             planned = stacks(specs, workers)
-            jobs = list(map(self._job, planned))
-            minutes = math.ceil(sum(job.cost for job in jobs) / workers / 60)
-            self.notify(
+            minutes = math.ceil(sum(map(_core_seconds, planned)) / workers / 60)
+            self.cache.notify(
                 f"Training {len(specs)} networks on {workers} worker{'s' * (workers > 1)}: "
                 f"about {minutes} min."
             )
+            jobs = {
+                number: partial(_train_stack, stack, self.device, training_code())
+                for number, stack in enumerate(planned)
+            }
             for number, trained in run_jobs(jobs, workers, "Training", self.terminal):
                 for spec, weights in zip(planned[number], trained, strict=True):
-                    self._weights.keep(self.key(spec), weights)
-
-    def _job(self, stack: list[Spec]) -> Job[list[bytes]]:
-        codes = list(map(self._code, stack))
-        return Job(partial(_train_stack, stack, self.device, codes), _core_seconds(stack))
+                    self.cache.put(self.key(spec), weights)

@@ -1,6 +1,6 @@
 """Train a stack of networks at once. Nothing passes between the members of a stack."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import repeat
 
 import torch
@@ -75,9 +75,7 @@ class _Stack:
         ]
 
 
-def train(
-    specs: Sequence[Spec], device: str = "cpu", progress: Callable[[float], None] | None = None
-) -> list[Weights]:
+def train(specs: Sequence[Spec], device: str = "cpu") -> list[Weights]:
     """Train networks that share an architecture, a recipe and the shape of their data."""
     model = architecture(specs[0])
     recipe = specs[0].recipe
@@ -94,7 +92,7 @@ def train(
     orders = [batch_rows(inputs.shape[1], recipe, generator) for generator in generators]
     optimiser, schedule = optimiser_for([stack.flat], recipe)
 
-    for step in range(recipe.steps):
+    for _ in range(recipe.steps):
         batch = members, torch.stack([next(order) for order in orders]).to(device)
         weights = stack.weights()
         loss = losses(model, weights, inputs[batch].mT.contiguous(), outputs[batch].mT.contiguous())
@@ -106,6 +104,4 @@ def train(
         stack.flat.grad = gradient
         optimiser.step()
         schedule.step()
-        if progress and step % 10 == 0:
-            progress(step / recipe.steps)
     return stack.members()

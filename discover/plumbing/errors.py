@@ -3,9 +3,7 @@
 import traceback
 from pathlib import Path
 
-from discover.plumbing.paths import shown_path
-
-LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+from discover.plumbing.paths import is_installed, shown_path
 
 
 def is_ours(error: BaseException) -> bool:
@@ -28,10 +26,6 @@ def described(error: BaseException, root: Path) -> str:
     ]
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         places.append((Path(error.filename), error.lineno))
-    own = [
-        (file, line)
-        for file, line in places
-        if file.is_relative_to(root) and not LIBRARY_FOLDERS & {*file.relative_to(root).parts}
-    ]
+    own = [(file, n) for file, n in places if file.is_relative_to(root) and not is_installed(file)]
     where = [f" in {shown_path(file, root)}, line {line}" for file, line in own or places]
     return f"{name}{''.join(where[-1:])}. pytest's own output has its message"

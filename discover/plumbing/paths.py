@@ -2,6 +2,7 @@
 
 import os
 import re
+import sysconfig
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,12 @@ ABSOLUTE = re.compile(
 def is_a_project(root: Path) -> bool:
     """A path from above the home folder would name the user."""
     return root.parent != root and root not in Path(os.path.expanduser("~")).parents  # noqa: PTH111
+
+
+def is_installed(path: str | Path) -> bool:
+    """Whether it is part of Python or of a library."""
+    in_python = Path(path).is_relative_to(sysconfig.get_path("stdlib"))
+    return in_python or bool({"site-packages", "dist-packages"} & {*Path(path).parts})
 
 
 def shown_path(path: str | os.PathLike[str], root: Path) -> str:

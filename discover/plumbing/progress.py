@@ -1,19 +1,19 @@
 """Progress for work that is usually quick."""
 
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 from tqdm import tqdm
 
 
 def progress(
-    description: str, total: int | None = None, unit: str = "it", at_once: bool = False
+    title: str,
+    total: int | None = None,
+    unit: str = "it",
+    at_once: bool = False,
+    stream: TextIO | None = None,
 ) -> "tqdm[NoReturn]":
     """A bar that appears only once the work has proved slow, unless it is known to be."""
+    delay = 0 if at_once else 5
     return tqdm(
-        desc=description,
-        total=total,
-        unit=unit,
-        delay=0 if at_once else 5,
-        mininterval=1,
-        leave=False,
+        desc=title, total=total, unit=unit, file=stream, delay=delay, mininterval=1, leave=False
     )

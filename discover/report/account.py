@@ -84,9 +84,14 @@ class Account:
             claims = counted(len(skipped), "claim")
             yield Notice(f"did not run {claims}, wholly or in part", joined(*_first(skipped)))
         if results.reused_runs:
+            calls = [f"{count:,} of {call}" for call, count in results.reused_calls.items()]
             yield Notice(
                 f"reused {counted(results.reused_runs, 'result')} from an earlier run",
-                "Their code and arguments are unchanged, but the cache cannot see all they read.",
+                joined(
+                    f"The cache gave {listed(calls)}." if calls else "",
+                    "Their code and arguments are unchanged. Anything else that they read was not "
+                    "checked.",
+                ),
             )
 
     @property

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -14,7 +13,7 @@ from discover.plumbing.atomic import write_whole
 from discover.plumbing.text import printable
 from discover.report.account import Account
 from discover.report.comparison import MOST_MOVES, comparison_rows, moves, overall
-from discover.report.ownership import BANNERS, RECORD, UNFINISHED, Owned, content_of
+from discover.report.ownership import BANNERS, RECORD, UNFINISHED, Owned, content_of, marked
 from discover.report.pages import ITEMS, TEXTS, anchors, environment, files_of_a_run
 from discover.verdicts.results import Results
 from discover.verdicts.storage import as_data, dumps
@@ -151,15 +150,15 @@ def write_comparison(
 
 def mark_as_outdated(folder: Path) -> dict[Path, bytes]:
     """Mark the old report as a run begins, since it may be killed. Returns what was there."""
-    owned, marked, before = Owned(folder), {}, {}
-    for name, banner in BANNERS.items():
-        content = content_of(folder / name)
-        if content and name in owned and UNFINISHED.encode() not in content:
-            main = re.search(rb"<main[^>]*>", content) if name == "index.html" else None
-            start = main.end() if main else 0
-            marked[folder / name] = content[:start] + banner.encode() + content[start:]
-            before[folder / name] = content
-    write_whole(marked)
+    owned = Owned(folder)
+    before = {
+        folder / name: content
+        for name in (*BANNERS, "verdicts.json")
+        if (content := content_of(folder / name))
+        and name in owned
+        and UNFINISHED.encode() not in content
+    }
+    write_whole({path: marked(path.name, content) for path, content in before.items()})
     return before
 
 

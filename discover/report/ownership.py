@@ -16,6 +16,10 @@ BANNERS = {
     "index.html": f'\n<div class="warning" role="alert"><strong>{UNFINISHED}</strong></div>',
     "summary.md": f"> **{UNFINISHED}**\n\n",
 }
+INCOMPLETE = {  # What the same mark changes in verdicts.json
+    b'\n "complete": true': b'\n "complete": false',
+    b'\n "problems": []': f'\n "problems": ["{UNFINISHED}"]'.encode(),
+}
 OUR_NAME = re.compile(r"(figures/)?\w[\w.-]*")
 
 
@@ -28,11 +32,24 @@ def content_of(path: Path) -> bytes:
     return path.read_bytes() if path.is_file() else b""
 
 
+def marked(name: str, content: bytes) -> bytes:
+    """Return a page, or `verdicts.json`, with the mark that a later run has begun."""
+    if name in BANNERS:
+        main = re.search(rb"<main[^>]*>", content) if name == "index.html" else None
+        start = main.end() if main else 0
+        return content[:start] + BANNERS[name].encode() + content[start:]
+    for finished, unfinished in INCOMPLETE.items():
+        content = content.replace(finished, unfinished)
+    return content
+
+
 def _digest(content: bytes) -> str:
-    """Neither tidied line endings nor our own banner make a file another's."""
+    """Neither tidied line endings nor our own mark make a file another's."""
     content = b"\n".join(line.rstrip() for line in content.rstrip().split(b"\n"))
     for banner in BANNERS.values():
         content = content.replace(banner.encode(), b"")
+    for finished, unfinished in INCOMPLETE.items() if UNFINISHED.encode() in content else ():
+        content = content.replace(unfinished, finished)
     return hashlib.sha256(content).hexdigest()
 
 

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from discover.execution.devices import checked_device
-from discover.execution.fingerprint import fingerprint
+from discover.execution.keys import digest
 from discover.plumbing.memory import raise_if_out_of_memory
 from discover.plumbing.progress import progress
 from discover.subjects import loading, products
@@ -78,7 +78,7 @@ class LanguageModel:
     @cached_property
     def identity(self) -> str:
         """Tells this model's weights from any other's, for a cache."""
-        return fingerprint(self.model.config.to_json_string(), list(self.model.parameters()))
+        return digest((self.model.config.to_json_string(), list(self.model.parameters())))
 
     @cached_property
     def blocks(self) -> list[str]:

@@ -67,6 +67,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     answers: list[Answer] = []  # An audit's first screen. Its `scope` has the same, as plain text.
     problems: list[str] = []
     reused_runs: int = 0  # Results of `over_seeds` that were kept from an earlier run
+    reused_calls: dict[str, int] = {}  # Their number, for each function and claim
     selection: str | None = None
     replicate: str = "seed"
     seeds: list[int | str]

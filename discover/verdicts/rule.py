@@ -175,7 +175,7 @@ def _verdict(
     arms: AnyArms, question: Question, look: int, found: Measured, unit: str
 ) -> tuple[Verdict, str]:
     """Return the verdict, with a reason where it is not the test's own."""
-    if isinstance(arms, Arms) and (reason := typical.why_void(arms, found, unit)):
+    if isinstance(arms, Arms) and (reason := typical.why_void(arms, question, found, unit)):
         return "void", reason
     verdict: Verdict = found.verdict
     reason = ""

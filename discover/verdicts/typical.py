@@ -2,13 +2,14 @@
 
 import math
 import statistics
+from collections.abc import Sequence
 
 from discover.verdicts.arms import Arms
 from discover.verdicts.keys import plural
 from discover.verdicts.measured import Measured, Question
 
 
-def why_void(arms: Arms, found: Measured, unit: str) -> str:
+def why_void(arms: Arms, question: Question, found: Measured, unit: str) -> str:
     """Say why the test does not suit these values. Empty if it does."""
     if not arms.a.known:  # At an early look, all runs may be missing.
         return ""
@@ -31,7 +32,18 @@ def why_void(arms: Arms, found: Measured, unit: str) -> str:
             "have its own random numbers or, if nothing is random, weigh the scores behind that "
             'result with over="items". If the runs do differ and merely tie, give whole counts'
         )
+    if _began_again(arms.a.values, question.looks):
+        return (
+            f"the further {plural(unit)} gave the values of the first ones over again, as a "
+            f"generator that the test makes anew would. Let each {unit} set its own random numbers"
+        )
     return ""
+
+
+def _began_again(values: Sequence[float | None], looks: Sequence[int]) -> bool:
+    """Four different values come again in order by chance in under 1 case in 250."""
+    later = values[looks[0] :][: looks[0]] if looks else ()
+    return len(set(later)) >= 4 and later == values[: len(later)]
 
 
 def _are_right_or_wrong(arms: Arms) -> bool:

@@ -6,7 +6,7 @@ import pytest
 from paper_networks import CONTROL, spec_of
 
 from discover.execution.cache import Cache
-from discover.falsify.over_seeds import say, terminal
+from discover.falsify.terminal import say, terminal
 from discover.networks.lab import Lab
 from discover.networks.supply import Supply
 
@@ -27,13 +27,8 @@ def network(architecture, task, evidence):
 @pytest.fixture(scope="session")
 def lab(request, over_seeds, claims_tally):
     """Trains all the selected networks first, side by side."""
-    notify = partial(say, request.config)
-    supply = Supply(
-        Cache(notify=notify),
-        notify=notify,
-        tally=claims_tally,
-        terminal=partial(terminal, request.config),
-    )
+    cache = Cache(notify=partial(say, request.config), tally=claims_tally)
+    supply = Supply(cache, terminal=partial(terminal, request.config))
     lab = Lab(supply, lambda: over_seeds.seeds)
     lab.prepare(dict.fromkeys(networks_of(request.session.items), ()))
     return lab

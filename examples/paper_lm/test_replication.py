@@ -5,7 +5,7 @@ from replication import AS_WRITTEN, COMPLETED, MENDED, THEIRS, read_by_seed
 
 from discover.experiments.full_stop import EXACT_TPR, PAIR_TABLE, FullStop, Planted
 from discover.experiments.labels import labelled
-from discover.falsify.over_seeds import say
+from discover.falsify.terminal import say
 from discover.subjects.language_model import LanguageModel
 
 BAR = 0.5

@@ -19,12 +19,12 @@ def train(seed, task):
 @pytest.mark.claim("wins", "It wins", recorded="inconclusive", MORE)
 @pytest.mark.parametrize("task", TASKS)
 def test_wins(task, over_seeds, evidence):
-    evidence.greater(over_seeds(train, task=task), 0)
+    evidence.greater(over_seeds.shared(train, task=task), 0)
 
 @pytest.mark.claim("again", "The same runs", recorded="inconclusive", MORE)
 @pytest.mark.parametrize("task", TASKS)
 def test_again(task, over_seeds, seeds, evidence):
-    scores = over_seeds(train, task=task)
+    scores = over_seeds.shared(train, task=task)
     evidence.require([seed >= 0 for seed in seeds], "one flag a seed")
     evidence.greater(dict(zip(seeds, scores, strict=True)), 0)
 """
@@ -70,6 +70,13 @@ def test_nothing_is_kept_unless_asked(project):
     assert len(calls()) == 10
 
 
+def test_without_shared_only_a_cases_own_later_looks_reuse_its_values(project):
+    project.write(claims("easy", "even", more="max_seeds=15").replace(".shared", ""))
+    project.run()
+    runs = Counter((task, seed) for task, seed, _ in calls())
+    assert (Counter(task for task, _ in runs), set(runs.values())) == ({"easy": 5, "even": 15}, {2})
+
+
 @pytest.mark.parametrize("workers", [[], ["-n2"]])
 def test_interrupted_resumed_and_extended(project, workers):
     project.write(claims("hard"))
@@ -98,56 +105,42 @@ def test_an_edit_of_the_function_is_not_answered_from_the_cache(project):
 
 def test_what_shares_a_run_and_what_does_not(project):
     project.write("""
-import threading
 import numpy as np
-CALLS, SETTINGS, LOCK = [], {"rate": 1}, threading.Lock()
+CALLS = []
 
-def logged(seed, function=None, data=None):
+def logged(seed, function=None):
     CALLS.append(seed)
-    return [SETTINGS["rate"]]
+    return [1]
 
-def test_a_function_that_logs_is_still_itself_and_results_are_copies(over_seeds):
-    over_seeds(logged, function=1)[0].clear()
-    over_seeds(logged, function=2)
-    assert (over_seeds(logged, function=1), len(CALLS)) == ([[1]] * 5, 10)
-
-def test_a_changed_global(over_seeds, monkeypatch):
-    monkeypatch.setitem(SETTINGS, "rate", 2)
-    assert over_seeds(logged, function=1) == [[2]] * 5
+def test_each_caller_gets_a_copy(over_seeds):
+    over_seeds.shared(logged, function=1)[0].clear()
+    over_seeds.shared(logged, function=2)
+    assert (over_seeds.shared(logged, function=1), len(CALLS)) == ([[1]] * 5, 10)
 
 def test_closures_and_large_arrays(over_seeds):
-    assert [over_seeds(lambda seed: k)[0] for k in (1, 2)] == [1, 2]
+    assert [over_seeds.shared(lambda seed: k)[0] for k in (1, 2)] == [1, 2]
     arrays = np.eye(2, 5000, 2500)
-    assert [over_seeds(lambda seed, x: x.argmax(), x=x)[0] for x in arrays] == [2500, 2501]
+    assert [over_seeds.shared(lambda seed, x: x.argmax(), x=x)[0] for x in arrays] == [2500, 2501]
 
-def test_what_cannot_be_looked_into(over_seeds):
-    assert over_seeds(lambda seed: LOCK.locked()) == [False] * 5
-    with pytest.raises(ValueError, match="result of seed 0 cannot be kept"):
-        over_seeds(lambda seed: threading.Lock())
+@pytest.mark.parametrize("text", "ab")
+def test_a_file_that_is_written_again(text, over_seeds):
+    print(text, file=open("data", "w"), flush=True)
+    assert over_seeds.shared(lambda seed, file: open(file).read(1), file="data") == [text] * 5
 """)
-    result = project.run("--claims-cache", isolated=True)
-    result.assert_outcomes(passed=4)
-    result.stderr.fnmatch_lines(["*neither kept nor shared*reaches a lock*"])
+    project.run().assert_outcomes(passed=4)
 
 
-def test_workers_never_run_other_code_than_the_test_sees(project):
-    project.pytester.makepyfile(settings="GAIN = {'by': 1}")
+def test_a_generator_that_starts_again_at_each_look_is_no_further_evidence(project):
     project.write("""
-import settings
-OWN = {"gain": 1}
+import random
 
-def test_its_own_module(over_seeds, monkeypatch):
-    monkeypatch.setitem(OWN, "gain", -1)
-    runs = over_seeds(lambda seed: (OWN["gain"], os.getpid()))
-    assert all(gain == -1 and process != os.getpid() for gain, process in runs)
-
-def test_another_module(over_seeds, monkeypatch):
-    monkeypatch.setitem(settings.GAIN, "by", -1)
-    assert over_seeds(lambda seed: settings.GAIN["by"]) == [-1] * 5
+@pytest.mark.claim("c", "s", max_seeds=20)
+def test_c(over_seeds, evidence):
+    rng = random.Random(0)
+    evidence.greater(over_seeds(lambda seed: rng.random()), 0.3)
 """)
-    result = project.run("--claims-jobs=2", isolated=True)
-    result.assert_outcomes(passed=2)
-    result.stderr.fnmatch_lines(["*in this process alone*"])
+    project.run()
+    assert project.verdicts == {"c": "void"}
 
 
 GROWING = """
@@ -208,10 +201,10 @@ def test_results_do_not_stay_in_memory(project):
     project.write("""
 import tracemalloc
 def test_it(over_seeds):
-    over_seeds(lambda seed: 0)
+    over_seeds.shared(lambda seed: 0)
     tracemalloc.start()
     for case in range(4):
-        over_seeds(lambda seed, case: bytes(2**22), case=case)
+        over_seeds.shared(lambda seed, case: bytes(2**22), case=case)
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert held < 5 * 2**22

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -13,7 +14,6 @@ import torch
 
 from discover.cli import main
 from discover.execution.cache import Cache
-from discover.execution.libraries import release
 from discover.experiments.fits import fit_at_full_rank
 from discover.experiments.language import SUBSTITUTION, in_context
 from discover.experiments.language_cases import CASES
@@ -47,7 +47,10 @@ def weights(own, specs=SPECS):
 def test_a_network_is_trained_once(fresh):
     first, second = fresh(jobs=2), fresh()
     torch.testing.assert_close(weights(first), weights(second), atol=0, rtol=0)
-    assert (first.tally, second.tally) == ({"Networks trained": 4}, {"Networks from the cache": 4})
+    assert (first.cache.tally, second.cache.tally) == (
+        {"Networks trained": 4},
+        {"Networks from the cache": 4},
+    )
 
 
 def test_the_key_covers_every_field(fresh):
@@ -65,14 +68,45 @@ def test_the_key_covers_every_field(fresh):
     assert len(keys | {fresh().key(spec).stem}) == len(changes) + 1
 
 
-@pytest.mark.parametrize("package", ["sys", "numpy", "torch"])
-def test_the_key_covers_the_releases(fresh, monkeypatch, package):
-    before = fresh().key(SPEC).stem
-    monkeypatch.setattr(
-        "discover.execution.fingerprint.release",
-        lambda name: "another" if name == package else release(name),
-    )
-    assert fresh().key(SPEC).stem != before
+KEYS = """
+from discover.execution.cache import Cache
+from discover.experiments.fits import fit_at_full_rank
+from discover.networks.catalogue import notebook_gru
+from discover.networks.lab import Lab
+from discover.networks.supply import Supply
+
+lab, spec = Lab(Supply(Cache()), [0]), notebook_gru("copy")
+print(lab.supply.key(spec).stem, lab._key(fit_at_full_rank, {}, spec).stem)
+"""
+
+
+def test_an_edit_or_a_release_loses_what_it_could_change(tmp_path):
+    shutil.copytree(ROOT / "discover", tmp_path / "discover")
+    (tmp_path / "numpy.dist-info").mkdir()
+
+    def keys():
+        return subprocess.check_output([sys.executable, "-c", KEYS], cwd=tmp_path).split()
+
+    before = keys()
+    for file, text, lost in [
+        ("discover/report/pages.py", "# An edit", [False, False]),
+        ("discover/tpr/problem.py", "# An edit", [False, True]),
+        ("discover/networks/architectures/gru.py", "# An edit", [True, True]),
+        ("numpy.dist-info/METADATA", "Name: numpy\nVersion: 99", [True, True]),
+    ]:
+        with (tmp_path / file).open("a") as edited:
+            print(text, file=edited)
+        after = keys()
+        assert [old != new for old, new in zip(before, after, strict=True)] == lost
+        before = after
+
+
+def test_training_imports_no_code_that_its_key_leaves_out():
+    program = "import sys, discover.networks.training; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    ours = {name for name in loaded if name.count(".") > 1 and name.startswith("discover.")}
+    others = {name for name in ours if name.split(".")[1] not in supply.TRAINED_BY}
+    assert others <= {"discover.tpr.inputs"}  # For the name of a type
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[:50], lambda b: b"", lambda b: b[:-1] + b"?"])
@@ -81,7 +115,7 @@ def test_a_damaged_entry_is_trained_again_with_a_notice(fresh, notices, damage):
     (entry,) = Cache().folder.glob("*.entry")
     entry.write_bytes(damage(entry.read_bytes()))
     torch.testing.assert_close(weights(fresh(), [SPEC]), before)
-    assert ["damaged" in notice for notice in notices] == [True]
+    assert sum("damaged" in notice for notice in notices) == 1
 
 
 def test_an_interrupted_run_resumes(fresh, monkeypatch):
@@ -97,7 +131,7 @@ def test_an_interrupted_run_resumes(fresh, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         fresh().prepare(SPECS)
     (resumed := fresh()).prepare(SPECS)
-    assert resumed.tally == {"Networks from the cache": 2, "Networks trained": 2}
+    assert resumed.cache.tally == {"Networks from the cache": 2, "Networks trained": 2}
 
 
 def test_a_full_disk_costs_only_the_cache(fresh, notices, monkeypatch):
@@ -107,14 +141,14 @@ def test_a_full_disk_costs_only_the_cache(fresh, notices, monkeypatch):
 
     monkeypatch.setattr(Path, "write_bytes", full)
     assert len(weights(fresh())) == 4
-    assert ["No space" in notice for notice in notices] == [True]
+    assert sum("No space" in notice for notice in notices) == 1
     assert Cache().entries() == []
 
 
 def test_a_cache_that_cannot_be_made_costs_only_the_cache(fresh, notices):
     Cache().folder.write_text("a file is in the way")
     assert len(weights(fresh())) == 4
-    assert ["Cannot write" in notice for notice in notices] == [True]
+    assert sum("Cannot write" in notice for notice in notices) == 1
 
 
 def test_a_kill_during_a_write_leaves_no_entry_and_no_lock(fresh):
@@ -137,7 +171,10 @@ def test_two_runs_at_once_train_each_network_once(fresh):
         thread.start()
     for thread in threads:
         thread.join()
-    assert runs[0].tally + runs[1].tally == {"Networks trained": 4, "Networks from the cache": 4}
+    assert runs[0].cache.tally + runs[1].cache.tally == {
+        "Networks trained": 4,
+        "Networks from the cache": 4,
+    }
 
 
 def test_measurements_are_cached_by_seed_and_network(fresh):
@@ -146,8 +183,8 @@ def test_measurements_are_cached_by_seed_and_network(fresh):
     assert lab.measure(fit_at_full_rank, SPEC).tpr[1] == first[1] != first[0]
     assert lab.measure(fit_at_full_rank, SPEC.untrained()).tpr[1] != first[1]
     assert (
-        lab.supply.tally["Measurements from the cache"],
-        lab.supply.tally["Measurements made"],
+        lab.supply.cache.tally["Measurements from the cache"],
+        lab.supply.cache.tally["Measurements made"],
     ) == (1, 3)
 
 
@@ -157,9 +194,9 @@ def test_what_was_planned_is_not_measured_again_and_a_fault_waits_for_its_cell(f
 
     lab = Lab(fresh(jobs=2), [0, 1])
     lab.prepare({SPEC: [fit_at_full_rank, broken], SPEC.untrained(): [fit_at_full_rank]})
-    assert lab.supply.tally["Measurements made"] == 4
+    assert lab.supply.cache.tally["Measurements made"] == 4
     assert lab.measure(fit_at_full_rank, SPEC).tpr.shape == (2,)
-    assert lab.supply.tally["Measurements made"] == 4
+    assert lab.supply.cache.tally["Measurements made"] == 4
     with pytest.raises(ZeroDivisionError):
         lab.measure(broken, SPEC)
 
@@ -223,8 +260,8 @@ def test_bad_training_options_are_usage_errors(tmp_path, option, cause):
 
 
 def test_a_worker_with_other_code_is_refused():
-    with pytest.raises(RuntimeError, match=r"a worker has other training code .* torch"):
-        supply._train_stack([SPEC], "cpu", ["another digest"])
+    with pytest.raises(RuntimeError, match=r"a worker has .* torch .* has other code"):
+        supply._train_stack([SPEC], "cpu", "other code")
 
 
 def test_a_cluster_survives_a_killed_worker(fresh, tmp_path):

@@ -69,6 +69,38 @@ def test_copies_of_a_case_count_once(project, effects, arguments):
     assert project.results["complete"]
 
 
+@pytest.mark.parametrize("ids", [["a", "b"], ["lr-1-a", "lr-1-b"], ["11", "12"]])
+def test_equal_values_with_ids_of_their_own_are_two_cases(project, ids):
+    project.write(f"""
+@pytest.mark.claim("c", "s")
+@pytest.mark.parametrize("rate", [1, 1], ids={ids})
+def test_c(rate, request, evidence):
+    evidence.greater([rate if request.node.callspec.id == {ids[0]!r} else -rate] * 5, 0)
+""")
+    project.run()
+    cells = project.results["claims"][0]["cells"]
+    assert [(*cell["params"].values(), cell["verdict"]) for cell in cells] == [
+        (ids[0], "supported"),
+        (ids[1], "refuted"),
+    ]
+
+
+def test_the_rerun_command_keeps_the_names_of_a_conftests_options(project, monkeypatch):
+    project.pytester.makeconftest("""
+def pytest_addoption(parser):
+    parser.addoption("--api-key")
+    parser.addoption("--unused")
+    parser.getgroup("mine").addoption("-G", "--gain", type=int)
+    parser.getgroup("mine").addoption("--fast", action="store_true")
+""")
+    project.write(CLAIM.format(options="", effects=[1]))
+    monkeypatch.setenv("PYTEST_ADDOPTS", "--api-key s3cret")
+    project.run("-G3", "--fast", "-x", "--tb=short")
+    assert "test_c --api-key=VALUE --gain=VALUE --fast --claims-report" in project.page
+    assert "in the place of each <code>VALUE" in project.page
+    assert "s3cret" not in project.page
+
+
 def test_the_worst_copy_stands(project):
     pytest.importorskip("pytest_repeat")
     project.write(LUCKY_AT_LAST.replace("2 * len(TRIES) - 3", "3 - 2 * len(TRIES)"))

@@ -76,9 +76,12 @@ def test_a_killed_run_leaves_the_old_page_marked(project):
     project.run(isolated=True)
     assert project.page.index("A later run began and has not finished") < project.page.index("<h1>")
     assert "later run" in (project.folder / "summary.md").read_text(encoding="utf-8")
+    assert (project.results["complete"], len(project.results["problems"])) == (False, 1)
+    (notes := project.folder / "run-notes.html").write_text("Mine")
     project.write(ONE)
     project.run(isolated=True)
     assert "later run" not in project.page
+    assert (project.results["complete"], notes.read_text()) == (True, "Mine")
 
 
 def test_ctrl_c_cannot_come_between_two_files(tmp_path, monkeypatch):
@@ -129,9 +132,9 @@ def test_the_report_option_takes_variables_and_yields_to_the_command_line(projec
 def test_workers_end_when_their_parent_is_killed(tmp_path):
     program = (
         "import os, pathlib, time\n"
-        "from discover.execution.jobs import Job, run_jobs\n"
+        "from discover.execution.jobs import run_jobs\n"
         "def work(): pathlib.Path(str(os.getpid())).touch(); time.sleep(100)\n"
-        "list(run_jobs([Job(work)] * 2, 2, ''))"
+        "list(run_jobs({1: work, 2: work}, 2, ''))"
     )
 
     def eventually(condition):
