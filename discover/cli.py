@@ -99,6 +99,11 @@ def _parser() -> argparse.ArgumentParser:
         reader.add_argument(
             "--state-columns", metavar="COLUMNS", help="such as x,y,z or 'd*' or 3-770"
         )
+        reader.add_argument(
+            "--repeats",
+            action="store_true",
+            help="sequences that come again with other states are measurements of one layer",
+        )
 
     lm = command("audit-lm", "Audit a Hugging Face model on sentences labelled with roles.")
     lm.add_argument("model", metavar="MODEL", help="a model's name or folder")
@@ -153,7 +158,7 @@ def _parser() -> argparse.ArgumentParser:
             "--claims", type=_names, metavar="A,B", help="the claims to test (default: all)"
         )
     for reader in (fit, audit, lm):
-        reader.add_argument("--encoding", metavar="NAME", help="of text files, such as cp1251")
+        reader.add_argument("--encoding", metavar="NAME", help="such as cp1252 (default: UTF-8)")
 
     cache = command("cache", "List or clear the cache of trained networks, measurements and runs.")
     cache.add_argument("action", choices=["list", "clear"])

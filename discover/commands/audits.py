@@ -100,6 +100,15 @@ def _audit_files(arguments: Namespace) -> Audit:
     if len(untrained) not in (1, len(files)):
         raise ValueError(f"give --untrained once, or once for each of the {len(files)} files")
     networks = [_network(*paths, arguments) for paths in zip(files, cycle(untrained))]
+    for roles in _role_files(arguments.roles).values():
+        rows_of: dict[Path, object] = {}
+        for path, network in zip(files, networks, strict=True):
+            rows = network.vectors.sequences
+            if rows_of.setdefault(role_files(roles, path)[0], rows) != rows:
+                raise ValueError(
+                    f"{roles} cannot go line by line with files that have different sequences: "
+                    "give each table a column of roles, and name it with --role-columns"
+                )
     for network in networks:
         say(network.vectors.notes)
     plan = Plan(arguments.claims, _inputs_used(arguments))

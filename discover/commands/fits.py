@@ -9,7 +9,9 @@ from pathlib import Path
 from discover.commands.inputs import is_a_scheme, reading_of, say
 from discover.commands.single_fit import LEARN, fit_and_score
 from discover.probes.descriptions import GIVEN, RoleFiller
-from discover.readers.vectors import joined, read_vectors
+from discover.readers.text import Reading
+from discover.readers.vectors import read_vectors, role_files, sequence_file
+from discover.subjects.stored import Vectors, joined
 from discover.tpr import storage
 from discover.tpr.roles import SCHEMES, canonical
 
@@ -32,6 +34,19 @@ def _check_can_save(path: Path) -> None:
         raise ValueError(f"--save {path}: that is not a saved TPR, and would be lost")
 
 
+def _test_file(arguments: Namespace, roles: Path | None, reading: Reading) -> Vectors:
+    """A file that goes line by line with the training rows says nothing of the test rows."""
+    train, test, its_own = arguments.file, arguments.test, replace(reading, sequences=None)
+    if train != test and sequence_file(train, reading) == sequence_file(test, its_own):
+        raise ValueError(
+            f"{sequence_file(train, reading)} has the sequences of {train}: "
+            f"save those of {test} as {test.with_suffix('.txt')}"
+        )
+    if roles and not arguments.test_roles and role_files(roles, train) == role_files(roles, test):
+        raise ValueError(f"{roles} has the roles of {train}: give those of {test} as --test-roles")
+    return read_vectors(test, arguments.test_roles or roles, its_own)
+
+
 def fit(arguments: Namespace) -> None:
     scheme, roles = _scheme_or_file(arguments.roles)
     if arguments.test_roles and not (arguments.test and roles):
@@ -41,9 +56,7 @@ def fit(arguments: Namespace) -> None:
     reading = reading_of(arguments)
     vectors = read_vectors(arguments.file, roles, reading)
     if arguments.test:
-        test = read_vectors(
-            arguments.test, arguments.test_roles or roles, replace(reading, sequences=None)
-        )
+        test = _test_file(arguments, roles, reading)
         if vectors.parts or test.parts:
             raise ValueError("--test goes with single files: a prefix names its own test file")
         vectors = joined(vectors.name, {"train": vectors, "test": test})

@@ -44,7 +44,9 @@ def checked(text: Any, answer: Any, choices: Any) -> Question:
     return Question(composed(text), composed(answer), distinct)
 
 
-def questions_of(given: list[Any]) -> tuple[Question, ...]:
+def questions_of(given: Any) -> tuple[Question, ...]:
+    if not isinstance(given, list):
+        raise ValueError(f'"questions" must be a list, not {given!r:.40}')
     for one in given:
         if not isinstance(one, dict):
             raise ValueError(f'each of "questions" needs a "question" and an "answer": {one!r:.40}')

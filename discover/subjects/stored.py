@@ -1,7 +1,7 @@
 """Subjects that are plain arrays of states, with or without a user's decoder."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count, repeat
 from typing import Any
@@ -33,6 +33,7 @@ class Vectors:
     notes: list[str] = field(default_factory=list)  # On how its files were read
     role_columns: Mapping[str, Sequence[Symbols]] = field(default_factory=dict)  # Further labels
     texts: Sequence[str] | None = None  # Where the symbols are features of them
+    columns: Sequence[str] = ()  # The names of the states' columns, if their file has any
 
     @cached_property
     def rows(self) -> list[StoredRow]:
@@ -46,6 +47,38 @@ class Vectors:
                 raise CannotTest(f"{self.name} has no state for the sequence {row.symbols}")
             numbers.append(row.number)
         return np.asarray(self.array[numbers], dtype=float)
+
+    def aligned_with(self, other: "Vectors") -> Array:
+        """Give the states with their dimensions in the other's order."""
+        mine, theirs = self.columns, other.columns
+        if (width := self.array.shape[1]) != other.array.shape[1]:
+            raise ValueError(
+                f"{self.name} has {width} dimensions, but {other.name} has {other.array.shape[1]}"
+            )
+        if not (mine and theirs) or mine == theirs:
+            return self.array
+        for name in (name for name in theirs if name not in mine):
+            raise ValueError(f"{self.name} has no states' column {name!r}, which {other.name} has")
+        return self.array[:, list(map(mine.index, theirs))]
+
+
+def joined(name: str, parts: Mapping[str, Vectors]) -> Vectors:
+    """Join the files of one network, each with the part that it plays."""
+    first, *others = files = list(parts.values())
+    if not others:
+        return replace(first, name=name)
+    return Vectors(
+        name,
+        [sequence for file in files for sequence in file.sequences],
+        np.concatenate([file.aligned_with(first) for file in files]),
+        [labels for file in files for labels in file.labels or ()] or None,
+        [part for part, file in parts.items() for _ in file.sequences],
+        [note for file in files for note in file.notes],
+        {
+            column: [row for file in files for row in file.role_columns[column]]
+            for column in first.role_columns
+        },
+    )
 
 
 @dataclass(frozen=True)

@@ -221,7 +221,7 @@ def test_a_bad_row_is_named(fields, message):
 def test_likely_slips_are_noted():
     reading = Reading()
     read([{"sentence": "a b", "roles": {"x": "a"}, "question": " c", "answer": "a"}], reading)
-    assert "did not read the fields question" in reading.notes[-2]
+    assert "did not use question" in reading.notes[-2]
     assert "leading space" in reading.notes[-1]
 
 
@@ -234,10 +234,10 @@ def test_likely_slips_are_noted():
         ('{"sentence": "a b", "x": "a", "answer": "b"}', None, True),
         ('{"sentence": "c a b", "x": "a", "answer": " a"}', " a", False),
         ("sentence,x,answer\na b,a,b", None, True),
-        ("sentence,x,answer\na b,a,c", " c", False),
-        ("Sentence,x,Answer\na b,a,c", " c", False),
+        ("sentence,x,answer\na b,a, c", " c", False),
+        ("Sentence,x,Answer\na b,a, c", " c", False),
         ('{"sentence": "a b", "roles": {"x": "a"}, "Answer": " a"}', " a", False),
-        ("sentence,x,y,answer\na b,a,b,a b", " a b", False),
+        ("sentence,x,y,answer\na b,a,b, a b", " a b", False),
     ],
 )
 def test_an_answer_is_told_from_a_role_of_that_name(tmp_path, text, answer, is_a_role):

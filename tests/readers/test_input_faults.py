@@ -34,9 +34,10 @@ def packed(**columns):
 
 LETTERS = list("abcdefghijkl")
 FRAMES = {
-    "a label": wide(LETTERS, label=LABELS),
-    "a label as floats": wide(LETTERS, target=LABELS * 1.0),
-    "token ids": wide(**{f"t{i}": np.roll(LABELS, i) for i in range(20)}),
+    "a label": wide(label=LABELS),
+    "a label as floats": wide(target=LABELS * 1.0),
+    "a reward": wide(reward=STATES[:, 0] + 1),
+    "a reward beside the vectors": packed(reward=STATES[:, 0] + 1),
     "tensors": wide(sequence=list(map(torch.tensor, ROWS))),
     "tensors on a device": wide(sequence=[f"tensor({row}, device='cuda:0')" for row in ROWS]),
     "lists of tensors": wide(sequence=[list(torch.tensor(row)) for row in ROWS]),
@@ -86,8 +87,16 @@ def test_parquet(tmp_path, frame):
 @pytest.mark.parametrize(
     ("frame", "header", "doubt", "settled"),
     [
-        (wide(LETTERS, group=LABELS), True, r"column 2 \(group\)", {"state_columns": "?"}),
-        (wide(LETTERS, loss=STATES[:, 0]), True, r"column 2 \(loss\)", {"state_columns": "3-14"}),
+        (wide(LETTERS, reward=STATES[:, 0]), True, r"\(reward\); .*\(l\)", {"state_columns": "?"}),
+        (wide(LETTERS, top1=STATES[:, 0], top5=0.5), True, "top5", {"state_columns": "4-15"}),
+        (wide(LETTERS, output=[[1, 2]] * 40), True, "output", {"state_columns": ",".join(LETTERS)}),
+        (wide(t0=LABELS, t1=LABELS), True, r"\(t1\); .*\(d11\)", {"state_columns": "D*"}),
+        (
+            packed(embeddings=list(-STATES)).rename(columns={"state": "last_hidden"}),
+            True,
+            "last_hidden.*embeddings",
+            {"state_columns": "last_hidden"},
+        ),
         (
             wide([f"layer{i // 6}_{i % 6}" for i in range(12)]),
             True,
@@ -95,7 +104,12 @@ def test_parquet(tmp_path, frame):
             {"state_columns": "layer*"},
         ),
         (wide().assign(label=LABELS), False, "column 14", {"state_columns": "2-13"}),
-        (wide(gloss=SPACED[::-1]), False, "column 1 and column 2", {"sequence_column": "1"}),
+        (
+            wide(text=SPACED[::-1]).rename(columns={"sequence": "tokens"}),
+            True,
+            "tokens.*text",
+            {"sequence_column": "1"},
+        ),
     ],
 )
 def test_a_doubt_names_the_column_and_an_option_settles_it(tmp_path, frame, header, doubt, settled):
@@ -144,14 +158,15 @@ def test_token_ids_are_never_taken_for_states(tmp_path, save):
     path = tmp_path / ("s.npz" if save is np.savez else "s.safetensors")
     path.with_suffix(".txt").write_text("\n".join(SPACED))
     ids = np.array([row + [0] * (5 - len(row)) for row in ROWS])
-    save(path, ids=ids, last=STATES[None])
+    save(path, input_ids=ids, last=STATES[None])
     assert_is_clean(read_vectors(path))
     save(path, ids=ids, last=np.stack([STATES, STATES]))
     with pytest.raises(ValueError, match=r"not \(2, 40, 12\)"):
         read_vectors(path)
-    save(path, x=ids)
-    with pytest.raises(ValueError, match="token ids"):
+    save(path, states=STATES, logits=-STATES)
+    with pytest.raises(ValueError, match=r"'logits'.* --key"):
         read_vectors(path)
+    assert_is_clean(read_vectors(path, reading=Reading(key="states")))
 
 
 def test_masked_values_are_refused():
@@ -180,12 +195,12 @@ def test_encodings(tmp_path, encoding, given):
         read_sentences(tmp_path / "s.csv", Reading(encoding="no such"))
 
 
-def test_a_code_page_is_western_or_must_be_named(tmp_path):
-    (tmp_path / "s.csv").write_bytes("sentence,who\nIl è à Noël ÷ niño.,niño\n".encode("cp1252"))
-    assert read_sentences(tmp_path / "s.csv")[0].text == "Il è à Noël ÷ niño."
-    (tmp_path / "s.csv").write_bytes(RUSSIAN.encode("cp1251"))
-    with pytest.raises(ValueError, match="--encoding"):
+@pytest.mark.parametrize("encoding", ["cp1250", "utf-16", "utf-16-le"])
+def test_an_encoding_is_never_guessed(tmp_path, encoding):
+    (tmp_path / "s.csv").write_bytes("sentence,who\nPaweł ran.,Paweł\n".encode(encoding))
+    with pytest.raises(ValueError, match="not text in UTF-8: give its --encoding"):
         read_sentences(tmp_path / "s.csv")
+    assert read_sentences(tmp_path / "s.csv", Reading(encoding))[0].fillers == {"who": "Paweł"}
 
 
 def test_vectors_as_json_lines_and_as_batches_of_one(tmp_path):
@@ -221,7 +236,7 @@ def test_only_columns_whose_words_are_in_the_sentences_are_roles(tmp_path, name)
     assert [sentence.text for sentence in found] == SENTENCES["sentence"].tolist()
     expected = [{"subject": "cook"}, {"subject": "dogs"}, {"subject": "None", "object": "judge"}]
     assert [sentence.fillers for sentence in found] == expected
-    assert "left out sentence_id, Remarks" in reading.notes[-1]
+    assert "did not use sentence_id, Remarks" in reading.notes[-1]
     chosen = read_sentences(tmp_path / name, Reading(role_columns="subject,Remarks"))
     assert chosen[0].fillers == {"subject": "cook", "Remarks": "checked twice"}
 
@@ -256,7 +271,10 @@ def test_a_json_array_is_read_as_its_lines_would_be(tmp_path, indent):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [('// made by hand\n{"sentence": "a"}', "line 1: expected one JSON"), ('[{"a": 1},', "array")],
+    [
+        ('// made by hand\n{"sentence": "a"}', "line 1: this is not JSON"),
+        ('[{"a": 1},', "not JSON"),
+    ],
 )
 def test_broken_json_is_not_taken_for_a_table(tmp_path, text, cause):
     (tmp_path / "s.jsonl").write_text(text)

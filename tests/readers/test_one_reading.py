@@ -120,8 +120,8 @@ def test_drawn_tables_of_sentences_read_alike(tmp_path_factory, rows):
     ("end", "answers", "read_as"),
     [
         (" in", None, [None, None]),
-        (" in", ["Rome", "None"], [" Rome", " None"]),
-        (" in", [3, 4], [" 3", " 4"]),
+        (" in", [" Rome", " None"], [" Rome", " None"]),
+        (" in ", [3, 4], ["3", "4"]),
         (" in", ["side", " Rome"], ["side", " Rome"]),
         (" in", [".", "!"], [".", "!"]),
         (":\n", ["Rome\n", "Lima\n"], ["Rome\n", "Lima\n"]),
@@ -135,10 +135,21 @@ def test_answers(tmp_path, end, answers, read_as):
     assert_all_are(readings(frame, tmp_path, sentences), expected)
 
 
-def test_an_answer_that_may_be_a_gap_is_refused(tmp_path):
-    frame = pd.DataFrame({"sentence": ["Ann is", "Bo is"], "who": ["Ann", "Bo"]})
-    for cause in readings(frame.assign(answer=["in", "NA"]), tmp_path, sentences).values():
-        assert "the answer 'NA' may mean that there is none" in cause
+@pytest.mark.parametrize("answers", [["ik", "ik"], ["Ann", "Bo"], [3, 4], [" in", "NA"]])
+def test_an_answer_that_may_lack_its_space_or_be_a_gap_is_refused(tmp_path, answers):
+    texts = ["Ann flew to Reykjav", "Bo flew to Reykjav"]
+    frame = pd.DataFrame({"sentence": texts, "who": ["Ann", "Bo"], "answer": answers})
+    for cause in readings(frame, tmp_path, sentences).values():
+        assert "may lack its leading space" in cause
+
+
+def test_a_column_of_categories_is_a_role_only_if_the_user_says_so(tmp_path):
+    texts, kinds = ["Ann fed a cat.", "Bo fed a dog."], ["cats", "dogs"]
+    frame = pd.DataFrame({"sentence": texts, "who": ["Ann", "Bo"], "category": kinds})
+    expected = [(texts[0], {"who": "Ann"}, None), (texts[1], {"who": "Bo"}, None)]
+    assert_all_are(readings(frame, tmp_path, sentences), expected)
+    first, _ = read_sentences(tmp_path / "t.csv", Reading(role_columns="who,category"))
+    assert first.fillers == {"who": "Ann", "category": "cats"}
 
 
 def test_a_column_of_roles(tmp_path):
@@ -147,7 +158,7 @@ def test_a_column_of_roles(tmp_path):
 
 
 def test_a_table_that_was_typed_with_padding(tmp_path):
-    (tmp_path / "s.csv").write_text('who , sentence , answer\nAnn , "Ann, then" , ran \n')
+    (tmp_path / "s.csv").write_text('who , sentence , answer\nAnn , "Ann, then" , " ran" \n')
     assert sentences(tmp_path / "s.csv") == [("Ann, then", {"who": "Ann"}, " ran")]
 
 
@@ -155,7 +166,7 @@ def test_a_space_at_the_end_is_kept_and_pointed_out(tmp_path):
     (tmp_path / "s.csv").write_text("sentence,who\nAnn ran ,Ann\n")
     reading = Reading()
     assert read_sentences(tmp_path / "s.csv", reading)[0].text == "Ann ran "
-    assert "line 2: the sentence has a space at one end" in reading.notes[-1]
+    assert "line 2: a text has a space at one end" in reading.notes[-1]
 
 
 RNG = np.random.default_rng(1000)
@@ -178,7 +189,6 @@ IN_COLUMNS = {f"tok{n}": column for n, column in enumerate(TOKENS.T)}
     [
         (wide(**IN_COLUMNS).drop(columns="sequence"), "tok0"),
         (wide(layer=[0, 1] * 6), "layer"),
-        (pd.concat([wide(model=name) for name in ("small", "large")], ignore_index=True), "model"),
         (wide(WORDED, perplexity=STATES[:, 0] * 3), "perplexity"),
         (wide(WORDED, latency=abs(STATES[:, 0])), "latency"),
     ],
@@ -193,8 +203,19 @@ def test_a_dimension_with_no_values_is_refused(tmp_path):
         assert "is not a finite number" in cause
 
 
-def test_words_may_name_the_dimensions(tmp_path):
-    assert_all_are(readings(wide(WORDED), tmp_path, vectors), (ROWS, STATES.tolist()))
+def test_words_name_the_dimensions_if_the_user_says_so(tmp_path):
+    def named(path):
+        return read_vectors(path, reading=Reading(state_columns=",".join(WORDED))).array.tolist()
+
+    assert_all_are(readings(wide(WORDED, reward=0.5), tmp_path, named), STATES.tolist())
+
+
+def test_brackets_that_differ_are_symbols(tmp_path):
+    trees = ["(a b)", "((a b))", "[a b]"] * 4
+    found = readings(wide(sequence=trees)[:3], tmp_path, lambda path: vectors(path)[0])
+    assert_all_are(found, [("(a", "b)"), ("((a", "b))"), ("[a", "b]")])
+    for cause in readings(wide(sequence=[*map(str, LISTS[1:]), "[1,"]), tmp_path, vectors).values():
+        assert "not all in the same way" in cause
 
 
 @pytest.mark.parametrize("cell", [CELLS["bytes"], lambda row: [one.encode() for one in row]])
@@ -209,7 +230,7 @@ def test_a_folder_of_parquet_files(tmp_path):
     in_parts(wide(), tmp_path / "parts", index=False)
     assert vectors(tmp_path / "parts") == (ROWS, STATES.tolist())
     wide(layer=[0, 1] * 6).to_parquet(tmp_path / "layers", partition_cols=["layer"])
-    with pytest.raises(ValueError, match=r"\(layer\) has 2 values"):
+    with pytest.raises(ValueError, match=r"\(layer\) has several layers"):
         read_vectors(tmp_path / "layers")
 
 
@@ -262,15 +283,35 @@ def test_a_second_column_is_not_joined_to_the_symbols(tmp_path, text):
         read_vectors(tmp_path / "s.npy")
 
 
-def test_a_stack_whose_keys_have_no_name(tmp_path):
-    pd.concat({0: wide(), 1: wide()}).to_parquet(tmp_path / "t.parquet")
-    with pytest.raises(ValueError, match="would be pooled"):
-        read_vectors(tmp_path / "t.parquet")
+def test_layers_are_never_pooled(tmp_path):
+    layers = [wide().assign(d0=STATES[:, 0] + shift) for shift in range(3)]
+    for stack in (pd.concat(layers, ignore_index=True), pd.concat(layers).sort_values("sequence")):
+        for cause in readings(stack, tmp_path, vectors).values():
+            assert "the same rows come again with other states" in cause
+    (tmp_path / "layers").mkdir()
+    for number, layer in enumerate(layers):
+        layer.to_parquet(tmp_path / f"layers/layer_{number}.parquet")
+    with pytest.raises(ValueError, match="--repeats"):
+        read_vectors(tmp_path / "layers")
+    assert len(read_vectors(tmp_path / "layers", reading=Reading(repeats=True)).array) == 36
+    layers[0].to_parquet(tmp_path / "one.parquet.gzip", compression="gzip")
+    assert vectors(tmp_path / "one.parquet.gzip") == (ROWS, STATES.tolist())
 
 
+def test_an_archive_that_holds_the_sequences_too(tmp_path):
+    np.savez(tmp_path / "s.npz", sequences=SPACED.to_numpy(), states=STATES)
+    with pytest.raises(ValueError, match=r"only states are read .* save its sequences as .*s\.txt"):
+        read_vectors(tmp_path / "s.npz")
+    for column in (SPACED, LISTS):
+        column.to_json(tmp_path / "s.json", orient="records", indent=2)
+        read = read_vectors(tmp_path / "s.npz", reading=Reading(sequences=tmp_path / "s.json"))
+        assert (read.sequences, read.array.tolist()) == (ROWS, STATES.tolist())
+
+
+@pytest.mark.parametrize("indent", [0, 2])
 @pytest.mark.parametrize("orient", ["columns", "split"])
-def test_json_of_another_shape(tmp_path, orient):
-    wide().to_json(tmp_path / "t.json", orient=orient)
+def test_json_of_another_shape(tmp_path, orient, indent):
+    wide().to_json(tmp_path / "t.json", orient=orient, indent=indent)
     with pytest.raises(ValueError, match="orient='records'"):
         read_vectors(tmp_path / "t.json")
 

@@ -4,6 +4,7 @@ import unicodedata
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 import safetensors.torch
 import torch
@@ -32,17 +33,13 @@ FORMS = {
     "authors": AUTHORS,
     "later tsv": table("input_seq\ttarget_seq\tencoding", "\t", packed=" ".join, extra=["1 2"]),
     "csv": CSV,
-    "no header": table(),
-    "tsv": table("text\tx\ty\tz", "\t"),
+    "letter case": table("Sequence,D0,d1,D2"),
+    "tsv": table("text\tx1\tx2\tx3", "\t"),
     "pandas": table(",sequence,0,1,2", index=True),
     "pandas, other name": table("words,0,1,2"),
-    "index, no header": table(index=True),
     "R": table('"sequence","V1","V2","V3"', index=True),
     "printed lists": table("sequence,state", packed=lambda own: f'"[{", ".join(own)}]"'),
     "other columns": table("sequence,label,length,d0,d1,d2", extra=["cat", "2"]),
-    "two vectors": table(
-        "input_seq\tattention\tencoding", "\t", packed=" ".join, extra=["0.1 0.9"]
-    ),
     "listed targets": table("sequence,target,d0,d1,d2", extra=['"[0, 1]"']),
     "decimal commas": table("sequence;d0;d1;d2", ";").replace(".", ","),
     "decimal commas, authors": AUTHORS.replace(".", ","),
@@ -54,7 +51,8 @@ FORMS = {
     "crlf": CSV.replace("\n", "\r\n"),
     "cr": AUTHORS.replace("\n", "\r"),
     "decomposed": unicodedata.normalize("NFD", CSV),
-    **{name: CSV.encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")},
+    "a BOM": CSV.encode("utf-8-sig"),
+    "joined files": "".join(CSV.splitlines(keepends=True)[n] for n in (0, 1, 2, 0, 3, 4)),
 }
 
 
@@ -70,7 +68,7 @@ def test_every_form_reads_alike(tmp_path, form):
     np.testing.assert_array_equal(vectors.array, STATES)
 
 
-@pytest.mark.parametrize("layout", ["{}\t0.5 1.5", "{},0.5,1.5", "{}\t0.5"])
+@pytest.mark.parametrize("layout", ["{}\t0.5 1.5", "{},0.5 1.5", "{}\t0.5"])
 @pytest.mark.parametrize(
     "rows", [["007", "7", "1"], ["1 2", "3 4", "0 1"], ['" a "', "b , c", "[ 1 ]"]]
 )
@@ -99,21 +97,24 @@ def test_sequences_printed_as_lists(tmp_path, form):
         (AUTHORS.replace("0.5", "inf"), "line 1: 'inf'"),
         (CSV.replace("5.5", "#N/A"), "line 4: '#N/A'"),
         (CSV.replace("0.5", ""), "line 2: an empty field"),
-        (CSV.replace("5.5", "5,5"), "line 4: 5 fields"),
+        (CSV.replace("5.5", "5,5"), "line 4: it does not have 4 fields"),
         (CSV.replace("é", ""), "line 3: the sequence is empty"),
-        (table(delimiter=";").replace("5.5", "5,5"), "line 3: '5,5' has a comma"),
-        (table(extra=["x y"]), "could both be the sequences"),
-        (
-            table("sequence,loss,d0,d1,d2", extra=["0.3"]),
-            r"whether column 2 \(loss\) is a dimension",
-        ),
+        (CSV.replace("0.5,", ""), "line 2: it does not have 4 fields"),
+        (CSV.replace(",", ";").replace("5.5", "5,5"), "line 4: '5,5' has a comma"),
+        ('sequence,d0,d1\na,"1,234",5\nb,987,6', "line 2: '1,234' .* may separate thousands"),
+        (table(extra=["x y"]), "holds the sequences: column 1, column 2"),
+        (table(), "hold the states: column 2; column 3; column 4"),
+        (table("sequence,d0,d1,d0"), "two columns have the same name"),
         (AUTHORS.replace("0.5 -1.25 3", "0.5"), "line 1: 1 numbers"),
         (CSV.replace("0.5,-1.25,3", "NA,NA,NA"), "line 2: 'NA'"),
         (CSV.replace("0.5,-1.25,3", "x,y,z"), "line 2: 'x'"),
-        (table("sequence\ta\tb", "\t", packed=" ".join, extra=["0.1 0.9"]), "whether column 3"),
-        ("id,target_seq\n1,2\n3,4", "no column of sequences"),
+        (
+            table("sequence\ta\tb", "\t", packed=" ".join, extra=["0.1 0.9"]),
+            r"states: column 2 \(a\); column 3 \(b\)",
+        ),
+        ("id,target_seq\n1,2\n3,4", "which column holds the sequences"),
         (CSV + "Total,1,2,3", "line 6: 'Total' looks like a summary"),
-        ("d0,d1\n0.5,1.5\n2.5,1.0", "none the sequences"),
+        ("d0,d1\n0.5,1.5\n2.5,1.0", "none seems to"),
         ("", "is empty"),
         ("sequence,d0\n", "no rows"),
         (b"\x80\x04\x95\x00\x00\x01", "is not text"),
@@ -130,7 +131,7 @@ def test_arrays_beside_sequences(tmp_path, suffix):
     np.save(tmp_path / "s.npy", STATES)
     np.savez_compressed(tmp_path / "s.npz", hidden=STATES, lengths=np.ones(4))
     safetensors.torch.save_file({"h": torch.tensor(STATES).bfloat16()}, tmp_path / "s.safetensors")
-    saved(tmp_path, "\r\n".join(map(" ".join, ROWS)).encode("utf-16"), "s.txt")
+    saved(tmp_path, "\r\n".join(map(" ".join, ROWS)).encode("utf-8-sig"), "s.txt")
     vectors = read_vectors(tmp_path / f"s{suffix}")
     assert vectors.sequences == ROWS
     np.testing.assert_allclose(vectors.array, STATES, rtol=0.01)
@@ -167,10 +168,10 @@ def test_a_huge_text_file_is_refused_unread(tmp_path):
 
 @pytest.mark.parametrize(
     ("roles", "message"),
-    [("a b\na\na b\na b\n", "line 3: 2 roles"), ("a b\na\n", "line 2: out of step")],
+    [("a b\na\na b\na b\n", ", line 3: 2 roles"), ("a b\na\n", " has 2 lines")],
 )
 def test_a_role_file_out_of_step(tmp_path, roles, message):
-    with pytest.raises(ValueError, match=rf"x\.roles, {message}"):
+    with pytest.raises(ValueError, match=rf"x\.roles{message}"):
         read_vectors(saved(tmp_path, AUTHORS), saved(tmp_path, roles, "x.roles"))
 
 
@@ -191,6 +192,32 @@ def test_fit_with_a_prefix_a_test_file_and_role_files(tmp_path, rng, capsys, mon
         found = json.loads(capsys.readouterr().out)
         assert (found["rows"], found["scored_rows"], found["left_out"]) == (400, 50, 1)
         assert found["r2"] > 0.9999
+
+
+def test_the_test_rows_get_their_own_labels_and_columns(tmp_path, rng, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    planted = tpr_table(rng)
+    for part in ("train", "test"):
+        rows = sequences(rng, 200, lengths=(4, 4))
+        frame = pd.DataFrame(states_of(planted, rows)).add_prefix("d")
+        np.save(part, frame.to_numpy())
+        frame["sequence"] = [" ".join(map(str, row)) for row in rows]
+        frame.iloc[:, :: -1 if part == "test" else 1].to_csv(f"{part}.csv", index=False)
+    frame.rename(columns=lambda name: name.replace("d", "h")).to_csv("other.csv")
+    frame["sequence"].to_csv("sequences.txt", index=False, header=False)
+    saved(tmp_path, "w x y z\n" * 200, "train.roles")
+
+    for columns in ([], ["--state-columns", "d*"]):
+        assert main(["fit", "train.csv", "--test", "test.csv", "--json", *columns]) == 0
+        assert json.loads(capsys.readouterr().out)["r2"] > 0.999
+    for command, cause in [
+        ("fit train.csv --test other.csv", "has no states' column 'd0'"),
+        ("fit train.csv --test test.csv --roles train.roles", "--test-roles"),
+        ("fit train.npy --test test.npy", "as test.txt"),
+        ("audit train.csv test.csv --roles train.roles --out out", "different sequences"),
+    ]:
+        assert main(command.split()) == 2
+        assert cause in capsys.readouterr().err
 
 
 def test_fit_alone_scores_held_out_rows(tmp_path, rng, capsys):

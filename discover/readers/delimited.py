@@ -1,0 +1,90 @@
+"""A table of text, such as a CSV. Its header is the first line that names its sequence column."""
+
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from discover.readers.text import MAX_FIELDS, Reading, composed
+
+# Tabs first and commas last: a file that has the first may use the last as text or as decimals.
+DELIMITERS = ("\t", ";", ",", "|")
+TOP = 100  # Lines among which the header is looked for
+# A fraction, a vector or a missing number is no column's name.
+DATA = re.compile(r"(?<![\w.])(\d*[.,]\d|\d+e-\d|\d+[,\s]+-?\d|nan\b|inf\b)")
+
+
+def _name(field: str) -> str:
+    return composed(field.strip().strip('"').removeprefix("# "))  # numpy writes a #.
+
+
+def _first_row(lines: Sequence[str], wanted: Sequence[str]) -> tuple[int, str, bool]:
+    """Give its index among the lines, the delimiter, and whether that row is a header."""
+    for start, line in enumerate(lines):
+        for delimiter in (*DELIMITERS, " ") if line.startswith('"') else DELIMITERS:  # As R does
+            names = [_name(field).lower() for field in line.split(delimiter)]
+            if any(names[1:]) and set(wanted) & set(names) and not any(map(DATA.search, names)):
+                return start, delimiter, True
+    delimiter = max(DELIMITERS, key=lambda one: 2 * sum(one in row for row in lines) > len(lines))
+    rows = [[*map(_name, line.split(delimiter))] for line in lines]
+    start = next((n for n, row in enumerate(rows) if any(row[1:])), 0)
+    numbers = [name for name in rows[start][1:] if name.lstrip("-").isdecimal()]
+    counts_up = numbers == list(map(str, range(len(numbers))))  # pandas names columns by number.
+    return start, delimiter, counts_up and not any(map(DATA.search, rows[start][1:]))
+
+
+def _with_stray_quotes_quoted(text: str, delimiter: str, is_prose: bool) -> str:
+    """A quotation mark may be a symbol, or open a speech. pandas would read on to the next one."""
+    d = re.escape(delimiter)
+    inside = '[^"\t]*' if delimiter == "\t" else '[^"]*'
+    opening = '"' if is_prose else '"(?! )'
+    quoted = rf'{opening}{inside}(?:""{inside})*" *(?={d}|$)'
+    fields = re.compile(rf'(?:^|(?<={d})) *(?:{quoted}|(?P<stray>"[^{d}\n]*))', re.MULTILINE)
+    return fields.sub(
+        lambda m: '"{}"'.format(m["stray"].replace('"', '""')) if m["stray"] else m[0].strip(" "),
+        text,
+    )
+
+
+def read_delimited(
+    path: Path, text: str, reading: Reading, wanted: Sequence[str], is_prose: bool
+) -> pd.DataFrame:
+    """Give every field as text, by line. Prose keeps its spaces, unless the header is padded."""
+    lines = text.split("\n")
+    start, delimiter, has_a_header = _first_row(text.rstrip().split("\n", TOP)[:TOP], wanted)
+    titles = (n for n, line in enumerate(lines[:start], 1) if line.strip(f" {delimiter}"))
+    reading.notes.extend(f"{path}, line {number}: skipped as a title" for number in titles)
+    top = lines[start] + delimiter
+    width = top.count(delimiter) + 1  # With one to spare: R leaves the index out of its header.
+    if width * len(lines) > MAX_FIELDS:
+        raise ValueError(f"{path} is over the limit of {MAX_FIELDS:,} fields")
+    body = "\n" * start + "\n".join(lines[start:])
+    body = _with_stray_quotes_quoted(body, delimiter, is_prose) if '"' in body else body
+    advice = f"Quote a field that contains {delimiter!r}"
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(body.encode()),
+            sep=delimiter,
+            names=range(width),
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=not is_prose or f"{delimiter} " in top,
+        )
+    except pd.errors.ParserError as error:
+        raise ValueError(f"{path}: {str(error).strip()}. {advice}") from None
+    frame = frame.map(lambda field: field.rstrip(" ")) if f" {delimiter}" in top else frame
+    joined = pd.Series(map("".join, frame.to_numpy()))
+    frame.index = (1 + joined.str.count("\n")).shift(fill_value=1).cumsum()
+    is_data = (joined.str.strip() != "") & ~(has_a_header & (joined == joined[start]))
+    first, rows = frame.iloc[start], frame[is_data.to_numpy()]  # Joined files repeat the header.
+    names = [_name(field) * has_a_header for field in first[: first[first != ""].index.max() + 1]]
+    longer = rows.index[(rows.iloc[:, len(names) :] != "").any(axis=1)]
+    if len(longer) == len(rows) and (not is_prose or rows[0].str.isdecimal().all()):
+        names, longer = ["", *names], longer[:0]
+    counts = ((n, lines[n - 1].count(delimiter) + 1) for n in rows.index if '"' not in lines[n - 1])
+    for line in [*longer, *(n for n, count in counts if count < len(names) and not is_prose)][:1]:
+        raise ValueError(f"{path}, line {line}: it does not have {len(names)} fields. {advice}")
+    return rows.iloc[:, : len(names)].set_axis(names, axis=1)
