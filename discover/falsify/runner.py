@@ -16,8 +16,9 @@ from _pytest.runner import call_and_report
 
 from discover.falsify.lost import lost_claims
 from discover.falsify.manifest import Entry, manifest
-from discover.falsify.over_seeds import OverSeeds, loaded_libraries
+from discover.falsify.over_seeds import OverSeeds
 from discover.falsify.rerun import report_folder
+from discover.falsify.seed_runs import loaded_libraries
 from discover.falsify.seeds import continued, own_seeds
 from discover.plumbing.errors import described
 from discover.verdicts import storage

@@ -24,11 +24,11 @@ from discover.language.readout import Pool, Readout
 from discover.language.rows import Rows
 from discover.language.saved import About, with_its_sites
 from discover.language.vectors import Vectors
-from discover.plumbing import spill
 from discover.plumbing.paths import shown_path
 from discover.plumbing.progress import progress
 from discover.readers.text import Reading
 from discover.report.folder import replacing_the_report
+from discover.subjects import spill
 from discover.subjects.language_model import LanguageModel
 from discover.subjects.subject import CannotTest
 from discover.subjects.token_sites import Place

@@ -14,13 +14,13 @@ from discover.language.contexts import classes_of, with_optional_roles
 from discover.language.edits import NamedEdit
 from discover.language.token_fits import EveryToken
 from discover.language.trial import TABLE, Trial
-from discover.plumbing.spill import Deferred
 from discover.probes.edits import Edit
 from discover.probes.study import EACH_SEQUENCE, Sample, Study, generator
 from discover.subjects.continuation import Continuation
 from discover.subjects.every_site import EverySite
 from discover.subjects.language_model import LanguageModel
 from discover.subjects.prompts import Label, Prompt
+from discover.subjects.spill import Deferred
 from discover.subjects.splitting import distinct, shuffled
 from discover.subjects.subject import CannotTest
 from discover.subjects.token_sites import layout_of

@@ -10,8 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from discover.language.descriptions import Account, Binding, Token
 from discover.language.vectors import FromATable, Vectors
-from discover.plumbing import spill
 from discover.probes.study import Sample
+from discover.subjects import spill
 from discover.subjects.prompts import Prompt
 from discover.subjects.splitting import deal
 from discover.subjects.subject import Row

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from discover.language.descriptions import Binding, Token
-from discover.plumbing import spill
+from discover.subjects import spill
 from discover.tpr.fixed_fillers import FillerTable
 from discover.tpr.inputs import Array
 from discover.tpr.problem import solve_symmetric

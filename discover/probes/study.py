@@ -9,7 +9,7 @@ from typing import Generic, Protocol, TypeVar, cast
 
 import numpy as np
 
-from discover.plumbing import spill
+from discover.subjects import spill
 from discover.subjects.splitting import deal, distinct
 from discover.subjects.subject import CannotTest, Row, Subject
 from discover.tpr.inputs import Array

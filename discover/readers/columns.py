@@ -52,7 +52,9 @@ def named_columns(columns: Sequence[Column], choice: str | None, option: str) ->
 
 
 def sequence_column(columns: Sequence[Column], choice: str | None) -> Column:
-    is_tpdn = len(columns) == 2 and not any(column.name for column in columns)
+    fractions = [column.has_fractions for column in columns]
+    begins_as_tpdn = fractions[:2] == [False, True] or fractions in ([False] * 2, [True] * 2)
+    is_tpdn = begins_as_tpdn and not any(column.name for column in columns)
     symbolic = [c for c in columns if c.width != 1 and not c.has_fractions]
     found = (
         named_columns(columns, choice or ("1" if is_tpdn else None), "--sequence-column")

@@ -32,19 +32,23 @@ def _first_row(lines: Sequence[str], wanted: Sequence[str]) -> tuple[int, str, b
     start = next((n for n, row in enumerate(rows) if any(row[1:])), 0)
     numbers = [name for name in rows[start][1:] if name.lstrip("-").isdecimal()]
     counts_up = numbers == list(map(str, range(len(numbers))))  # pandas names columns by number.
-    return start, delimiter, counts_up and not any(map(DATA.search, rows[start][1:]))
+    return start, delimiter, counts_up and not any(map(DATA.search, rows[start]))
 
 
-def _with_stray_quotes_quoted(text: str, delimiter: str, is_prose: bool) -> str:
-    """A quotation mark may be a symbol, or open a speech. pandas would read on to the next one."""
+def _quoted(text: str, delimiter: str, is_prose: bool, is_spaced: bool) -> str:
+    """Quote each field that pandas would change.
+
+    A quotation mark may be a symbol, or open a speech. Where the header has one space after each
+    delimiter, a second space is the field's own.
+    """
     d = re.escape(delimiter)
     inside = '[^"\t]*' if delimiter == "\t" else '[^"]*'
     opening = '"' if is_prose else '"(?! )'
-    quoted = rf'{opening}{inside}(?:""{inside})*" *(?={d}|$)'
-    fields = re.compile(rf'(?:^|(?<={d})) *(?:{quoted}|(?P<stray>"[^{d}\n]*))', re.MULTILINE)
+    quoted = rf' *{opening}{inside}(?:""{inside})*" *(?={d}|$)'
+    stray = r' *(?=")| (?= \S)' if is_prose and is_spaced else ' *(?=")'
+    fields = re.compile(rf"(?:^|(?<={d}))(?:{quoted}|(?:{stray})([^{d}\n]*))", re.MULTILINE)
     return fields.sub(
-        lambda m: '"{}"'.format(m["stray"].replace('"', '""')) if m["stray"] else m[0].strip(" "),
-        text,
+        lambda m: '"{}"'.format(m[1].replace('"', '""')) if m[1] else m[0].strip(" "), text
     )
 
 
@@ -61,7 +65,9 @@ def read_delimited(
     if width * len(lines) > MAX_FIELDS:
         raise ValueError(f"{path} is over the limit of {MAX_FIELDS:,} fields")
     body = "\n" * start + "\n".join(lines[start:])
-    body = _with_stray_quotes_quoted(body, delimiter, is_prose) if '"' in body else body
+    is_padded = f"{delimiter} " in top
+    if '"' in body or is_padded:
+        body = _quoted(body, delimiter, is_prose, is_padded and f"{delimiter}  " not in top)
     advice = f"Quote a field that contains {delimiter!r}"
     try:
         frame = pd.read_csv(
@@ -71,7 +77,7 @@ def read_delimited(
             dtype=object,
             na_filter=False,
             skip_blank_lines=False,
-            skipinitialspace=not is_prose or f"{delimiter} " in top,
+            skipinitialspace=is_padded or not is_prose,
         )
     except pd.errors.ParserError as error:
         raise ValueError(f"{path}: {str(error).strip()}. {advice}") from None

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from discover.readers.arrays import check_size
 from discover.readers.delimited import read_delimited
 from discover.readers.text import JSON_START, MAX_FIELDS, Reading, composed, read_json, read_text
 
@@ -55,28 +57,37 @@ def open_table(path: Path, reading: Reading, wanted: Sequence[str], is_prose: bo
 
 def _from_arrow(path: Path) -> Table:
     """A column is read a piece at a time: pyarrow takes several times its size for all of it."""
-    from pyarrow import ArrowException, dataset, types
+    from pyarrow import ArrowException, dataset, feather, parquet, types
 
     files = [str(file) for file in path.rglob("[!._]*") if PARQUET.fullmatch(file.name)]
     files.sort(key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(20), file))
-    streamed = dataset.ParquetFileFormat(use_buffered_stream=True, pre_buffer=False)
-    kind = "ipc" if path.suffix in (".feather", ".arrow") else streamed
+    kind = "ipc" if path.suffix in (".feather", ".arrow") else "parquet"
     folders = {"partitioning": "hive", "partition_base_dir": str(path)} if files else {}
     try:
         stored = dataset.dataset(files or path, format=kind, **folders)
-        if len({frozenset(part.physical_schema.names) for part in stored.get_fragments()}) > 1:
+        parts = list(stored.get_fragments())
+        if len({frozenset(part.physical_schema.names) for part in parts}) > 1:
             raise ValueError("its files do not have the same columns")
         fields, rows = stored.schema, range(1, stored.count_rows() + 1)
+        check_size(len(rows) * max(1, sum(map(types.is_floating, fields.types))))
+        whole = feather.read_table(path, memory_map=True) if kind == "ipc" else None
     except (ValueError, OSError, ArrowException) as error:
         raise ValueError(f"cannot read {path}: {error}") from None
 
+    opened = lru_cache(partial(parquet.ParquetFile, buffer_size=2**16, pre_buffer=False))
+
     def pieces(place: int) -> Iterator[Sequence[Any]]:
-        leaf = whole = fields[place].type
+        name, leaf = fields[place].name, fields[place].type
         while hasattr(leaf, "value_field"):
             leaf = leaf.value_type
-        options = {"batch_size": 2**16 if leaf == whole else 2**8, "use_threads": False}
+        size = 2**16 if leaf == fields[place].type else 2**8
         try:
-            for (array,) in stored.to_batches(columns=[fields[place].name], **options):
+            if whole is None and name in parts[0].physical_schema.names:
+                streams = (opened(part.path).iter_batches(size, columns=[name]) for part in parts)
+                batches: Iterable[Any] = chain.from_iterable(streams)
+            else:  # Feather, or a column that the folders' names hold
+                batches = (whole or stored.to_table([name])).select([name]).to_batches(size)
+            for (array,) in batches:
                 is_plain = types.is_floating(leaf) and not array.null_count
                 yield array.to_numpy(zero_copy_only=False) if is_plain else array.to_pylist()
         except (OSError, ArrowException) as error:

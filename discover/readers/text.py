@@ -43,7 +43,7 @@ def read_text(path: Path, reading: Reading) -> str:
     if len(text) > MAX_TEXT_BYTES:
         raise ValueError(f"{path} is over the limit of 512 MiB for text: save it as Parquet")
     if "\0" in text:
-        raise ValueError(f"{path} is not text in {encoding}: {advice}")
+        raise ValueError(f"{path} is not text in {encoding}, or has a NUL: {advice}")
     if not text.strip():
         raise ValueError(f"{path} is empty")
     return re.sub(r"\r+\n?", "\n", text.replace("\ufeff", "").rstrip("\x1a"))

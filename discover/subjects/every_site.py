@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from discover.plumbing import spill
+from discover.subjects import spill
 from discover.subjects.answers import Said, fed, said
 from discover.subjects.continuation import Continuation, Past
 from discover.subjects.language_model import LanguageModel

@@ -9,10 +9,10 @@ from discover.experiments.planted_models import Tokenizer
 from discover.language.descriptions import Reach
 from discover.language.token_fits import EveryToken
 from discover.language.vectors import FEW_ROWS
-from discover.plumbing import spill
 from discover.probes import study as studies
 from discover.probes.fit import r2
 from discover.probes.study import Sample, Study, sample_of
+from discover.subjects import spill
 from discover.subjects.every_site import EverySite
 from discover.subjects.token_sites import TokenSites
 from tests.tiny_models import WORDS, homes, lists, prompts, tiny, tokenizer

@@ -198,7 +198,7 @@ def test_encodings(tmp_path, encoding, given):
 @pytest.mark.parametrize("encoding", ["cp1250", "utf-16", "utf-16-le"])
 def test_an_encoding_is_never_guessed(tmp_path, encoding):
     (tmp_path / "s.csv").write_bytes("sentence,who\nPaweł ran.,Paweł\n".encode(encoding))
-    with pytest.raises(ValueError, match="not text in UTF-8: give its --encoding"):
+    with pytest.raises(ValueError, match=r"not text in UTF-8.*: give its --encoding"):
         read_sentences(tmp_path / "s.csv")
     assert read_sentences(tmp_path / "s.csv", Reading(encoding))[0].fillers == {"who": "Paweł"}
 

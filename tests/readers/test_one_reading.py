@@ -162,6 +162,11 @@ def test_a_table_that_was_typed_with_padding(tmp_path):
     assert sentences(tmp_path / "s.csv") == [("Ann, then", {"who": "Ann"}, " ran")]
 
 
+def test_a_second_space_after_each_comma_is_the_answers_own(tmp_path):
+    (tmp_path / "s.csv").write_text("sentence, who, answer\nSo Ann Lee, Ann Lee,  ran\n")
+    assert sentences(tmp_path / "s.csv") == [("So Ann Lee", {"who": "Ann Lee"}, " ran")]
+
+
 def test_a_space_at_the_end_is_kept_and_pointed_out(tmp_path):
     (tmp_path / "s.csv").write_text("sentence,who\nAnn ran ,Ann\n")
     reading = Reading()

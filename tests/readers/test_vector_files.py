@@ -33,6 +33,8 @@ FORMS = {
     "authors": AUTHORS,
     "later tsv": table("input_seq\ttarget_seq\tencoding", "\t", packed=" ".join, extra=["1 2"]),
     "csv": CSV,
+    "authors, with a remark": AUTHORS.replace("\n", "\tchecked\n"),
+    "states first": "\n".join("\t".join(line.split("\t")[::-1]) for line in AUTHORS.splitlines()),
     "letter case": table("Sequence,D0,d1,D2"),
     "tsv": table("text\tx1\tx2\tx3", "\t"),
     "pandas": table(",sequence,0,1,2", index=True),
