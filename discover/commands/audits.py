@@ -13,9 +13,9 @@ from discover.auditing.exhibits import SCHEMES_TITLE, scheme_scores
 from discover.auditing.result import Audit
 from discover.auditing.run import Plan
 from discover.commands.inputs import is_a_scheme, reading_of, say
+from discover.execution.keys import short_digest
 from discover.language.readout import Readout
 from discover.language.rows import Rows
-from discover.plumbing.digests import short_digest
 from discover.plumbing.paths import shown_path
 from discover.probes.descriptions import GIVEN
 from discover.probes.hypotheses import Hypothesis

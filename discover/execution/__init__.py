@@ -1,1 +1,1 @@
-"""The cache, its keys, and jobs on local cores or a Dask cluster."""
+"""The cache, its keys, and jobs on local cores or a cluster."""

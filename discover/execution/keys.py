@@ -6,13 +6,13 @@ import os
 import pickle
 import sys
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
-from discover.plumbing.digests import short_digest
+from discover.execution.own_code import files_under
 
 PACKAGE = Path(__file__).parents[1]
 NEVER_MEASURE = {"commands", "falsify", "report", "verdicts"}
@@ -21,41 +21,52 @@ NEVER_MEASURE = {"commands", "falsify", "report", "verdicts"}
 class _Digester(pickle.Pickler):
     """A pickler that writes equal values alike in every process. Nothing unpickles its output."""
 
-    reads_paths = False
+    texts: set[str]  # All that it has met. Any may be a path.
 
     def persistent_id(self, value: Any) -> object:
         if isinstance(value, str | os.PathLike):
-            contents = _contents(value) if self.reads_paths else ""
-            return f"{type(value).__name__} {os.fspath(value)} {contents}"
+            self.texts.add(os.fspath(value))
+            return f"{type(value).__name__} {os.fspath(value)}"
         if isinstance(value, FunctionType):
+            code = marshal.dumps(value.__code__, 2)  # Later formats vary between processes.
             closure = [cell.cell_contents for cell in value.__closure__ or ()]
-            defaults = value.__defaults__, value.__kwdefaults__
-            return marshal.dumps(value.__code__, 2), defaults, closure  # Later formats vary.
+            return code, value.__defaults__, value.__kwdefaults__, closure, vars(value)
         if isinstance(value, set | frozenset):
-            return sorted(digest(member, self.reads_paths) for member in value)
+            return sorted(digest(member, self.texts) for member in value)
         if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
             content = value.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy()
-            return str(value.dtype), str(value.device), value.requires_grad, *value.shape, content
+            kind = f"{value.dtype} {value.shape} {value.device} {value.requires_grad}"
+            return kind, content, value.grad if value.is_leaf else None, vars(value)
+        is_an_array = type(value).__module__.startswith(("numpy", "pandas"))
+        if is_an_array and str(getattr(value, "dtype", "")).startswith(("<U", "str")):
+            self.texts.update(map(str, sys.modules["numpy"].ravel(value)))
         return value.__name__ if isinstance(value, ModuleType) else None
 
 
-def digest(value: object, reads_paths: bool = False) -> str:
-    """A function counts by its own code, defaults and closure, and not by what it calls."""
+def digest(value: object, texts: set[str] | None = None) -> str:
+    """A function counts by its code and closure, not by what it calls. `texts` gains all text."""
     found = hashlib.sha256()
     digester = _Digester(SimpleNamespace(write=found.update), protocol=5)
-    digester.reads_paths = reads_paths
+    digester.texts = set() if texts is None else texts
     digester.dump(value)
     return found.hexdigest()
 
 
-def _contents(path: str | os.PathLike[str]) -> str:
-    """Text such as "/" or "." names the working folder or one above it, and is only text."""
-    if not os.path.exists(path := os.path.expanduser(path)):  # noqa: PTH110, PTH111
-        return ""
-    if Path.cwd().is_relative_to(whole := Path(path).resolve()):
-        return ""
-    files = filter(Path.is_file, [whole, *whole.glob("**/*")] if whole.is_dir() else [whole])
-    return digest([(str(file), short_digest(file)) for file in sorted(files)])
+def short_digest(*paths: Path) -> str:
+    """Give the start of the SHA-256 of these files, one after another."""
+    found = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            for block in iter(partial(file.read, 2**20), b""):
+                found.update(block)
+    return found.hexdigest()[:12]
+
+
+def contents_of(texts: Iterable[str]) -> str:
+    """Digest the files and folders that these name. A bare "/" or "." is only punctuation."""
+    named = (os.path.expanduser(text) for text in texts if text.strip("./\\~"))  # noqa: PTH111
+    files = (file for path in filter(os.path.exists, named) for file in files_under(Path(path)))
+    return digest([(str(file), short_digest(file)) for file in sorted(files) if file.is_file()])
 
 
 def text_of(files: Iterable[Path]) -> str:

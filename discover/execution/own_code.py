@@ -12,6 +12,7 @@ from urllib.request import url2pathname
 from discover.plumbing.paths import is_a_project, is_installed
 
 ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
+LEFT_OUT = (".", "__pycache__", "site-packages")
 
 
 def own_modules() -> dict[str, Path]:
@@ -27,14 +28,21 @@ def own_files(root: Path) -> set[Path]:
         origin = json.loads(distribution.read_text("direct_url.json") or "{}")
         if origin.get("dir_info", {}).get("editable"):
             folders.add(Path(url2pathname(urlparse(origin["url"]).path)))
-    loaded = (file for name, file in own_modules().items() if not name.endswith("main__"))
-    return {*loaded, *(file for folder in folders for file in _python_files(folder))}
+    files = {file for name, file in own_modules().items() if not name.endswith("main__")}
+    for folder in (folder for folder in folders if not is_installed(folder)):
+        found = files_under(folder) if is_a_project(folder) else folder.glob("*.py")
+        files.update(file for file in found if file.suffix == ".py")
+    return files
 
 
-def _python_files(top: Path) -> Iterator[Path]:
-    for folder, inner, names in os.walk(top):
-        is_a_library = is_installed(folder) or ENVIRONMENT_MARKS & {*inner, *names}
-        goes_on = is_a_project(top) and not is_a_library
-        inner[:] = [name for name in inner if goes_on and not name.startswith(".")]
-        if not is_a_library:
-            yield from (Path(folder, name) for name in names if name.endswith(".py"))
+def files_under(top: Path) -> Iterator[Path]:
+    """Follow links, and leave out hidden folders and environments. A file gives itself."""
+    yield top
+    seen: set[Path] = set()
+    for folder, inner, names in os.walk(top, followlinks=True):
+        is_an_environment = seen and ENVIRONMENT_MARKS & {*inner, *names}
+        if (real := Path(folder).resolve()) in seen or is_an_environment:
+            inner[:], names = [], []
+        seen.add(real)
+        inner[:] = sorted(name for name in inner if not name.startswith(LEFT_OUT))
+        yield from (Path(folder, name) for name in names)

@@ -6,6 +6,7 @@ import os
 import pickle
 import sys
 import threading
+from collections.abc import Collection
 from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
@@ -20,20 +21,38 @@ from discover.execution.own_code import own_modules
 WORKERS_OWN = ("_THREADS", "_VISIBLE_DEVICES")  # Its share of the machine, unless the test sets it
 MACHINERY = ("discover", "dask", "distributed", "__main__", "__mp_main__")
 _one_at_a_time = threading.Lock()  # A worker's threads share a folder and the global generators.
-_modules_are_of = [""]  # A run's id. A cluster's worker outlives a run, and the user's next edit.
+_last_run = ""  # Its id. A cluster's worker outlives a run, and the user's next edit.
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    by_name: Collection[str] = ()  # A copy of such a class would replace the original's methods.
+
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, type) and f"{value.__module__}:{value.__qualname__}" in self.by_name:
+            return _named, (value.__module__, value.__name__)
         if type(value) is not ModuleType and issubclass(type(value), ModuleType):
             return import_module, (value.__name__,)  # cloudpickle refuses torch.backends.cudnn.
         if hasattr(type(value), "_reduce_with_attributes"):  # An audit's result
             return value._reduce_with_attributes()
+        if hasattr(type(value), "grad_fn") and value.is_leaf and value.grad is not None:
+            return _with_gradient, (*value.__reduce_ex__(2), value.grad)  # torch would drop it.
         return super().reducer_override(value)
 
 
-def pickled(value: object) -> bytes:
-    _Pickler(file := io.BytesIO()).dump(value)
+def _named(module: str, name: str) -> Any:
+    return getattr(import_module(module), name)
+
+
+def _with_gradient(rebuild: Any, arguments: Any, gradient: Any) -> Any:
+    tensor = rebuild(*arguments)
+    tensor.grad = gradient
+    return tensor
+
+
+def pickled(value: object, by_name: Collection[str] = ()) -> bytes:
+    pickler = _Pickler(file := io.BytesIO())
+    pickler.by_name = by_name
+    pickler.dump(value)
     return file.getvalue()
 
 
@@ -42,13 +61,16 @@ class Sent:
 
     def __init__(self, call: object, homes: set[str], run_id: str, libraries: list[str]) -> None:
         """The modules in `homes` go by value: pytest rewrites test files, and tests set globals."""
+        self._names: set[str] = set()
         with ExitStack() as undo:
-            for module in map(sys.modules.get, homes & own_modules().keys()):
-                cloudpickle.register_pickle_by_value(module)
-                undo.callback(cloudpickle.unregister_pickle_by_value, module)
+            for name in homes & own_modules().keys():
+                self._names.update(f"{name}:{member}" for member in vars(sys.modules[name]))
+                cloudpickle.register_pickle_by_value(sys.modules[name])
+                undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
             self._call = pickled(call)
-        self._run_id, self._libraries, self._versions = run_id, libraries, versions(*libraries)
-        self._place, _modules_are_of[0] = _place(), run_id
+        self._run_id, self._place = run_id, _place()
+        self._libraries, self._versions = libraries, versions(*libraries)
+        _begin(run_id, forget=())  # Where joblib cannot start workers, it runs jobs here.
 
     def __call__(self, seed: int) -> bytes | str:
         """Give the pickled result, or else the reason that there is none."""
@@ -58,16 +80,20 @@ class Sent:
             before = _place()
             try:
                 _move_to(*self._place)
-                if _modules_are_of[0] != self._run_id:
-                    _modules_are_of[0] = self._run_id
-                    for name in own_modules():
-                        if name.partition(".")[0] not in MACHINERY:
-                            del sys.modules[name]
-                return pickled(pickle.loads(self._call)(seed))
+                _begin(self._run_id, forget=own_modules())
+                return pickled(pickle.loads(self._call)(seed), self._names)
             except BaseException as error:  # pytest.skip too. If it is real, it will come again.
                 return f"a worker met {type(error).__name__}: {error!s:.200}"
             finally:
                 _move_to(*before)
+
+
+def _begin(run_id: str, forget: Collection[str]) -> None:
+    global _last_run
+    if run_id != _last_run:
+        _last_run = run_id
+        for name in (name for name in forget if name.partition(".")[0] not in MACHINERY):
+            del sys.modules[name]
 
 
 def _place() -> tuple[Path, dict[str, str], list[str], str | None]:

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from discover.plumbing.atomic import write_whole
-from discover.plumbing.text import printable
+from discover.report.printable import printable
 
 
 def amend(config: pytest.Config, failures: Mapping[str, str], passes: bool) -> None:

@@ -3,9 +3,9 @@
 import pickle
 import shutil
 import tempfile
+import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ class OverSeeds:
         self._runs = SeedRuns(config, run_id)
         # Without a cache, shared results wait here. xdist's workers all see it.
         self._scratch = Path(tempfile.gettempdir()) / f"discover-{run_id}"
+        self._code: tuple[set[Path], str, str] | None = None
         self._reused: dict[str, str] = {}  # By key, the call that an earlier run's result is of
 
     @property
@@ -45,9 +46,9 @@ class OverSeeds:
         self._item, self._claim, self._has_looks = item, claim, has_looks
         self._asked: Counter[str] = Counter()
         if is_first_look:
-            self._earlier_looks: dict[tuple[str, int], dict[int, bytes]] = {}
+            self._earlier_looks: dict[str, dict[int, bytes]] = {}
         if self._uses_the_cache:
-            self._code  # noqa: B018  (Read before any seed runs, while the user may edit it.)
+            self._code = self._code or self._read_the_code()  # Before any seed has run
 
     def _remove_scratch(self) -> None:
         shutil.rmtree(self._scratch, ignore_errors=True)
@@ -56,36 +57,43 @@ class OverSeeds:
         if not callable(call.function):
             raise ValueError(f"over_seeds takes a function of the seed, not {call.function!r:.60}")
         is_kept = is_shared or self._uses_the_cache
-        if not (is_kept or self._has_looks or self._runs.has_workers):
-            return [result for _, result in self._runs.here(call, self.seeds)]
-        # A later look sets fixtures up anew, so a call is known by its plain arguments and turn.
-        plain = {k: v for k, v in call.arguments.items() if isinstance(v, str | int | float)}
-        outline = f"{call.name} {sorted(plain.items())}"
-        self._asked[outline] += not is_shared
-        made: dict[int, bytes] = {}  # As pickles, so that a test may change what it is given
-        if self._has_looks and not is_shared:
-            made = self._earlier_looks.setdefault((outline, self._asked[outline]), made)
+        if not (is_kept or self._has_looks):
+            return self._runs.results(self._item, call, list(self.seeds))
+        try:
+            identity = self._identity(call, is_shared, reads_paths=is_kept)
+        except Exception as error:  # Pickling can raise anything.
+            self._runs.say_once(f"{call.name} is neither kept nor shared: {error!s:.200}.")
+            identity, is_kept = uuid.uuid4().hex, False
+        # As pickles, so that a test may change what it is given.
+        made = self._earlier_looks.setdefault(identity, {}) if self._has_looks else {}
         seeds = [seed for seed in self.seeds if seed not in made]
         if is_kept:
-            case = self._item.nodeid, given_params(self._item), self._asked[outline]
-            made.update(self._kept(call, seeds, None if is_shared else case))
+            label = call.name if is_shared else f"{call.name} in {self._claim}"
+            made.update(self._kept(call, seeds, identity, label))
         else:
             made.update(self._runs.pickled(self._item, call, seeds))
         return [pickle.loads(made[seed]) for seed in self.seeds]
 
-    def _kept(self, call: Call, seeds: list[int], case: object) -> Iterator[tuple[int, bytes]]:
+    def _identity(self, call: Call, is_shared: bool, reads_paths: bool) -> str:
+        """Digest the call and, unless it is shared, its case and how often that has made it."""
+        from discover.execution.keys import contents_of, digest
+
+        texts: set[str] = set()
+        identity = digest((call.function, sorted(call.arguments.items())), texts)
+        if not is_shared:
+            self._asked[identity] += 1
+            parameters = given_params(self._item) if self._uses_the_cache else None
+            identity = digest((identity, self._item.nodeid, parameters, self._asked[identity]))
+        return digest((identity, contents_of(texts) if reads_paths else ""))
+
+    def _kept(
+        self, call: Call, seeds: list[int], identity: str, label: str
+    ) -> Iterator[tuple[int, bytes]]:
         """Take what the cache or this run's scratch folder has, and make and keep the rest."""
         from discover.execution.cache import Cache, Key
-        from discover.execution.keys import digest, text_of
+        from discover.execution.keys import text_of
 
-        try:
-            identity = digest((case, call.function, sorted(call.arguments.items())), True)
-        except Exception as error:  # Pickling can raise anything.
-            self._runs.say_once(f"{call.name} is neither kept nor shared: {error!s:.200}.")
-            yield from self._runs.pickled(self._item, call, seeds)
-            return
-        files, text, surroundings = self._code if self._uses_the_cache else ((), "", "")
-        label = f"{call.name} in {self._claim}" if case else call.name
+        files, text, surroundings = self._code or ((), "", "")
         keys = {
             seed: Key("run", f"{label}, seed {seed}", f"{identity} {text} {surroundings} {seed}")
             for seed in seeds
@@ -106,9 +114,8 @@ class OverSeeds:
                 self._reused[keys[seed].stem] = label
             yield seed, result
 
-    @cached_property
-    def _code(self) -> tuple[set[Path], str, str]:
-        """The user's files, a digest of their text, and one of the project and all releases."""
+    def _read_the_code(self) -> tuple[set[Path], str, str]:
+        """Give the user's files, a digest of their text, and one of the root and all releases."""
         from discover.execution.keys import digest, text_of, versions
         from discover.execution.own_code import own_files
 

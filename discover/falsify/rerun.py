@@ -1,5 +1,6 @@
 """The command that runs one claim again, and leaves the whole suite's report as it is."""
 
+import argparse
 import os
 import shlex
 import shutil
@@ -11,8 +12,8 @@ from unittest.mock import Mock
 
 import pytest
 
-from discover.plumbing.names import file_name
 from discover.plumbing.paths import is_a_project, shown_path
+from discover.report.file_names import file_name
 
 RERUNS = "reruns"
 
@@ -60,23 +61,23 @@ def _own_options(config: pytest.Config) -> list[str]:
     typed = [*shlex.split(os.environ.get("PYTEST_ADDOPTS", "")), *config.invocation_params.args]
     names = {word.partition("=")[0] if word.startswith("--") else word[:2] for word in typed}
     return [
-        (f"{flags[-1]}=VALUE" if takes_a_value else flags[-1])
-        for flags, takes_a_value in _declared_options(config)
-        if names.intersection(flags)
+        flag if option.nargs == 0 else f"{flag}=VALUE"
+        for option in _declared_options(config)
+        for flag in option.option_strings
+        if flag in names and not flag.startswith("--claims-")
     ]
 
 
-def _declared_options(config: pytest.Config) -> Iterator[tuple[list[str], bool]]:
-    """pytest does not record whose an option is, so each plugin declares its own again."""
+def _declared_options(config: pytest.Config) -> Iterator[argparse.Action]:
+    """pytest does not record whose an option is, so each plugin declares its own to a mock."""
     installed = {plugin for plugin, _ in config.pluginmanager.list_plugin_distinfo()}
     for hook in config.hook.pytest_addoption.get_hookimpls():
         if hook.plugin not in installed and not hook.function.__module__.startswith("_pytest"):
-            given = {"parser": (parser := Mock()), "pluginmanager": Mock()}
+            given = {"parser": Mock(), "pluginmanager": Mock()}
             hook.function(*map(given.get, hook.argnames))
-            for method, flags, settings in parser.mock_calls:
-                if method.endswith("addoption") and not flags[0].startswith("--claims-"):
-                    action = settings.get("action", "store")
-                    yield sorted(flags, key=len), action in ("store", "append", "extend")
+            for method, flags, settings in given["parser"].mock_calls:
+                if method.split(".")[-1] == "addoption":
+                    yield argparse.ArgumentParser(add_help=False).add_argument(*flags, **settings)
 
 
 @cache

@@ -45,7 +45,6 @@ class SeedRuns:
         self._config, self._run_id = config, run_id
         self._jobs = config.getoption("claims_jobs") or 1
         self._scheduler = config.getoption("claims_scheduler")
-        self.has_workers = self._jobs > 1 or bool(self._scheduler)
         self._said: set[str] = set()
 
     def say_once(self, message: str) -> None:
@@ -53,7 +52,13 @@ class SeedRuns:
             self._said.add(message)
             say(self._config, message)
 
-    def here(self, call: Call, seeds: Sequence[int]) -> Iterator[tuple[int, Any]]:
+    def results(self, item: Any, call: Call, seeds: list[int]) -> list[Any]:
+        """Without workers this is a plain loop, and nothing is pickled."""
+        made = {seed: pickle.loads(one) for seed, one in self._on_workers(item, call, seeds)}
+        made.update(self._here(call, [seed for seed in seeds if seed not in made]))
+        return [made[seed] for seed in seeds]
+
+    def _here(self, call: Call, seeds: Sequence[int]) -> Iterator[tuple[int, Any]]:
         from discover.plumbing.progress import progress
 
         with (
@@ -69,11 +74,10 @@ class SeedRuns:
         from discover.execution.sending import pickled
 
         left = dict.fromkeys(seeds)
-        if (self._scheduler and seeds) or min(self._jobs, len(seeds)) > 1:
-            for seed, made in self._on_workers(item, call, seeds):
-                del left[seed]
-                yield seed, made
-        for seed, result in self.here(call, list(left)):
+        for seed, made in self._on_workers(item, call, seeds):
+            del left[seed]
+            yield seed, made
+        for seed, result in self._here(call, list(left)):
             try:
                 made = pickled(result)
             except (TypeError, pickle.PicklingError) as error:
@@ -81,12 +85,14 @@ class SeedRuns:
             yield seed, made
 
     def _on_workers(self, item: Any, call: Call, seeds: list[int]) -> Iterator[tuple[int, bytes]]:
+        if not (self._scheduler and seeds) and min(self._jobs, len(seeds)) < 2:
+            return None
         from discover.execution.jobs import pool, run_jobs
         from discover.execution.sending import Sent
 
         alone = f"Running {call.name} in this process"
-        for fixture in PATCHING_FIXTURES.intersection(item._request.fixturenames):
-            return self.say_once(f"{alone}: a worker would not see what `{fixture}` changes.")
+        if patching := PATCHING_FIXTURES.intersection(item._request.fixturenames):
+            return self.say_once(f"{alone}: a worker would not see what `{min(patching)}` changes.")
         homes = {getattr(call.inner, "__module__", ""), item.module.__name__}
         try:
             sent = Sent(call, homes, self._run_id, loaded_libraries())

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Sequence
+from itertools import accumulate
 from pathlib import Path
 
 import pandas as pd
@@ -13,7 +14,7 @@ from discover.readers.text import MAX_FIELDS, Reading, composed
 DELIMITERS = ("\t", ";", ",", "|")
 TOP = 100  # Lines among which the header is looked for
 # A fraction, a vector or a missing number is no column's name.
-DATA = re.compile(r"(?<![\w.])(\d*[.,]\d|\d+e-\d|\d+[,\s]+-?\d|nan\b|inf\b)")
+DATA = re.compile(r"([\w.]+\()?\W*(\d*[.,]\d|\d+e-\d|\d+[,\s]+-?\d|nan\b|inf\b)")
 
 
 def _name(field: str) -> str:
@@ -25,14 +26,16 @@ def _first_row(lines: Sequence[str], wanted: Sequence[str]) -> tuple[int, str, b
     for start, line in enumerate(lines):
         for delimiter in (*DELIMITERS, " ") if line.startswith('"') else DELIMITERS:  # As R does
             names = [_name(field).lower() for field in line.split(delimiter)]
-            if any(names[1:]) and set(wanted) & set(names) and not any(map(DATA.search, names)):
+            if any(names[1:]) and set(wanted) & set(names) and not any(map(DATA.match, names)):
                 return start, delimiter, True
-    delimiter = max(DELIMITERS, key=lambda one: 2 * sum(one in row for row in lines) > len(lines))
+    usual = (one for one in DELIMITERS if 2 * sum(one in line for line in lines) > len(lines))
+    delimiter = next(usual, "\t")
     rows = [[*map(_name, line.split(delimiter))] for line in lines]
     start = next((n for n, row in enumerate(rows) if any(row[1:])), 0)
-    numbers = [name for name in rows[start][1:] if name.lstrip("-").isdecimal()]
-    counts_up = numbers == list(map(str, range(len(numbers))))  # pandas names columns by number.
-    return start, delimiter, counts_up and not any(map(DATA.search, rows[start]))
+    numbers = [int(name) for name in rows[start][1:] if name.removeprefix("-").isdecimal()]
+    # pandas names columns by number.
+    counts_up = numbers in (list(range(len(numbers))), list(range(1, len(numbers) + 1)))
+    return start, delimiter, counts_up and not any(map(DATA.match, rows[start]))
 
 
 def _quoted(text: str, delimiter: str, is_prose: bool, is_spaced: bool) -> str:
@@ -68,7 +71,7 @@ def read_delimited(
     is_padded = f"{delimiter} " in top
     if '"' in body or is_padded:
         body = _quoted(body, delimiter, is_prose, is_padded and f"{delimiter}  " not in top)
-    advice = f"Quote a field that contains {delimiter!r}"
+    advice = f"The table begins on line {start + 1}. Quote a field that contains {delimiter!r}"
     try:
         frame = pd.read_csv(
             io.BytesIO(body.encode()),
@@ -83,14 +86,16 @@ def read_delimited(
         raise ValueError(f"{path}: {str(error).strip()}. {advice}") from None
     frame = frame.map(lambda field: field.rstrip(" ")) if f" {delimiter}" in top else frame
     joined = pd.Series(map("".join, frame.to_numpy()))
-    frame.index = (1 + joined.str.count("\n")).shift(fill_value=1).cumsum()
+    frame.index = list(accumulate(1 + joined.str.count("\n"), initial=1))[:-1]  # By line
     is_data = (joined.str.strip() != "") & ~(has_a_header & (joined == joined[start]))
     first, rows = frame.iloc[start], frame[is_data.to_numpy()]  # Joined files repeat the header.
-    names = [_name(field) * has_a_header for field in first[: first[first != ""].index.max() + 1]]
+    count = max(first[first != ""].index, default=0) + 1
+    names = list(map(_name, first[:count])) if has_a_header else [""] * count
     longer = rows.index[(rows.iloc[:, len(names) :] != "").any(axis=1)]
-    if len(longer) == len(rows) and (not is_prose or rows[0].str.isdecimal().all()):
+    if len(longer) == len(rows) and rows[0].str.isdecimal().all():
         names, longer = ["", *names], longer[:0]
-    counts = ((n, lines[n - 1].count(delimiter) + 1) for n in rows.index if '"' not in lines[n - 1])
-    for line in [*longer, *(n for n, count in counts if count < len(names) and not is_prose)][:1]:
+    unquoted = (line for line in rows.index if not is_prose and '"' not in lines[line - 1])
+    shorter = [line for line in unquoted if lines[line - 1].count(delimiter) < len(names) - 1]
+    if line := min([*longer, *shorter], default=0):
         raise ValueError(f"{path}, line {line}: it does not have {len(names)} fields. {advice}")
     return rows.iloc[:, : len(names)].set_axis(names, axis=1)

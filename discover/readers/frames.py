@@ -13,6 +13,7 @@ from discover.readers.delimited import read_delimited
 from discover.readers.text import JSON_START, MAX_FIELDS, Reading, composed, read_json, read_text
 
 PARQUET = re.compile(r".*\.(parquet|pq)(\.(gzip|gz|snappy|zstd?|br|lz4))?", re.IGNORECASE)
+FEATHER = (".feather", ".arrow")
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Table:
 
 def open_table(path: Path, reading: Reading, wanted: Sequence[str], is_prose: bool) -> Table:
     """`wanted` are the names that its column of sequences or sentences may have."""
-    if path.is_dir() or PARQUET.fullmatch(path.name) or path.suffix in (".feather", ".arrow"):
+    if path.is_dir() or PARQUET.fullmatch(path.name) or path.suffix.lower() in FEATHER:
         return _from_arrow(path)
     text = read_text(path, reading)
     if not JSON_START.match(text) and not {".json", ".jsonl"} & {*path.suffixes}:
@@ -45,8 +46,8 @@ def open_table(path: Path, reading: Reading, wanted: Sequence[str], is_prose: bo
         fields = frame.where(frame != "", None).to_numpy()
         return Table(f"{path}, line", [*frame.index], [*frame.columns], lambda c: [fields[:, c]])
     rows = read_json(path, text)
-    is_by_column = len(rows) == 1 and not any(type(v) is str for v in dict(*rows.values()).values())
-    if any(type(row) is not dict for row in rows.values()) or is_by_column:
+    are_objects = all(type(row) is dict for row in rows.values())
+    if not are_objects or (len(rows) == 1 and str not in map(type, dict(*rows.values()).values())):
         raise ValueError(f"{path} needs an object for each row: save it with orient='records'")
     keys = list(dict.fromkeys(key for row in rows.values() for key in row))
     if len(keys) * len(rows) > MAX_FIELDS:
@@ -61,12 +62,13 @@ def _from_arrow(path: Path) -> Table:
 
     files = [str(file) for file in path.rglob("[!._]*") if PARQUET.fullmatch(file.name)]
     files.sort(key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(20), file))
-    kind = "ipc" if path.suffix in (".feather", ".arrow") else "parquet"
+    kind = "ipc" if path.suffix.lower() in FEATHER else "parquet"
     folders = {"partitioning": "hive", "partition_base_dir": str(path)} if files else {}
     try:
         stored = dataset.dataset(files or path, format=kind, **folders)
         parts = list(stored.get_fragments())
-        if len({frozenset(part.physical_schema.names) for part in parts}) > 1:
+        inside, *others = {frozenset(part.physical_schema.names) for part in parts}
+        if others:
             raise ValueError("its files do not have the same columns")
         fields, rows = stored.schema, range(1, stored.count_rows() + 1)
         check_size(len(rows) * max(1, sum(map(types.is_floating, fields.types))))
@@ -82,7 +84,7 @@ def _from_arrow(path: Path) -> Table:
             leaf = leaf.value_type
         size = 2**16 if leaf == fields[place].type else 2**8
         try:
-            if whole is None and name in parts[0].physical_schema.names:
+            if whole is None and name in inside:
                 streams = (opened(part.path).iter_batches(size, columns=[name]) for part in parts)
                 batches: Iterable[Any] = chain.from_iterable(streams)
             else:  # Feather, or a column that the folders' names hold

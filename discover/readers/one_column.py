@@ -18,7 +18,7 @@ HEADER = re.compile(rf"{'|'.join(SEQUENCE_NAMES)}|roles?|0|x|V1", re.IGNORECASE)
 def read_column(path: Path, reading: Reading, count: int) -> dict[int, str]:
     """Give each row's text by its line. One more than `count` may be a header."""
     text = read_text(path, reading)
-    several = ValueError(f"{path} seems to have several columns: keep the one with the symbols")
+    several = ValueError(f"{path} seems to have several columns: keep one, a row to a line")
     if JSON_START.match(text) or ".json" in path.suffixes:
         rows = {
             n: [*r.values()] if type(r) is dict else [r] for n, r in read_json(path, text).items()

@@ -9,7 +9,8 @@ from discover.plumbing.plain import plain
 from discover.readers.text import composed
 
 NUMBER = re.compile(r"[-+−]?[.,]?\d")  # How one begins
-QUOTED = r"""'(?:[^'\\]|\\[^xuUN]|\\x\w\w|\\u\w{4})*'|"(?:[^"\\]|\\[^xuUN]|\\x\w\w|\\u\w{4})*\""""
+ESCAPE = r"\\[^xuUN\n]|\\x[0-9a-f]{2}|\\u[0-9a-f]{4}"
+QUOTED = rf"""'(?:[^'\\\n]|{ESCAPE})*'|"(?:[^"\\\n]|{ESCAPE})*\""""
 ITEM = re.compile(rf"b?(?:{QUOTED})|[^\s,]+")
 SCALAR = re.compile(rf"\b(?:np\.\w+|tensor)\(({QUOTED}|[^\s,()\[]+)(?:,[^()]*)?\)")
 OPENING = r"(?:[\w.]+\()?[\[({]+|c\("

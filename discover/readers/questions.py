@@ -2,10 +2,12 @@
 
 import ast
 import json
+import re
 from contextlib import suppress
 from typing import Any
 
 from discover.plumbing.plain import plain
+from discover.readers.printed import QUOTED
 from discover.readers.text import composed
 from discover.subjects.prompts import Question
 
@@ -17,6 +19,8 @@ def literal(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         with suppress(ValueError, RecursionError):
             return json.loads(value)
+        if re.fullmatch(rf"\[(?:(?:{QUOTED})\s*)+\]", value):  # numpy prints no commas.
+            return list(map(ast.literal_eval, re.findall(QUOTED, value)))
         try:
             return ast.literal_eval(value.strip())
         except (SyntaxError, TypeError, ValueError, RecursionError):

@@ -97,6 +97,8 @@ def _with_roles(line: int, text: str, roles: dict[str, Any], named: list[str]) -
             feature, value = value["filler"], value.get("word")
             if not (feature and value and isinstance(feature, str)):
                 raise ValueError(f'{role} must be like {{"filler": "plural", "word": "keys"}}')
+        if printed := re.fullmatch(r"\[ *(\d+)[, ]+(\d+)\]", str(value)):  # As a CSV has a span
+            value = list(map(int, printed.groups()))
         match value:
             case [int(start), int(end)] | {"start": int(start), "end": int(end)}:
                 if not 0 <= start < end <= len(text):

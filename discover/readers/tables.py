@@ -25,7 +25,7 @@ NO_THOUSANDS = re.compile(r"\b0,|(?<!\d),|\d{4},|,(?!\d{3}\b)")  # What only a d
 
 
 def _numbers(words: Any, marks: dict[str, str], table: Table, rows: Sequence[int]) -> Any:
-    """Each word has its row. `marks` gains the first word with each decimal mark."""
+    """Each word has its row. `marks` gains the first word with each mark, and "decimal" if sure."""
     values = words
     if not (isinstance(words, np.ndarray) and words.dtype.kind == "f"):
         text = "\0".join(texts := list(map(str, words)))
@@ -65,11 +65,12 @@ def _states(table: Table, columns: Sequence[Column]) -> Array:
             if len(words) != width:
                 raise ValueError(f"{table.at(row)}: {len(words)} numbers, where it needs {width}")
             states[row] = _numbers(words, marks, table, [row] * width)
-    for dimension, column in enumerate(columns if len(columns) > 1 else ()):
-        rows = range(0)
-        for piece in table.pieces(column.place):
-            rows = range(rows.stop, rows.stop + len(piece))
-            states[rows.start : rows.stop, dimension] = _numbers(piece, marks, table, rows)
+    else:
+        for dimension, column in enumerate(columns):
+            rows = range(0)
+            for piece in table.pieces(column.place):
+                rows = range(rows.stop, rows.stop + len(piece))
+                states[rows.start : rows.stop, dimension] = _numbers(piece, marks, table, rows)
     if "," in marks and ("." in marks or "decimal" not in marks):
         doubt = f"{marks['.']} has a point" if "." in marks else "it may separate thousands"
         raise ValueError(f"{marks[',']} has a comma, but {doubt}. Use decimal points alone")

@@ -33,20 +33,22 @@ class Reading:
 def read_text(path: Path, reading: Reading) -> str:
     encoding = reading.encoding or "UTF-8"
     advice = "give its --encoding, such as cp1252 or utf-16. Save a workbook or a pickle as CSV"
+    not_text = ValueError(f"{path} is not text in {encoding}, or has a NUL: {advice}")
     try:
         with get_handle(path, "r", encoding=encoding, compression="infer") as opened:
             text: str = opened.handle.read(MAX_TEXT_BYTES + 1)
     except (UnicodeError, LookupError):
-        text = "\0"
+        raise not_text from None
     except Exception as error:  # Each kind of archive raises its own.
         raise ValueError(f"cannot read {path}: {getattr(error, 'strerror', 0) or error}") from None
     if len(text) > MAX_TEXT_BYTES:
         raise ValueError(f"{path} is over the limit of 512 MiB for text: save it as Parquet")
     if "\0" in text:
-        raise ValueError(f"{path} is not text in {encoding}, or has a NUL: {advice}")
+        raise not_text
+    text = re.sub(r"\r+\n?", "\n", text.replace("\ufeff", "").rstrip("\x1a"))
     if not text.strip():
         raise ValueError(f"{path} is empty")
-    return re.sub(r"\r+\n?", "\n", text.replace("\ufeff", "").rstrip("\x1a"))
+    return text
 
 
 def read_json(path: Path, text: str) -> dict[int, Any]:

@@ -1,6 +1,5 @@
 """One network's sequences and states, from any of the files that docs/auditing.md lists."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -69,13 +68,15 @@ def read_labels(
 
 
 def _is_a_stack(vectors: Vectors) -> bool:
-    """Several layers have every sequence once for each. A few rows show whether states differ."""
-    counts = Counter(vectors.sequences)
-    if len(counts) < 2 or math.gcd(*counts.values()) == 1:
+    """Several layers have nearly every sequence once for each, and with other states."""
+    counts = np.array([*Counter(vectors.sequences).values()])
+    layers = range(2, np.bincount(counts).argmax() + 1)
+    if len(counts) < 2 or not any(np.mean(counts % number == 0) >= 0.9 for number in layers):
         return False
     first = {sequence: row for row, sequence in reversed([*enumerate(vectors.sequences)])}
-    last, again = vectors.array[-1000:], [first[one] for one in vectors.sequences[-1000:]]
-    return not np.allclose(last, vectors.array[again], rtol=0.01, atol=0.01 * last.std(dtype=float))
+    last = vectors.array[-1000:].astype(float)
+    earlier = vectors.array[[first[sequence] for sequence in vectors.sequences[-1000:]]]
+    return not np.allclose(last, earlier, rtol=0.01, atol=0.01 * np.median(last.std(0)))
 
 
 def _read_file(path: Path, reading: Reading) -> Vectors:

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from discover.plumbing.text import printable
 from discover.report.joining import Grid, columns
 from discover.report.numbers import exact
+from discover.report.printable import printable
 from discover.report.svg import COLOURS, INK, LINE, WIDTH, text_width, wrapped
 from discover.verdicts.exhibits import Curve, Points
 

@@ -8,10 +8,10 @@ from textwrap import shorten
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from discover.plumbing.names import file_name
 from discover.report import idea, svg
 from discover.report.contrasts import Contrast
 from discover.report.exhibit_plots import curve_caption, curve_plot, map_plot, points_plot
+from discover.report.file_names import file_name
 from discover.report.joining import Grid
 from discover.report.plots import comparison_plot
 from discover.report.sizes import size_of

@@ -10,11 +10,11 @@ from pathlib import Path
 import jinja2
 
 from discover.plumbing.atomic import write_whole
-from discover.plumbing.text import printable
 from discover.report.account import Account
 from discover.report.comparison import MOST_MOVES, comparison_rows, moves, overall
 from discover.report.ownership import BANNERS, RECORD, UNFINISHED, Owned, content_of, marked
 from discover.report.pages import ITEMS, TEXTS, anchors, environment, files_of_a_run
+from discover.report.printable import printable
 from discover.verdicts.results import Results
 from discover.verdicts.storage import as_data, dumps
 

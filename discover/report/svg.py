@@ -17,7 +17,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont, get_font
 
-from discover.plumbing.text import printable
+from discover.report.printable import printable
 
 INK = "#010203"  # Becomes currentColor, and so follows the light or dark theme.
 # In points. A figure is as wide as a paper's column, and its text is 12 px high on a phone.

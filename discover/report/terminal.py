@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from discover.plumbing.text import printable
 from discover.report.account import Account
 from discover.report.findings import Finding, joined
+from discover.report.printable import printable
 from discover.verdicts.kinds import recorded_verdicts
 
 COLOURS = {"holds": "green", "fails": "red", "broken": "red"}

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from discover.plumbing.digests import short_digest
+from discover.execution.keys import short_digest
 from discover.plumbing.memory import raise_if_out_of_memory
 
 WEIGHTS = ("model.safetensors", "model.safetensors.index.json")

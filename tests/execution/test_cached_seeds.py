@@ -1,5 +1,6 @@
 """The contract of --claims-cache: each thing in its key makes a seed run again."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -7,13 +8,14 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd  # noqa: F401  (A run inside this process would load it a second time.)
 import pytest
 import torch
 
 from discover.execution.keys import digest
 
 CLAIM = """
-import functools, subprocess, sys
+import functools, subprocess, sys, numpy as np, pandas as pd
 from pathlib import Path
 
 def train(seed, **arguments):
@@ -34,6 +36,9 @@ WAYS = {
     "a path as text": ("open(arguments['file']).read()", "train, file='gain.txt'"),
     "a nested path": ("open(arguments['c']['f'][0]).read()", "train, c={'f': ['gain.txt']}"),
     "a folder": ("open('data/deep/gain.txt').read()", "train, folder='data'"),
+    "a linked folder": ("open('data/link/gain.txt').read()", "train, folder=Path('data')"),
+    "a Series of paths": ("open(arguments['f'][0]).read()", "train, f=pd.Series(['gain.txt'])"),
+    "an array of paths": ("open(arguments['f'][0]).read()", "train, f=np.array(['gain.txt'])"),
     "a late import": ("__import__('helper').GAIN", "train"),
     "the import path": ("__import__('elsewhere').GAIN", "train"),
     "a script": ("subprocess.check_output([sys.executable, 'scripts/run.py'])", "train"),
@@ -55,9 +60,11 @@ def test_a_change_runs_the_seeds_again_and_no_change_does_not(project, monkeypat
     gain, call = WAYS[way]
     project.write(CLAIM.format(gain=gain, call=call))
     monkeypatch.syspath_prepend(tmp_path)
-    write("gain.txt", "1")
+    write("gain.txt", "1"), write("data/other.txt", "")
+    Path("data/link").symlink_to("../real"), Path("data/loop").symlink_to(".")
     file, text = {
         "a folder": ("data/deep/gain.txt", "{}"),
+        "a linked folder": ("real/gain.txt", "{}"),
         "a late import": ("helper.py", "GAIN = {}"),
         "the import path": (tmp_path / "elsewhere.py", "GAIN = {}"),
         "a script": ("scripts/run.py", "print({})"),
@@ -83,6 +90,17 @@ def test_the_page_says_what_was_reused(plain, monkeypatch):
     assert (calls(), plain.results["reused_calls"]) == (5, {"train in c": 5})
     assert "The cache gave 5 of train in c." in plain.page
     assert "s3cret" not in plain.page
+
+
+def test_an_editable_install_counts_before_it_is_imported(plain, monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    origin = {"url": (tmp_path / "source").as_uri(), "dir_info": {"editable": True}}
+    write(tmp_path / "site/any.dist-info/METADATA", "Name: any\nVersion: 1\n")
+    write(tmp_path / "site/any.dist-info/direct_url.json", json.dumps(origin))
+    for text in "112":
+        write(tmp_path / "source/any.py", text)
+        plain.run("--claims-cache")
+    assert calls() == 10
 
 
 def test_another_release_of_a_library(plain, monkeypatch, tmp_path):
@@ -133,6 +151,8 @@ def test_values_that_differ_anywhere_have_different_digests():
     values = [1, 1.0, True, "1", Path("1"), [1], (1,), {1}, {"a": 1, "b": 2}, {"b": 2, "a": 1}]
     values += [zeros, middle, zeros.reshape(50, 100), torch.tensor(zeros), torch.tensor(middle)]
     values += [torch.zeros(2, dtype=kind) for kind in (torch.float16, torch.bfloat16)]
+    values += [torch.nn.Parameter(torch.ones(1)) for _ in range(2)]
+    values[-1].backward()
     values += [lambda: 1, lambda: 2, *(lambda n=n: n for n in (1, 2))]
     assert len(set(map(digest, values))) == len(values)
 

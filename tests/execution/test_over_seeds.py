@@ -130,6 +130,23 @@ def test_a_file_that_is_written_again(text, over_seeds):
     project.run().assert_outcomes(passed=4)
 
 
+def test_a_later_look_gives_no_call_the_values_of_another(project):
+    project.write("""
+def train(seed, config):
+    return config["level"] + seed % 2 - 0.5
+
+@pytest.fixture(scope="module")
+def other(over_seeds):
+    return over_seeds(train, config={"level": 5})
+
+@pytest.mark.claim("c", "s", max_seeds=10, recorded="inconclusive")
+def test_c(other, over_seeds, evidence):
+    assert max(scores := over_seeds(train, config={"level": 0})) < 1
+    evidence.greater(scores, 0)
+""")
+    assert project.run().ret == 0
+
+
 def test_a_generator_that_starts_again_at_each_look_is_no_further_evidence(project):
     project.write("""
 import random

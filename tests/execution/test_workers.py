@@ -80,7 +80,7 @@ def test_a_crash(over_seeds, evidence):
     assert cell["reason"].startswith("ZeroDivisionError in test_claims.py")
 
 
-def test_a_data_loader_works_in_a_job(project):
+def test_torch_and_the_tests_own_classes_work_in_a_job(project):
     project.write("""
 import torch
 
@@ -94,8 +94,22 @@ def test_it(over_seeds):
     orders, processes = zip(*over_seeds(train))
     assert list(orders) == [train(seed)[0] for seed in over_seeds.seeds]
     assert os.getpid() not in processes
+
+def test_a_gradient_goes_along(over_seeds):
+    model = torch.nn.Linear(1, 1)
+    model(torch.tensor([5.0])).backward()
+    assert over_seeds(lambda seed, model: model.weight.grad.item(), model=model) == [5] * 5
+
+SIGN = 1
+class Result:
+    def sign(self): return SIGN
+
+def test_a_class_that_comes_back_is_still_ours(over_seeds):
+    global SIGN
+    (result, *_), SIGN = over_seeds(lambda seed: Result()), -1
+    assert (type(result), result.sign()) == (Result, -1)
 """)
-    project.run("--claims-jobs=2", isolated=True).assert_outcomes(passed=1)
+    project.run("--claims-jobs=2", isolated=True).assert_outcomes(passed=3)
 
 
 def test_a_cluster_runs_the_edited_helper_and_survives_a_worker_that_dies(project, cluster):

@@ -92,11 +92,12 @@ def pytest_addoption(parser):
     parser.addoption("--unused")
     parser.getgroup("mine").addoption("-G", "--gain", type=int)
     parser.getgroup("mine").addoption("--fast", action="store_true")
+    parser.addoption("--aug", action=__import__("argparse").BooleanOptionalAction)
 """)
     project.write(CLAIM.format(options="", effects=[1]))
     monkeypatch.setenv("PYTEST_ADDOPTS", "--api-key s3cret")
-    project.run("-G3", "--fast", "-x", "--tb=short")
-    assert "test_c --api-key=VALUE --gain=VALUE --fast --claims-report" in project.page
+    project.run("-G3", "--fast", "--no-aug", "-x", "--tb=short")
+    assert "test_c --api-key=VALUE -G=VALUE --fast --no-aug --claims-report" in project.page
     assert "in the place of each <code>VALUE" in project.page
     assert "s3cret" not in project.page
 

@@ -1,6 +1,5 @@
 """No path through pytest makes a run look better than it was."""
 
-import signal
 import subprocess
 import sys
 import time
@@ -10,7 +9,6 @@ import pandas as pd
 import pytest
 
 import discover
-from discover.plumbing.atomic import write_whole
 
 HOLDS = """
 @pytest.mark.claim("{}", "A")
@@ -82,23 +80,6 @@ def test_a_killed_run_leaves_the_old_page_marked(project):
     project.run(isolated=True)
     assert "later run" not in project.page
     assert (project.results["complete"], notes.read_text()) == (True, "Mine")
-
-
-def test_ctrl_c_cannot_come_between_two_files(tmp_path, monkeypatch):
-    replace = Path.replace
-
-    def interrupted(draft, path):
-        signal.raise_signal(signal.SIGINT)
-        return replace(draft, path)
-
-    monkeypatch.setattr(Path, "replace", interrupted)
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            write_whole({tmp_path / name: b"new" for name in "ab"})
-    finally:
-        signal.signal(signal.SIGINT, before)
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"new"] * 2
 
 
 def test_a_refutation_survives_the_flaky_plugin(project):

@@ -274,6 +274,7 @@ def test_a_json_array_is_read_as_its_lines_would_be(tmp_path, indent):
     [
         ('// made by hand\n{"sentence": "a"}', "line 1: this is not JSON"),
         ('[{"a": 1},', "not JSON"),
+        ("[[1]]", "an object for each row"),
     ],
 )
 def test_broken_json_is_not_taken_for_a_table(tmp_path, text, cause):

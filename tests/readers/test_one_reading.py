@@ -303,6 +303,23 @@ def test_layers_are_never_pooled(tmp_path):
     assert vectors(tmp_path / "one.parquet.gzip") == (ROWS, STATES.tolist())
 
 
+def test_a_stack_that_lacks_a_row_and_has_a_huge_dimension(tmp_path):
+    layer = pd.concat([wide(sequence=[f"{n} {i}" for i in range(12)], d3=1e6) for n in "ab"])
+    pd.concat([layer, layer.assign(d0=0.5)[1:]]).to_csv(tmp_path / "t.csv")
+    with pytest.raises(ValueError, match="come again"):
+        read_vectors(tmp_path / "t.csv")
+
+
+def test_spans_and_choices_as_numpy_prints_them(tmp_path):
+    def read(path):
+        (row,) = read_sentences(path, Reading(role_columns="who"))
+        return row.fillers, row.choices
+
+    row = {"sentence": "Oh Ann", "who": np.array([3, 6]), "answer": " is"}
+    frame = pd.DataFrame([row | {"choices": np.array([" is", " are"])}])
+    assert_all_are(readings(frame, tmp_path, read), ({"who": "Ann"}, [" is", " are"]))
+
+
 def test_an_archive_that_holds_the_sequences_too(tmp_path):
     np.savez(tmp_path / "s.npz", sequences=SPACED.to_numpy(), states=STATES)
     with pytest.raises(ValueError, match=r"only states are read .* save its sequences as .*s\.txt"):

@@ -35,6 +35,11 @@ FORMS = {
     "csv": CSV,
     "authors, with a remark": AUTHORS.replace("\n", "\tchecked\n"),
     "states first": "\n".join("\t".join(line.split("\t")[::-1]) for line in AUTHORS.splitlines()),
+    "a name with a number": table("sequence,p<0.05,d0,d1,d2", extra=["yes"]),
+    "numbered from 1": table("words,1,2,3"),
+    "authors, with an index": "".join(
+        f"{n}\t{line}\n" for n, line in enumerate(AUTHORS.splitlines())
+    ),
     "letter case": table("Sequence,D0,d1,D2"),
     "tsv": table("text\tx1\tx2\tx3", "\t"),
     "pandas": table(",sequence,0,1,2", index=True),
@@ -118,6 +123,12 @@ def test_sequences_printed_as_lists(tmp_path, form):
         (CSV + "Total,1,2,3", "line 6: 'Total' looks like a summary"),
         ("d0,d1\n0.5,1.5\n2.5,1.0", "none seems to"),
         ("", "is empty"),
+        ("\x1a", "is empty"),
+        (",,,\n,,,", "no rows"),
+        ("sequence,x,y,top1,top5\na,0.1,0.2,0.3,0.4", "which columns hold the states"),
+        ("sequence,log_prob\na,0.1", "which columns hold the states"),
+        ("item,split,d0,d1\n7,train,0.1,0.2", r"sequences: column 1 \(item\), column 2"),
+        ("sequence,d0,d1\na,0.1,0.2,0.3\nb,0.1,0.2,0.3", "line 2: it does not have 3 fields"),
         ("sequence,d0\n", "no rows"),
         (b"\x80\x04\x95\x00\x00\x01", "is not text"),
     ],
@@ -159,6 +170,16 @@ def test_unsafe_ambiguous_and_huge_arrays_are_refused(tmp_path):
     ).items():
         with pytest.raises(ValueError, match=cause):
             read_vectors(tmp_path / name)
+
+
+def test_numbers_as_names_and_as_symbols(tmp_path):
+    path = saved(tmp_path, "seq,split,d0,d1\n7,train,0.5,1.5")
+    assert read_vectors(path).sequences == [("7",)]
+    path = saved(tmp_path, "source,other,0,1,2,3\na,b,0.5,1.5,2.5,3.5")
+    assert read_vectors(path, reading=text.Reading(sequence_column="1")).sequences == [("a",)]
+    for places in ("0-3", "1-3"):
+        with pytest.raises(ValueError, match="these could be names"):
+            read_vectors(path, reading=text.Reading(sequence_column="1", state_columns=places))
 
 
 def test_a_huge_text_file_is_refused_unread(tmp_path):
