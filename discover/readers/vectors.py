@@ -90,7 +90,8 @@ def _read_file(path: Path, reading: Reading) -> Vectors:
         reading.notes.append(f"{path}: sequences from {file}, such as {list(sequences[0][:8])}")
         vectors = Vectors(path.name, sequences, states)
     elif reading.sequences:
-        raise ValueError(f"--sequences goes with an array file: give {path} a column of sequences")
+        kinds = ", ".join(arrays.SUFFIXES)
+        raise ValueError(f"--sequences goes with {kinds} files: give {path} a column of sequences")
     else:
         vectors = read_table(path, reading)
     if max(map(len, vectors.sequences)) > MAX_LENGTH:
