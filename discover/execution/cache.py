@@ -19,11 +19,6 @@ OUR_FILES = re.compile(
 )
 
 
-def default_folder() -> Path:
-    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "discover-tpr"
-    return Path(os.environ.get("DISCOVER_CACHE") or usual).expanduser()
-
-
 @dataclass(frozen=True)
 class Key:
     kind: str
@@ -48,7 +43,9 @@ class Cache:
         notify: Callable[[str], None] = print,
         tally: Counter[str] | None = None,
     ) -> None:
-        self.folder = (folder or default_folder()).absolute()
+        usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "discover-tpr"
+        folder = folder or Path(os.environ.get("DISCOVER_CACHE") or usual).expanduser()
+        self.folder = folder.absolute()
         self.notify = notify
         self.tally = Counter() if tally is None else tally
         self.held: dict[Key, bytes] = {}  # All that was found or put, even if the disk is full

@@ -1,6 +1,5 @@
 """Run jobs side by side with joblib, on local cores or a Dask cluster, under one progress bar."""
 
-import asyncio
 import gc
 import multiprocessing
 import os
@@ -29,9 +28,9 @@ def pool(jobs: int, scheduler: str | None = None) -> Iterator[int]:
             yield jobs
         return
     try:
-        from distributed import Client
+        import distributed
 
-        client = Client(scheduler, timeout=PATIENCE)
+        client = distributed.Client(scheduler, timeout=PATIENCE)
     except ImportError:
         raise ValueError("a cluster needs the extra `dask`: pip install '.[dask]'") from None
     except (OSError, ValueError) as error:
@@ -39,7 +38,7 @@ def pool(jobs: int, scheduler: str | None = None) -> Iterator[int]:
     with client:
         try:
             client.wait_for_workers(1, timeout=PATIENCE)
-        except (TimeoutError, asyncio.TimeoutError):  # Two classes, before Python 3.11
+        except distributed.TimeoutError:
             raise ValueError(f"the Dask scheduler at {scheduler} has no workers") from None
         with joblib.parallel_config(backend="dask"):
             yield max(2, joblib.effective_n_jobs(-1))  # With one, joblib would run them here.

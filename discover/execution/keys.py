@@ -12,16 +12,19 @@ from pathlib import Path
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
-from discover.execution.own_code import files_under
+from discover.execution.own_code import files_under, is_own, settings_of
 
 PACKAGE = Path(__file__).parents[1]
-NEVER_MEASURE = {"commands", "falsify", "report", "verdicts"}
+# An import contract keeps measurements from the verdicts, and so from all that is built on them.
+MEASURED_BY = tuple({*os.listdir(PACKAGE)} - {"commands", "falsify", "report", "verdicts"})  # noqa: PTH208
+NUMERICAL = ("numpy", "scipy", "torch", "transformers", "tokenizers")
 
 
 class _Digester(pickle.Pickler):
     """A pickler that writes equal values alike in every process. Nothing unpickles its output."""
 
     texts: set[str]  # All that it has met. Any may be a path.
+    opened: set[object]  # The classes and modules whose settings it has written
 
     def persistent_id(self, value: Any) -> object:
         if isinstance(value, str | os.PathLike):
@@ -40,6 +43,9 @@ class _Digester(pickle.Pickler):
         is_an_array = type(value).__module__.startswith(("numpy", "pandas"))
         if is_an_array and str(getattr(value, "dtype", "")).startswith(("<U", "str")):
             self.texts.update(map(str, sys.modules["numpy"].ravel(value)))
+        if isinstance(value, type | ModuleType) and is_own(value) and value not in self.opened:
+            self.opened.add(value)
+            return repr(value), settings_of(value)
         return value.__name__ if isinstance(value, ModuleType) else None
 
 
@@ -47,7 +53,7 @@ def digest(value: object, texts: set[str] | None = None) -> str:
     """A function counts by its code and closure, not by what it calls. `texts` gains all text."""
     found = hashlib.sha256()
     digester = _Digester(SimpleNamespace(write=found.update), protocol=5)
-    digester.texts = set() if texts is None else texts
+    digester.texts, digester.opened = set() if texts is None else texts, set()
     digester.dump(value)
     return found.hexdigest()
 
@@ -74,17 +80,12 @@ def text_of(files: Iterable[Path]) -> str:
 
 
 @cache
-def our_text(*packages: str) -> str:
-    """Digest the source of these packages of ours."""
-    return text_of(file for name in packages for file in (PACKAGE / name).rglob("*.py"))
-
-
-@cache
-def measuring_code() -> str:
-    """Cover all that a measurement can run. An import contract bars it from the rest."""
-    packages = {file.parent.name for file in PACKAGE.glob("*/__init__.py")} - NEVER_MEASURE
-    libraries = versions("numpy", "scipy", "torch", "transformers", "tokenizers")
-    return f"{our_text(*sorted(packages))} {libraries}"
+def our_code(
+    packages: tuple[str, ...] = MEASURED_BY, libraries: tuple[str, ...] = NUMERICAL
+) -> str:
+    """Name the versions of these libraries, and digest the source of these packages of ours."""
+    text = text_of(file for name in packages for file in (PACKAGE / name).rglob("*.py"))
+    return f"{versions(*libraries)}, and code {text:.16}"
 
 
 @cache

@@ -1,11 +1,13 @@
 """The user's own source files, as opposed to installed libraries."""
 
+import inspect
 import json
 import os
 import sys
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
+from types import ModuleType
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
@@ -15,10 +17,25 @@ ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 LEFT_OUT = (".", "__pycache__", "site-packages")
 
 
+def _own_file(module: object) -> Path | None:
+    """torch.ops and the like have a made-up file, with no folder."""
+    file = Path(inspect.getattr_static(module, "__file__", None) or "")
+    return file if file.is_absolute() and not is_installed(file) else None
+
+
 def own_modules() -> dict[str, Path]:
     """Give the file of each loaded module that is not installed."""
-    files = {name: getattr(m, "__dict__", {}).get("__file__") for name, m in sys.modules.items()}
-    return {name: Path(file) for name, file in files.items() if file and not is_installed(file)}
+    return {name: file for name, one in sys.modules.copy().items() if (file := _own_file(one))}
+
+
+def is_own(holder: type | ModuleType) -> bool:
+    return bool(_own_file(inspect.getmodule(holder))) and "<locals>" not in repr(holder)
+
+
+def settings_of(holder: type | ModuleType) -> dict[str, object]:
+    """A class or a module may serve as a configuration, which a test then sets."""
+    members = inspect.getmembers(holder, lambda member: not hasattr(type(member), "__get__"))
+    return {name: member for name, member in members if not name.startswith("_")}
 
 
 def own_files(root: Path) -> set[Path]:

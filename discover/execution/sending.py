@@ -21,7 +21,6 @@ from discover.execution.own_code import own_modules
 WORKERS_OWN = ("_THREADS", "_VISIBLE_DEVICES")  # Its share of the machine, unless the test sets it
 MACHINERY = ("discover", "dask", "distributed", "__main__", "__mp_main__")
 _one_at_a_time = threading.Lock()  # A worker's threads share a folder and the global generators.
-_last_run = ""  # Its id. A cluster's worker outlives a run, and the user's next edit.
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -59,6 +58,8 @@ def pickled(value: object, by_name: Collection[str] = ()) -> bytes:
 class Sent:
     """A function of the seed, with what a worker takes over from this process."""
 
+    _last_run = ""  # A cluster's worker outlives a run, and the user's next edit.
+
     def __init__(self, call: object, homes: set[str], run_id: str, libraries: list[str]) -> None:
         """The modules in `homes` go by value: pytest rewrites test files, and tests set globals."""
         self._names: set[str] = set()
@@ -68,9 +69,9 @@ class Sent:
                 cloudpickle.register_pickle_by_value(sys.modules[name])
                 undo.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
             self._call = pickled(call)
-        self._run_id, self._place = run_id, _place()
+        self._run_id = Sent._last_run = run_id  # Where joblib has no workers, it runs jobs here.
         self._libraries, self._versions = libraries, versions(*libraries)
-        _begin(run_id, forget=())  # Where joblib cannot start workers, it runs jobs here.
+        self._place = _place()
 
     def __call__(self, seed: int) -> bytes | str:
         """Give the pickled result, or else the reason that there is none."""
@@ -80,7 +81,10 @@ class Sent:
             before = _place()
             try:
                 _move_to(*self._place)
-                _begin(self._run_id, forget=own_modules())
+                if Sent._last_run != self._run_id:
+                    Sent._last_run = self._run_id
+                    for name in (n for n in own_modules() if n.split(".")[0] not in MACHINERY):
+                        del sys.modules[name]
                 return pickled(pickle.loads(self._call)(seed), self._names)
             except BaseException as error:  # pytest.skip too. If it is real, it will come again.
                 return f"a worker met {type(error).__name__}: {error!s:.200}"
@@ -88,18 +92,9 @@ class Sent:
                 _move_to(*before)
 
 
-def _begin(run_id: str, forget: Collection[str]) -> None:
-    global _last_run
-    if run_id != _last_run:
-        _last_run = run_id
-        for name in (name for name in forget if name.partition(".")[0] not in MACHINERY):
-            del sys.modules[name]
-
-
 def _place() -> tuple[Path, dict[str, str], list[str], str | None]:
     """The last is how a DataLoader starts its processes, which joblib's workers change."""
-    start_method = multiprocessing.get_start_method(allow_none=True)
-    return Path.cwd(), dict(os.environ), list(sys.path), start_method
+    return Path.cwd(), dict(os.environ), list(sys.path), multiprocessing.get_start_method(True)
 
 
 def _move_to(folder: Path, variables: dict[str, str], path: list[str], method: str | None) -> None:

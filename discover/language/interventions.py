@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from discover.execution.cache import Cache, Key
-from discover.execution.keys import measuring_code
+from discover.execution.keys import our_code
 from discover.language.arms import Arms, edit_arms, substitution_arms
 from discover.language.contexts import prompts_of
 from discover.language.edits import NamedEdit
@@ -210,7 +210,7 @@ class Interventions:
         of_the_model = model.origin, model.model.config.to_json_string()
         of_the_rows = experiment.prompts, experiment.fit_rows, experiment.subject.sites.prefix
         values = of_the_model, of_the_rows, tokens, scored, self._seed, label
-        return Key("measurement", label, f"{values} {type(model.model)} {measuring_code()}")
+        return Key("measurement", label, f"{values} {type(model.model)} {our_code()}")
 
 
 def _checked(rows: GivenRows) -> Rows:

@@ -15,7 +15,7 @@ from discover.execution.cache import Key
 from discover.execution.devices import one_thread
 from discover.execution.gathering import gathered
 from discover.execution.jobs import run_jobs
-from discover.execution.keys import digest, measuring_code, text_of
+from discover.execution.keys import digest, our_code, text_of
 from discover.networks.network import Network
 from discover.networks.spec import Spec
 from discover.networks.supply import Supply
@@ -47,7 +47,7 @@ def _text_beside(file: str) -> str:
 def _code(function: Callable[..., object], options: Mapping[str, object]) -> str:
     """A measurement may be defined outside this package, as those of the examples are."""
     beside = _text_beside(inspect.getfile(getattr(function, "func", function)))
-    return digest((function, sorted(options.items()), beside, measuring_code()))
+    return digest((function, sorted(options.items()), beside, our_code()))
 
 
 class Lab:

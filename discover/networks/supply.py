@@ -13,7 +13,7 @@ import safetensors.torch
 from discover.execution.cache import Cache, Key
 from discover.execution.devices import checked_device, one_thread
 from discover.execution.jobs import Terminal, pool, run_jobs
-from discover.execution.keys import our_text, versions
+from discover.execution.keys import our_code
 from discover.networks import training
 from discover.networks.architectures import architecture
 from discover.networks.network import Network
@@ -25,7 +25,7 @@ TRAINED_BY = ("networks", "subjects", "execution")  # The packages whose text th
 
 
 def training_code() -> str:
-    return f"{versions('torch', 'numpy')}, and code {our_text(*TRAINED_BY):.16}"
+    return our_code(TRAINED_BY, ("torch", "numpy"))
 
 
 def _train_stack(specs: list[Spec], device: str, code: str) -> list[bytes]:

@@ -1,6 +1,7 @@
 """A table of sentences with a column for each role, as rows that hold their roles apart."""
 
 import re
+from collections import Counter
 from typing import Any
 
 from discover.readers.text import Reading, composed
@@ -42,6 +43,19 @@ def _answer_is_a_role(rows: Records, roles: list[str]) -> bool:
     )
 
 
+def _refuse_copies(roles: list[str], rows: Records, source: object) -> None:
+    """A column of targets or lemmas may repeat a role's word, which would then count twice."""
+    for line, row in rows.items():
+        words = {role: (filler_of(row.get(role), row["sentence"]) or "").lower() for role in roles}
+        for word, count in Counter(filter(None, words.values())).items():
+            if count > 1 and 0 < len(occurrences(word, row["sentence"], in_any_case=True)) < count:
+                takers = " and ".join(role for role in roles if words[role] == word)
+                raise ValueError(
+                    f"{source}, line {line}: {takers} are one mention of {word!r}, so one of them "
+                    "may be no role. Name the roles with --role-columns"
+                )
+
+
 def _check_answers(answers: dict[int, str], rows: Records, source: object) -> None:
     """A spreadsheet may have stripped the space from every one of them."""
     are_bare = not any(answer[0].isspace() for answer in answers.values())
@@ -65,6 +79,7 @@ def with_roles_apart(rows: Records, source: object, reading: Reading) -> Records
         roles = [n for n in names if _share_in_the_text(n, rows) >= 0.5 and not INDEX.fullmatch(n)]
         others = [name for name in roles if name not in ("question", "answer")]
         roles = others if "answer" in names and not _answer_is_a_role(rows, others) else roles
+        _refuse_copies(roles, rows, source)
     given = {line: row.get("answer") for line, row in rows.items() if "answer" not in roles}
     answers = {line: str(answer) for line, answer in given.items() if answer not in (None, "")}
     _check_answers(answers, rows, source)

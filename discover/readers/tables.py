@@ -20,7 +20,7 @@ from discover.tpr.inputs import Array
 
 SAMPLE = 20  # Rows that show what a column holds. Every row is then held to that.
 TOTAL = re.compile(r"(grand )?total:?|sum|mean|average", re.IGNORECASE)
-LAYER = re.compile(r"(.*_)?layer(_?(id|idx|index|name))?", re.IGNORECASE)
+LAYER = re.compile(r"(.*_)?layers?(_?(id|idx|index|name|no|num|number))?", re.IGNORECASE)
 NO_THOUSANDS = re.compile(r"\b0,|(?<!\d),|\d{4},|,(?!\d{3}\b)")  # What only a decimal comma fits
 
 

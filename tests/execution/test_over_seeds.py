@@ -105,7 +105,7 @@ def test_an_edit_of_the_function_is_not_answered_from_the_cache(project):
 
 def test_what_shares_a_run_and_what_does_not(project):
     project.write("""
-import numpy as np
+import enum, numpy as np
 CALLS = []
 
 def logged(seed, function=None):
@@ -126,8 +126,23 @@ def test_closures_and_large_arrays(over_seeds):
 def test_a_file_that_is_written_again(text, over_seeds):
     print(text, file=open("data", "w"), flush=True)
     assert over_seeds.shared(lambda seed, file: open(file).read(1), file="data") == [text] * 5
+
+class Config:
+    mode = enum.Enum("Mode", "a b", qualname="Mode").a
+    @property
+    def twice(self): return 2 * self.gain
+Mode = type(Config.mode)
+
+@pytest.mark.parametrize("config", [Config, Config(), __import__("settings")])
+def test_a_class_or_a_module_as_the_configuration(config, over_seeds):
+    CALLS.clear()
+    for gain in (1, 2, 2):
+        Config.gain = __import__("settings").gain = gain
+        assert over_seeds.shared(lambda seed, c: logged(seed) and c.gain, c=config) == [gain] * 5
+    assert len(CALLS) == 10
 """)
-    project.run().assert_outcomes(passed=4)
+    project.pytester.makepyfile(settings="import os")
+    project.run().assert_outcomes(passed=7)
 
 
 def test_a_later_look_gives_no_call_the_values_of_another(project):

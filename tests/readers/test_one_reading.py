@@ -143,6 +143,12 @@ def test_an_answer_that_may_lack_its_space_or_be_a_gap_is_refused(tmp_path, answ
         assert "may lack its leading space" in cause
 
 
+def test_a_column_that_copies_a_role_is_refused(tmp_path):
+    frame = pd.DataFrame([{"sentence": "Ann saw Bo.", "who": "Ann", "whom": "Bo", "target": "Bo"}])
+    for cause in readings(frame, tmp_path, sentences).values():
+        assert "whom and target are one mention" in cause
+
+
 def test_a_column_of_categories_is_a_role_only_if_the_user_says_so(tmp_path):
     texts, kinds = ["Ann fed a cat.", "Bo fed a dog."], ["cats", "dogs"]
     frame = pd.DataFrame({"sentence": texts, "who": ["Ann", "Bo"], "category": kinds})
