@@ -11,6 +11,7 @@ from discover.readers.printed import NUMBER, number_words
 
 SEQUENCE_NAMES = ["sequence", "sequences", "seq", "input_seq", "input", "symbols", "tokens"]
 SEQUENCE_NAMES += ["sentence", "text"]
+INDEX_NAME = re.compile(r"unnamed: ?\d+|index|idx|id|row|#|level_0", re.IGNORECASE)
 # Whole numbers under such a name are no candidate for the states.
 NO_STATE = re.compile(r"(.*[_. ])?(id|mask|label|target|target_seq|sequence|level_\d+)s?|unnamed.*")
 ALONE = re.compile(r"(.*\d|encoding|state)?")  # The name of a state of one dimension

@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from typing import Any
 
+from discover.readers.columns import INDEX_NAME
 from discover.readers.text import Reading, composed
 from discover.subjects.words import LETTER, occurrences
 
 Records = dict[int, dict[str, Any]]  # By line
 ABSENT = re.compile(r"#?N/?A|<NA>|nan|null|none|-|", re.IGNORECASE)
 NO_ANSWER = re.compile(r"#?N/?A|<NA>|NaN|nan|NULL")
-INDEX = re.compile(r"unnamed: ?\d+|index|idx|id|row|#|level_0", re.IGNORECASE)
 # Of a sentence's last letter and its answer's first: a space may be missing between them.
 NEW_WORD = re.compile(rf"""[^\s(\[{{“‘](?:{LETTER}|[$#<(\[“+-])""")
 
@@ -76,7 +76,8 @@ def with_roles_apart(rows: Records, source: object, reading: Reading) -> Records
     for unknown in set(roles) - set(names):
         raise ValueError(f"--role-columns: {source} has no {unknown!r}, but {', '.join(names)}")
     if not roles:
-        roles = [n for n in names if _share_in_the_text(n, rows) >= 0.5 and not INDEX.fullmatch(n)]
+        free = (name for name in names if not INDEX_NAME.fullmatch(name))
+        roles = [name for name in free if _share_in_the_text(name, rows) >= 0.5]
         others = [name for name in roles if name not in ("question", "answer")]
         roles = others if "answer" in names and not _answer_is_a_role(rows, others) else roles
         _refuse_copies(roles, rows, source)

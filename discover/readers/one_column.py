@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from discover.readers.columns import SEQUENCE_NAMES
+from discover.readers.columns import INDEX_NAME, SEQUENCE_NAMES
 from discover.readers.printed import as_text
 from discover.readers.text import JSON_START, Reading, read_json, read_text
 
@@ -15,14 +15,18 @@ SPACED = re.compile(r"(^| )\w+ | \w+($| )|\]")
 HEADER = re.compile(rf"{'|'.join(SEQUENCE_NAMES)}|roles?|0|x|V1", re.IGNORECASE)
 
 
+def _values(row: object) -> list[object]:
+    if not isinstance(row, dict):
+        return [row]
+    return [value for name, value in row.items() if not INDEX_NAME.fullmatch(name)]
+
+
 def read_column(path: Path, reading: Reading, count: int) -> dict[int, str]:
     """Give each row's text by its line. One more than `count` may be a header."""
     text = read_text(path, reading)
     several = ValueError(f"{path} seems to have several columns: keep one, a row to a line")
     if JSON_START.match(text) or ".json" in path.suffixes:
-        rows = {
-            n: [*r.values()] if type(r) is dict else [r] for n, r in read_json(path, text).items()
-        }
+        rows = {line: _values(row) for line, row in read_json(path, text).items()}
         if any(len(row) != 1 for row in rows.values()):
             raise several
         return {line: as_text(value) for line, (value,) in rows.items()}

@@ -263,6 +263,7 @@ COLUMN_FILES = {
     "lists": LISTS.to_csv(index=False),
     "lists, indexed": LISTS.to_csv(),
     "JSON lines": LISTS.to_frame("roles").to_json(orient="records", lines=True),
+    "JSON lines, indexed": LISTS.reset_index().to_json(orient="records", lines=True),
     "indexed": SPACED.to_csv(),
     "indexed, no header": SPACED.to_csv(header=False),
     "shuffled, with tabs": SPACED.set_axis(RNG.permutation(12)).rename("words").to_csv(sep="\t"),
