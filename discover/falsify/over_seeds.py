@@ -68,7 +68,9 @@ class OverSeeds:
         made = self._earlier_looks.setdefault(identity, {}) if self._has_looks else {}
         seeds = [seed for seed in self.seeds if seed not in made]
         if is_kept:
-            label = call.name if is_shared else f"{call.name} in {self._claim}"
+            label = (
+                f"the shared run of {call.name}" if is_shared else f"{call.name} in {self._claim}"
+            )
             made.update(self._kept(call, seeds, identity, label))
         else:
             made.update(self._runs.pickled(self._item, call, seeds))
