@@ -24,12 +24,11 @@ def filler_of(value: Any, text: str) -> str | None:
 
 
 def _share_in_the_text(name: str, rows: Records) -> float:
-    pairs = ((filler_of(row.get(name), row["sentence"]), row["sentence"]) for row in rows.values())
-    found = [
-        word != text and bool(occurrences(word, text, in_any_case=True))
-        for word, text in pairs
-        if word
-    ]
+    found = []
+    for row in rows.values():
+        text = composed(row["sentence"])
+        if word := filler_of(row.get(name), text):
+            found.append(word != text and bool(occurrences(word, text, in_any_case=True)))
     return sum(found) / max(len(found), 1)
 
 
@@ -46,9 +45,10 @@ def _answer_is_a_role(rows: Records, roles: list[str]) -> bool:
 def _refuse_copies(roles: list[str], rows: Records, source: object) -> None:
     """A column of targets or lemmas may repeat a role's word, which would then count twice."""
     for line, row in rows.items():
-        words = {role: (filler_of(row.get(role), row["sentence"]) or "").lower() for role in roles}
+        text = composed(row["sentence"])
+        words = {role: (filler_of(row.get(role), text) or "").lower() for role in roles}
         for word, count in Counter(filter(None, words.values())).items():
-            if count > 1 and 0 < len(occurrences(word, row["sentence"], in_any_case=True)) < count:
+            if count > 1 and 0 < len(occurrences(word, text, in_any_case=True)) < count:
                 takers = " and ".join(role for role in roles if words[role] == word)
                 raise ValueError(
                     f"{source}, line {line}: {takers} are one mention of {word!r}, so one of them "
@@ -72,9 +72,7 @@ def _check_answers(answers: dict[int, str], rows: Records, source: object) -> No
 def with_roles_apart(rows: Records, source: object, reading: Reading) -> Records:
     """The roles are the columns that the user names, or else those of the sentences' own words."""
     names = [*dict.fromkeys(name for row in rows.values() for name in row if name != "sentence")]
-    roles = [name.strip() for name in (reading.role_columns or "").split(",") if name]
-    for unknown in set(roles) - set(names):
-        raise ValueError(f"--role-columns: {source} has no {unknown!r}, but {', '.join(names)}")
+    roles = reading.roles_among(names, source)
     if not roles:
         free = (name for name in names if not INDEX_NAME.fullmatch(name))
         roles = [name for name in free if _share_in_the_text(name, rows) >= 0.5]

@@ -76,13 +76,16 @@ def _labelled(line: int, row: dict[str, Any], named: list[str]) -> Labelled:
         answer = checked("", answer, choices).answer
         if questions:
             raise ValueError('has both "questions" and an "answer": give each question its own')
-    is_nested = bool(roles) and all(map(_is_a_hypothesis, roles.values()))
     first, *rivals = (
         replace(_with_roles(line, str(text), its_roles, named), hypothesis=name)
-        for name, its_roles in (roles if is_nested else {"": roles}).items()
+        for name, its_roles in _by_hypothesis(roles).items()
     )
     asked = questions_of([] if questions is None else questions)
     return replace(first, answer=answer, choices=choices, questions=asked, rivals=tuple(rivals))
+
+
+def _by_hypothesis(roles: dict[str, Any]) -> dict[str, Any]:
+    return roles if roles and all(map(_is_a_hypothesis, roles.values())) else {"": roles}
 
 
 def _is_a_hypothesis(value: Any) -> bool:
@@ -139,14 +142,16 @@ def sentences_of(records: Records, source: object, reading: Reading) -> list[Lab
         rows = with_roles_apart(rows, source, reading)
     if unread := dict.fromkeys(name for row in rows.values() for name in row if name not in FIELDS):
         reading.notes.append(f"{source}: did not use {', '.join(unread)}")
-    named = [name.strip() for name in (reading.role_columns or "").split(",") if name]
+    given = (row["roles"] for row in rows.values() if isinstance(row.get("roles"), dict))
+    names = (name for roles in given for one in _by_hypothesis(roles).values() for name in one)
+    named = reading.roles_among(dict.fromkeys(names), source)
     sentences: list[Labelled] = []
     for line, row in rows.items():
         with _on_line(source, line):
             sentences.append(last := _labelled(line, row, named))
-            names, usual = ([one.hypothesis for one in s.hypotheses] for s in (last, sentences[0]))
-            if names != usual:
-                raise ValueError(f"has the hypotheses {names}, and the first row {usual}")
+            its, usual = ([one.hypothesis for one in s.hypotheses] for s in (last, sentences[0]))
+            if its != usual:
+                raise ValueError(f"has the hypotheses {its}, and the first row {usual}")
     for line in [one.line for one in sentences if _has_an_odd_space(one)][:1]:
         reading.notes.append(
             f"{source}, line {line}: a text has a space at one end or one that does not break, or "

@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -28,6 +29,14 @@ class Reading:
     role_columns: str | None = None
     repeats: bool = False
     notes: list[str] = field(default_factory=list)
+
+    def roles_among(self, names: Collection[str], source: object) -> list[str]:
+        """List the roles that the user has named. Each must be one of `names`."""
+        roles = [name.strip() for name in (self.role_columns or "").split(",") if name]
+        if unknown := [role for role in roles if role not in names]:
+            there = ", ".join(names)
+            raise ValueError(f"--role-columns: {source} has no {unknown[0]!r}, but {there}")
+        return roles
 
 
 def read_text(path: Path, reading: Reading) -> str:

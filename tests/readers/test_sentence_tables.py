@@ -129,3 +129,15 @@ def test_a_question_that_the_sentence_holds_may_stay_as_a_column(tmp_path):
     text, roles = "Question: Where is Ann? Answer:", {"who": "Ann"}
     row = {"sentence": text, "roles": roles, "question": "Where is Ann?", "answer": " Rome"}
     assert_all_are(readings(pd.DataFrame([row]), tmp_path, sentences), [(text, roles, " Rome")])
+
+
+def test_accents_that_are_stored_apart_do_not_hide_a_role(tmp_path):
+    (tmp_path / "s.csv").write_bytes("sentence,who,whom\nZoe\u0308 saw Bo.,Zoe\u0308,Bo\n".encode())
+    assert sentences(tmp_path / "s.csv") == [("Zoë saw Bo.", {"who": "Zoë", "whom": "Bo"}, None)]
+
+
+@pytest.mark.parametrize("roles", [{"who": "Ann"}, {"roles": {"who": "Ann"}}])
+def test_a_misspelt_role_is_refused(tmp_path, roles):
+    pd.DataFrame([{"sentence": "Ann ran."} | roles]).to_csv(tmp_path / "s.csv")
+    with pytest.raises(ValueError, match="has no 'whm', but who"):
+        read_sentences(tmp_path / "s.csv", Reading(role_columns="who,whm"))
