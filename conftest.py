@@ -6,8 +6,8 @@ from functools import partial
 
 import pytest
 
-from discover.falsify.terminal import say, terminal
-from discover.verdicts.evidence import allow_ties
+from discover.plugin.terminal import say, terminal
+from discover.stats.evidence import allow_ties
 
 pytest_plugins = ["pytester"]
 
@@ -22,18 +22,18 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line(
         "markers",
-        "network(spec, measure=()): a function from the cell's parameters to what it needs "
-        "trained, and the measurements to make of those networks before any cell runs",
+        "network(spec, measure=()): a function from the case's parameters to what it needs "
+        "trained, and the measurements to make of those networks before any case runs",
     )
     if config.getoption("jobs") is not None and config.getoption("jobs") < 1:
         raise pytest.UsageError("--jobs must be at least 1")
     try:
         if config.getoption("device") != "cpu":
-            from discover.execution.devices import checked_device
+            from discover.runs.devices import checked_device
 
             checked_device(config.getoption("device"))
         if config.getoption("scheduler") and not hasattr(config, "workerinput"):
-            from discover.execution.jobs import pool
+            from discover.runs.jobs import pool
 
             with pool(1, config.getoption("scheduler")):
                 pass
@@ -56,7 +56,7 @@ def specs_of(item):
 
 
 def with_stand_ins(item):
-    """The cell's specs, and those of its impostors."""
+    """The case's specs, and those of its impostors."""
     specs = specs_of(item)
     impostors = getattr(item.function, "impostors", ())
     stand_ins = [one.in_place_of(specs) for one in impostors if one.is_for(params_of(item))]
@@ -65,7 +65,7 @@ def with_stand_ins(item):
 
 
 def plans_of(items):
-    """Each network that these cells need, with the measurements that they will ask for."""
+    """Each network that these cases need, with the measurements that they will ask for."""
     plans = defaultdict(list)
     for item in items:
         if marker := item.get_closest_marker("network"):
@@ -76,7 +76,7 @@ def plans_of(items):
 
 @pytest.fixture
 def network(request, evidence):
-    """What the test's `network` marker gives for this cell."""
+    """What the test's `network` marker gives for this case."""
     allow_ties(evidence)  # Each seed has its own network, and a rank or an accuracy may repeat.
     return specs_of(request.node)
 
@@ -93,16 +93,16 @@ def lab(request, over_seeds, claims_tally, announce):
 
     It takes its seeds from `over_seeds`, so `--claims-max-seeds` applies to its claims too.
     """
-    from discover.execution.cache import Cache
-    from discover.networks.lab import Lab
-    from discover.networks.supply import Supply
+    from discover.runs.cache import Cache
+    from discover.study.networks.store import ModelStore
+    from discover.study.runner import Runner
 
     config = request.config
-    supply = Supply(
+    supply = ModelStore(
         Cache(notify=announce, tally=claims_tally),
         **{name: config.getoption(name) for name in ("jobs", "scheduler", "device")},
         terminal=partial(terminal, config),
     )
-    lab = Lab(supply, lambda: over_seeds.seeds)
+    lab = Runner(supply, lambda: over_seeds.seeds)
     lab.prepare(plans_of(request.session.items))
     return lab

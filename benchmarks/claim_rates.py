@@ -8,9 +8,9 @@ import numpy as np
 from scipy import special
 
 from discover import weigh
-from discover.verdicts.cells import Cell
-from discover.verdicts.multiplicity import corrected
-from discover.verdicts.standing import standing
+from discover.stats.cases import Case
+from discover.stats.multiplicity import corrected
+from discover.stats.standing import standing
 
 
 def of_independent_runs(noise, shift):
@@ -97,7 +97,7 @@ def rate(setting, rule, correlation, runs, seed=0, correct=corrected):
         own, common = rng.normal(size=(len(shifts), 2, size)), rng.normal(size=(2, size))
         noise = SHAPES[shape](correlation**0.5 * common + (1 - correlation) ** 0.5 * own)
         outcomes = map(outcome, noise, shifts)
-        return correct([Cell(comparison="greater", **vars(found)) for found in outcomes])
+        return correct([Case(comparison="greater", **vars(found)) for found in outcomes])
 
     return statistics.mean(counts(cells()) for _ in range(runs))
 

@@ -12,10 +12,10 @@ import joblib
 import numpy as np
 from scipy import special
 
-from discover.verdicts.estimates import EstimateTest
-from discover.verdicts.mean_test import estimates
-from discover.verdicts.measured import Question
-from discover.verdicts.terms import Terms
+from discover.stats.estimates import EstimateTest
+from discover.stats.mean_test import estimates
+from discover.stats.measured import Criterion
+from discover.stats.terms import Terms
 
 SIZES = (20, 100, 500, 2000)
 SHARES, UNBOUNDED = {"bounds": (0, 1)}, {"bounds": (-math.inf, math.inf)}
@@ -160,7 +160,7 @@ FEW_SIZES = (5, 8, 12, 20)
 def ours(draw, tolerance):
     """The verdict of `discover.weigh`, without the intervals that take most of its time."""
     arms = Terms(over="items", **draw.options).arms(draw.a, draw.b)
-    question = Question("no-worse", tolerance, 0.0, arms.paired)
+    question = Criterion("no-worse", tolerance, 0.0, arms.paired)
     return verdict_of(EstimateTest(*estimates(arms, question), question))
 
 

@@ -10,10 +10,10 @@ import joblib
 import numpy as np
 
 from benchmarks.item_rates import STANDARD_ERRORS_FOR_POWER, in_percent, verdict_of
-from discover.verdicts.bootstrap import estimates
-from discover.verdicts.estimates import EstimateTest
-from discover.verdicts.measured import Question
-from discover.verdicts.terms import Terms
+from discover.stats.bootstrap import estimates
+from discover.stats.estimates import EstimateTest
+from discover.stats.measured import Criterion
+from discover.stats.terms import Terms
 
 SIZES = (30, 100, 500)
 
@@ -143,7 +143,7 @@ def true_effect(setting):
 
 
 def ours(arms, tolerance):
-    question = Question("no-worse", tolerance, 0.0, True)
+    question = Criterion("no-worse", tolerance, 0.0, True)
     return verdict_of(EstimateTest(*estimates(arms, question), question))
 
 

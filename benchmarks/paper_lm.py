@@ -16,7 +16,7 @@ import pytest
 from torch import nn
 from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
 
-from discover.subjects.products import OneDnnLinear
+from discover.lm.model.products import OneDnnLinear
 
 SUITE = Path(__file__).parents[1] / "examples/paper_lm"
 

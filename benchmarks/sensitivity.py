@@ -15,7 +15,7 @@ from joblib import Parallel, delayed
 
 from benchmarks.gallery import RATES, rate, verdicts
 from benchmarks.gallery_subjects import CLAIMS, TRUTHS
-from discover.auditing.claims import every_claim
+from discover.auditor.claims import every_claim
 
 # By the module that defines them. Margins and bars are part of what a claim says.
 CONSTANTS = {

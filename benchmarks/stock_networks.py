@@ -5,12 +5,12 @@ from itertools import islice
 import torch
 from torch import nn
 
-from discover.networks.architectures import architecture
-from discover.networks.architectures.blocks import EXPANSION, HEADS, LAYERS
-from discover.networks.architectures.mlp import EMBEDDING
-from discover.networks.architectures.mlp import EXPANSION as MLP_EXPANSION
-from discover.networks.tasks import BOS, PAD, padded, splits, targets
-from discover.networks.training import batch_rows, optimiser_for
+from discover.study.networks.architectures import architecture
+from discover.study.networks.architectures.blocks import EXPANSION, HEADS, LAYERS
+from discover.study.networks.architectures.mlp import EMBEDDING
+from discover.study.networks.architectures.mlp import EXPANSION as MLP_EXPANSION
+from discover.study.networks.tasks import BOS, PAD, padded, splits, targets
+from discover.study.networks.training import batch_rows, optimiser_for
 
 
 class StockMLP(nn.Module):

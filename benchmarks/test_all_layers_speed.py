@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import torch
 
-from discover.experiments.language import experiment_of
-from discover.experiments.language_cases import CASES
-from discover.subjects.language_model import LanguageModel
+from discover.lm.model.language_model import LanguageModel
+from discover.study.experiments.language import experiment_of
+from discover.study.experiments.language_cases import CASES
 
 pytest.importorskip("transformers", reason="needs the extra `lm`")
 

@@ -6,7 +6,7 @@ import torch
 
 import discover
 from benchmarks.adam_tpr import fit_by_adam, tensors
-from discover.execution.devices import one_thread
+from discover.study.threads import one_thread
 from discover.tpr.errors import Errors
 from tests.planted import sequences, tpr_table
 

@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 import torch
 
-from discover.experiments.language import experiment_of
-from discover.experiments.language_cases import CASES
-from discover.language.edits import NamedEdit
-from discover.language.site_map import CONTEXTS, patched
-from discover.subjects.answers import said
-from discover.subjects.continuation import visiting
-from discover.subjects.language_model import LanguageModel
+from discover.lm.edits import NamedEdit
+from discover.lm.model.continuation import visiting
+from discover.lm.model.language_model import LanguageModel
+from discover.lm.model.logits import reply_of
+from discover.lm.site_map import CONTEXTS, patched
+from discover.study.experiments.language import experiment_of
+from discover.study.experiments.language_cases import CASES
 
 pytest.importorskip("transformers", reason="needs the extra `lm`")
 
@@ -61,7 +61,7 @@ def one_pass_for_each_site(logits, ids, asked, start, changes):
         found = logits(
             ids.repeat(arms, 1), start + token, layer, changes[:, :, token, layer].flatten(0, 1)
         )
-        leads[:, :, token, layer].flat = [one.lead for one in map(said, found, asked * arms)]
+        leads[:, :, token, layer].flat = [one.lead for one in map(reply_of, found, asked * arms)]
     return leads
 
 

@@ -3,8 +3,8 @@ import pytest
 
 from discover import Evidence
 from discover.report.folder import write_report
-from discover.verdicts.evidence import judge
-from discover.verdicts.results import Proposition, Run, build_results
+from discover.stats.evidence import judge
+from discover.stats.results import Proposition, Run, build_results
 
 
 def results(claims, cells):

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from benchmarks.stock_networks import train_stock
-from discover.execution.cache import Cache
-from discover.execution.devices import one_thread
-from discover.networks.catalogue import converged
-from discover.networks.network import Network
-from discover.networks.supply import Supply
+from discover.runs.cache import Cache
+from discover.study.networks.catalogue import converged
+from discover.study.networks.network import Network
+from discover.study.networks.store import ModelStore
+from discover.study.threads import one_thread
 
 TASKS = ("copy", "reverse", "interleave", "sort")
 PILOT_SEEDS = range(1000, 1005)
@@ -31,7 +31,7 @@ def accuracy(spec, weights):
 def test_training(architecture, ours, timed, say, tmp_path):
     # Stock networks take the same time each, so a few of them give their rate.
     specs = [replace(converged(architecture, t), seed=s) for s in PILOT_SEEDS for t in TASKS]
-    supply = Supply(Cache(tmp_path, notify=lambda message: None))
+    supply = ModelStore(Cache(tmp_path, notify=lambda message: None))
     specs = specs[: 20 if architecture == "gru" else 10]
     few, pool = specs[1 : 1 + supply.jobs], joblib.Parallel(supply.jobs)
     warm_up = [replace(spec, recipe=replace(spec.recipe, steps=5)) for spec in few]

@@ -4,8 +4,8 @@ import pytest
 from benchmarks.metric_rates import classifiers, f1
 from discover import Evidence, weigh
 from discover.report.folder import write_report
-from discover.verdicts.evidence import judge
-from discover.verdicts.results import Proposition, Run, build_results
+from discover.stats.evidence import judge
+from discover.stats.results import Proposition, Run, build_results
 
 ITEMS = {"over": "items", "bounds": (0, 1)}
 

@@ -14,8 +14,8 @@ import pytest
 import safetensors.torch
 
 from benchmarks.stock_networks import train_stock
-from discover.execution.devices import one_thread
-from discover.networks import supply, training
+from discover.study.networks import store, training
+from discover.study.threads import one_thread
 
 
 def train_alone(specs, device, code):
@@ -29,12 +29,12 @@ def train_alone(specs, device, code):
 
 def pytest_configure(config):
     """Loaded as a plugin, this file puts the stock modules in place of our trainer."""
-    patches, cache, stacks = pytest.MonkeyPatch(), tempfile.TemporaryDirectory(), supply.stacks
+    patches, cache, stacks = pytest.MonkeyPatch(), tempfile.TemporaryDirectory(), store.stacks
     config.add_cleanup(cache.cleanup)
     config.add_cleanup(patches.undo)
     patches.setenv("DISCOVER_CACHE", cache.name)  # These weights must not pass for ours.
-    patches.setattr(supply, "_train_stack", train_alone)
-    patches.setattr(supply, "stacks", lambda *given: [[s] for own in stacks(*given) for s in own])
+    patches.setattr(store, "_train_stack", train_alone)
+    patches.setattr(store, "stacks", lambda *given: [[s] for own in stacks(*given) for s in own])
 
 
 def seconds_for(name, cache, *options):

@@ -2,12 +2,12 @@
 
 import pytest
 
-from discover.networks.spec import NotebookData
+from discover.study.networks.spec import NotebookData
 
 
 @pytest.fixture(scope="session")
 def gpt2(pytestconfig, announce):
-    from discover.subjects.language_model import LanguageModel
+    from discover.lm.model.language_model import LanguageModel
 
     how = "needs the extra `lm`: run pip install '.[lm]', then the command below"
     pytest.importorskip("transformers", reason=how)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from discover.experiments.labels import labelled
-from discover.experiments.operations import swap_damage
-from discover.experiments.studies import task_accuracy
-from discover.networks.planted import TPR, planted
+from discover.study.experiments.labels import labelled
+from discover.study.experiments.operations import swap_damage
+from discover.study.experiments.studies import task_accuracy
+from discover.study.networks.synthetic import TPRNetwork, planted
 
 ARCHITECTURES = ["gru", "transformer"]
 TASKS = ["copy", "reverse", "interleave"]
@@ -53,7 +53,7 @@ def as_lines(values_by_x):
 
 def on_a_true_tpr(lab, measurement, network):
     """A network that is planted on the same rows, and owes the subject none of its shortfall."""
-    return lab.measure(measurement, planted(TPR, network))
+    return lab.measure(measurement, planted(TPRNetwork, network))
 
 
 def as_far_ahead(rival, lead):

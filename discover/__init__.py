@@ -4,17 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from discover.auditing.audit import audit
-    from discover.language.audit import audit_lm
-    from discover.language.interventions import Interventions
-    from discover.language.saved import load
-    from discover.subjects.hooks import patch, record
+    from discover.auditor.audit import audit
+    from discover.auditor.hooks import patch, record
+    from discover.lm.audit import audit_lm
+    from discover.lm.interventions import Interventions
+    from discover.lm.saved import load
+    from discover.stats.evidence import Evidence
+    from discover.stats.rule import weigh
     from discover.tpr.fitter import ConvergenceWarning, Fitter
     from discover.tpr.fitting import fit
     from discover.tpr.learning.learn import learn_roles
     from discover.tpr.model import TPR
-    from discover.verdicts.evidence import Evidence
-    from discover.verdicts.rule import weigh
 
 __all__ = [
     "TPR",
@@ -36,17 +36,17 @@ __all__ = [
 _HOMES = {
     "TPR": "tpr.model",
     "ConvergenceWarning": "tpr.fitter",
-    "Evidence": "verdicts.evidence",
+    "Evidence": "stats.evidence",
     "Fitter": "tpr.fitter",
-    "Interventions": "language.interventions",
-    "audit": "auditing.audit",
-    "audit_lm": "language.audit",
+    "Interventions": "lm.interventions",
+    "audit": "auditor.audit",
+    "audit_lm": "lm.audit",
     "fit": "tpr.fitting",
     "learn_roles": "tpr.learning.learn",
-    "load": "language.saved",
-    "patch": "subjects.hooks",
-    "record": "subjects.hooks",
-    "weigh": "verdicts.rule",
+    "load": "lm.saved",
+    "patch": "auditor.hooks",
+    "record": "auditor.hooks",
+    "weigh": "stats.rule",
 }
 
 

@@ -9,15 +9,15 @@ import pytest
 from hypothesis import settings
 
 # Loaded now: pytester forgets what a run inside this process imports, and would load it each time.
-import discover.commands.audits
-import discover.execution.jobs
-import discover.execution.sending
+import discover.cli.audits
 import discover.report.figures
-import discover.verdicts.bootstrap
-import discover.verdicts.changes
-import discover.verdicts.mean_test
-import discover.verdicts.multiplicity
-import discover.verdicts.rank_sum  # noqa: F401
+import discover.runs.jobs
+import discover.runs.sending
+import discover.stats.bootstrap
+import discover.stats.changes
+import discover.stats.mean_test
+import discover.stats.multiplicity
+import discover.stats.rank_sum  # noqa: F401
 
 FONT_CACHE = matplotlib.get_cachedir()
 

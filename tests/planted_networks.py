@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from discover.networks import tasks
-from discover.networks.planted import TPR, FourByFour, PairTable
-from discover.networks.spec import VariedData
+from discover.study.networks import tasks
+from discover.study.networks.spec import VariedData
+from discover.study.networks.synthetic import FourByFour, TableNetwork, TPRNetwork
 
 
-class NoisyTPR(TPR):
+class NoisyTPR(TPRNetwork):
     """Fitted noise gives it full rank, unless a penalty prunes that."""
 
     def states(self, rows):
@@ -15,7 +15,7 @@ class NoisyTPR(TPR):
         return super().states(rows) + 0.6 * rng.normal(size=(len(rows), self.spec.width))
 
 
-class Squashed(TPR):
+class Squashed(TPRNetwork):
     """A TPR through a curve, which makes its bindings interact."""
 
     def states(self, rows):
@@ -25,7 +25,7 @@ class Squashed(TPR):
         return super().read(4 * np.log(states))
 
 
-class ByArgument(TPR):
+class ByArgument(TPRNetwork):
     """Its roles name the half that a letter is in, and its place there."""
 
     def roles(self, length):
@@ -33,7 +33,7 @@ class ByArgument(TPR):
         return np.hstack([np.eye(2)[halves], np.eye(6)[3 * halves + places]])
 
 
-class SmallFillers(PairTable):
+class SmallFillers(TableNetwork):
     """A TPR whose roles are all independent, and whose fillers have 3 dimensions."""
 
     def draw(self, length):
@@ -42,7 +42,7 @@ class SmallFillers(PairTable):
         return fillers @ self.normal(length, 3, self.spec.width)
 
 
-class SharedFillers(TPR):
+class SharedFillers(TPRNetwork):
     """Its fillers have 4 dimensions, so that at one length too it is more than a table."""
 
     def draw(self, length):
@@ -63,7 +63,7 @@ class TPRInNoise(FourByFour):
         return np.ones(len(rows))
 
 
-class Answer(PairTable):
+class Answer(TableNetwork):
     """It has done the argmax task already: its state is a vector for the answer."""
 
     def states(self, rows):
@@ -77,14 +77,14 @@ class Answer(PairTable):
         return [(letter, letter) for letter in letters.tolist()]
 
 
-class TableFromTheEnd(PairTable):
+class TableFromTheEnd(TableNetwork):
     """A free vector for each letter at each distance from the end."""
 
     def draw(self, length):
         return super().draw(tasks.longest(self.spec))[-length:]
 
 
-class Stateless(TPR):
+class Stateless(TPRNetwork):
     """A decoder that does well without its state, as one might from the prefix alone."""
 
     def scores(self, states, rows):

@@ -11,30 +11,30 @@ from typing import NamedTuple
 import pytest
 
 from discover import Evidence
-from discover.execution.devices import one_thread
-from discover.execution.gathering import gathered
-from discover.experiments import full_stop
-from discover.experiments import planted_models as models
-from discover.experiments.argmax import ANSWER
-from discover.experiments.language_cases import CASES
-from discover.experiments.learning import roles_learnt
-from discover.networks.catalogue import converged
-from discover.networks.planted import (
-    TPR,
+from discover.stats.evidence import allow_ties, judge
+from discover.study.experiments import full_stop
+from discover.study.experiments import synthetic_models as models
+from discover.study.experiments.argmax import ANSWER
+from discover.study.experiments.language_cases import CASES
+from discover.study.experiments.learning import roles_learnt
+from discover.study.gathering import gathered
+from discover.study.networks.catalogue import converged
+from discover.study.networks.spec import VariedData
+from discover.study.networks.synthetic import (
     Bag,
     Decoy,
     FadingBag,
     FlatFillers,
     FourByFour,
     Memoriser,
-    PairTable,
     PlaceTable,
-    PlantedSpec,
+    SyntheticSpec,
+    TableNetwork,
+    TPRNetwork,
     WordPlusPlace,
     planted,
 )
-from discover.networks.spec import VariedData
-from discover.verdicts.evidence import allow_ties, judge
+from discover.study.threads import one_thread
 from tests import planted_networks as more
 from tests.planted import ROOT
 
@@ -69,7 +69,7 @@ class PlantedLab:
         self.subject = subject
 
     def measure(self, function, spec):
-        if not isinstance(spec, PlantedSpec):
+        if not isinstance(spec, SyntheticSpec):
             kind = self.subject if isinstance(self.subject, type) else self.subject(spec)
             if isinstance(spec.data, VariedData):  # The paper's networks have many more rows.
                 spec = replace(spec, data=getattr(kind, "data", VariedData()))
@@ -86,7 +86,7 @@ class PlantedLab:
 
 def with_controls(kind):
     """The networks that serve as controls and ideals are what they should be."""
-    controls = {"sort": Bag, "planted-tpr": TPR, "planted-pair-table": PairTable}
+    controls = {"sort": Bag, "planted-tpr": TPRNetwork, "planted-pair-table": TableNetwork}
     return lambda spec: controls.get(spec.task) or controls.get(spec.architecture) or kind
 
 
@@ -115,32 +115,32 @@ IN_A_LIST = {"case": "list", "test": "substitution"}
 # No case of these holds on the networks, so there is no pass to explain away.
 HOLD_NOWHERE = {"r2-shows-learning", "capacity-threshold"} | {f"not-shown-{n}" for n in (1, 2, 4)}
 PAPER = {"architecture": "GRU"}
-TPR_AND_CONTROLS, TABLE_AND_CONTROLS = with_controls(TPR), with_controls(PairTable)
+TPR_AND_CONTROLS, TABLE_AND_CONTROLS = with_controls(TPRNetwork), with_controls(TableNetwork)
 PAIRS = [
-    Pair("shown-1", TPR, Memoriser),
-    Pair("shown-2", TPR, Memoriser),
-    Pair("shown-2-fitted-baseline", TPR, Bag),
-    Pair("shown-3", TPR, Decoy),
+    Pair("shown-1", TPRNetwork, Memoriser),
+    Pair("shown-2", TPRNetwork, Memoriser),
+    Pair("shown-2-fitted-baseline", TPRNetwork, Bag),
+    Pair("shown-3", TPRNetwork, Decoy),
     Pair("shown-4", FourByFour, FlatFillers),
     Pair("shown-4-roles", FourByFour, Bag),
-    Pair("tpr-keeps-accuracy", TPR, Bag),
-    Pair("mean-tpr-collapses", TPR, more.Stateless),
+    Pair("tpr-keeps-accuracy", TPRNetwork, Bag),
+    Pair("mean-tpr-collapses", TPRNetwork, more.Stateless),
     Pair(
         "r2-shows-learning",
-        by_training(TPR, more.Untrained),
+        by_training(TPRNetwork, more.Untrained),
         by_training(Memoriser, more.Untrained),
     ),
     *(
-        Pair(claim, TPR, Decoy if test == "reinjection" else Memoriser, {"test": test})
+        Pair(claim, TPRNetwork, Decoy if test == "reinjection" else Memoriser, {"test": test})
         for claim in ("transformer", "converged-gru")
         for test in ("fit", "reinjection", "surgery")
     ),
     Pair("order-matters", TPR_AND_CONTROLS, with_controls(Decoy)),
     Pair("binding-share", more.SharedFillers, FadingBag),
     Pair("full-stop", full_stop.EXACT_TPR, full_stop.WEIGHTED_BAG),
-    Pair("withheld-pairs", TPR, more.TableFromTheEnd),
-    Pair("white-box", TPR, PairTable, {"encoder": "tpr"}),
-    Pair("white-box", PairTable, TPR, {"encoder": "pair-table"}),
+    Pair("withheld-pairs", TPRNetwork, more.TableFromTheEnd),
+    Pair("white-box", TPRNetwork, TableNetwork, {"encoder": "tpr"}),
+    Pair("white-box", TableNetwork, TPRNetwork, {"encoder": "pair-table"}),
     Pair("l21-on-factors", TPR_AND_CONTROLS, TABLE_AND_CONTROLS, {"against": "full rank"}),
     Pair(
         "l21-on-factors",
@@ -148,15 +148,15 @@ PAIRS = [
         TABLE_AND_CONTROLS,
         {"against": "tuned rank"},
     ),
-    Pair("not-shown-1", TPR, with_controls(Memoriser), {"test": "size"}),
-    Pair("not-shown-1", TPR, with_controls(more.Squashed), {"test": "structure"}),
-    Pair("not-shown-2", more.TPRInNoise, PairTable),
-    Pair("not-shown-2-withheld", TPR, PlaceTable),
-    Pair("not-shown-3", models.Binder, models.Memoriser, IN_A_LIST | {"against": "own word"}),
+    Pair("not-shown-1", TPRNetwork, with_controls(Memoriser), {"test": "size"}),
+    Pair("not-shown-1", TPRNetwork, with_controls(more.Squashed), {"test": "structure"}),
+    Pair("not-shown-2", more.TPRInNoise, TableNetwork),
+    Pair("not-shown-2-withheld", TPRNetwork, PlaceTable),
+    Pair("not-shown-3", models.Binder, models.MemorisingModel, IN_A_LIST | {"against": "own word"}),
     *(
         Pair(
             "not-shown-4",
-            by_head_penalty(more.NoisyTPR, TPR),
+            by_head_penalty(more.NoisyTPR, TPRNetwork),
             more.NoisyTPR,
             {"quantity": quantity},
         )
@@ -164,16 +164,16 @@ PAIRS = [
     ),
     Pair("semantic-roles", more.ByArgument, Memoriser, {"against": "neither"}),
     Pair("semantic-roles", more.ByArgument, Memoriser, {"against": "position"}),
-    Pair("semantic-surgery", TPR, Decoy, {"edit": "swap"}),
-    Pair("semantic-surgery", TPR, Decoy, {"edit": "replace"}),
-    Pair("argmax-holds-the-answer", more.Answer, PairTable, {"account": ANSWER, "edit": "swap"}),
-    Pair("capacity-threshold", by_width(Memoriser, PairTable), PairTable),
-    Pair("learned-roles", TPR, Memoriser),
-    Pair("learned-roles", TPR_AND_CONTROLS, TPR, {"task": "sort"}),
-    Pair("paper-substitution", TPR, Decoy, PAPER),
+    Pair("semantic-surgery", TPRNetwork, Decoy, {"edit": "swap"}),
+    Pair("semantic-surgery", TPRNetwork, Decoy, {"edit": "replace"}),
+    Pair("argmax-holds-the-answer", more.Answer, TableNetwork, {"account": ANSWER, "edit": "swap"}),
+    Pair("capacity-threshold", by_width(Memoriser, TableNetwork), TableNetwork),
+    Pair("learned-roles", TPRNetwork, Memoriser),
+    Pair("learned-roles", TPR_AND_CONTROLS, TPRNetwork, {"task": "sort"}),
+    Pair("paper-substitution", TPRNetwork, Decoy, PAPER),
     Pair("paper-schemes", TPR_AND_CONTROLS, with_controls(Decoy), PAPER),
-    Pair("paper-surgery", TPR, Decoy, PAPER | {"edit": "swap"}),
-    Pair("paper-withheld-pairs", TPR, WordPlusPlace, PAPER),
+    Pair("paper-surgery", TPRNetwork, Decoy, PAPER | {"edit": "swap"}),
+    Pair("paper-withheld-pairs", TPRNetwork, WordPlusPlace, PAPER),
 ]
 
 
@@ -260,7 +260,7 @@ def test_a_claim_that_admits_an_impostor_says_so_where_it_is_read(claim_tests):
 def test_every_case_of_the_language_model_can_be_won_and_lost(claim_tests, run, name):
     cases = cases_of(claim_tests["not-shown-3"][0])
     for params in (case for case in cases if case["case"] == name):
-        for subject, verdict in ((models.Binder, "supported"), (models.Memoriser, "refuted")):
+        for subject, verdict in ((models.Binder, "supported"), (models.MemorisingModel, "refuted")):
             cell = run("not-shown-3", subject, params)
             assert cell.verdict == verdict, (params, cell.reason, cell.a, cell.b, cell.ideal)
 
@@ -270,9 +270,9 @@ def test_every_case_of_the_language_model_can_be_won_and_lost(claim_tests, run, 
     [
         (models.OwnWordReader, "list", "substitution", "own word", "refuted"),
         (models.OwnWordReader, "list", "swap first and third", "own word", "refuted"),
-        (models.PairTable, "list", "substitution", "bag of words", "supported"),
-        (models.PairTable, "list", "withheld pairs", "pair table", "refuted"),
-        (models.PairTable, "new words", "substitution", "own word", "refuted"),
+        (models.PlaceTableModel, "list", "substitution", "bag of words", "supported"),
+        (models.PlaceTableModel, "list", "withheld pairs", "pair table", "refuted"),
+        (models.PlaceTableModel, "new words", "substitution", "own word", "refuted"),
     ],
 )
 def test_the_impostors_of_a_language_model(run, subject, name, test, against, verdict):
@@ -299,7 +299,7 @@ def test_the_notebooks_own_tests_cannot_tell_the_pair_apart(claim_tests, run):
     [
         ("mean-tpr-collapses", Memoriser, {}, "own TPR must not collapse"),
         ("transformer", more.Untrained, {"test": "fit"}, "over 0.95"),
-        ("order-matters", TPR, {}, "on sort"),
+        ("order-matters", TPRNetwork, {}, "on sort"),
     ],
 )
 def test_a_test_that_could_not_tell_is_void(run, claim, subject, params, control):

@@ -9,10 +9,10 @@ import torch
 
 import discover
 from discover.cli import main
-from discover.language import showing
-from discover.networks.catalogue import converged
-from discover.networks.network import Network
-from discover.networks.training import train
+from discover.lm import showing
+from discover.study.networks.catalogue import converged
+from discover.study.networks.network import Network
+from discover.study.networks.training import train
 from tests.planted import pair_table, sequences, states_of
 from tests.tiny_models import MOVE, WORDS, ask, lists, tagged, tiny
 

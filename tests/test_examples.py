@@ -10,7 +10,7 @@ from shutil import copy, copytree
 import pytest
 import torch
 
-from discover.execution.devices import one_thread
+from discover.study.threads import one_thread
 from tests.planted import ROOT, python_blocks
 
 

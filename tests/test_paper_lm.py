@@ -9,10 +9,16 @@ import pytest
 import torch
 
 from discover import Evidence
-from discover.execution.devices import one_thread
-from discover.experiments.full_stop import EXACT_TPR, PAIR_TABLE, WORDS, FullStop, sentences_of
-from discover.subjects.language_model import LanguageModel
-from discover.verdicts.evidence import judge
+from discover.lm.model.language_model import LanguageModel
+from discover.stats.evidence import judge
+from discover.study.experiments.full_stop import (
+    EXACT_TPR,
+    PAIR_TABLE,
+    WORDS,
+    FullStop,
+    sentences_of,
+)
+from discover.study.threads import one_thread
 from tests.planted import ROOT
 
 SEEDS = range(1000, 1005)

@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import pytest
 
 from discover import Evidence
-from discover.execution.devices import one_thread
-from discover.verdicts.evidence import judge
+from discover.stats.evidence import judge
+from discover.study.threads import one_thread
 from tests.planted import ROOT
 
 UNDECIDED = ("inconclusive", True, 0.1)

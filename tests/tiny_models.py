@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import torch
 
-from discover.experiments.language_cases import CITIES, NAMES
-from discover.language.contexts import locators_of, prompts_of
+from discover.lm.contexts import locators_of, prompts_of
+from discover.lm.model.language_model import LanguageModel
 from discover.readers.sentences import sentences_of
 from discover.readers.text import Reading
-from discover.subjects.language_model import LanguageModel
+from discover.study.experiments.language_cases import CITIES, NAMES
 
 WORDS = ["cat", "dog", "fox", "hen", "owl", "catfish", "foxfishes"]  # Of 1, 2 and 3 tokens
 PIECES = ["?", "<s>", "</s>", "In", "Out", ":", *WORDS[:5], "##fish", "##es"]

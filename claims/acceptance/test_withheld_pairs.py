@@ -14,11 +14,11 @@ from claims.standards import (
     name_of,
     require_learnt,
 )
-from discover.experiments.impostors import MEMORISER, PLACE_TABLE, with_impostors
-from discover.experiments.labels import labelled
-from discover.experiments.studies import task_accuracy
-from discover.experiments.withholding import generalisation
-from discover.networks.catalogue import converged, white_box
+from discover.study.experiments.impostors import MEMORISER, PLACE_TABLE, with_impostors
+from discover.study.experiments.labels import labelled
+from discover.study.experiments.studies import task_accuracy
+from discover.study.experiments.withholding import generalisation
+from discover.study.networks.catalogue import converged, white_box
 
 GROUP = "The notebook's acceptance criteria"
 MARGIN = 0.1

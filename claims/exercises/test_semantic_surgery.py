@@ -11,11 +11,11 @@ from claims.standards import (
     name_of,
     require_learnt,
 )
-from discover.experiments.impostors import DECOY, TABLE, with_impostors
-from discover.experiments.labels import labelled
-from discover.experiments.operations import edited_answers
-from discover.experiments.studies import task_accuracy
-from discover.networks.catalogue import converged
+from discover.study.experiments.impostors import DECOY, TABLE, with_impostors
+from discover.study.experiments.labels import labelled
+from discover.study.experiments.operations import edited_answers
+from discover.study.experiments.studies import task_accuracy
+from discover.study.networks.catalogue import converged
 
 
 @pytest.mark.claim(

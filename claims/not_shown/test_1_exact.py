@@ -1,9 +1,9 @@
 import pytest
 
 from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, LABELS, TASKS, require_learnt
-from discover.experiments.fits import what_is_left
-from discover.experiments.studies import task_accuracy
-from discover.networks.catalogue import converged, white_box
+from discover.study.experiments.fits import what_is_left
+from discover.study.experiments.studies import task_accuracy
+from discover.study.networks.catalogue import converged, white_box
 
 TOLERANCE = 1e-6
 PREDICTABLE = 0.05

@@ -1,13 +1,17 @@
 import numpy as np
 import pytest
 
-from discover.experiments import impostors
-from discover.experiments.language import SUBSTITUTION, WITHHELD_PAIRS, in_context
-from discover.experiments.language_cases import CASES
-from discover.experiments.planted_models import OwnWordReader, PairTable, RoleTable
-from discover.language.trial import BAG, OWN_WORD, TABLE
-from discover.language.weighing import RIVALS, weigh
-from discover.subjects.every_site import RIGHT
+from discover.lm.model.every_site import RIGHT
+from discover.lm.trial import BAG, OWN_WORD, TABLE
+from discover.lm.weighing import RIVALS, weigh
+from discover.study.experiments import impostors
+from discover.study.experiments.language import SUBSTITUTION, WITHHELD_PAIRS, in_context
+from discover.study.experiments.language_cases import CASES
+from discover.study.experiments.synthetic_models import (
+    OwnWordReader,
+    PlaceTableModel,
+    RoleTableModel,
+)
 
 CELLS = [
     (name, test, against)
@@ -16,8 +20,8 @@ CELLS = [
     for against in (OWN_WORD, BAG, *[TABLE] * (test == WITHHELD_PAIRS))
 ]
 READER = impostors.language_model("a model that answers from each token's own word", OwnWordReader)
-BY_PLACE = impostors.language_model("a lookup table by place", PairTable)
-BY_ROLE = impostors.language_model("a lookup table by role", RoleTable)
+BY_PLACE = impostors.language_model("a lookup table by place", PlaceTableModel)
+BY_ROLE = impostors.language_model("a lookup table by role", RoleTableModel)
 KNOWN_WORDS = tuple(name for name, case in CASES.items() if case.withholds != "words")
 NEW_WORDS = tuple(name for name in CASES if name not in KNOWN_WORDS)
 IMPOSTORS = (

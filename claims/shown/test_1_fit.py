@@ -8,12 +8,12 @@ from claims.standards import (
     WIDTHS,
     require_shuffled_fit_fails,
 )
-from discover.experiments.fits import fit_within_budget
-from discover.experiments.impostors import BAG, MEMORISER, with_impostors
-from discover.experiments.labels import labelled
-from discover.networks.catalogue import notebook_gru
-from discover.notebook.as_written import fit_as_written
-from discover.notebook.printed import PRINTED_TITLE, beside_printed, printed_networks
+from discover.study.experiments.fits import fit_within_budget
+from discover.study.experiments.impostors import BAG, MEMORISER, with_impostors
+from discover.study.experiments.labels import labelled
+from discover.study.networks.catalogue import notebook_gru
+from discover.study.notebook.as_written import fit_as_written
+from discover.study.notebook.printed import PRINTED_TITLE, beside_printed, printed_networks
 
 GROUP = "What the notebook said it had shown"
 BAR = {"scale": R2, "names": ["the TPR"], "why": "0.6 is the notebook's own."}

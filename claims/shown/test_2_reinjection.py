@@ -9,11 +9,11 @@ from claims.standards import (
     on_a_true_tpr,
     require_above_chance,
 )
-from discover.experiments.impostors import BAG, MEMORISER, TABLE, with_impostors
-from discover.experiments.injections import injection
-from discover.experiments.labels import labelled
-from discover.networks.catalogue import notebook_gru
-from discover.notebook.as_written import injection_as_written
+from discover.study.experiments.impostors import BAG, MEMORISER, TABLE, with_impostors
+from discover.study.experiments.injections import injection
+from discover.study.experiments.labels import labelled
+from discover.study.networks.catalogue import notebook_gru
+from discover.study.notebook.as_written import injection_as_written
 
 GROUP = "What the notebook said it had shown"
 MARGIN = 0.05

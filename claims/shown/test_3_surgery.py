@@ -8,11 +8,11 @@ from claims.standards import (
     require_above_chance,
     weigh_damage,
 )
-from discover.experiments.impostors import DECOY, TABLE, with_impostors
-from discover.experiments.labels import labelled
-from discover.experiments.operations import swap_damage
-from discover.networks.catalogue import notebook_gru
-from discover.notebook.as_written import surgery_as_written
+from discover.study.experiments.impostors import DECOY, TABLE, with_impostors
+from discover.study.experiments.labels import labelled
+from discover.study.experiments.operations import swap_damage
+from discover.study.networks.catalogue import notebook_gru
+from discover.study.notebook.as_written import surgery_as_written
 
 GROUP = "What the notebook said it had shown"
 MARGIN = 0.02

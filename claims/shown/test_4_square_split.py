@@ -1,13 +1,13 @@
 import pytest
 
 from claims.standards import LABELS, NOTEBOOK_NETWORKS, R2
-from discover.experiments import impostors
-from discover.experiments.fits import shapes
-from discover.experiments.impostors import with_impostors
-from discover.experiments.labels import label, labelled
-from discover.networks.catalogue import four_letter_gru, notebook_gru
-from discover.networks.planted import Bag, FlatFillers, FourByFour, PairTable, planted
-from discover.notebook.as_written import splits_as_written
+from discover.study.experiments import impostors
+from discover.study.experiments.fits import shapes
+from discover.study.experiments.impostors import with_impostors
+from discover.study.experiments.labels import label, labelled
+from discover.study.networks.catalogue import four_letter_gru, notebook_gru
+from discover.study.networks.synthetic import Bag, FlatFillers, FourByFour, TableNetwork, planted
+from discover.study.notebook.as_written import splits_as_written
 
 GROUP = "What the notebook said it had shown"
 MARGIN = 0.05
@@ -17,7 +17,7 @@ SCOPE = f"{NOTEBOOK_NETWORKS} Eight letters and width 16: with four, few strings
 
 FLAT = impostors.network("a TPR whose fillers have one dimension", FlatFillers, WIDTH)
 BAG = impostors.network(impostors.BAG.name, Bag, WIDTH)
-TABLE = impostors.network(impostors.TABLE.name, PairTable, WIDTH)
+TABLE = impostors.network(impostors.TABLE.name, TableNetwork, WIDTH)
 
 
 def narrow_gru(task):

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from claims.standards import LABELS, NOTEBOOK_NETWORKS, TASKS, TOKENS_RIGHT, require_above_chance
-from discover.experiments.impostors import BAG, DECOY, TABLE, with_impostors
-from discover.experiments.injections import injection
-from discover.experiments.labels import labelled
-from discover.networks.catalogue import notebook_gru
+from discover.study.experiments.impostors import BAG, DECOY, TABLE, with_impostors
+from discover.study.experiments.injections import injection
+from discover.study.experiments.labels import labelled
+from discover.study.networks.catalogue import notebook_gru
 
 MARGIN = 0.05
 # On reverse, 6 of 20 pilot seeds met the margin. This many decide such a case more often than not.

@@ -8,10 +8,10 @@ from claims.standards import (
     TOKENS_RIGHT,
     require_above_chance,
 )
-from discover.experiments.impostors import BAG, MEMORISER, with_impostors
-from discover.experiments.injections import injection
-from discover.experiments.labels import labelled
-from discover.networks.catalogue import notebook_gru
+from discover.study.experiments.impostors import BAG, MEMORISER, with_impostors
+from discover.study.experiments.injections import injection
+from discover.study.experiments.labels import labelled
+from discover.study.networks.catalogue import notebook_gru
 
 
 @pytest.mark.claim(

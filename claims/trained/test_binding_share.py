@@ -8,10 +8,10 @@ from claims.standards import (
     name_of,
     require_learnt,
 )
-from discover.experiments.binding import binding
-from discover.experiments.impostors import FADING_BAG, PLACE_TABLE, with_impostors
-from discover.experiments.studies import task_accuracy
-from discover.networks.catalogue import converged
+from discover.study.experiments.binding import binding
+from discover.study.experiments.impostors import FADING_BAG, PLACE_TABLE, with_impostors
+from discover.study.experiments.studies import task_accuracy
+from discover.study.networks.catalogue import converged
 
 BAR = 0.1
 

@@ -1,7 +1,7 @@
 import pytest
 
 from claims.standards import as_lines
-from discover.experiments.full_stop import (
+from discover.study.experiments.full_stop import (
     EXACT_TPR,
     IMPOSTORS,
     PAIR_TABLE,
@@ -9,7 +9,7 @@ from discover.experiments.full_stop import (
     FullStop,
     binding_at_the_stop,
 )
-from discover.experiments.impostors import with_impostors
+from discover.study.experiments.impostors import with_impostors
 
 BAR = 0.1
 # Only the last is judged. On pilot seeds an exact TPR got 0.16 with 20 nouns, and 0.8 with 160.

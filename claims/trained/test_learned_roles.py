@@ -1,13 +1,13 @@
 import pytest
 
 from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, LABELS, name_of, require_learnt
-from discover.experiments import impostors
-from discover.experiments.impostors import MEMORISER, with_impostors
-from discover.experiments.labels import labelled
-from discover.experiments.learning import roles_learnt
-from discover.experiments.studies import task_accuracy
-from discover.networks.catalogue import converged
-from discover.networks.planted import Bigrams
+from discover.study.experiments import impostors
+from discover.study.experiments.impostors import MEMORISER, with_impostors
+from discover.study.experiments.labels import labelled
+from discover.study.experiments.learning import roles_learnt
+from discover.study.experiments.studies import task_accuracy
+from discover.study.networks.catalogue import converged
+from discover.study.networks.synthetic import Bigrams
 
 RECOVERED = 0.8
 NEEDED = 0.05

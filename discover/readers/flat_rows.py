@@ -6,7 +6,7 @@ from typing import Any
 
 from discover.readers.columns import INDEX_NAME
 from discover.readers.text import Reading, composed
-from discover.subjects.words import LETTER, occurrences
+from discover.readers.words import LETTER, occurrences
 
 Records = dict[int, dict[str, Any]]  # By line
 ABSENT = re.compile(r"#?N/?A|<NA>|nan|null|none|-|", re.IGNORECASE)

@@ -17,7 +17,7 @@ FEATHER = (".feather", ".arrow")
 
 
 @dataclass(frozen=True)
-class Table:
+class ReadTable:
     where: str  # The words that come before a row's number
     lines: Sequence[int]
     names: Sequence[str]  # Empty for an index, and without a header
@@ -36,7 +36,7 @@ class Table:
         return chain.from_iterable(self.pieces(place))
 
 
-def open_table(path: Path, reading: Reading, wanted: Sequence[str], is_prose: bool) -> Table:
+def open_table(path: Path, reading: Reading, wanted: Sequence[str], is_prose: bool) -> ReadTable:
     """`wanted` are the names that its column of sequences or sentences may have."""
     if path.is_dir() or PARQUET.fullmatch(path.name) or path.suffix.lower() in FEATHER:
         return _from_arrow(path)
@@ -44,7 +44,9 @@ def open_table(path: Path, reading: Reading, wanted: Sequence[str], is_prose: bo
     if not JSON_START.match(text) and not {".json", ".jsonl"} & {*path.suffixes}:
         frame = read_delimited(path, text, reading, wanted, is_prose)
         fields = frame.where(frame != "", None).to_numpy()
-        return Table(f"{path}, line", [*frame.index], [*frame.columns], lambda c: [fields[:, c]])
+        return ReadTable(
+            f"{path}, line", [*frame.index], [*frame.columns], lambda c: [fields[:, c]]
+        )
     rows = read_json(path, text)
     are_objects = all(type(row) is dict for row in rows.values())
     if not are_objects or (len(rows) == 1 and str not in map(type, dict(*rows.values()).values())):
@@ -53,10 +55,10 @@ def open_table(path: Path, reading: Reading, wanted: Sequence[str], is_prose: bo
     if len(keys) * len(rows) > MAX_FIELDS:
         raise ValueError(f"{path} is over the limit of {MAX_FIELDS:,} fields")
     columns = [[row.get(key) for row in rows.values()] for key in keys]
-    return Table(f"{path}, line", list(rows), [*map(composed, keys)], lambda c: [columns[c]])
+    return ReadTable(f"{path}, line", list(rows), [*map(composed, keys)], lambda c: [columns[c]])
 
 
-def _from_arrow(path: Path) -> Table:
+def _from_arrow(path: Path) -> ReadTable:
     """A column is read a piece at a time: pyarrow takes several times its size for all of it."""
     from pyarrow import ArrowException, dataset, feather, parquet, types
 
@@ -96,4 +98,4 @@ def _from_arrow(path: Path) -> Table:
             raise ValueError(f"cannot read {path}: {error}") from None
 
     names = [composed(re.sub(r"^__index_level_\d+__$", "", name)) for name in fields.names]
-    return Table(f"{path}, row", rows, names, pieces)
+    return ReadTable(f"{path}, row", rows, names, pieces)

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from discover.plumbing.plain import plain
 from discover.readers.text import composed
+from discover.runs.plain import plain
 
 NUMBER = re.compile(r"[-+−]?[.,]?\d")  # How one begins
 ESCAPE = r"\\[^xuUN\n]|\\x[0-9a-f]{2}|\\u[0-9a-f]{4}"

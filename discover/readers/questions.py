@@ -4,14 +4,20 @@ import ast
 import json
 import re
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
-from discover.plumbing.plain import plain
 from discover.readers.printed import QUOTED
 from discover.readers.text import composed
-from discover.subjects.prompts import Question
+from discover.runs.plain import plain
 
 FIELDS = ("question", "answer", "choices")
+
+
+class Question(NamedTuple):
+    text: str  # It follows the context as it is, and may be empty.
+    answer: str
+    choices: tuple[str, ...] = ()  # The answer is one of them. Without any, every text competes.
+    weight: float = 1.0  # Among its context's questions
 
 
 def literal(value: Any) -> Any:

@@ -11,10 +11,9 @@ from typing import Any
 from discover.readers.flat_rows import Records, filler_of, with_roles_apart
 from discover.readers.frames import open_table
 from discover.readers.printed import decoded
-from discover.readers.questions import checked, literal, questions_of
+from discover.readers.questions import Question, checked, literal, questions_of
 from discover.readers.text import Reading, composed
-from discover.subjects.prompts import Question
-from discover.subjects.words import LETTER, Span
+from discover.readers.words import LETTER, Span
 
 FIELDS = ("sentence", "roles", "answer", "questions", "choices")
 ODD_SPACE = re.compile(rf"\A | \Z|\xa0|({LETTER}|[.,?!:])\0+{LETTER}")  # NUL joins two texts.

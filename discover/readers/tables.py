@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from discover.auditor.stored import Vectors
 from discover.readers import columns as choosing
 from discover.readers.arrays import check_size
 from discover.readers.columns import SEQUENCE_NAMES, Column, named_columns
-from discover.readers.frames import Table, open_table
+from discover.readers.frames import ReadTable, open_table
 from discover.readers.printed import as_text, number_words, symbols
 from discover.readers.text import Reading
-from discover.subjects.stored import Vectors
 from discover.tpr.inputs import Array
 
 SAMPLE = 20  # Rows that show what a column holds. Every row is then held to that.
@@ -24,7 +24,7 @@ LAYER = re.compile(r"(.*_)?layers?(_?(id|idx|index|name|no|num|number))?", re.IG
 NO_THOUSANDS = re.compile(r"\b0,|(?<!\d),|\d{4},|,(?!\d{3}\b)")  # What only a decimal comma fits
 
 
-def _numbers(words: Any, marks: dict[str, str], table: Table, rows: Sequence[int]) -> Any:
+def _numbers(words: Any, marks: dict[str, str], table: ReadTable, rows: Sequence[int]) -> Any:
     """Each word has its row. `marks` gains the first word with each mark, and "decimal" if sure."""
     values = words
     if not (isinstance(words, np.ndarray) and words.dtype.kind == "f"):
@@ -52,7 +52,7 @@ def _vector(field: Any) -> Any:
     return _vector(field[0]) if len(field) == 1 and np.ndim(field[0]) else field
 
 
-def _states(table: Table, columns: Sequence[Column]) -> Array:
+def _states(table: ReadTable, columns: Sequence[Column]) -> Array:
     """Fill one array, of the type that they were stored in, a column or a row at a time."""
     width = len(columns) if len(columns) > 1 else max(columns[0].width, 1)
     check_size(len(table.lines) * width)

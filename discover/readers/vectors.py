@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from discover.auditor.stored import FILE_PARTS, Vectors, joined
 from discover.readers import arrays
 from discover.readers.one_column import read_column
 from discover.readers.printed import symbols
 from discover.readers.tables import read_table
 from discover.readers.text import Reading, composed
-from discover.subjects.stored import FILE_PARTS, Vectors, joined
 
 MAX_LENGTH = 2000
 

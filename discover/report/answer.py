@@ -9,8 +9,8 @@ from discover.report.contrasts import Contrast, contrasts
 from discover.report.findings import Finding, joined
 from discover.report.numbers import number, number_range, percent
 from discover.report.sizes import sound
-from discover.verdicts.results import Claim, Remark
-from discover.verdicts.slots import NUMBERS, SLOT
+from discover.stats.results import Claim, Remark
+from discover.stats.slots import NUMBERS, SLOT
 
 MOST_CLAIMS = 5
 ORDER = ("broken", "holds", "mixed", "fails", "untestable", "open")
@@ -73,13 +73,13 @@ def _filled(claim: Claim, slot: re.Match[str]) -> str:
     """Numbers are ranges over the cases, on the claim's first scale."""
     name = slot[1]
     if name in NUMBERS:
-        found = contrasts(sound(claim.cells)) or contrasts(claim.cells)
+        found = contrasts(sound(claim.cases)) or contrasts(claim.cases)
         scores = _scores(found[0], name) if found else []
         return number_range(scores, percent if slot[2] else number)
-    others = [cell for cell in claim.cells if cell.verdict != "supported"]
+    others = [case for case in claim.cases if case.verdict != "supported"]
     words = {
-        "held": f"{len(claim.cells) - len(others):,}",
-        "cases": f"{len(claim.cells):,}",
+        "held": f"{len(claim.cases) - len(others):,}",
+        "cases": f"{len(claim.cases):,}",
         "others": where(claim, others, 3),
     }
     return words.get(name, slot[0])
@@ -88,6 +88,6 @@ def _filled(claim: Claim, slot: re.Match[str]) -> str:
 def _scores(contrast: Contrast, name: str) -> list[float | None]:
     if name not in ("impostor", "admitted"):
         return contrast.scores(name)
-    found = impostors.records(contrast.cells)
+    found = impostors.records(contrast.cases)
     wanted = [record for record in found if record.admitted == (name == "admitted")]
     return [score for record in wanted for score in record.scores()]

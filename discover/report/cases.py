@@ -1,11 +1,11 @@
-"""Names for the cases of a claim. The code calls a case a cell."""
+"""Names for the cases of a claim. The code calls a case a case."""
 
 import re
 from collections.abc import Sequence
 from itertools import combinations
 
-from discover.verdicts.cells import Cell
-from discover.verdicts.results import Claim
+from discover.stats.cases import Case
+from discover.stats.results import Claim
 
 RIVAL = "against"  # A parameter of this name holds a rival.
 
@@ -29,29 +29,29 @@ def _label(claim: Claim, name: str, value: object) -> str:
     return text or (value if isinstance(value, str) else f"{name} = {value}")
 
 
-def _labels(claim: Claim, cell: Cell) -> tuple[str, ...]:
-    names = sorted(cell.params, key=RIVAL.__eq__)
-    return tuple(_label(claim, name, cell.params[name]) for name in names)
+def _labels(claim: Claim, case: Case) -> tuple[str, ...]:
+    names = sorted(case.params, key=RIVAL.__eq__)
+    return tuple(_label(claim, name, case.params[name]) for name in names)
 
 
-def case_name(claim: Claim, cell: Cell) -> str:
-    return ", ".join(_labels(claim, cell))
+def case_name(claim: Claim, case: Case) -> str:
+    return ", ".join(_labels(claim, case))
 
 
-def _handles(claim: Claim, cell: Cell) -> list[tuple[str, ...]]:
+def _handles(claim: Claim, case: Case) -> list[tuple[str, ...]]:
     """Ways to name a case, shortest first: one of its values, two of them, or all."""
-    labels = _labels(claim, cell)
+    labels = _labels(claim, case)
     return [*combinations(labels, 1), *combinations(labels, 2), labels]
 
 
-def where(claim: Claim, chosen: Sequence[Cell], most: int = 4) -> str:
+def where(claim: Claim, chosen: Sequence[Case], most: int = 4) -> str:
     """As in "copy; GRU, sort". A value or two stand for all the cases that have them."""
     chosen_ids = set(map(id, chosen))
-    others = [cell for cell in claim.cells if id(cell) not in chosen_ids]
-    taken = {frozenset(handle) for cell in others for handle in _handles(claim, cell)}
+    others = [case for case in claim.cases if id(case) not in chosen_ids]
+    taken = {frozenset(handle) for case in others for handle in _handles(claim, case)}
     names: dict[str, None] = {}
-    for cell in chosen:
-        *short, whole = _handles(claim, cell)
+    for case in chosen:
+        *short, whole = _handles(claim, case)
         names[", ".join(next((way for way in short if frozenset(way) not in taken), whole))] = None
         if len(names) > most:
             return f"such as {'; '.join(list(names)[: max(1, most - 1)])}"

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from discover.report.account import Account
 from discover.report.cases import case_name, where
 from discover.report.contrasts import Contrast, score
 from discover.report.findings import Finding, joined
 from discover.report.numbers import counted, listed, number
-from discover.verdicts.cells import Cell
-from discover.verdicts.results import Claim
+from discover.report.summary import RunSummary
+from discover.stats.cases import Case
+from discover.stats.results import Claim
 
 MOST_MOVES = 60
 
@@ -55,8 +55,8 @@ class ComparedClaim:
         return f"Verdicts disagree{cases}." * self.disagrees
 
 
-def _key(cell: Cell) -> str:
-    return json.dumps(cell.params, sort_keys=True)
+def _key(case: Case) -> str:
+    return json.dumps(case.params, sort_keys=True)
 
 
 def _changes(versions: list[Claim]) -> list[str]:
@@ -67,22 +67,22 @@ def _changes(versions: list[Claim]) -> list[str]:
     scales: dict[str, set[str]] = defaultdict(set)
     subjects: dict[str, set[frozenset[str]]] = defaultdict(set)
     for version in versions:
-        for cell in version.cells:
-            if cell.scale:
-                scales[_key(cell)].add(cell.scale)
-            if cell.covers:
-                subjects[_key(cell)].add(frozenset(cell.covers))
-            if cell.items:
-                items[_key(cell)].add(cell.items.count)
-            if cell.margin is not None:  # A cell that did not run has no margin to compare.
-                question = cell.comparison, cell.direction, cell.is_unpaired
-                estimate = cell.items and cell.items.metric
-                tests[_key(cell)].add((*question, estimate, cell.margin, cell.best_of))
-                rules[_key(cell)].add(cell.rule)
-                bars[_key(cell), cell.scale].add(cell.bar)
+        for case in version.cases:
+            if case.scale:
+                scales[_key(case)].add(case.scale)
+            if case.covers:
+                subjects[_key(case)].add(frozenset(case.covers))
+            if case.items:
+                items[_key(case)].add(case.items.count)
+            if case.margin is not None:  # A case that did not run has no margin to compare.
+                question = case.comparison, case.direction, case.is_unpaired
+                estimate = case.items and case.items.metric
+                tests[_key(case)].add((*question, estimate, case.margin, case.best_of))
+                rules[_key(case)].add(case.rule)
+                bars[_key(case), case.scale].add(case.bar)
     differs = {
         "statement": len({version.statement for version in versions}) > 1,
-        "cases": len({frozenset(map(_key, version.cells)) for version in versions}) > 1,
+        "cases": len({frozenset(map(_key, version.cases)) for version in versions}) > 1,
         "margins or comparisons": any(len(terms) > 1 for terms in tests.values()),
         "tests": any(len(names) > 1 for names in rules.values()),
         "bars": any(len(values) > 1 for values in bars.values()),
@@ -97,9 +97,9 @@ def _changes(versions: list[Claim]) -> list[str]:
 def _disputed(versions: list[Claim]) -> set[str]:
     verdicts = defaultdict(set)
     for version in versions:
-        for cell in version.cells:
-            if cell.verdict != "not-run":
-                verdicts[_key(cell)].add(cell.verdict)
+        for case in version.cases:
+            if case.verdict != "not-run":
+                verdicts[_key(case)].add(case.verdict)
     return {key for key, found in verdicts.items() if len(found) > 1}
 
 
@@ -114,14 +114,14 @@ def _compared(findings: list[Finding | None]) -> ComparedClaim:
         id=last.id,
         statement=last.statement,
         findings=findings,
-        disputed=where(last, [cell for cell in last.cells if _key(cell) in disputed]),
+        disputed=where(last, [case for case in last.cases if _key(case) in disputed]),
         disagrees=bool(disputed) or any(len(found) > 1 for found in outcomes),
         is_in_all=all(found and found.has_run for found in findings),
         changes=_changes(present),
     )
 
 
-def comparison_rows(runs: list[Account]) -> list[ComparedClaim]:
+def comparison_rows(runs: list[RunSummary]) -> list[ComparedClaim]:
     """One row per claim: disagreements, changed terms, the rest, and those that a run lacks."""
     ids = dict.fromkeys(claim_id for run in runs for claim_id in run.of)
     rows = [_compared([run.of.get(claim_id) for run in runs]) for claim_id in ids]
@@ -136,27 +136,27 @@ def moves(rows: list[ComparedClaim]) -> list[Move]:
 
 
 def _scores_by_run(row: ComparedClaim) -> Iterator[Move]:
-    versions = [found.claim.cells if found else [] for found in row.findings]
-    by_run = [{_key(cell): cell for cell in cells if cell.is_weighed} for cells in versions]
+    versions = [found.claim.cases if found else [] for found in row.findings]
+    by_run = [{_key(case): case for case in cases if case.is_weighed} for cases in versions]
     claim = next(filter(None, reversed(row.findings))).claim
-    for key in dict.fromkeys(key for cells in by_run for key in cells):
-        cells = [run.get(key) for run in by_run]
-        *_, last = present = list(filter(None, cells))
-        case = ", ".join(filter(None, [row.id, case_name(claim, last)]))
-        if any(cell.verdict == "void" for cell in present):
-            case += " (void in some run)"
-        if any(None in (*cell.a, *cell.b) for cell in present):
-            case += " (with runs missing)"
-        if len({cell.scale for cell in present}) > 1:  # Then the arms are not alike.
-            yield Move(f"{case}: the effect", [cell.effect if cell else None for cell in cells])
+    for key in dict.fromkeys(key for cases in by_run for key in cases):
+        cases = [run.get(key) for run in by_run]
+        *_, last = present = list(filter(None, cases))
+        label = ", ".join(filter(None, [row.id, case_name(claim, last)]))
+        if any(case.verdict == "void" for case in present):
+            label += " (void in some run)"
+        if any(None in (*case.a, *case.b) for case in present):
+            label += " (with runs missing)"
+        if len({case.scale for case in present}) > 1:  # Then the arms are not alike.
+            yield Move(f"{label}: the effect", [case.effect if case else None for case in cases])
             continue
         contrast = Contrast([last])
         names = {"a": contrast.method} | ({"b": contrast.rival} if contrast.has_a_rival else {})
         for arm, name in names.items():
-            yield Move(f"{case}: {name}", [score(cell, arm) if cell else None for cell in cells])
+            yield Move(f"{label}: {name}", [score(case, arm) if case else None for case in cases])
 
 
-def overall(runs: Mapping[str, Account], rows: list[ComparedClaim], moved: list[Move]) -> str:
+def overall(runs: Mapping[str, RunSummary], rows: list[ComparedClaim], moved: list[Move]) -> str:
     compared = sum(sum(bool(one and one.has_run) for one in row.findings) > 1 for row in rows)
     disagreeing, claims = sum(row.disagrees for row in rows), counted(compared, "claim")
     said = []

@@ -8,76 +8,76 @@ from itertools import compress
 
 from discover.report.cases import RIVAL
 from discover.report.numbers import exact, number, number_range, telling_apart
-from discover.verdicts.cells import Cell, Values
+from discover.stats.cases import Case, PerSeed
 
 
-def typical(values: Values) -> float | None:
+def typical(values: PerSeed) -> float | None:
     """The median of the runs that finished. Wherever it is shown, the missing ones are counted."""
     known = [value for value in values if value is not None]
     return statistics.median(known) if known else None
 
 
-def score(cell: Cell, arm: str) -> float | None:
+def score(case: Case, arm: str) -> float | None:
     """Of `a`, `b` or `ideal`, as the verdict took it: the mean over items, or else the median."""
-    return average(getattr(cell, arm)) if cell.items else typical(getattr(cell, arm))
+    return average(getattr(case, arm)) if case.items else typical(getattr(case, arm))
 
 
-def average(values: Values) -> float | None:
+def average(values: PerSeed) -> float | None:
     known = [value for value in values if value is not None]
     return statistics.fmean(known) if known else None
 
 
-def pass_marks(cell: Cell) -> list[float]:
+def pass_marks(case: Case) -> list[float]:
     """Where the first arm must get to, on its own scale. An equivalence has two."""
-    rival = score(cell, "b") or 0.0
-    if cell.comparison == "equivalent":
-        return [rival - cell.threshold, rival + cell.threshold]
-    return [rival + cell.direction * cell.threshold]
+    rival = score(case, "b") or 0.0
+    if case.comparison == "equivalent":
+        return [rival - case.threshold, rival + case.threshold]
+    return [rival + case.direction * case.threshold]
 
 
-def demand(cell: Cell) -> str:
+def demand(case: Case) -> str:
     """What the claim needs of the difference, as in "over 0.05"."""
-    bound = exact(cell.threshold)
-    return f"under {bound} either way" if cell.comparison == "equivalent" else f"over {bound}"
+    bound = exact(case.threshold)
+    return f"under {bound} either way" if case.comparison == "equivalent" else f"over {bound}"
 
 
-def demand_of_a_bar(cell: Cell) -> str:
+def demand_of_a_bar(case: Case) -> str:
     """The same, on the scale of the first arm."""
-    marks = list(map(exact, pass_marks(cell)))
-    if cell.comparison == "equivalent":
+    marks = list(map(exact, pass_marks(case)))
+    if case.comparison == "equivalent":
         return f"between {marks[0]} and {marks[1]}"
-    return f"{'under' if cell.direction < 0 else 'over'} {marks[0]}"
+    return f"{'under' if case.direction < 0 else 'over'} {marks[0]}"
 
 
-def bounds(cell: Cell, of_the_first_arm: bool, show: Callable[[float], str] = number) -> str:
+def bounds(case: Case, of_the_first_arm: bool, show: Callable[[float], str] = number) -> str:
     """Of the effect or, against a bar, of the arm itself."""
-    if None in cell.interval:
+    if None in case.interval:
         return "unbounded"
     return number_range(
-        interval_of_the_first_arm(cell) if of_the_first_arm else cell.interval, show
+        interval_of_the_first_arm(case) if of_the_first_arm else case.interval, show
     )
 
 
-def chance(cell: Cell) -> str:
+def chance(case: Case) -> str:
     """The p-value of a refutation where there is one, and else that of support."""
-    if cell.verdict == "refuted" or (cell.p_refute or 0.0) <= (cell.alpha or 0.05):
-        return f"{'too few' if cell.per_seed else 'short'}, p = {cell.p_refute:.2g}"
-    return f"p = {cell.p_value:.2g}"
+    if case.verdict == "refuted" or (case.p_refute or 0.0) <= (case.alpha or 0.05):
+        return f"{'too few' if case.per_seed else 'short'}, p = {case.p_refute:.2g}"
+    return f"p = {case.p_value:.2g}"
 
 
-def interval_of_the_first_arm(cell: Cell) -> list[float]:
+def interval_of_the_first_arm(case: Case) -> list[float]:
     """The effect's, laid off from the rival's score."""
-    rival = score(cell, "b") or 0.0
-    return [rival + cell.direction * end for end in cell.interval if end is not None]
+    rival = score(case, "b") or 0.0
+    return [rival + case.direction * end for end in case.interval if end is not None]
 
 
 @dataclass(frozen=True)
 class Contrast:
-    cells: Sequence[Cell]
+    cases: Sequence[Case]
 
     @property
-    def first(self) -> Cell:
-        return self.cells[0]
+    def first(self) -> Case:
+        return self.cases[0]
 
     @property
     def has_a_rival(self) -> bool:
@@ -86,11 +86,11 @@ class Contrast:
     @property
     def has_replicates(self) -> bool:
         """Of items only the means are stored: one for each seed, if there were several."""
-        return any(not cell.items or cell.seeds or cell.b_seeds for cell in self.cells)
+        return any(not case.items or case.seeds or case.b_seeds for case in self.cases)
 
     @property
     def has_an_ideal(self) -> bool:
-        return any(cell.ideal for cell in self.cells)
+        return any(case.ideal for case in self.cases)
 
     @property
     def method(self) -> str:
@@ -103,8 +103,8 @@ class Contrast:
     def _name(self, arm: int) -> str:
         """If all the cases agree on one."""
         names = {
-            cell.names[arm] if arm < len(cell.names) else str(cell.params.get(RIVAL, "")) * arm
-            for cell in self.cells
+            case.names[arm] if arm < len(case.names) else str(case.params.get(RIVAL, "")) * arm
+            for case in self.cases
         }
         return names.pop() if len(names) == 1 else ""
 
@@ -113,13 +113,13 @@ class Contrast:
         """One number is the bar, unless a margin lies beyond it."""
         if self.has_a_rival:
             return self.rival
-        return "the baseline" if any(cell.margin for cell in self.cells) else "the bar"
+        return "the baseline" if any(case.margin for case in self.cases) else "the bar"
 
     @cached_property
     def show(self) -> Callable[[object], str]:
         """With the digits to see on which side of its bar each score lies."""
         return telling_apart(
-            (score(cell, "a"), mark) for cell in self.cells for mark in pass_marks(cell)
+            (score(case, "a"), mark) for case in self.cases for mark in pass_marks(case)
         )
 
     @property
@@ -144,8 +144,8 @@ class Contrast:
     def scores(self, arm: str) -> list[float | None]:
         """One for each case, of `a`, `b`, `ideal` or `effect`."""
         if arm == "effect":
-            return [cell.effect for cell in self.cells]
-        return [score(cell, arm) for cell in self.cells]
+            return [case.effect for case in self.cases]
+        return [score(case, arm) for case in self.cases]
 
     def kind_of(self, difference: str) -> str:
         """Only a mean can be worked out from the two scores."""
@@ -156,11 +156,11 @@ class Contrast:
         return f"median paired {difference}"
 
 
-def contrasts(cells: Sequence[Cell]) -> list[Contrast]:
-    alike: dict[object, list[Cell]] = {}
-    for cell in cells:
-        if cell.is_weighed:
-            scale = cell.scale, cell.what, cell.unit, cell.items and cell.items.metric
-            test = cell.comparison, cell.direction, cell.bar is None, cell.is_unpaired
-            alike.setdefault((scale, test), []).append(cell)
+def contrasts(cases: Sequence[Case]) -> list[Contrast]:
+    alike: dict[object, list[Case]] = {}
+    for case in cases:
+        if case.is_weighed:
+            scale = case.scale, case.what, case.unit, case.items and case.items.metric
+            test = case.comparison, case.direction, case.bar is None, case.is_unpaired
+            alike.setdefault((scale, test), []).append(case)
     return list(map(Contrast, alike.values()))

@@ -11,10 +11,10 @@ from discover.report import basis
 from discover.report.cases import where
 from discover.report.numbers import counted, listed, number_range, telling_apart
 from discover.report.replicates import MOST_NAMED, names_of_flags
-from discover.verdicts.cells import Cell, Control
-from discover.verdicts.exhibits import Json
-from discover.verdicts.keys import plural
-from discover.verdicts.results import Claim, Results
+from discover.stats.cases import Case, Control
+from discover.stats.exhibits import Json
+from discover.stats.keys import plural
+from discover.stats.results import Claim, Results
 
 MOST_CONTROLS = 8
 STATES = {"failed": "✗ Failed", "held": "✓ Met", "muted": "Did not apply"}
@@ -24,7 +24,7 @@ STATES = {"failed": "✗ Failed", "held": "✓ Met", "muted": "Did not apply"}
 class _Reading:
     """Of one seed, or of a whole case."""
 
-    cell: Cell
+    case: Case
     seed: str
     state: str
     values: list[float]
@@ -32,7 +32,7 @@ class _Reading:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Status:
     state: str  # A class of the style sheet
     text: str
 
@@ -42,11 +42,11 @@ class Check:
     """One control, in all the cases that have it."""
 
     why: str
-    outcome: Outcome
-    by_case: dict[int, Outcome]  # By the case's identity
+    outcome: Status
+    by_case: dict[int, Status]  # By the case's identity
 
-    def of(self, cell: Cell) -> Outcome | None:
-        return self.by_case.get(id(cell))
+    def of(self, case: Case) -> Status | None:
+        return self.by_case.get(id(case))
 
 
 def _numbers(values: Json) -> list[float]:
@@ -70,46 +70,46 @@ def _state(held: bool, applies: bool) -> str:
     return "muted" if not applies else "held" if held else "failed"
 
 
-def _readings(cell: Cell, control: Control, results: Results) -> Iterator[_Reading]:
+def _readings(case: Case, control: Control, results: Results) -> Iterator[_Reading]:
     flags = control.per_seed or [control.held]
-    seeds = list(map(str, names_of_flags(control, cell, results))) or [""] * len(flags)
+    seeds = list(map(str, names_of_flags(control, case, results))) or [""] * len(flags)
     states = list(map(_state, flags, control.applies or [True] * len(flags)))
     if len(set(states)) == 1:  # Then one reading is enough.
-        yield _Reading(cell, "", states[0], _numbers(control.values), _numbers(control.bar))
+        yield _Reading(case, "", states[0], _numbers(control.values), _numbers(control.bar))
         return
     worst = states.index(min(states, key=list(STATES).index))
     values, bars = (_by_flag(given, seeds, worst) for given in (control.values, control.bar))
-    yield from map(partial(_Reading, cell), seeds, states, values, bars)
+    yield from map(partial(_Reading, case), seeds, states, values, bars)
 
 
-def _cells(readings: Sequence[_Reading]) -> list[Cell]:
-    return list({id(reading.cell): reading.cell for reading in readings}.values())
+def _cases(readings: Sequence[_Reading]) -> list[Case]:
+    return list({id(reading.case): reading.case for reading in readings}.values())
 
 
 def _which_seeds(chosen: Sequence[_Reading], every: Sequence[_Reading], results: Results) -> str:
     """Of the cases that have a chosen reading, unless all of theirs are chosen."""
-    ids = {id(reading.cell) for reading in chosen}
-    count = sum(id(reading.cell) in ids for reading in every)
+    ids = {id(reading.case) for reading in chosen}
+    count = sum(id(reading.case) in ids for reading in every)
     seeds = list(dict.fromkeys(reading.seed for reading in chosen))
     if len(chosen) == count or ("" in seeds and len(ids) > 1):
         return ""
     if "" in seeds or len(seeds) > MOST_NAMED:
         return f"on {len(chosen):,} of {count:,} values"
-    cell = chosen[0].cell
-    is_of_seeds = cell.items and set(seeds) <= set(map(str, (*cell.seeds, *cell.b_seeds)))
-    unit = "seed" if is_of_seeds else basis.unit(cell, results)
+    case = chosen[0].case
+    is_of_seeds = case.items and set(seeds) <= set(map(str, (*case.seeds, *case.b_seeds)))
+    unit = "seed" if is_of_seeds else basis.unit(case, results)
     return f"on {unit if len(seeds) == 1 else plural(unit)} {listed(seeds)}"
 
 
-def _outcome(claim: Claim, readings: Sequence[_Reading], cases: int, results: Results) -> Outcome:
+def _outcome(claim: Claim, readings: Sequence[_Reading], total: int, results: Results) -> Status:
     """The worst state, with the values of the readings that have it."""
     state = next(state for state in STATES if any(one.state == state for one in readings))
     chosen = [reading for reading in readings if reading.state == state]
-    cells, head = _cells(chosen), STATES[state]
-    if len(cells) < cases:
-        head += f" in {len(cells):,} of {counted(cases, 'case')} ({where(claim, cells)})"
-    elif len(cells) > 1 and state == "failed":
-        head += f" in all {len(cells):,} cases"
+    cases, head = _cases(chosen), STATES[state]
+    if len(cases) < total:
+        head += f" in {len(cases):,} of {counted(total, 'case')} ({where(claim, cases)})"
+    elif len(cases) > 1 and state == "failed":
+        head += f" in all {len(cases):,} cases"
     values = [x for reading in chosen for x in reading.values if state != "muted"]
     bars = [x for reading in chosen for x in reading.bars if state != "muted"]
     finite, bars = [*filter(math.isfinite, values)], [*filter(math.isfinite, bars)]
@@ -121,34 +121,34 @@ def _outcome(claim: Claim, readings: Sequence[_Reading], cases: int, results: Re
     )
     parts = [
         head,
-        _which_seeds(chosen, readings, results) if len(cells) == 1 or state == "failed" else "",
+        _which_seeds(chosen, readings, results) if len(cases) == 1 or state == "failed" else "",
         f"at {number_range(finite, show)}" if finite else "",
         "with a value that is not finite" * (len(finite) < len(values)),
         f"with the bar at {number_range(bars, show)}" if bars else "",
     ]
-    has_gaps = len(chosen) < len(readings) or len(cells) < cases
+    has_gaps = len(chosen) < len(readings) or len(cases) < total
     elsewhere = " Elsewhere it did not apply." * (state == "held" and has_gaps)
-    return Outcome(state, f"{', '.join(filter(None, parts))}.{elsewhere}")
+    return Status(state, f"{', '.join(filter(None, parts))}.{elsewhere}")
 
 
-def checks(claim: Claim, shown: Sequence[Cell], results: Results) -> list[Check]:
+def checks(claim: Claim, shown: Sequence[Case], results: Results) -> list[Check]:
     """Each control once. Of very many, those that failed."""
     uses: dict[str, list[_Reading]] = defaultdict(list)
-    for cell in claim.cells:
-        for control in cell.controls:
-            uses[control.why] += _readings(cell, control, results)
+    for case in claim.cases:
+        for control in case.controls:
+            uses[control.why] += _readings(case, control, results)
     names = list(uses)
     if len(names) > MOST_CONTROLS:
         names.sort(key=lambda why: all(reading.state != "failed" for reading in uses[why]))
-    found, cases = [], sum(bool(cell.is_weighed or cell.controls) for cell in claim.cells)
+    found, total = [], sum(bool(case.is_weighed or case.controls) for case in claim.cases)
     for why in names[:MOST_CONTROLS]:
-        own: dict[int, list[_Reading]] = {id(cell): [] for cell in shown}
+        own: dict[int, list[_Reading]] = {id(case): [] for case in shown}
         for reading in uses[why]:
-            own.get(id(reading.cell), []).append(reading)
+            own.get(id(reading.case), []).append(reading)
         by_case = {key: _outcome(claim, its, 1, results) for key, its in own.items() if its}
-        found.append(Check(why, _outcome(claim, uses[why], cases, results), by_case))
+        found.append(Check(why, _outcome(claim, uses[why], total, results), by_case))
     return found
 
 
 def count(claim: Claim) -> int:
-    return len({control.why for cell in claim.cells for control in cell.controls})
+    return len({control.why for case in claim.cases for control in case.controls})

@@ -13,7 +13,7 @@ from discover.report.joining import Grid, columns
 from discover.report.numbers import exact
 from discover.report.printable import printable
 from discover.report.svg import COLOURS, INK, LINE, WIDTH, text_width, wrapped
-from discover.verdicts.exhibits import Curve, Points
+from discover.stats.exhibits import Curve, Points
 
 # In points
 LEFT, RIGHT, PLOT, TICKS = 46, 16, 130, 20
@@ -76,7 +76,7 @@ def curve_plot(exhibit: Curve) -> Figure:
 
 
 def map_plot(exhibit: Grid) -> Figure:
-    """A cell with no value is blank, and one past an end of the scale has that end's colour."""
+    """A case with no value is blank, and one past an end of the scale has that end's colour."""
     assert exhibit.colours
     colours, names = exhibit.colours, columns(row for _, row in exhibit.rows)
     labels = ["".join(wrapped(label, WIDTH / 2.5, most=1)) for label, _ in exhibit.rows]

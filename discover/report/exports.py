@@ -9,11 +9,11 @@ from typing import Any
 
 from msgspec.structs import astuple
 
-from discover.report.account import Account
 from discover.report.cases import RIVAL, case_name
 from discover.report.replicates import Replicate, replicates
-from discover.verdicts.cells import Cell, ItemRows
-from discover.verdicts.results import Results
+from discover.report.summary import RunSummary
+from discover.stats.cases import Case, ItemRows
+from discover.stats.results import Results
 
 
 def markdown_text(value: Any) -> str:
@@ -66,11 +66,11 @@ def latex_text(value: Any) -> str:
     return re.sub("-(?=-)", "-{}", "".join(map(_in_latex, filter(str.isprintable, text))))
 
 
-def _cell_key(cell: Cell) -> str:
+def _case_key(case: Case) -> str:
     """Without labels, so that it stays the same for programs when the wording changes."""
     return ", ".join(
         value if isinstance(value, str) and name != RIVAL else f"{name} {value}"
-        for name, value in cell.params.items()
+        for name, value in case.params.items()
     )
 
 
@@ -80,20 +80,20 @@ def _inert(text: Any) -> str:
     return f"'{text}" if re.match(r"\s*[=+\-@]|[\t\r]", text) else text
 
 
-def per_seed_csv(account: Account) -> str:
-    results, buffer = account.results, io.StringIO()
+def per_seed_csv(summary: RunSummary) -> str:
+    results, buffer = summary.results, io.StringIO()
     writer = csv.writer(buffer)
     header = ["claim", "claim_verdict", "cell", "cell_verdict", _inert(results.replicate)]
     header += ["effect", "margin", "a", "b", "ideal", "claim_standing", "case"]
     writer.writerow([*header, "finding", "failed_controls"])
     for claim in results.claims:
-        for cell in claim.cells:
-            start = [_inert(claim.id), claim.verdict, _inert(_cell_key(cell)), cell.verdict]
-            words = [claim.standing, _inert(case_name(claim, cell)), account.of[claim.id].badge]
-            # A cell with no values still gets a row, or it would vanish from the sheet.
-            for row in replicates(cell, results) or [Replicate(None)]:
+        for case in claim.cases:
+            start = [_inert(claim.id), claim.verdict, _inert(_case_key(case)), case.verdict]
+            words = [claim.standing, _inert(case_name(claim, case)), summary.of[claim.id].badge]
+            # A case with no values still gets a row, or it would vanish from the sheet.
+            for row in replicates(case, results) or [Replicate(None)]:
                 name = _inert("" if row.name is None else row.name)
-                values = [row.effect, cell.margin, row.a, row.b, row.ideal]
+                values = [row.effect, case.margin, row.a, row.b, row.ideal]
                 writer.writerow([*start, name, *values, *words, _inert("; ".join(row.failed))])
     # Without the byte-order mark, Excel reads UTF-8 as the local code page.
     return "\ufeff" + buffer.getvalue()
@@ -101,14 +101,14 @@ def per_seed_csv(account: Account) -> str:
 
 def items_csv(results: Results) -> str:
     """Empty if no case brought its items, as none does that is read from `verdicts.json`."""
-    cases = [(claim, cell) for claim in results.claims for cell in claim.cells if cell.item_rows]
+    cases = [(claim, case) for claim in results.claims for case in claim.cases if case.item_rows]
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     writer.writerow(["claim", "case", *ItemRows.__struct_fields__])
-    for claim, cell in cases:
-        assert cell.item_rows
-        start = _inert(claim.id), _inert(case_name(claim, cell))
-        items, clusters, *numbers = astuple(cell.item_rows)
+    for claim, case in cases:
+        assert case.item_rows
+        start = _inert(claim.id), _inert(case_name(claim, case))
+        items, clusters, *numbers = astuple(case.item_rows)
         names = ([_inert(x) if isinstance(x, str) else x for x in xs] for xs in (items, clusters))
         writer.writerows((*start, *row) for row in zip_longest(*names, *numbers))
     return "\ufeff" + buffer.getvalue() if cases else ""

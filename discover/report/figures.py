@@ -16,9 +16,9 @@ from discover.report.joining import Grid
 from discover.report.plots import comparison_plot
 from discover.report.sizes import size_of
 from discover.report.strips import strip_of
-from discover.verdicts.cells import Cell
-from discover.verdicts.exhibits import Curve, Points
-from discover.verdicts.results import Claim
+from discover.stats.cases import Case
+from discover.stats.exhibits import Curve, Points
+from discover.stats.results import Claim
 
 CASES_PER_FIGURE = 12  # So that one fits on a page
 
@@ -39,10 +39,10 @@ class Figures:
         self._progress = progress
 
     def comparisons(self, claim: Claim, contrast: Contrast) -> list[Drawn]:
-        cells = contrast.cells
-        count = -(-len(cells) // CASES_PER_FIGURE)
+        cases = contrast.cases
+        count = -(-len(cases) // CASES_PER_FIGURE)
         parts = [
-            cells[i * len(cells) // count : (i + 1) * len(cells) // count] for i in range(count)
+            cases[i * len(cases) // count : (i + 1) * len(cases) // count] for i in range(count)
         ]
         return [self._comparison(claim, contrast, part) for part in parts]
 
@@ -59,9 +59,9 @@ class Figures:
     def idea(self) -> Drawn:
         return self._draw("the-idea", idea.idea_plot, idea.DESCRIPTION)
 
-    def _comparison(self, claim: Claim, contrast: Contrast, cells: Sequence[Cell]) -> Drawn:
-        plot = partial(comparison_plot, claim, contrast, cells)
-        return self._draw(claim.id, plot, size_of(claim, Contrast(cells)).phrase or "Its cases.")
+    def _comparison(self, claim: Claim, contrast: Contrast, cases: Sequence[Case]) -> Drawn:
+        plot = partial(comparison_plot, claim, contrast, cases)
+        return self._draw(claim.id, plot, size_of(claim, Contrast(cases)).phrase or "Its cases.")
 
     def _draw(self, name: str, plot: Callable[[], Figure], description: str) -> Drawn:
         stems = (

@@ -8,9 +8,9 @@ from discover.report.cases import case_name, where
 from discover.report.contrasts import contrasts
 from discover.report.numbers import sentence
 from discover.report.sizes import Size, size_of
-from discover.verdicts.cells import Cell
-from discover.verdicts.kinds import TOLERATED, recorded_verdicts
-from discover.verdicts.results import Claim, Results
+from discover.stats.cases import Case
+from discover.stats.kinds import TOLERATED, recorded_verdicts
+from discover.stats.results import Claim, Results
 
 VERBS = {
     "supported": "holds",
@@ -68,7 +68,7 @@ class Finding:
     @property
     def among_its_cases(self) -> str:
         """What `cases` adds to the badge."""
-        return self.cases if self.has_run and len(self.claim.cells) > 1 else ""
+        return self.cases if self.has_run and len(self.claim.cases) > 1 else ""
 
     @property
     def remarks(self) -> str:
@@ -94,8 +94,8 @@ def joined(*sentences: str) -> str:
 
 
 def finding_of(claim: Claim, results: Results) -> Finding:
-    ran = [cell for cell in claim.cells if cell.verdict != "not-run"]
-    is_partial = 0 < len(ran) < len(claim.cells)
+    ran = [case for case in claim.cases if case.verdict != "not-run"]
+    is_partial = 0 < len(ran) < len(claim.cases)
     standing = _standing(claim, ran)
     name = " ".join((claim.title or claim.statement).split()).removesuffix(".")
     label = sentence(claim.label).removesuffix(".") if claim.beside else ""
@@ -110,30 +110,30 @@ def finding_of(claim: Claim, results: Results) -> Finding:
         obstacle=_obstacle(claim, standing),
         advice=_advice(claim),
         basis=sentence(basis.in_words(claim, results)),
-        impostors=joined(*impostors.passing(claim.cells)),
-        agreement=_agreement(claim, standing) if len(ran) == len(claim.cells) else "",
+        impostors=joined(*impostors.passing(claim.cases)),
+        agreement=_agreement(claim, standing) if len(ran) == len(claim.cases) else "",
         changes=changes.of_the_worst_case(claim),
         news=_news(claim),
     )
 
 
-def with_verdict(claim: Claim, *verdicts: str) -> list[Cell]:
-    return [cell for cell in claim.cells if cell.verdict in verdicts]
+def with_verdict(claim: Claim, *verdicts: str) -> list[Case]:
+    return [case for case in claim.cases if case.verdict in verdicts]
 
 
-def _standing(claim: Claim, ran: list[Cell]) -> str:
-    verdicts = {cell.verdict for cell in ran}
+def _standing(claim: Claim, ran: list[Case]) -> str:
+    verdicts = {case.verdict for case in ran}
     if not ran:
         return "not-run"
-    if len(ran) < len(claim.cells) and len(verdicts) == 1:
+    if len(ran) < len(claim.cases) and len(verdicts) == 1:
         return STANDING_OF[ran[0].verdict]
     return claim.standing
 
 
-def _badge(claim: Claim, standing: str, ran: list[Cell]) -> str:
+def _badge(claim: Claim, standing: str, ran: list[Case]) -> str:
     if not ran:
         return "not run"
-    is_whole = len(ran) == len(claim.cells)
+    is_whole = len(ran) == len(claim.cases)
     count = len(with_verdict(claim, "error" if standing == "broken" else "supported"))
     out_of = f"{len(ran):,}" if is_whole else f"the {len(ran):,} that ran"
     if 0 < count < len(ran):
@@ -141,9 +141,9 @@ def _badge(claim: Claim, standing: str, ran: list[Cell]) -> str:
     return standing if is_whole else f"{standing} in {out_of}"
 
 
-def _cases(claim: Claim, ran: list[Cell]) -> str:
+def _cases(claim: Claim, ran: list[Case]) -> str:
     """As in "Holds in 10 of 12 cases. It fails in 2 (interleave)."."""
-    total = len(claim.cells)
+    total = len(claim.cases)
     if not ran:
         return "Did not run."
     said: list[str] = []
@@ -172,32 +172,32 @@ def _share(count: int, ran: int, total: int) -> str:
     return {1: "", 2: " in both cases"}.get(total, f" in all {total:,} cases")
 
 
-def reason(cell: Cell) -> str:
+def reason(case: Case) -> str:
     """Why a case is not supported."""
-    failed = [control.why for control in cell.controls if not control.held]
-    if cell.verdict == "void" and failed:
+    failed = [control.why for control in case.controls if not control.held]
+    if case.verdict == "void" and failed:
         return f"a control was not met: {failed[0]}"
-    return "; ".join(filter(None, [SHORTFALLS.get(cell.shortfall or ""), cell.reason]))
+    return "; ".join(filter(None, [SHORTFALLS.get(case.shortfall or ""), case.reason]))
 
 
 def _obstacle(claim: Claim, standing: str) -> str:
     """Of the first case that has one."""
-    cells = with_verdict(claim, "error") or with_verdict(claim, "void")
-    cells = claim.cells if standing == "not-run" else cells
-    if not cells:
+    cases = with_verdict(claim, "error") or with_verdict(claim, "void")
+    cases = claim.cases if standing == "not-run" else cases
+    if not cases:
         return ""
-    text = " ".join(reason(cells[0]).split())
+    text = " ".join(reason(cases[0]).split())
     text = text if len(text) <= LONGEST_REASON else f"{text[: LONGEST_REASON - 1]}…"
-    is_alike = len(cells) == len(claim.cells)
-    return sentence(text if is_alike else f"for {case_name(claim, cells[0])}: {text}")
+    is_alike = len(cases) == len(claim.cases)
+    return sentence(text if is_alike else f"for {case_name(claim, cases[0])}: {text}")
 
 
 def _advice(claim: Claim) -> str:
-    undecided = [cell for cell in with_verdict(claim, "inconclusive") if cell.reason]
+    undecided = [case for case in with_verdict(claim, "inconclusive") if case.reason]
     if not undecided:
         return ""
-    hardest = max(undecided, key=lambda cell: cell.seeds_to_decide or math.inf)
-    if len(claim.cells) == 1:
+    hardest = max(undecided, key=lambda case: case.seeds_to_decide or math.inf)
+    if len(claim.cases) == 1:
         return f"Undecided: {hardest.reason}."
     which = "The one undecided case" if len(undecided) == 1 else "The hardest undecided case"
     return f"{which} ({case_name(claim, hardest)}): {hardest.reason}."

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import jinja2
 
-from discover.plumbing.atomic import write_whole
-from discover.report.account import Account
 from discover.report.comparison import MOST_MOVES, comparison_rows, moves, overall
 from discover.report.ownership import BANNERS, RECORD, UNFINISHED, Owned, content_of, marked
 from discover.report.pages import ITEMS, TEXTS, anchors, environment, files_of_a_run
 from discover.report.printable import printable
-from discover.verdicts.results import Results
-from discover.verdicts.storage import as_data, dumps
+from discover.report.summary import RunSummary
+from discover.runs.atomic import write_whole
+from discover.stats.results import Results
+from discover.stats.storage import as_data, dumps
 
 FILES = ("verdicts.json", "per_seed.csv", *TEXTS)
 SAVED_TPRS = "audit-tpr*.safetensors"
@@ -82,7 +82,7 @@ def write_report(
 ) -> Path:
     """Returns the page's path. `beside` are further files of this run, by name."""
     try:
-        files = files_of_a_run(Account(results), environment(templates), beside=beside)
+        files = files_of_a_run(RunSummary(results), environment(templates), beside=beside)
         return _publish(folder, files, templates)
     except Exception as error:  # A user's template can raise anything.
         message = f"the report was not written to {folder}: {type(error).__name__}: {error}"
@@ -126,20 +126,20 @@ def write_comparison(
         )
     try:
         pages = environment(templates)
-        accounts = {name: Account(results) for name, results in runs.items()}
-        rows = comparison_rows(list(accounts.values()))
+        summaries = {name: RunSummary(results) for name, results in runs.items()}
+        rows = comparison_rows(list(summaries.values()))
         moved = moves(rows)
-        values: dict[str, object] = {"runs": runs, "accounts": accounts, "rows": rows}
-        values["overall"] = overall(accounts, rows, moved)
+        values: dict[str, object] = {"runs": runs, "summaries": summaries, "rows": rows}
+        values["overall"] = overall(summaries, rows, moved)
         values |= {"moves": moved[:MOST_MOVES], "more_moves": len(moved[MOST_MOVES:])}
         values["anchors"] = list(map(anchors, runs.values()))
         files: dict[str, str | bytes] = {
             "index.html": pages.get_template("comparison.html.j2").render(values),
             "summary.md": pages.get_template("comparison.md.j2").render(values),
         }
-        for number, (name, account) in enumerate(accounts.items(), start=1):
+        for number, (name, summary) in enumerate(summaries.items(), start=1):
             files |= files_of_a_run(
-                account, pages, f"run-{number}.", beside[number - 1], run_name=name
+                summary, pages, f"run-{number}.", beside[number - 1], run_name=name
             )
             files[f"run-{number}.html"] = files.pop(f"run-{number}.index.html")
         return _publish(folder, files, templates)

@@ -1,4 +1,4 @@
-"""Join the exhibits of one kind and title across cells. What cells repeat appears once."""
+"""Join the exhibits of one kind and title across cases. What cases repeat appears once."""
 
 import statistics
 from collections import Counter, defaultdict
@@ -10,8 +10,8 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from discover.report.cases import case_name, where
-from discover.verdicts.cells import Cell
-from discover.verdicts.exhibits import (
+from discover.stats.cases import Case
+from discover.stats.exhibits import (
     Colours,
     Curve,
     Exhibit,
@@ -22,7 +22,7 @@ from discover.verdicts.exhibits import (
     Table,
     Values,
 )
-from discover.verdicts.results import Claim
+from discover.stats.results import Claim
 
 T = TypeVar("T")
 MOST_EXHIBITS = 20  # Of a claim
@@ -31,7 +31,7 @@ MOST_ROWS = 1000  # Of a table
 
 @dataclass(frozen=True)
 class Grid:
-    """Named rows of medians: the values of each cell, or a heat map."""
+    """Named rows of medians: the values of each case, or a heat map."""
 
     title: str
     rows: list[tuple[str, dict[str, float | None]]]
@@ -90,39 +90,39 @@ def shade(value: float | None, span: tuple[float, float]) -> float:
 
 
 def exhibits(
-    claims: Sequence[Claim], shown: Sequence[Cell] = (), appendix: bool = False
+    claims: Sequence[Claim], shown: Sequence[Case] = (), appendix: bool = False
 ) -> list[Joined]:
     """Given the cases that are shown, the others add only their notes."""
     shown_ids = set(map(id, shown))
-    alike: dict[object, list[tuple[Claim, Cell, Exhibit]]] = {}
+    alike: dict[object, list[tuple[Claim, Case, Exhibit]]] = {}
     for claim in claims:
-        for cell in claim.cells:
-            for exhibit in cell.exhibits:
-                is_shown = not shown or id(cell) in shown_ids or isinstance(exhibit, Note)
+        for case in claim.cases:
+            for exhibit in case.exhibits:
+                is_shown = not shown or id(case) in shown_ids or isinstance(exhibit, Note)
                 if is_shown and bool(isinstance(exhibit, Table) and exhibit.appendix) == appendix:
                     key = type(exhibit), exhibit.title
-                    alike.setdefault(key, []).append((claim, cell, exhibit))
+                    alike.setdefault(key, []).append((claim, case, exhibit))
     return list(map(_joined, islice(alike.values(), MOST_EXHIBITS + 1)))
 
 
 def marked_curve(claims: Sequence[Claim]) -> tuple[Claim, Curve] | None:
     """One that shows where an audit looked belongs on the first screen."""
-    shown = ((claim, one) for claim in claims for cell in claim.cells for one in cell.exhibits)
+    shown = ((claim, one) for claim in claims for case in claim.cases for one in case.exhibits)
     return next(((c, one) for c, one in shown if isinstance(one, Curve) and one.marked), None)
 
 
-def _with_its_cases(note: Note, claim: Claim, cells: list[Cell]) -> Note:
-    weighed = sum(cell.is_weighed for cell in claim.cells)
-    if len(cells) >= weighed:
+def _with_its_cases(note: Note, claim: Claim, cases: list[Case]) -> Note:
+    weighed = sum(case.is_weighed for case in claim.cases)
+    if len(cases) >= weighed:
         return note
-    return Note(f"In {len(cells)} of {weighed} cases ({where(claim, cells)}): {note.title}")
+    return Note(f"In {len(cases)} of {weighed} cases ({where(claim, cases)}): {note.title}")
 
 
-def _joined(members: list[tuple[Claim, Cell, Exhibit]]) -> Joined:
+def _joined(members: list[tuple[Claim, Case, Exhibit]]) -> Joined:
     claim, _, first = members[0]
     if isinstance(first, Note):
-        cells = {id(cell): cell for _, cell, _ in members}
-        return _with_its_cases(first, claim, list(cells.values()))
+        cases = {id(case): case for _, case, _ in members}
+        return _with_its_cases(first, claim, list(cases.values()))
     pieces = _without_repeats(starmap(_pieces, members))
     if isinstance(first, Table):
         return replace(first, rows=pieces)
@@ -136,10 +136,10 @@ def _joined(members: list[tuple[Claim, Cell, Exhibit]]) -> Joined:
     return Grid(first.title, rows, shaded=False)
 
 
-def _pieces(claim: Claim, cell: Cell, exhibit: Exhibit) -> Sequence[Json]:
+def _pieces(claim: Claim, case: Case, exhibit: Exhibit) -> Sequence[Json]:
     match exhibit:
         case Values():
-            return [(case_name(claim, cell), exhibit.named)]
+            return [(case_name(claim, case), exhibit.named)]
         case Heatmap():
             return list(exhibit.rows.items())
         case Table():
@@ -151,9 +151,9 @@ def _pieces(claim: Claim, cell: Cell, exhibit: Exhibit) -> Sequence[Json]:
     return []
 
 
-def _without_repeats(pieces_by_cell: Iterable[Sequence[T]]) -> list[T]:
+def _without_repeats(pieces_by_case: Iterable[Sequence[T]]) -> list[T]:
     kept: dict[tuple[str, int], T] = {}
-    for pieces in pieces_by_cell:
+    for pieces in pieces_by_case:
         copies: Counter[str] = Counter()  # Equal rows within one table are all meant.
         for piece in pieces:
             text = repr(piece)

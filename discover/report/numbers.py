@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import groupby
 
-from discover.verdicts.keys import plural
+from discover.stats.keys import plural
 
 MOST_DIGITS = 6  # Beyond the usual ones
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from discover.report.findings import Finding
-from discover.verdicts.cells import NOT_SELECTED, Cell
-from discover.verdicts.results import Claim
+from discover.stats.cases import NOT_SELECTED, Case
+from discover.stats.results import Claim
 
 # Past these, a page would be slow to write and to open. The CSV has every case.
 MOST_CASES = 60
@@ -32,26 +32,26 @@ def groups(claims: list[Claim]) -> dict[str, list[Claim]]:
     return {group: members for group, members in arranged.items() if members}
 
 
-def shown_cases(findings: list[Finding]) -> dict[str, list[Cell]]:
+def shown_cases(findings: list[Finding]) -> dict[str, list[Case]]:
     """By claim id, the cases that the page has room for. Claims that do not hold come first."""
-    shown: dict[str, list[Cell]] = {}
+    shown: dict[str, list[Case]] = {}
     room = MOST_CASES_ON_A_PAGE
     for found in sorted(findings, key=lambda found: found.standing == "holds"):
-        cells = [cell for cell in found.claim.cells if cell.reason != NOT_SELECTED]
-        if len(cells) > MOST_CASES:
-            cells = examples(cells)
-        has_room = len(cells) <= room and len(shown) < MOST_CLAIMS_IN_FULL
-        if cells and has_room:
-            shown[found.claim.id] = cells
-            room -= len(cells)
+        cases = [case for case in found.claim.cases if case.reason != NOT_SELECTED]
+        if len(cases) > MOST_CASES:
+            cases = examples(cases)
+        has_room = len(cases) <= room and len(shown) < MOST_CLAIMS_IN_FULL
+        if cases and has_room:
+            shown[found.claim.id] = cases
+            room -= len(cases)
     return shown
 
 
-def examples(cells: Sequence[Cell]) -> list[Cell]:
+def examples(cases: Sequence[Case]) -> list[Case]:
     """As many of each verdict, at even steps from its least effect to its greatest."""
     by_verdict = defaultdict(list)
-    for cell in sorted(cells, key=lambda cell: cell.effect or 0.0):
-        by_verdict[cell.verdict].append(cell)
+    for case in sorted(cases, key=lambda case: case.effect or 0.0):
+        by_verdict[case.verdict].append(case)
     last = CASES_OF_A_LARGE_CLAIM // len(by_verdict) - 1
     return [
         alike[place]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from discover.verdicts.storage import read
+from discover.stats.storage import read
 
 RECORD = ".discover-files.json"
 UNFINISHED = "A later run began and has not finished. These are an earlier run's results."

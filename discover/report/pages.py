@@ -5,10 +5,8 @@ from pathlib import Path
 
 import jinja2
 
-from discover.plumbing.progress import progress
 from discover.report import (
     basis,
-    cases,
     changes,
     contrasts,
     controls,
@@ -21,15 +19,15 @@ from discover.report import (
     replicates,
     tables,
 )
-from discover.report.account import Account
-from discover.verdicts.keys import plural
-from discover.verdicts.looks import chance_of_at_least, needed
-from discover.verdicts.results import Results
-from discover.verdicts.storage import as_data, dumps
+from discover.report.cases import case_name
+from discover.report.summary import RunSummary
+from discover.runs.progress import progress
+from discover.stats.keys import plural
+from discover.stats.looks import chance_of_at_least, needed
+from discover.stats.results import Results
+from discover.stats.storage import as_data, dumps
 
-_PACKAGE = Path(__file__).parent.parent
-# Inside the package once installed, and beside it in a checkout.
-TEMPLATES = [_PACKAGE / "report_templates", _PACKAGE.parent / "report_templates"]
+TEMPLATES = Path(__file__).with_name("templates")
 ITEMS = "items.csv"
 TEXTS = {
     "index.html": "report.html.j2",
@@ -41,7 +39,7 @@ TEXTS = {
 
 def environment(overrides: Path | None) -> jinja2.Environment:
     """An override may extend the template that it replaces, as "default/NAME"."""
-    ours = jinja2.FileSystemLoader(next(folder for folder in TEMPLATES if folder.is_dir()))
+    ours = jinja2.FileSystemLoader(TEMPLATES)
     theirs = [jinja2.FileSystemLoader(overrides)] if overrides else []
     pages = jinja2.Environment(
         loader=jinja2.ChoiceLoader([*theirs, ours, jinja2.PrefixLoader({"default": ours})]),
@@ -62,7 +60,7 @@ def environment(overrides: Path | None) -> jinja2.Environment:
     }
     pages.globals |= {
         "basis": basis,
-        "case_name": cases.case_name,
+        "case_name": case_name,
         "changes": changes,
         "contrasts": contrasts,
         "impostors": impostors,
@@ -82,7 +80,7 @@ def anchors(results: Results) -> dict[str, str]:
 
 
 def files_of_a_run(
-    account: Account,
+    summary: RunSummary,
     pages: jinja2.Environment,
     prefix: str = "",
     beside: Mapping[str, bytes] | None = None,
@@ -94,43 +92,43 @@ def files_of_a_run(
     """
     from discover.report.figures import Figures  # matplotlib is slow to load.
 
-    results = account.results
+    results = summary.results
     files: dict[str, str | bytes] = dict(beside or {})
     if items := exports.items_csv(results):
         files[ITEMS] = items
     more = {"prefix": prefix, "run_name": "", "has_items_file": ITEMS in files} | more
-    is_large = sum(len(claim.cells) for claim in results.claims) > outline.MOST_CASES_ON_A_PAGE
+    is_large = sum(len(claim.cases) for claim in results.claims) > outline.MOST_CASES_ON_A_PAGE
     with progress("Writing the report", unit=" figures", at_once=is_large) as bar:
         figures = Figures(prefix, bar.update)
-        values = _context(account) | {"figures": figures} | more
+        values = _context(summary) | {"figures": figures} | more
         files |= {name: pages.get_template(source).render(values) for name, source in TEXTS.items()}
-    files["per_seed.csv"] = exports.per_seed_csv(account)
+    files["per_seed.csv"] = exports.per_seed_csv(summary)
     files["verdicts.json"] = dumps(values["run"], indent=1) + "\n"
     return {**{prefix + name: content for name, content in files.items()}, **figures.files}
 
 
-def _context(account: Account) -> dict[str, object]:
+def _context(summary: RunSummary) -> dict[str, object]:
     """The templates' variables."""
-    results = account.results
+    results = summary.results
     count = len(results.seeds)
     enough = needed(count)
-    cells = [cell for claim in results.claims for cell in claim.cells]
+    cases = [case for claim in results.claims for case in claim.cases]
     return {
-        "account": account,
+        "summary": summary,
         "results": results,
         "run": as_data(results),  # The same as plain data, which users' templates rely on
-        "shown": outline.shown_cases(account.findings),
+        "shown": outline.shown_cases(summary.findings),
         "anchor": anchors(results),
         "needed": enough,
         "missed": enough and chance_of_at_least(enough, count, 0.8),
-        "rules": {cell.rule for cell in cells if cell.is_weighed} or {"sign"},
+        "rules": {case.rule for case in cases if case.is_weighed} or {"sign"},
         "uses_seeds": basis.uses_the_runs_seeds(results),
-        "has_clusters": any(cell.items and cell.items.clusters for cell in cells),
-        "has_a_bar": any(cell.bar is not None for cell in cells),
-        "has_a_pick": any(cell.best_of > 1 for cell in cells),
-        "looks": sorted({cell.looks for cell in cells if cell.looks}),
-        "other_replicates": any(replicates.has_its_own(cell, results) for cell in cells),
-        "has_ideals": any(cell.ideal for cell in cells),
-        "has_impostors": any(cell.impostors for cell in cells),
-        "has_missing_runs": any(None in cell.a or None in cell.b for cell in cells),
+        "has_clusters": any(case.items and case.items.clusters for case in cases),
+        "has_a_bar": any(case.bar is not None for case in cases),
+        "has_a_pick": any(case.best_of > 1 for case in cases),
+        "looks": sorted({case.looks for case in cases if case.looks}),
+        "other_replicates": any(replicates.has_its_own(case, results) for case in cases),
+        "has_ideals": any(case.ideal for case in cases),
+        "has_impostors": any(case.impostors for case in cases),
+        "has_missing_runs": any(None in case.a or None in case.b for case in cases),
     }

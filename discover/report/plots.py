@@ -16,8 +16,8 @@ from discover.report.contrasts import Contrast, interval_of_the_first_arm, pass_
 from discover.report.findings import VERBS
 from discover.report.numbers import exact, sentence
 from discover.report.svg import COLOURS, INK, LINE, WIDTH, wrapped
-from discover.verdicts.cells import Cell, Values
-from discover.verdicts.results import Claim
+from discover.stats.cases import Case, PerSeed
+from discover.stats.results import Claim
 
 # In points
 LANE = 7
@@ -46,7 +46,7 @@ def _arms(contrast: Contrast) -> list[_Arm]:
     return arms
 
 
-def _points(values: Values) -> list[float]:
+def _points(values: PerSeed) -> list[float]:
     """Of very many, some at even steps from the least to the greatest."""
     known = [value for value in values if value is not None]
     if len(known) <= MOST_POINTS:
@@ -54,21 +54,21 @@ def _points(values: Values) -> list[float]:
     return list(np.quantile(known, np.linspace(0, 1, MOST_POINTS), method="nearest"))
 
 
-def _label(claim: Claim, cell: Cell) -> list[str]:
-    verb = VERBS[cell.verdict].removeprefix("is ")
-    if missing := (*cell.a, *cell.b).count(None):
+def _label(claim: Claim, case: Case) -> list[str]:
+    verb = VERBS[case.verdict].removeprefix("is ")
+    if missing := (*case.a, *case.b).count(None):
         verb += f" ({missing} missing)"
-    name = " ".join(wrapped(case_name(claim, cell), WIDTH - 2 * SIDE, most=2))
+    name = " ".join(wrapped(case_name(claim, case), WIDTH - 2 * SIDE, most=2))
     return wrapped(f"{name}: {verb}" if name else verb, WIDTH - 2 * SIDE, most=4)
 
 
-def comparison_plot(claim: Claim, contrast: Contrast, cells: Sequence[Cell]) -> Figure:
+def comparison_plot(claim: Claim, contrast: Contrast, cases: Sequence[Case]) -> Figure:
     """Laid out in points from the top, so that no label can meet another."""
     arms = _arms(contrast)
     keys: list[tuple[str, dict[str, Any]]] = [(arm.name, arm.style | {"ls": ""}) for arm in arms]
     keys.append((_name_of_the_mark(contrast), {"marker": "|", "ms": 9, "ls": "", "color": INK}))
     key_lines = [wrapped(name, WIDTH - 2 * SIDE - 12, most=3) for name, _ in keys]
-    labels = [_label(claim, cell) for cell in cells]
+    labels = [_label(claim, case) for case in cases]
     scale = contrast.first.scale or "score"
     title = wrapped(sentence(scale).removesuffix("."), WIDTH - 2 * SIDE, most=3)
 
@@ -94,17 +94,17 @@ def comparison_plot(claim: Claim, contrast: Contrast, cells: Sequence[Cell]) -> 
     places: dict[str, list[tuple[float, float]]] = {arm.field: [] for arm in arms}
     marks, whiskers, bands = [], [], []
     y = top
-    for cell, label in zip(cells, labels, strict=True):
+    for case, label in zip(cases, labels, strict=True):
         start = y = write(label, SIDE, y)
         for arm in arms:
-            values = _points(getattr(cell, arm.field))
+            values = _points(getattr(case, arm.field))
             # Spread within the lane, so that equal values can still be counted.
             heights = np.linspace(y + 1, y + LANE - 1, len(values) + 2)[1:-1]
             places[arm.field] += zip(values, heights, strict=True)
             y += LANE
-        marks += [[(mark, start), (mark, y)] for mark in pass_marks(cell)]
-        if cell.items and None not in cell.interval:
-            whiskers.append([(end, start + LANE / 2) for end in interval_of_the_first_arm(cell)])
+        marks += [[(mark, start), (mark, y)] for mark in pass_marks(case)]
+        if case.items and None not in case.interval:
+            whiskers.append([(end, start + LANE / 2) for end in interval_of_the_first_arm(case)])
         bands.append((start, y))
         y += GAP
     _draw_bands(axes, bands)

@@ -13,8 +13,8 @@ from discover.report.numbers import exact
 from discover.report.outline import examples
 from discover.report.sizes import FEW_CASES
 from discover.report.svg import FONT, wrapped
-from discover.verdicts.cells import Cell
-from discover.verdicts.results import Claim
+from discover.stats.cases import Case
+from discover.stats.results import Claim
 
 # In pixels
 WIDTH, SIDE, TEXT, LINE = 280, 6, 11, 14
@@ -52,21 +52,21 @@ class Strip:
         return self.axis + LINE + 1
 
 
-def _values(cell: Cell) -> dict[str, list[float]]:
+def _values(case: Case) -> dict[str, list[float]]:
     """Beside a rival there is no impostor: it has a rival of its own, and so another bar."""
-    has_a_rival = cell.bar is None
+    has_a_rival = case.bar is None
     shapes: dict[str, list[float | None]] = {
-        "bar": [*pass_marks(cell)],
-        "ideal": [score(cell, "ideal")],
-        "rival": [score(cell, "b")] * has_a_rival,
-        "impostor": [impostors.score(cell, one) for one in cell.impostors if not has_a_rival],
-        "score": [score(cell, "a")],
+        "bar": [*pass_marks(case)],
+        "ideal": [score(case, "ideal")],
+        "rival": [score(case, "b")] * has_a_rival,
+        "impostor": [impostors.score(case, one) for one in case.impostors if not has_a_rival],
+        "score": [score(case, "a")],
     }
     return {shape: [x for x in values if x is not None] for shape, values in shapes.items()}
 
 
-def _bounds(cell: Cell) -> list[float]:
-    return interval_of_the_first_arm(cell) if cell.items and None not in cell.interval else []
+def _bounds(case: Case) -> list[float]:
+    return interval_of_the_first_arm(case) if case.items and None not in case.interval else []
 
 
 def _round_ends(values: list[float]) -> tuple[float, float]:
@@ -80,46 +80,46 @@ def _round_ends(values: list[float]) -> tuple[float, float]:
     return (low, high) if low < high else (low - step, high + step)
 
 
-def _passing(cell: Cell, bars: list[float]) -> tuple[float, float]:
+def _passing(case: Case, bars: list[float]) -> tuple[float, float]:
     if len(bars) == 2:
         return bars[0], bars[1]
-    return (SIDE, bars[0]) if cell.direction < 0 else (bars[0], WIDTH - SIDE)
+    return (SIDE, bars[0]) if case.direction < 0 else (bars[0], WIDTH - SIDE)
 
 
 def strip_of(claim: Claim, contrast: Contrast) -> Strip:
-    cells = contrast.cells if len(contrast.cells) <= MOST_LANES else examples(contrast.cells)
-    values = list(map(_values, cells))
+    cases = contrast.cases if len(contrast.cases) <= MOST_LANES else examples(contrast.cases)
+    values = list(map(_values, cases))
     every = [x for shapes in values for xs in shapes.values() for x in xs]
-    low, high = _round_ends([*every, *(end for cell in cells for end in _bounds(cell))])
+    low, high = _round_ends([*every, *(end for case in cases for end in _bounds(case))])
 
     def place(value: float) -> float:
         return round(SIDE + (WIDTH - 2 * SIDE) * (value / 2 - low / 2) / (high / 2 - low / 2), 1)
 
-    are_named = len(cells) <= FEW_CASES and len(claim.cells) > 1
-    lane = LANE if len(cells) <= 2 * FEW_CASES else NARROW_LANE
+    are_named = len(cases) <= FEW_CASES and len(claim.cases) > 1
+    lane = LANE if len(cases) <= 2 * FEW_CASES else NARROW_LANE
     pitch = lane + 1 + LINE * are_named
     lanes = [
-        _lane(claim, cell, its_values, place, pitch * (number + 1) - lane / 2, are_named)
-        for number, (cell, its_values) in enumerate(zip(cells, values, strict=True))
+        _lane(claim, case, its_values, place, pitch * (number + 1) - lane / 2, are_named)
+        for number, (case, its_values) in enumerate(zip(cases, values, strict=True))
     ]
     ends = exact(low, 9), exact(high, 9)
-    return Strip(lanes, len(contrast.cells) - len(cells), lane, pitch * len(cells) + 2, ends)
+    return Strip(lanes, len(contrast.cases) - len(cases), lane, pitch * len(cases) + 2, ends)
 
 
 def _lane(
     claim: Claim,
-    cell: Cell,
+    case: Case,
     values: dict[str, list[float]],
     place: Callable[[float], float],
     y: float,
     is_named: bool,
 ) -> Lane:
-    name = case_name(claim, cell)
+    name = case_name(claim, case)
     room = (WIDTH - 2 * SIDE) * FONT / TEXT
     label = "".join(wrapped(name, room, most=1)) if is_named else ""
-    show = Contrast([cell]).show
+    show = Contrast([case]).show
     numbers = ", ".join(f"{shape} {show(x)}" for shape, xs in values.items() for x in xs)
-    tip = "".join(wrapped(f"{name or 'It'} {VERBS[cell.verdict]}: {numbers}", math.inf, most=1))
+    tip = "".join(wrapped(f"{name or 'It'} {VERBS[case.verdict]}: {numbers}", math.inf, most=1))
     marks = {shape: list(map(place, xs)) for shape, xs in values.items()}
-    bounds = list(map(place, _bounds(cell)))
-    return Lane(cell.verdict, label, tip, y, marks, _passing(cell, marks["bar"]), bounds)
+    bounds = list(map(place, _bounds(case)))
+    return Lane(case.verdict, label, tip, y, marks, _passing(case, marks["bar"]), bounds)

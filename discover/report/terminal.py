@@ -2,33 +2,33 @@
 
 from collections.abc import Iterator
 
-from discover.report.account import Account
 from discover.report.findings import Finding, joined
 from discover.report.printable import printable
-from discover.verdicts.kinds import recorded_verdicts
+from discover.report.summary import RunSummary
+from discover.stats.kinds import recorded_verdicts
 
 COLOURS = {"holds": "green", "fails": "red", "broken": "red"}
 
 
-def lines(account: Account) -> Iterator[tuple[str, str]]:
-    return ((printable(line), colour) for line, colour in _lines(account))
+def lines(summary: RunSummary) -> Iterator[tuple[str, str]]:
+    return ((printable(line), colour) for line, colour in _lines(summary))
 
 
-def _lines(account: Account) -> Iterator[tuple[str, str]]:
-    for notice in account.notices:
+def _lines(summary: RunSummary) -> Iterator[tuple[str, str]]:
+    for notice in summary.notices:
         if notice.is_grave:
             yield f"THIS RUN {notice.headline.upper()}. {notice.text}", "red"
         else:
             yield f"This run {notice.headline}. {notice.text}", "yellow"
-    ids = max((len(found.claim.id) for found in account.findings), default=0)
-    badges = max((len(found.badge) for found in account.findings), default=0)
-    for found in account.findings:
+    ids = max((len(found.claim.id) for found in summary.findings), default=0)
+    badges = max((len(found.badge) for found in summary.findings), default=0)
+    for found in summary.findings:
         said = joined(found.among_its_cases, found.basis)
         colour = "yellow" if found.is_partial else COLOURS.get(found.standing, "yellow")
         yield f"{found.claim.id:<{ids}}  {found.badge:<{badges}}  {said}".rstrip(), colour
-        for remark in () if account.results.answers else filter(None, _remarks(found)):
+        for remark in () if summary.results.answers else filter(None, _remarks(found)):
             yield f"{'':<{ids}}  {remark}", "yellow"
-    yield account.tally, "bold"
+    yield summary.tally, "bold"
 
 
 def _remarks(found: Finding) -> list[str]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discover.plumbing.progress import progress
+from discover.runs.progress import progress
 from discover.tpr.grams import BlockGram, DenseGram, solve_table
 from discover.tpr.inputs import Array
 from discover.tpr.problem import (

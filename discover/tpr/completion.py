@@ -48,7 +48,7 @@ class PairGrid:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class RoleEstimate:
     means: Array  # [r, 1, d]: what each role adds whatever its filler
     vectors: Array  # [r, f, d], less those means
     doubt: Array  # [r, f]: the variance of each vector's error
@@ -60,14 +60,14 @@ def _role_means(vectors: Array, inverses: Array) -> Array:
     return np.asarray(_inverse(inverses.sum(0), 1e-12) @ weighted, "f")[:, None]
 
 
-def across_roles(grid: PairGrid, covariance: Array) -> Estimate:
+def across_roles(grid: PairGrid, covariance: Array) -> RoleEstimate:
     """Each filler's likeliest vectors, given its own in all roles."""
     inverses = grid.inverses(covariance)
     means = _role_means(grid.vectors[:, grid.anchors], inverses[grid.anchors])
     gains = covariance @ inverses
     vectors = gains.astype("f") @ (grid.vectors - means).swapaxes(0, 1)
     doubt = covariance.diagonal()[:, None] - np.einsum("frs,sr->rf", gains, covariance)
-    return Estimate(means, np.ascontiguousarray(vectors.swapaxes(0, 1)), doubt.clip(0))
+    return RoleEstimate(means, np.ascontiguousarray(vectors.swapaxes(0, 1)), doubt.clip(0))
 
 
 def role_covariance(grid: PairGrid) -> Array:
@@ -136,7 +136,7 @@ def completed(grid: PairGrid, covariance: Array, families: Array) -> Array:
 
 def _across_fillers(
     grid: PairGrid,
-    estimate: Estimate,
+    estimate: RoleEstimate,
     features: Array,
     families: Array,
     role: int,

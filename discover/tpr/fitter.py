@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from discover.plumbing.progress import progress
+from discover.runs.progress import progress
 from discover.tpr.als import MAX_UNKNOWNS
 from discover.tpr.bindings import Factors, FullRank, pair_codes
 from discover.tpr.counts import Counts, count_pairs

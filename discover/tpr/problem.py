@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 
-from discover.plumbing.progress import progress
+from discover.runs.progress import progress
 from discover.tpr.inputs import Array, batches
 from discover.tpr.moments import Moments
 

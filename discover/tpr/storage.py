@@ -13,7 +13,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from discover.plumbing.atomic import write_whole
+from discover.runs.atomic import write_whole
 from discover.tpr.bindings import Factors, FullRank, WithFallback
 from discover.tpr.context.features import KINDS, Feature
 from discover.tpr.context.learned import LearnedRoles

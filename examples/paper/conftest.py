@@ -5,10 +5,10 @@ from functools import partial
 import pytest
 from paper_networks import CONTROL, spec_of
 
-from discover.execution.cache import Cache
-from discover.falsify.terminal import say, terminal
-from discover.networks.lab import Lab
-from discover.networks.supply import Supply
+from discover.plugin.terminal import say, terminal
+from discover.runs.cache import Cache
+from discover.study.networks.store import ModelStore
+from discover.study.runner import Runner
 
 
 def networks_of(items):
@@ -28,7 +28,7 @@ def network(architecture, task, evidence):
 def lab(request, over_seeds, claims_tally):
     """Trains all the selected networks first, side by side."""
     cache = Cache(notify=partial(say, request.config), tally=claims_tally)
-    supply = Supply(cache, terminal=partial(terminal, request.config))
-    lab = Lab(supply, lambda: over_seeds.seeds)
+    supply = ModelStore(cache, terminal=partial(terminal, request.config))
+    lab = Runner(supply, lambda: over_seeds.seeds)
     lab.prepare(dict.fromkeys(networks_of(request.session.items), ()))
     return lab

@@ -1,19 +1,20 @@
-"""The paper's measurements of one network. They are the probes that every other claim uses."""
+"""The paper's measurements of one network. They are the analyses that every other claim uses."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from discover.experiments.studies import study_of
-from discover.experiments.withholding import Withholding
-from discover.networks.tasks import alphabet
-from discover.probes.descriptions import PairTable, RoleFiller, ShuffledSymbols, WeightedBag
-from discover.probes.edits import one_swap, replacements
-from discover.probes.fit import r2
-from discover.probes.own_binding import OwnBinding, at_each_token
-from discover.probes.substitution import accuracy, real_accuracy
-from discover.probes.surgery import steering
+from discover.auditor.analyses.edits import one_swap
+from discover.auditor.analyses.estimators import PairTable, RoleFiller, ShuffledSymbols, WeightedBag
+from discover.auditor.analyses.fit import r2
+from discover.auditor.analyses.substitution import accuracy, real_accuracy
+from discover.auditor.analyses.surgery import steering
+from discover.study.analyses.edits import replacements
+from discover.study.analyses.own_binding import OwnBinding, at_each_token
+from discover.study.experiments.studies import holdout_of
+from discover.study.experiments.withholding import Withholding
+from discover.study.networks.tasks import alphabet
 from discover.tpr.roles import SCHEMES
 
 TPR = RoleFiller("bidirectional")
@@ -23,9 +24,9 @@ ROWS_TO_EDIT = 3000
 WITHHELD = 3  # Pairs in each test row
 
 
-def of(study, description):
+def of(holdout, estimator):
     """Where each token has a state, each is described by that token's own binding."""
-    return OwnBinding(description) if study.fit.states.ndim > 2 else description
+    return OwnBinding(estimator) if holdout.fit.states.ndim > 2 else estimator
 
 
 @dataclass(frozen=True)
@@ -37,29 +38,29 @@ class Substituted:
 
 
 def substituted(network):
-    study = study_of(network)
+    holdout = holdout_of(network)
     return Substituted(
-        tpr=accuracy(study, of(study, TPR)),
-        real_states=real_accuracy(study),
-        shuffled_symbols=accuracy(study, ShuffledSymbols(of(study, TPR))),
-        r2=r2(study, of(study, TPR)),
+        tpr=accuracy(holdout, of(holdout, TPR)),
+        real_states=real_accuracy(holdout),
+        shuffled_symbols=accuracy(holdout, ShuffledSymbols(of(holdout, TPR))),
+        r2=r2(holdout, of(holdout, TPR)),
     )
 
 
 def by_scheme(network):
-    study = study_of(network)
-    descriptions = {scheme: RoleFiller(scheme) for scheme in SCHEMES} | WITH_RARE_PAIRS
-    return {scheme: accuracy(study, of(study, tpr)) for scheme, tpr in descriptions.items()}
+    holdout = holdout_of(network)
+    estimators = {scheme: RoleFiller(scheme) for scheme in SCHEMES} | WITH_RARE_PAIRS
+    return {scheme: accuracy(holdout, of(holdout, tpr)) for scheme, tpr in estimators.items()}
 
 
 def edited(network):
-    study = study_of(network)
-    rows = study.test.rows[:ROWS_TO_EDIT]
+    holdout = holdout_of(network)
+    rows = holdout.test.rows[:ROWS_TO_EDIT]
     edits = {
-        "swap": one_swap(rows, study.rng("swaps")),
-        "replace": replacements(rows, alphabet(network.spec), 1, study.rng("replacements")),
+        "swap": one_swap(rows, holdout.rng("swaps")),
+        "replace": replacements(rows, alphabet(network.spec), 1, holdout.rng("replacements")),
     }
-    return {kind: steering(study, of(study, TPR), made) for kind, made in edits.items()}
+    return {kind: steering(holdout, of(holdout, TPR), made) for kind, made in edits.items()}
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Withheld:
 
     @property
     def lead(self):
-        """Over the best rival, or over guessing the order of the withheld letters."""
+        """Over the best baseline, or over guessing the order of the withheld letters."""
         rivals = self.unpenalised, self.pair_table, self.weighted_bag
         return self.penalised - np.maximum(np.max(rivals, axis=0), 1 / math.factorial(WITHHELD))
 
@@ -83,21 +84,21 @@ class Generalised:
     real_states: float
 
 
-def _withheld(studies):
-    study = studies.unseen[WITHHELD]
+def _withheld(holdouts):
+    holdout = holdouts.unseen[WITHHELD]
     return Withheld(
-        penalised=accuracy(study, of(study, TPR.with_l21("auto"))),
-        unpenalised=accuracy(study, of(study, TPR)),
-        pair_table=accuracy(study, of(study, PairTable(TPR.scheme))),
-        weighted_bag=accuracy(study, of(study, WeightedBag(TPR.scheme))),
+        penalised=accuracy(holdout, of(holdout, TPR.with_l21("auto"))),
+        unpenalised=accuracy(holdout, of(holdout, TPR)),
+        pair_table=accuracy(holdout, of(holdout, PairTable(TPR.scheme))),
+        weighted_bag=accuracy(holdout, of(holdout, WeightedBag(TPR.scheme))),
     )
 
 
 def generalised(network):
-    studies = Withholding.of(network)
-    study = studies.unseen[WITHHELD]
-    exact = studies.drawn(TPR)
-    if study.fit.states.ndim > 2:
-        exact = at_each_token(exact, places=study.fit.states.shape[1])
-    ideal = studies.if_it_were(exact)
-    return Generalised(_withheld(studies), _withheld(ideal), real_accuracy(study))
+    holdouts = Withholding.of(network)
+    holdout = holdouts.unseen[WITHHELD]
+    exact = holdouts.drawn(TPR)
+    if holdout.fit.states.ndim > 2:
+        exact = at_each_token(exact, places=holdout.fit.states.shape[1])
+    ideal = holdouts.if_it_were(exact)
+    return Generalised(_withheld(holdouts), _withheld(ideal), real_accuracy(holdout))

@@ -6,8 +6,8 @@ seeds. No TPR had a say.
 
 from dataclasses import replace
 
-from discover.networks.catalogue import CONVERGED_RECIPE
-from discover.networks.spec import Spec, VariedData
+from discover.study.networks.catalogue import CONVERGED_RECIPE
+from discover.study.networks.spec import Spec, VariedData
 
 DATA = VariedData(letters=26, max_length=6, rows=60_000)
 WIDTH = 64

@@ -4,11 +4,11 @@ import pytest
 from paper_measures import by_scheme, edited, generalised, substituted
 from paper_networks import ARCHITECTURES, CONTROL, TASKS, spec_of
 
-from discover.experiments import impostors
-from discover.experiments.impostors import DECOY, PLACE_TABLE, TABLE, with_impostors
-from discover.experiments.labels import labelled
-from discover.experiments.studies import task_accuracy
-from discover.networks.planted import WordPlusPlace
+from discover.study.experiments import impostors
+from discover.study.experiments.impostors import DECOY, PLACE_TABLE, TABLE, with_impostors
+from discover.study.experiments.labels import labelled
+from discover.study.experiments.studies import task_accuracy
+from discover.study.networks.synthetic import WordPlusPlace
 
 SCALE = "the share of outputs right"
 PER_TOKEN = (

@@ -4,7 +4,7 @@ import pytest
 from lab import DEFAULT_MODEL, Lab
 from tasks import TASKS
 
-from discover.falsify.terminal import say
+from discover.plugin.terminal import say
 
 BEFOREHAND = (
     f"This run needs {DEFAULT_MODEL}, a download of 3.4 GB the first time, and 12 GB of memory. "

@@ -7,9 +7,9 @@ import torch
 from torch import nn
 
 import discover
-from discover.execution.gathering import gathered
-from discover.experiments.full_stop import WORDS, sentences_of, standardised
-from discover.probes.study import generator
+from discover.auditor.analyses.holdout import generator
+from discover.study.experiments.full_stop import WORDS, sentences_of, standardised
+from discover.study.gathering import gathered
 
 THEIRS, COMPLETED = "the replication's fit", "the completed fit"
 WITHHELD = 0.25  # Of the pairs of a noun and a role

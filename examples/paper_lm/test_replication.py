@@ -3,13 +3,13 @@
 import pytest
 from replication import AS_WRITTEN, COMPLETED, MENDED, THEIRS, read_by_seed
 
-from discover.experiments.full_stop import EXACT_TPR, PAIR_TABLE, FullStop, Planted
-from discover.experiments.labels import labelled
-from discover.falsify.terminal import say
-from discover.subjects.language_model import LanguageModel
+from discover.lm.model.language_model import LanguageModel
+from discover.plugin.terminal import say
+from discover.study.experiments.full_stop import EXACT_TPR, PAIR_TABLE, FullStop, SyntheticStates
+from discover.study.experiments.labels import labelled
 
 BAR = 0.5
-WIDE_TPR = Planted(filler_dim=128)
+WIDE_TPR = SyntheticStates(filler_dim=128)
 SCOPE = (
     "One site of GPT-2: the full stop, after the seventh of twelve blocks. Seeds redraw the "
     "withheld pairs and the fit. The nouns, the sentences and the decoder are the same for all. "

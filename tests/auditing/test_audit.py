@@ -5,10 +5,10 @@ import pytest
 import torch
 
 import discover
-from discover.auditing.splits import split_rows
+from discover.auditor.splits import split_rows
+from discover.auditor.splitting import deal
+from discover.auditor.stored import Vectors
 from discover.cli import main
-from discover.subjects.splitting import deal
-from discover.subjects.stored import Vectors
 from tests import planted
 from tests.planted import sequences, states_of, write_vectors
 

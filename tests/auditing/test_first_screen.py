@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import discover
-from discover.auditing.claims import rival_roles
+from discover.auditor.claims import rival_roles
 from discover.cli import main
-from discover.verdicts.evidence import judge
+from discover.stats.evidence import judge
 from tests import planted
 from tests.auditing.test_audit_truths import verdicts
 from tests.planted import sequences, states_of, write_vectors

@@ -12,7 +12,7 @@ import pandas as pd  # noqa: F401  (A run inside this process would load it a se
 import pytest
 import torch
 
-from discover.execution.keys import digest
+from discover.runs.keys import digest
 
 CLAIM = """
 import functools, subprocess, sys, numpy as np, pandas as pd
@@ -160,7 +160,7 @@ def test_values_that_differ_anywhere_have_different_digests():
 def test_a_digest_is_the_same_in_another_process():
     program = """
 import torch, pandas as pd
-from discover.execution.keys import digest
+from discover.runs.keys import digest
 torch.manual_seed(0)
 print(digest([set("abcdef"), torch.nn.Linear(2, 2), pd.DataFrame({"a": ["x"]}), lambda: 1]))
 """

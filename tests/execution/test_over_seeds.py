@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from discover.execution.cache import Cache
+from discover.runs.cache import Cache
 
 FIRST = [0, 1, 2, 7, 42]
 TRAIN = """

@@ -13,16 +13,16 @@ import pytest
 import torch
 
 from discover.cli import main
-from discover.execution.cache import Cache
-from discover.experiments.fits import fit_at_full_rank
-from discover.experiments.language import SUBSTITUTION, in_context
-from discover.experiments.language_cases import CASES
-from discover.experiments.planted_models import RoleTable, as_a_subject
-from discover.networks import supply
-from discover.networks.catalogue import notebook_gru
-from discover.networks.lab import Lab
-from discover.networks.spec import Recipe, VariedData
-from discover.networks.supply import Supply
+from discover.runs.cache import Cache
+from discover.study.experiments.fits import fit_at_full_rank
+from discover.study.experiments.language import SUBSTITUTION, in_context
+from discover.study.experiments.language_cases import CASES
+from discover.study.experiments.synthetic_models import RoleTableModel, as_a_subject
+from discover.study.networks import store
+from discover.study.networks.catalogue import notebook_gru
+from discover.study.networks.spec import Recipe, VariedData
+from discover.study.networks.store import ModelStore
+from discover.study.runner import Runner
 
 SPEC = replace(notebook_gru("copy", 8), recipe=Recipe(5, 0.01))
 SPECS = [replace(SPEC, width=width, seed=seed) for width in (4, 8) for seed in range(2)]
@@ -37,7 +37,7 @@ def notices():
 @pytest.fixture
 def fresh(notices):
     """A new supply each time, on one cache."""
-    return lambda **options: Supply(Cache(notify=notices.append), **{"jobs": 1, **options})
+    return lambda **options: ModelStore(Cache(notify=notices.append), **{"jobs": 1, **options})
 
 
 def weights(own, specs=SPECS):
@@ -69,7 +69,7 @@ def test_the_key_covers_every_field(fresh):
 
 
 KEYS = """
-from discover.execution.cache import Cache
+from discover.runs.cache import Cache
 from discover.experiments.fits import fit_at_full_rank
 from discover.networks.catalogue import notebook_gru
 from discover.networks.lab import Lab
@@ -102,10 +102,10 @@ def test_an_edit_or_a_release_loses_what_it_could_change(tmp_path):
 
 
 def test_training_imports_no_code_that_its_key_leaves_out():
-    program = "import sys, discover.networks.training; print(*sys.modules)"
+    program = "import sys, discover.study.networks.training; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     ours = {name for name in loaded if name.count(".") > 1 and name.startswith("discover.")}
-    others = {name for name in ours if name.split(".")[1] not in supply.TRAINED_BY}
+    others = {name for name in ours if name.split(".")[1] not in store.TRAINED_BY}
     assert others <= {"discover.tpr.inputs"}  # For the name of a type
 
 
@@ -119,7 +119,7 @@ def test_a_damaged_entry_is_trained_again_with_a_notice(fresh, notices, damage):
 
 
 def test_an_interrupted_run_resumes(fresh, monkeypatch):
-    train_stack, calls = supply._train_stack, []
+    train_stack, calls = store._train_stack, []
 
     def interrupted(*arguments):
         calls.append(arguments)
@@ -127,7 +127,7 @@ def test_an_interrupted_run_resumes(fresh, monkeypatch):
             raise KeyboardInterrupt
         return train_stack(*arguments)
 
-    monkeypatch.setattr(supply, "_train_stack", interrupted)
+    monkeypatch.setattr(store, "_train_stack", interrupted)
     with pytest.raises(KeyboardInterrupt):
         fresh().prepare(SPECS)
     (resumed := fresh()).prepare(SPECS)
@@ -154,7 +154,7 @@ def test_a_cache_that_cannot_be_made_costs_only_the_cache(fresh, notices):
 def test_a_kill_during_a_write_leaves_no_entry_and_no_lock(fresh):
     script = """
 import os, pathlib
-from discover.execution.cache import Cache, Key
+from discover.runs.cache import Cache, Key
 pathlib.Path.replace = lambda *_: os._exit(9)
 with Cache().exclusive("training"):
     Cache().put(Key("network", "one", "one"), b"weights")
@@ -178,8 +178,8 @@ def test_two_runs_at_once_train_each_network_once(fresh):
 
 
 def test_measurements_are_cached_by_seed_and_network(fresh):
-    first = Lab(fresh(), [0, 1]).measure(fit_at_full_rank, SPEC).tpr
-    lab = Lab(fresh(), [2, 1])
+    first = Runner(fresh(), [0, 1]).measure(fit_at_full_rank, SPEC).tpr
+    lab = Runner(fresh(), [2, 1])
     assert lab.measure(fit_at_full_rank, SPEC).tpr[1] == first[1] != first[0]
     assert lab.measure(fit_at_full_rank, SPEC.untrained()).tpr[1] != first[1]
     assert (
@@ -192,7 +192,7 @@ def test_what_was_planned_is_not_measured_again_and_a_fault_waits_for_its_cell(f
     def broken(network):
         raise ZeroDivisionError
 
-    lab = Lab(fresh(jobs=2), [0, 1])
+    lab = Runner(fresh(jobs=2), [0, 1])
     lab.prepare({SPEC: [fit_at_full_rank, broken], SPEC.untrained(): [fit_at_full_rank]})
     assert lab.supply.cache.tally["Measurements made"] == 4
     assert lab.measure(fit_at_full_rank, SPEC).tpr.shape == (2,)
@@ -207,14 +207,14 @@ def test_only_a_light_model_is_copied_to_the_workers(fresh, is_light):
         return {"seed": seed, "process": os.getpid()}
 
     model = SimpleNamespace(model=None, identity="a model", is_light=is_light)
-    found = Lab(fresh(jobs=2), [4, 2, 3]).measure_model(where, model)
+    found = Runner(fresh(jobs=2), [4, 2, 3]).measure_model(where, model)
     assert list(found["seed"]) == [4, 2, 3]
     assert list(found["process"] != os.getpid()) == [is_light] * 3
 
 
 def test_a_planted_language_model_gives_the_same_on_a_worker(fresh):
-    model, case = as_a_subject(RoleTable), CASES["list"]
-    found = Lab(fresh(jobs=2), [1000, 1001]).measure_model(in_context, model, case=case)
+    model, case = as_a_subject(RoleTableModel), CASES["list"]
+    found = Runner(fresh(jobs=2), [1000, 1001]).measure_model(in_context, model, case=case)
     here = in_context(model, 1001, case)
     np.testing.assert_allclose(found.tests[SUBSTITUTION].tpr[1], here.tests[SUBSTITUTION].tpr)
 
@@ -227,7 +227,7 @@ def test_two_closures_and_two_large_arrays_are_measured_apart(fresh):
     one_in_the_middle = np.eye(1, 5000, 2500)[0]
     assert repr(zeros) == repr(one_in_the_middle)
     sums = [
-        Lab(fresh(), [0]).measure(adding(amount), SPEC, array=array)["sum"].item()
+        Runner(fresh(), [0]).measure(adding(amount), SPEC, array=array)["sum"].item()
         for amount in (10, 20)
         for array in (zeros, one_in_the_middle)
     ]
@@ -261,7 +261,7 @@ def test_bad_training_options_are_usage_errors(tmp_path, option, cause):
 
 def test_a_worker_with_other_code_is_refused():
     with pytest.raises(RuntimeError, match=r"a worker has .* torch .* has other code"):
-        supply._train_stack([SPEC], "cpu", "other code")
+        store._train_stack([SPEC], "cpu", "other code")
 
 
 def test_a_cluster_survives_a_killed_worker(fresh, tmp_path):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from discover.execution.sending import Sent
+from discover.runs.sending import Sent
 
 with suppress(ImportError):  # Now, since pytester would undo half of what its import does.
     import distributed

@@ -5,8 +5,7 @@ from dataclasses import asdict, replace
 import numpy as np
 import pytest
 
-from discover.execution.devices import one_thread
-from discover.experiments import (
+from discover.study.experiments import (
     alternatives,
     argmax,
     binding,
@@ -16,12 +15,13 @@ from discover.experiments import (
     penalties,
     withholding,
 )
-from discover.networks.catalogue import converged, white_box
-from discover.networks.network import Network
-from discover.networks.spec import VariedData
-from discover.networks.tasks import FIRST_LETTER
-from discover.networks.training import train
-from discover.notebook.method import best_split
+from discover.study.networks.catalogue import converged, white_box
+from discover.study.networks.network import Network
+from discover.study.networks.spec import VariedData
+from discover.study.networks.tasks import FIRST_LETTER
+from discover.study.networks.training import train
+from discover.study.notebook.method import best_split
+from discover.study.threads import one_thread
 
 
 @pytest.fixture(autouse=True)
@@ -71,14 +71,14 @@ def test_only_the_white_box_has_no_residual():
 
 def test_withheld_pairs_never_reach_the_fit():
     network = tiny(converged("gru", "copy"))
-    studies = withholding.Withholding.of(network)
-    for count, study in studies.unseen.items():
+    holdouts = withholding.Withholding.of(network)
+    for count, holdout in holdouts.unseen.items():
         letters = FIRST_LETTER + np.arange(6)
-        for row in (row.symbols for row in study.fit.rows):
+        for row in (row.symbols for row in holdout.fit.rows):
             assert not np.equal(row, letters[: len(row)]).any()
             assert not np.equal(row, letters[-len(row) :]).any()
-        assert set(np.equal([row.symbols for row in study.test.rows], letters).sum(1)) == {count}
-        tested = {row.symbols for row in study.test.rows}
+        assert set(np.equal([row.symbols for row in holdout.test.rows], letters).sum(1)) == {count}
+        tested = {row.symbols for row in holdout.test.rows}
         assert len(tested - {*network.splits.train, *network.splits.fit}) == 400
 
 

@@ -113,7 +113,7 @@ def test_the_report_option_takes_variables_and_yields_to_the_command_line(projec
 def test_workers_end_when_their_parent_is_killed(tmp_path):
     program = (
         "import os, pathlib, time\n"
-        "from discover.execution.jobs import run_jobs\n"
+        "from discover.runs.jobs import run_jobs\n"
         "def work(): pathlib.Path(str(os.getpid())).touch(); time.sleep(100)\n"
         "list(run_jobs({1: work, 2: work}, 2, ''))"
     )

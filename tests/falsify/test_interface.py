@@ -97,8 +97,8 @@ def test_options_and_exit_codes(project):
 
 def test_the_plugins_module_path(project):
     project.write(EVERYTHING)
-    assert project.run("-p", "no:discover.falsify.plugin", "--claims-strict").ret == 4
-    project.pytester.makeconftest("pytest_plugins = ['discover.falsify.plugin']")
+    assert project.run("-p", "no:discover.plugin", "--claims-strict").ret == 4
+    project.pytester.makeconftest("pytest_plugins = ['discover.plugin']")
     assert project.run().ret == 0
 
 

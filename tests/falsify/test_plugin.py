@@ -319,11 +319,11 @@ def test_another_projects_bare_marker_is_left_alone(project):
 
 def test_the_plugin_may_be_listed_in_a_conftest_too(project):
     project.write(claim("supported"))
-    project.pytester.makeconftest("pytest_plugins = ['discover.falsify.plugin']")
+    project.pytester.makeconftest("pytest_plugins = ['discover.plugin']")
     assert project.run().ret == 0
 
 
 def test_the_plugin_imports_nothing_heavy():
     heavy = {"torch", "numpy", "scipy", "matplotlib", "jinja2", "pandas", "joblib"}
-    script = f"import sys, discover.falsify.plugin; print({heavy!r} & set(sys.modules))"
+    script = f"import sys, discover.plugin; print({heavy!r} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

@@ -10,10 +10,10 @@ import torch
 
 import discover
 from discover.cli import main
-from discover.experiments import planted_models as planted
-from discover.experiments.language_cases import CASES
-from discover.experiments.planted_models import Tokenizer
-from discover.language import weighing
+from discover.lm import weighing
+from discover.study.experiments import synthetic_models as planted
+from discover.study.experiments.language_cases import CASES
+from discover.study.experiments.synthetic_models import Tokenizer
 from tests.tiny_models import homes, lists, one_question, tiny
 
 SWAP = "swap city1 and city2"
@@ -52,9 +52,9 @@ def by_what_is_asked(row, asked):
     ("kind", "verdicts"),
     [
         (planted.Binder, ["supported"] * 3),
-        (planted.Memoriser, ["refuted"] * 3),
+        (planted.MemorisingModel, ["refuted"] * 3),
         (planted.OwnWordReader, ["refuted"] * 3),
-        (planted.PairTable, ["supported", "supported", "refuted"]),
+        (planted.PlaceTableModel, ["supported", "supported", "refuted"]),
     ],
 )
 def test_each_claim_holds_for_a_binder_and_not_for_its_impostors(kind, verdicts):
@@ -65,9 +65,9 @@ def test_each_claim_holds_for_a_binder_and_not_for_its_impostors(kind, verdicts)
     ("kind", "simplest"),
     [
         (planted.Binder, "the words of its clause, with shared roles"),
-        (planted.PairTable, "the words of its clause"),
+        (planted.PlaceTableModel, "the words of its clause"),
         (planted.OwnWordReader, "its own word, with shared roles"),
-        (planted.Memoriser, None),
+        (planted.MemorisingModel, None),
     ],
 )
 def test_the_page_names_the_simplest_description_that_is_enough(kind, simplest):
@@ -114,7 +114,7 @@ def test_a_claim_that_cannot_run_says_why_on_the_first_screen():
 
 
 @pytest.mark.parametrize(
-    ("kind", "verdict"), [(planted.Binder, "supported"), (planted.PairTable, "refuted")]
+    ("kind", "verdict"), [(planted.Binder, "supported"), (planted.PlaceTableModel, "refuted")]
 )
 def test_new_words_tell_a_binder_from_any_table(kind, verdict, rng):
     rows = CASES["new words"].draw(Tokenizer(), rng)

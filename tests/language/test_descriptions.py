@@ -5,16 +5,16 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from discover.experiments.planted_models import Tokenizer
-from discover.language.descriptions import Reach
-from discover.language.token_fits import EveryToken
-from discover.language.vectors import FEW_ROWS
-from discover.probes import study as studies
-from discover.probes.fit import r2
-from discover.probes.study import Sample, Study, sample_of
-from discover.subjects import spill
-from discover.subjects.every_site import EverySite
-from discover.subjects.token_sites import TokenSites
+from discover.auditor import spill
+from discover.auditor.analyses import holdout as studies
+from discover.auditor.analyses.fit import r2
+from discover.auditor.analyses.holdout import Holdout, Sample, sample_of
+from discover.lm.model.every_site import EverySite
+from discover.lm.model.token_sites import TokenSites
+from discover.lm.token_fits import EveryToken
+from discover.lm.token_schemes import Reach
+from discover.lm.vectors import FEW_ROWS
+from discover.study.experiments.synthetic_models import Tokenizer
 from tests.tiny_models import WORDS, homes, lists, prompts, tiny, tokenizer
 
 
@@ -55,7 +55,9 @@ def planted(rows, rng, reaches_back, width):
                     sites.numbers[place], back, WORDS.index(word)
                 ]
     whole, order = Sample(rows, states), rng.permutation(len(rows))
-    return Study(None, whole.take(order[:190]), whole.take(order[190:]), (1000,)), EveryToken(sites)
+    return Holdout(None, whole.take(order[:190]), whole.take(order[190:]), (1000,)), EveryToken(
+        sites
+    )
 
 
 @pytest.mark.parametrize("width", [5, FEW_ROWS // 8])
@@ -79,7 +81,7 @@ def test_states_that_do_not_fit_in_memory_give_the_same_fit_in_less(monkeypatch)
 
     def fitted_and_scored():
         tracemalloc.start()
-        study = Study(subject, sample_of(subject, rows), sample_of(subject, rows), (1000,))
+        study = Holdout(subject, sample_of(subject, rows), sample_of(subject, rows), (1000,))
         score = r2(study, EveryToken(subject.sites))
         _, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()

@@ -8,11 +8,11 @@ import pytest
 import torch
 
 import discover
-from discover.language.answer_key import AnswerKey
-from discover.language.contexts import with_optional_roles
-from discover.language.edits import NamedEdit
-from discover.language.moves import Wordings
-from discover.subjects.every_site import LEAD, EverySite
+from discover.lm.answer_key import AnswerKey
+from discover.lm.contexts import with_optional_roles
+from discover.lm.edits import NamedEdit
+from discover.lm.model.every_site import LEAD, EverySite
+from discover.lm.moves import Wordings
 from tests.tiny_models import MOVE, WORDS, ask, homes, lists, prompts, row, tagged, tiny
 
 

@@ -9,10 +9,10 @@ import torch
 
 import discover
 from discover.cli import main
-from discover.experiments.language import experiment_of
-from discover.experiments.language_cases import CASES
-from discover.language import causal, site_map
-from discover.subjects.language_model import LanguageModel
+from discover.lm import causal, site_map
+from discover.lm.model.language_model import LanguageModel
+from discover.study.experiments.language import experiment_of
+from discover.study.experiments.language_cases import CASES
 from tests.planted import python_blocks
 
 transformers = pytest.importorskip("transformers", reason="needs the extra `lm`")

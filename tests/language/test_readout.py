@@ -2,8 +2,8 @@
 
 import pytest
 
-from discover.language.places import Locator
-from discover.language.readout import Readout
+from discover.lm.places import Locator
+from discover.lm.readout import Readout
 from discover.readers.sentences import Labelled
 
 

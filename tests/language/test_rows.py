@@ -7,11 +7,11 @@ from itertools import permutations, product
 import pandas as pd
 import pytest
 
-from discover.language.answer_key import AnswerKey
-from discover.language.edits import NamedEdit
+from discover.auditor.subject import CannotTest
+from discover.lm.answer_key import AnswerKey
+from discover.lm.edits import NamedEdit
 from discover.readers.sentences import read_sentences
 from discover.readers.text import Reading
-from discover.subjects.subject import CannotTest
 from tests.tiny_models import homes, one_question, prompts, read
 
 NOUNS = ["key", "book", "door", "lamp"]

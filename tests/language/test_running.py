@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import torch
 
-from discover.language.site_map import patched
-from discover.subjects.answers import said
-from discover.subjects.continuation import Continuation, visiting
-from discover.subjects.every_site import AGREES, LEAD, RIGHT, EverySite
-from discover.subjects.prompts import Question
-from discover.subjects.subject import CannotTest
-from discover.subjects.token_sites import Asked, Place, TokenSites, layout_of
+from discover.auditor.subject import CannotTest
+from discover.lm.model.continuation import Continuation, visiting
+from discover.lm.model.every_site import AGREES, LEAD, RIGHT, EverySite
+from discover.lm.model.logits import reply_of
+from discover.lm.model.token_sites import Asked, Place, TokenSites, layout_of
+from discover.lm.site_map import patched
+from discover.readers.questions import Question
 from tests.tiny_models import FAMILIES, PIECES, WORDS, lists, prompts, tiny, tokenizer
 
 CLOSE = {"atol": 2e-4, "rtol": 2e-4}
@@ -79,7 +79,7 @@ def test_the_map_equals_one_plain_pass_for_each_site(rng):
 
         whole = [*subject.sites.prefix, *layouts[row].ids, *asked[row].ids, *asked[row].answer]
         logits = plain(model, torch.tensor([whole]), add).logits[0, -4:]
-        assert lead == pytest.approx(said(logits, asked[row]).lead, abs=1e-3)
+        assert lead == pytest.approx(reply_of(logits, asked[row]).lead, abs=1e-3)
 
 
 def test_only_the_context_is_replaced_and_none_of_its_tokens_gets_through():
@@ -128,9 +128,9 @@ def test_choices_are_told_apart_where_their_tokens_part():
         torch.tensor([9.0, 3, 1]),
         torch.tensor([2, 1.5]),
     )
-    assert said(logits, Asked((), (cat,), ((dog,),))) == (2, (cat,))
-    assert said(logits, Asked((), (cat, fish), ((dog,), (fox,)))) == (-0.5, (cat, fox))
-    assert said(logits, Asked((), (cat, fish), None)) == (-6, (hen,))
+    assert reply_of(logits, Asked((), (cat,), ((dog,),))) == (2, (cat,))
+    assert reply_of(logits, Asked((), (cat, fish), ((dog,), (fox,)))) == (-0.5, (cat, fox))
+    assert reply_of(logits, Asked((), (cat, fish), None)) == (-6, (hen,))
 
 
 def test_a_model_that_cannot_be_tested_says_why():

@@ -4,8 +4,8 @@ import pytest
 import torch
 
 import discover
-from discover.experiments import planted_models as planted
-from discover.experiments.planted_models import IDS, Tokenizer
+from discover.study.experiments import synthetic_models as planted
+from discover.study.experiments.synthetic_models import IDS, Tokenizer
 from tests.tiny_models import homes, lists, tiny
 
 SWAP = "swap city1 and city2"

@@ -5,15 +5,15 @@ import pytest
 import torch
 
 from benchmarks.stock_networks import STOCK, StockGRU, stock_loss, stock_network, train_stock
-from discover.execution.devices import one_thread
-from discover.networks import tasks
-from discover.networks.architectures import architecture
-from discover.networks.catalogue import CONVERGED_RECIPE, converged, notebook_gru
-from discover.networks.network import Network
-from discover.networks.spec import NotebookData, Spec, VariedData
-from discover.networks.training import losses, train
-from discover.notebook.as_written import fit_as_written, injection_as_written
-from discover.notebook.printed import PRINTED, TASKS, printed_networks
+from discover.study.networks import tasks
+from discover.study.networks.architectures import architecture
+from discover.study.networks.catalogue import CONVERGED_RECIPE, converged, notebook_gru
+from discover.study.networks.network import Network
+from discover.study.networks.spec import NotebookData, Spec, VariedData
+from discover.study.networks.training import losses, train
+from discover.study.notebook.as_written import fit_as_written, injection_as_written
+from discover.study.notebook.printed import PRINTED, TASKS, printed_networks
+from discover.study.threads import one_thread
 
 
 @pytest.fixture(autouse=True)

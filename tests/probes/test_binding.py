@@ -1,21 +1,21 @@
-"""The binding share, on planted TPRs and on their impostors."""
+"""The binding share, on synthetic TPRs and on their impostors."""
 
 import numpy as np
 import pytest
 
-from discover.probes.binding import binding_share
-from discover.probes.descriptions import PairTable, WeightedBag
-from discover.probes.fit import r2
-from discover.probes.order_blind import order, reordered
-from discover.probes.study import Sample, Study
-from discover.subjects.subject import Row
+from discover.auditor.analyses.binding import binding_share
+from discover.auditor.analyses.estimators import PairTable, WeightedBag
+from discover.auditor.analyses.fit import r2
+from discover.auditor.analyses.holdout import Holdout, Sample
+from discover.auditor.analyses.order_blind import order, reordered
+from discover.auditor.subject import Row
 from tests.planted import bag_table, on_a_template, pair_table, sequences, states_of, tpr_table
 
 
-def study_of(rows, states):
+def holdout_of(rows, states):
     whole = Sample([Row(tuple(row)) for row in rows], states)
     is_scored = np.arange(len(rows)) % 4 == 0
-    return Study(None, whole.take(~is_scored), whole.take(is_scored), (1000,))
+    return Holdout(None, whole.take(~is_scored), whole.take(is_scored), (1000,))
 
 
 def median_share(table, rng, noise=0.0):
@@ -23,7 +23,7 @@ def median_share(table, rng, noise=0.0):
     rows = sequences(rng, 1500, letters, (places, places))
     states = states_of(table, rows)
     states += noise * states.std() * rng.normal(size=states.shape)
-    return np.median(binding_share(study_of(rows, states), "left-to-right", draws=3).share)
+    return np.median(binding_share(holdout_of(rows, states), "left-to-right", draws=3).share)
 
 
 @pytest.mark.parametrize(
@@ -59,20 +59,20 @@ def by_place(table, row):
 def test_a_table_under_finer_roles_has_none(rng, state, scheme):
     rows, tables = sequences(rng, 2000, 7, (3, 6)), rng.normal(size=(2, 8, 7, 32))
     states = np.array([state(*tables, list(row)) for row in rows])
-    assert np.median(binding_share(study_of(rows, states), scheme, draws=3).share) < 0.05
+    assert np.median(binding_share(holdout_of(rows, states), scheme, draws=3).share) < 0.05
 
 
 def test_the_mean_of_a_tpr_keeps_its_share(rng):
     rows, table = sequences(rng, 2000, 10, (3, 6)), tpr_table(rng, 6, 10, (6, 3), 32)
     states = np.array([by_place(table, list(row)).mean(0) for row in rows])
-    assert np.median(binding_share(study_of(rows, states), "bidirectional", draws=3).share) > 0.85
+    assert np.median(binding_share(holdout_of(rows, states), "bidirectional", draws=3).share) > 0.85
 
 
 def test_a_weighted_bag_may_also_tell_the_length(rng):
     table = bag_table(rng, 6, 8, 32) * 0.3 ** np.arange(6)[:, None, None]
     rows = sequences(rng, 1000, 8, (2, 6))
     states = states_of(table + table.std() * rng.normal(size=(6, 1, 32)), rows)
-    assert r2(study_of(rows, states), WeightedBag("left-to-right")) > 0.99
+    assert r2(holdout_of(rows, states), WeightedBag("left-to-right")) > 0.99
 
 
 def test_half_a_tpr_lies_between(rng):
@@ -91,8 +91,8 @@ def test_another_order_keeps_the_words_and_the_template(rng):
 
 
 def test_order_is_found_on_a_template_only_where_it_matters(rng):
-    rows, description = on_a_template(rng, 1500), PairTable("wickel", complete=True)
+    rows, estimator = on_a_template(rng, 1500), PairTable("wickel", complete=True)
     pooled = rng.normal(size=(32, 24))[rows].max(1)
-    assert order(study_of(rows, pooled), description).lead < 0.05
+    assert order(holdout_of(rows, pooled), estimator).lead < 0.05
     bound = states_of(pair_table(rng, 5, 32), rows)
-    assert order(study_of(rows, bound), PairTable("left-to-right", complete=True)).lead > 0.5
+    assert order(holdout_of(rows, bound), PairTable("left-to-right", complete=True)).lead > 0.5

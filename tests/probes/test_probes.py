@@ -1,4 +1,4 @@
-"""The probes on a subject whose structure is planted, and that is none of our own kinds."""
+"""The analyses on a subject whose structure is synthetic, and that is none of our own kinds."""
 
 from dataclasses import dataclass, replace
 
@@ -7,17 +7,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from discover.probes import edits
-from discover.probes.descriptions import PairTable, RoleFiller
-from discover.probes.fit import fit, r2
-from discover.probes.planted import matched_noise
-from discover.probes.residual import residual
-from discover.probes.study import Study, sample_of
-from discover.probes.substitution import accuracy, substitution
-from discover.probes.surgery import damage, steering, without_an_edit
-from discover.probes.withheld_pairs import withheld_pairs, withhold
-from discover.subjects.splitting import distinct, split
-from discover.subjects.subject import CannotTest, Row
+from discover.auditor.analyses import edits
+from discover.auditor.analyses.estimators import PairTable, RoleFiller
+from discover.auditor.analyses.fit import r2
+from discover.auditor.analyses.holdout import Holdout, sample_of
+from discover.auditor.analyses.substitution import accuracy
+from discover.auditor.analyses.surgery import steering, without_an_edit
+from discover.auditor.analyses.synthetic import matched_noise
+from discover.auditor.splitting import distinct, split
+from discover.auditor.subject import CannotTest, Row
+from discover.study.analyses.edits import damage
+from discover.study.analyses.residual import residual
+from discover.study.analyses.scores import fit, substitution
+from discover.study.analyses.withheld_pairs import withheld_pairs, withhold
 from tests import planted
 
 LEFT_TO_RIGHT = RoleFiller("left-to-right")
@@ -41,57 +43,57 @@ class Summed:
         return (read == self.answers(wanted)).all(1) * 1.0
 
 
-def study_of(table, rng, blocks=1):
+def holdout_of(table, rng, blocks=1):
     rows = [Row(tuple(row)) for row in planted.sequences(rng, 900, lengths=(4, 4))]
     subject = Summed(table)
     test, fit_rows = split(rows, [200], rng)
-    return Study(subject, sample_of(subject, fit_rows), sample_of(subject, test), (1000,), blocks)
+    return Holdout(subject, sample_of(subject, fit_rows), sample_of(subject, test), (1000,), blocks)
 
 
 @pytest.fixture
-def study(rng):
-    return study_of(planted.pair_table(rng, roles=4, width=40), rng)
+def holdout(rng):
+    return holdout_of(planted.pair_table(rng, roles=4, width=40), rng)
 
 
-def test_fit_substitution_and_residual(study):
-    explained = fit(study, LEFT_TO_RIGHT)
+def test_fit_substitution_and_residual(holdout):
+    explained = fit(holdout, LEFT_TO_RIGHT)
     assert explained.tpr == pytest.approx(1)
     assert explained.bag_of_words == pytest.approx(1 / 4, abs=0.1)
     assert explained.shuffled_symbols < 0.05
-    found = substitution(study, LEFT_TO_RIGHT)
+    found = substitution(holdout, LEFT_TO_RIGHT)
     assert (found.real_states, found.tpr) == (1, 1)
     assert max(found.bag_of_words, found.shuffled_symbols) < 0.1
-    assert residual(study, LEFT_TO_RIGHT).share < 1e-9
+    assert residual(holdout, LEFT_TO_RIGHT).share < 1e-9
 
 
-def test_surgery(study, rng):
-    rows = study.test.rows
+def test_surgery(holdout, rng):
+    rows = holdout.test.rows
     for drawn in (edits.every_swap(rows), edits.replacements(rows, range(8), 2, rng)):
-        found = steering(study, LEFT_TO_RIGHT, drawn)
-        assert (found.tpr, found.ideal, without_an_edit(study, drawn)) == (1, 1, 0)
+        found = steering(holdout, LEFT_TO_RIGHT, drawn)
+        assert (found.tpr, found.ideal, without_an_edit(holdout, drawn)) == (1, 1, 0)
         assert found.noise < 0.05
-    found = damage(study, LEFT_TO_RIGHT, edits.one_swap(rows, rng))
+    found = damage(holdout, LEFT_TO_RIGHT, edits.one_swap(rows, rng))
     assert (found.no_edit, found.tpr) == (1, 0)
     assert found.pull > 0.9
     with pytest.raises(CannotTest):
-        steering(study, LEFT_TO_RIGHT, [edits.Edit(i, row) for i, row in enumerate(rows)])
+        steering(holdout, LEFT_TO_RIGHT, [edits.Edit(i, row) for i, row in enumerate(rows)])
 
 
-def test_withheld_pairs_tell_a_tpr_from_a_table(study, rng):
+def test_withheld_pairs_tell_a_tpr_from_a_table(holdout, rng):
     def has_pair(row):
         return any(symbol == i for i, symbol in enumerate(row.symbols))
 
-    of_a_tpr = study_of(planted.tpr_table(rng, roles=4, dims=(2, 4)), rng)
+    of_a_tpr = holdout_of(planted.tpr_table(rng, roles=4, dims=(2, 4)), rng)
     found = withheld_pairs(withhold(of_a_tpr, has_pair), LEFT_TO_RIGHT.with_l21("auto"), r2)
     assert found.tpr > 0.99 > 0.9 > max(found.pair_table, found.full_rank)
-    found = withheld_pairs(withhold(study, has_pair), LEFT_TO_RIGHT.with_l21("auto"), accuracy)
+    found = withheld_pairs(withhold(holdout, has_pair), LEFT_TO_RIGHT.with_l21("auto"), accuracy)
     assert found.tpr < 0.5
 
 
 def test_blocks_average_to_the_whole(rng):
-    study = study_of(planted.pair_table(rng, roles=4), rng, blocks=10)
-    by_block = r2(study, RoleFiller("bag-of-words"))
-    whole = r2(replace(study, blocks=1), RoleFiller("bag-of-words"))
+    holdout = holdout_of(planted.pair_table(rng, roles=4), rng, blocks=10)
+    by_block = r2(holdout, RoleFiller("bag-of-words"))
+    whole = r2(replace(holdout, blocks=1), RoleFiller("bag-of-words"))
     assert len(set(by_block)) == 10
     assert by_block.mean() == pytest.approx(whole, abs=0.005)
 
@@ -103,8 +105,8 @@ def test_noise_matches_each_rows_norm(rng):
 
 
 def test_the_pair_table_falls_back_on_the_filler(rng):
-    study = study_of(planted.bag_table(rng), rng)
-    apart = withhold(study, lambda row: row.symbols[0] == 0)
+    holdout = holdout_of(planted.bag_table(rng), rng)
+    apart = withhold(holdout, lambda row: row.symbols[0] == 0)
     assert r2(apart, PairTable("left-to-right")) == pytest.approx(1)
 
 

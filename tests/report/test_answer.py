@@ -11,11 +11,11 @@ import pytest
 
 from discover import Evidence
 from discover.cli import main
-from discover.report.account import Account
 from discover.report.folder import write_report
-from discover.verdicts.cells import Cell
-from discover.verdicts.evidence import judge
-from discover.verdicts.results import Run, build_results
+from discover.report.summary import RunSummary
+from discover.stats.cases import Case
+from discover.stats.evidence import judge
+from discover.stats.results import Run, build_results
 from tests.report.test_report import cell, new_claim, odd_run, run_of, simple, text_of
 
 WORDING = {"holds": "Yes: {a:%} against {b:%}.", "fails": "No: {a} against {b}."}
@@ -34,11 +34,11 @@ def versus(a, b, holds=True, **params):
 
 
 def said(results):
-    return [remark.text for remark in Account(results).answers[0].remarks]
+    return [remark.text for remark in RunSummary(results).answers[0].remarks]
 
 
 def chosen(results):
-    return [remark.claim for remark in Account(results).answers[0].remarks]
+    return [remark.claim for remark in RunSummary(results).answers[0].remarks]
 
 
 def page_of(results, folder):
@@ -62,9 +62,9 @@ def page_of(results, folder):
             "0.900 against 0.200 (copy); 0.200 against 0.900 (sort).",
         ),
         ([versus(0.9, 0.2, holds=False)], None, "A control was not met: the control must pass."),
-        ([Cell(verdict="error", reason="KeyError: 3")], None, "KeyError: 3."),
+        ([Case(verdict="error", reason="KeyError: 3")], None, "KeyError: 3."),
         (
-            [versus(0.9, 0.2, task="copy"), Cell(verdict="not-run", params={"task": "sort"})],
+            [versus(0.9, 0.2, task="copy"), Case(verdict="not-run", params={"task": "sort"})],
             None,
             "Holds in the 1 that ran (copy). 1 of its 2 cases did not run.",
         ),

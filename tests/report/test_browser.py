@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 import discover
 from discover.cli import main
-from discover.experiments.planted_models import Binder, Tokenizer
 from discover.report.folder import write_report
+from discover.study.experiments.synthetic_models import Binder, Tokenizer
 from tests.language.test_audit_lm import SWAP, LastCity
 from tests.report.browsers import Chromium, firefox
 from tests.report.test_report import odd_run

@@ -8,16 +8,16 @@ from pathlib import Path
 import pytest
 
 import discover
-from discover.auditing import audit as auditing
+from discover.auditor import audit as auditing
 from discover.cli import main
-from discover.plumbing.atomic import write_whole
 from discover.report.cases import case_name
 from discover.report.exports import latex_text
 from discover.report.folder import NotWritten, check_usable, mark_as_outdated, write_report
 from discover.report.ownership import RECORD, UNFINISHED
-from discover.verdicts.cells import Cell
-from discover.verdicts.evidence import Evidence, judge
-from discover.verdicts.results import Proposition, Run, build_results
+from discover.runs.atomic import write_whole
+from discover.stats.cases import Case
+from discover.stats.evidence import Evidence, judge
+from discover.stats.results import Proposition, Run, build_results
 from tests.planted import sequences, states_of, tpr_table, write_vectors
 
 NAMES = ["verdicts.json", "summary.md", "per_seed.csv", "index.html", "table-of-findings.tex"]
@@ -49,7 +49,7 @@ def test_a_folder_of_the_users_own_results_is_refused(tmp_path):
 @pytest.mark.parametrize("name", NAMES)
 def test_each_file_is_known_by_its_content(tmp_path, name, lost):
     for claim in "ab":  # The second report replaces the first. Neither has a figure to draw.
-        unrun = Proposition(id=claim, statement="It holds"), [Cell(verdict="not-run")]
+        unrun = Proposition(id=claim, statement="It holds"), [Case(verdict="not-run")]
         report = build_results(Run(seeds=[0]), [unrun])
         write_report(report, tmp_path)
         for gone in lost:
@@ -135,7 +135,7 @@ def test_a_full_disk_names_the_file(tmp_path, monkeypatch):
 )
 def test_a_label_formats_its_value(label, value, name):
     (claim,) = results(params={"lr": value}, value_labels={"lr": label}).claims
-    assert case_name(claim, claim.cells[0]) == name
+    assert case_name(claim, claim.cases[0]) == name
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from discover import Evidence
 from discover.report.contrasts import Contrast
 from discover.report.strips import WIDTH, strip_of
-from discover.verdicts.evidence import judge
+from discover.stats.evidence import judge
 from tests.report.test_answer import page_of
 from tests.report.test_report import built, new_claim, run_of
 from tests.report.test_report import cell as cell_of

@@ -15,13 +15,13 @@ from msgspec.structs import replace
 
 from discover import Evidence
 from discover.report import terminal
-from discover.report.account import Account
 from discover.report.comparison import comparison_rows, moves
 from discover.report.figures import Drawn, Figures
 from discover.report.pages import anchors, environment, files_of_a_run
-from discover.verdicts.cells import NOT_REACHED, NOT_SELECTED, Cell
-from discover.verdicts.evidence import judge
-from discover.verdicts.results import Proposition, Run, build_results
+from discover.report.summary import RunSummary
+from discover.stats.cases import NOT_REACHED, NOT_SELECTED, Case
+from discover.stats.evidence import judge
+from discover.stats.results import Proposition, Run, build_results
 from tests.report.test_report import text_of
 
 EFFECTS = {"supported": [1] * 5, "refuted": [-1] * 5, "inconclusive": [1, 1, 1, -1, -1]}
@@ -45,7 +45,7 @@ PAGES = environment(None)
 @cache
 def judged(kind):
     if kind not in EFFECTS:
-        return Cell(verdict="error" if kind == "error" else "not-run", reason=kind)
+        return Case(verdict="error" if kind == "error" else "not-run", reason=kind)
     evidence = Evidence(range(5))
     evidence.require(kind != "void", "a control")
     evidence.greater(EFFECTS[kind], 0)
@@ -80,7 +80,7 @@ def results_of(claims):
 
 
 def outputs_of(results):
-    account = Account(results)
+    account = RunSummary(results)
     with patch.object(Figures, "_draw", return_value=Drawn("", "none")):  # They take the time.
         files = files_of_a_run(account, PAGES)
     files["terminal"] = "\n".join(line for line, _ in terminal.lines(account))
@@ -208,8 +208,8 @@ def test_a(model, evidence):
 def test_the_scope_does_not_say_only_if_a_case_names_no_subject():
     results = results_of([(["supported"] * 2, False, False)])
     (claim,) = results.claims
-    claim.cells[1] = replace(claim.cells[1], covers=[])
-    assert Account(results).scope[0] == "This run tested Model0x0, and has 1 other case."
+    claim.cases[1] = replace(claim.cases[1], covers=[])
+    assert RunSummary(results).scope[0] == "This run tested Model0x0, and has 1 other case."
 
 
 def test_a_file_with_a_remarks_claim_has_no_claims(project):
@@ -227,7 +227,7 @@ def test_a_score_that_rose_by_a_lost_run_or_a_leak_is_marked():
         evidence.require(holds)
         evidence.greater(scores, 0.5, scale=scale)
         claim = Proposition(id="a", statement="A"), [judge(evidence)]
-        return Account(build_results(Run(seeds=[*range(5)]), [claim]))
+        return RunSummary(build_results(Run(seeds=[*range(5)]), [claim]))
 
     before = run([0.7, 0.8, 0.9, 0.95, 0.99])
     lost, leaky = run([None, None, 0.9, 0.95, 0.99]), run([0.99] * 5, holds=False)

@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 
 from discover import Evidence
 from discover.cli import main
-from discover.report.account import Account
 from discover.report.cases import where
 from discover.report.folder import NotWritten, write_report
-from discover.verdicts.cells import Cell
-from discover.verdicts.evidence import judge
-from discover.verdicts.results import Proposition, Run, build_results
+from discover.report.summary import RunSummary
+from discover.stats.cases import Case
+from discover.stats.evidence import judge
+from discover.stats.results import Proposition, Run, build_results
 
 ODD = r"<eos> ⊗ $x_1$ \frac{ 漢 | <script>alert(1)</script>"
 
@@ -38,7 +38,7 @@ def new_claim(described, cells):
 
 
 def finding(claim):
-    return Account(run_of(claim)).findings[0].cases
+    return RunSummary(run_of(claim)).findings[0].cases
 
 
 def built(claim):
@@ -96,7 +96,7 @@ def test_cases_are_named_briefly_and_may_have_labels():
 @given(st.lists(st.booleans(), min_size=8, max_size=8).filter(any))
 def test_the_names_cover_the_chosen_cells_and_no_others(flags):
     cells = [
-        Cell(params=dict(zip("xyz", values, strict=True)), verdict="void")
+        Case(params=dict(zip("xyz", values, strict=True)), verdict="void")
         for values in product("ab", "cd", "ef")
     ]
     names = where(built(new_claim({}, cells)), list(compress(cells, flags)), most=8).split("; ")

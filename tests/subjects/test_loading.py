@@ -9,11 +9,11 @@ import pytest
 import safetensors.torch
 import torch
 
+from discover.auditor.subject import CannotTest
 from discover.cli import main
-from discover.subjects.continuation import Continuation
-from discover.subjects.language_model import LanguageModel
-from discover.subjects.loading import as_given
-from discover.subjects.subject import CannotTest
+from discover.lm.model.continuation import Continuation
+from discover.lm.model.language_model import LanguageModel
+from discover.lm.model.loading import as_given
 from tests.subjects.families import (
     NOUNS,
     SENTENCES,

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from discover.subjects.continuation import Continuation
-from discover.subjects.language_model import LanguageModel
-from discover.subjects.products import OneDnnLinear
-from discover.subjects.subject import CannotTest
+from discover.auditor.subject import CannotTest
+from discover.lm.model.continuation import Continuation
+from discover.lm.model.language_model import LanguageModel
+from discover.lm.model.products import OneDnnLinear
 from tests.subjects.families import SENTENCES, built, config, saved, tokenizer, transformers
 
 pytestmark = pytest.mark.filterwarnings("ignore")

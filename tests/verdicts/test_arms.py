@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from discover import Evidence, weigh
-from discover.verdicts.evidence import judge
+from discover.stats.evidence import judge
 
 SEEDS = (0, 1, 2, 7, 42)
 RIVAL = pd.Series([5.0, 1.0, 4.0, 2.0, 3.0], index=SEEDS)

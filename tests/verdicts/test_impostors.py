@@ -3,8 +3,8 @@
 import pytest
 
 from discover import Evidence
-from discover.experiments.impostors import Impostor, with_impostors
-from discover.verdicts.evidence import judge
+from discover.stats.evidence import judge
+from discover.study.experiments.impostors import Impostor, with_impostors
 from tests.report.test_answer import around, page_of, said
 from tests.report.test_report import new_claim, run_of
 

@@ -12,10 +12,10 @@ from scipy import stats
 
 from benchmarks import item_rates
 from discover import Evidence, weigh
-from discover.verdicts.cells import Cell
-from discover.verdicts.evidence import judge
-from discover.verdicts.multiplicity import corrected
-from discover.verdicts.standing import standing
+from discover.stats.cases import Case
+from discover.stats.evidence import judge
+from discover.stats.multiplicity import corrected
+from discover.stats.standing import standing
 from tests.planted import ITEMS, needs_items
 
 COMPARISONS = ["greater", "less", "no-worse", "equivalent"]
@@ -275,7 +275,7 @@ def test_controls_and_standings():
     narrowly_refuted = cell(128)
     assert narrowly_refuted.verdict == "refuted"
     assert standing(corrected([narrowly_refuted, cell(140), cell(140)])) == "open"
-    assert Cell(**vars(mean_of(A, B))).items.count == 40
+    assert Case(**vars(mean_of(A, B))).items.count == 40
 
 
 MANY = """

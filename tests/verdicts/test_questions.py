@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.error_rates import beside_an_ideal
 from discover import Evidence, weigh
-from discover.verdicts.evidence import allow_ties, judge
+from discover.stats.evidence import allow_ties, judge
 
 
 def right_or_wrong(rng, accuracy, items=500):

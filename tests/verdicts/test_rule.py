@@ -9,7 +9,7 @@ from scipy import stats
 
 from benchmarks.error_rates import DISTRIBUTIONS, HAIR, LOOKS, RULES, cell_rate
 from discover import weigh
-from discover.verdicts.looks import looks_up_to, plan
+from discover.stats.looks import looks_up_to, plan
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,13 @@ import pytest
 from benchmarks import claim_rates
 from discover import weigh
 from discover.cli import main
-from discover.verdicts.cells import Cell
-from discover.verdicts.multiplicity import corrected
-from discover.verdicts.results import Proposition, Run, build_results
+from discover.stats.cases import Case
+from discover.stats.multiplicity import corrected
+from discover.stats.results import Proposition, Run, build_results
 
 
 def cell_of(*arms, **options):
-    return Cell(comparison="greater", **vars(weigh(*arms, **options)))
+    return Case(comparison="greater", **vars(weigh(*arms, **options)))
 
 
 CELLS = {
@@ -21,8 +21,8 @@ CELLS = {
     "-": cell_of([-5, -6, -7, -6, -5]),
     "?": cell_of([1, 2, 3, -1, -2]),
     "v": cell_of([-1] * 5, ideal=-1),
-    "n": Cell(verdict="not-run"),
-    "e": Cell(verdict="error"),
+    "n": Case(verdict="not-run"),
+    "e": Case(verdict="error"),
     "p": cell_of([0.01, 1, 2, 3, 4]),  # All five agree, but no more clearly than noise does.
     "m": cell_of([-0.01, -1, -2, -3, -4]),
     "O": cell_of([-1] * 20),  # Overwhelmingly refuted
@@ -75,7 +75,7 @@ def test_standings(cells, at_least, expected):
 
 
 def test_a_case_is_named_only_where_it_survives_the_number_of_cases():
-    clear, by_chance, *_ = claim_of("-p" + "?" * 10).cells
+    clear, by_chance, *_ = claim_of("-p" + "?" * 10).cases
     assert (clear.verdict, by_chance.verdict) == ("refuted", "inconclusive")
     assert "among 12 cases" in by_chance.reason
     assert by_chance.p_value == 1 / 32

@@ -9,7 +9,7 @@ from typing import Any
 from discover.tpr.context.features import Feature
 from discover.tpr.context.tokens import FlatSequences
 
-Values = tuple[int, ...]  # One for each feature
+FeatureValues = tuple[int, ...]  # One for each feature
 
 
 @dataclass(frozen=True, repr=False)
@@ -17,7 +17,9 @@ class LearnedRoles:
     """`roles(sequence)` gives a number from 0 for each symbol. It sees the symbols alone."""
 
     _features: tuple[Feature, ...]
-    _cells: tuple[tuple[Values, int], ...]  # The role for each set of values, the commonest first
+    _cells: tuple[
+        tuple[FeatureValues, int], ...
+    ]  # The role for each set of values, the commonest first
 
     def __call__(self, sequence: Any) -> list[int]:
         if isinstance(sequence, str | bytes):
@@ -48,13 +50,13 @@ class LearnedRoles:
         roles = list(map(self._role, zip(*columns, strict=True)))
         return [roles[start:end] for start, end in pairwise(accumulate(map(len, rows), initial=0))]
 
-    def _role(self, values: Values) -> int:
+    def _role(self, values: FeatureValues) -> int:
         """Values that were never seen get the commonest role of those that begin alike."""
         while values not in self._by_beginning:
             values = values[:-1]
         return self._by_beginning[values]
 
     @cached_property
-    def _by_beginning(self) -> dict[Values, int]:
+    def _by_beginning(self) -> dict[FeatureValues, int]:
         cells = reversed(self._cells)
         return {values[:size]: role for values, role in cells for size in range(len(values) + 1)}

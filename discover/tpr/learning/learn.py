@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from discover.plumbing.progress import progress
+from discover.runs.progress import progress
 from discover.tpr.context.learned import LearnedRoles
 from discover.tpr.context.tokens import FlatSequences
 from discover.tpr.counts import count_pairs, plain_rows

@@ -16,7 +16,7 @@ from discover.tpr.context import features
 from discover.tpr.context.features import KINDS, OF_A_SET, Feature
 from discover.tpr.inputs import Array
 from discover.tpr.learning.machines import machines
-from discover.tpr.learning.trials import Trial, Trials, numbered
+from discover.tpr.learning.trials import RoleTrial, Trials, numbered
 
 Features = tuple[Feature, ...]
 
@@ -92,7 +92,7 @@ class Search:
                 found = option
         return found
 
-    def _fit(self, chosen: Features) -> Trial:
+    def _fit(self, chosen: Features) -> RoleTrial:
         self._progress()
         return self._trials.exact(self.roles(chosen)) if chosen else self._trials.of_a_bag
 

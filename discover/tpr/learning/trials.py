@@ -29,7 +29,7 @@ def _ranks(codes: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Trial:
+class RoleTrial:
     left: Array  # Of every row's state
     errors: Array  # Of the rows that were set aside
     vectors: Array  # Of each pair
@@ -50,12 +50,14 @@ class Trials:
         self.of_a_bag = self.exact(np.zeros_like(tokens.ids))
         self._states = self.of_a_bag.left
 
-    def exact(self, roles: Array) -> Trial:
+    def exact(self, roles: Array) -> RoleTrial:
         pairs = numbered(roles, self.tokens.ids)
         counts = _counts(pairs, self._lengths, pairs.max() + 1)
         fitted, _ = tuning(counts, self._states, self._aside)
         left = self._states - fitted.predict(counts)
-        return Trial(left.astype(np.float32), np.square(left[self._aside]).sum(1), fitted.vectors)
+        return RoleTrial(
+            left.astype(np.float32), np.square(left[self._aside]).sum(1), fitted.vectors
+        )
 
     def rough(self, left: Array) -> Callable[[Array], float]:
         """Give a score for roles: what one step of a fit to `left` gains on the rows set aside."""

@@ -1,1 +1,0 @@
-"""The audit: a list of claims over probes, for somebody else's network."""

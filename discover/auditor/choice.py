@@ -1,0 +1,65 @@
+"""Choose among role schemes, on rows apart from the scored ones."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from discover.auditor.analyses.estimators import BAG, Assignment, PairTable, labels_of
+from discover.auditor.analyses.holdout import Holdout
+from discover.auditor.analyses.hypotheses import Hypothesis
+from discover.auditor.subject import Subject
+from discover.tpr.errors import LEAST_LEFT, Errors
+from discover.tpr.inputs import Array
+
+# As shares of what a bag of words leaves
+MARGIN = 0.05
+TIE = 0.01
+STANDARD_ERRORS = 2
+LEAST_KNOWN = 0.5  # Of the roles in new rows
+
+
+@dataclass(frozen=True)
+class Choice:
+    tied: list[Assignment]  # Those that the best does not beat, the simplest first
+    tried: list[Assignment]  # With the bag of words, best first
+    untried: list[Assignment]
+
+
+def choose(holdout: Holdout[Subject], candidates: Sequence[Assignment]) -> Choice:
+    untried = [scheme for scheme in candidates if _is_hopeless(holdout, scheme)]
+    tried = [scheme for scheme in candidates if scheme not in untried] or [untried.pop(0)]
+    # With one role it is a bag of words, and a TPR that was synthetic with it would have no order.
+    with_roles = [scheme for scheme in tried if _count_of_roles(holdout, scheme) > 1] or tried
+    errors = {
+        scheme: Errors.of(holdout.predicted(PairTable(scheme, complete=True)), holdout.test.states)
+        for scheme in (*tried, BAG)
+    }
+    unit = max(errors[BAG].mse, LEAST_LEFT * errors[BAG].variance)
+    left: Mapping[Assignment, Array] = {name: found.by_row / unit for name, found in errors.items()}
+    best = min(with_roles, key=lambda scheme: left[scheme].mean())
+
+    def is_beaten(scheme: Assignment) -> bool:
+        lead = left[scheme] - left[best]
+        return bool(lead.mean() > max(TIE, STANDARD_ERRORS * lead.std() / len(lead) ** 0.5))
+
+    def complexity(scheme: Assignment) -> tuple[int, bool]:
+        """Of two with as many roles, the user's own has the better name."""
+        return _count_of_roles(holdout, scheme), not isinstance(scheme, Hypothesis)
+
+    return Choice(
+        tied=sorted((scheme for scheme in with_roles if not is_beaten(scheme)), key=complexity),
+        tried=sorted(errors, key=lambda scheme: errors[scheme].mse),
+        untried=untried,
+    )
+
+
+def _count_of_roles(holdout: Holdout[Subject], scheme: Assignment) -> int:
+    return len(holdout.fitted(PairTable(scheme, complete=True)).tpr.roles)
+
+
+def _is_hopeless(holdout: Holdout[Subject], scheme: Assignment) -> bool:
+    """Nothing can be predicted from a role that the fit never saw."""
+    if scheme not in ("wickel", "tree"):
+        return False
+    seen, new = (list(chain(*labels_of(scheme, part.rows))) for part in (holdout.fit, holdout.test))
+    return sum(map(set(seen).__contains__, new)) < LEAST_KNOWN * len(new)

@@ -1,0 +1,200 @@
+"""One network under audit: its rows, its role scheme, its TPR and its ideals.
+
+Nothing is computed until it is asked for, and nothing depends on what was asked for before.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from discover.auditor.analyses.binding import BindingShare, binding_share
+from discover.auditor.analyses.estimators import BAG, Assignment, PairTable, WeightedBag, counts_in
+from discover.auditor.analyses.fit import r2
+from discover.auditor.analyses.holdout import (
+    Encoder,
+    Estimator,
+    Holdout,
+    Sample,
+    Score,
+    generator,
+    sample_of,
+)
+from discover.auditor.analyses.hypotheses import Hypothesis
+from discover.auditor.analyses.order_blind import Order, order
+from discover.auditor.analyses.synthetic import drawn_table, drawn_tpr, with_noise
+from discover.auditor.choice import MARGIN, Choice, choose
+from discover.auditor.splits import BLOCKS, Split, split_rows
+from discover.auditor.stored import DecodedVectors, Vectors
+from discover.auditor.subject import CannotTest, Subject
+from discover.tpr.errors import share
+from discover.tpr.inputs import Array
+from discover.tpr.learning.learn import learn
+from discover.tpr.projection import Projection, is_ordinary
+from discover.tpr.roles import SCHEMES
+
+LEARNED = "learned roles"
+ROLE_SCHEMES = tuple(scheme for scheme in SCHEMES if scheme != BAG)
+# An ideal has the subject's noise, up to this ratio to its signal. Beyond it the subject is mostly
+# no TPR, and an ideal that shared that would share its shortfall.
+MOST_NOISE = 1.0
+IDEAL_DIMS = 16  # And at most a third of the fillers, or of the roles if those are more
+LEAST_DRAWS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class AuditedNetwork:
+    subject: Vectors | DecodedVectors
+    hypotheses: Sequence[Hypothesis] = ()
+    untrained: Array | None = None  # States of the same rows
+    schemes: Sequence[str] = ROLE_SCHEMES
+    learn_roles: bool = False
+    tested: Assignment | None = None  # The scheme that the claims are about, if not the best
+    one_word: Estimator[Encoder] | None = None  # A further baseline that needs no roles
+    seed: tuple[int, ...] = (0,)
+    blocks: int = BLOCKS
+
+    @property
+    def vectors(self) -> Vectors:
+        return self.subject if isinstance(self.subject, Vectors) else self.subject.vectors
+
+    @cached_property
+    def split(self) -> Split:
+        return split_rows(self.vectors, generator(self.seed, "split"))
+
+    @cached_property
+    def parts(self) -> list[Sample]:
+        """The rows to fit, to choose and to test on, without those that are far out."""
+        split, is_kept = self.split, is_ordinary(self.vectors.array)
+        samples = [
+            sample_of(self.subject, [row for row in rows if is_kept[row.number]])
+            for rows in (split.fit, split.choose, split.test)
+        ]
+        if not all(sample.rows and np.ptp(sample.states, axis=0).any() for sample in samples):
+            raise ValueError(f"the states of {self.vectors.name} do not vary from row to row")
+        return samples
+
+    @cached_property
+    def projection(self) -> Projection:
+        fit = self.parts[0]
+        counts = counts_in(self.hypotheses[0] if self.hypotheses else "left-to-right", fit)
+        return Projection.of(counts, fit.states, generator(self.seed, "projection"))
+
+    def projected(self, sample: Sample) -> Sample:
+        return sample.with_states(self.projection(sample.states))
+
+    @cached_property
+    def choosing(self) -> Holdout[Subject]:
+        """Every choice is made on these test rows, which no claim is scored on."""
+        fit, choose_on = map(self.projected, self.parts[:2])
+        return Holdout(self.subject, fit, choose_on, self.seed)
+
+    @cached_property
+    def learned(self) -> Hypothesis:
+        fit = self.choosing.fit
+        roles = learn([row.symbols for row in fit.rows], fit.states, self.choosing.rng(LEARNED))
+        return Hypothesis(LEARNED, roles.of_all(self.vectors.sequences), roles)
+
+    @cached_property
+    def choice(self) -> Choice:
+        learned = [self.learned] if self.learn_roles else []
+        return choose(self.choosing, [*self.schemes, *self.hypotheses, *learned])
+
+    @property
+    def tpr(self) -> PairTable:
+        return PairTable(self.tested or self.choice.tied[0], complete=True)
+
+    @cached_property
+    def weighted_bag(self) -> WeightedBag:
+        """A bag fades with place, which the TPR's roles may not tell."""
+        schemes = [self.tpr.scheme, *(s for s in self.schemes if s == "bidirectional")]
+        bags = dict.fromkeys(map(WeightedBag, schemes))
+        return max(bags, key=lambda bag: float(r2(self.choosing, bag)))
+
+    @cached_property
+    def as_given(self) -> Holdout[Subject]:
+        """In the states' own units. Its test rows have no role or filler unknown to the fit."""
+        fit, _, test = self.parts
+        known = test.take(self.choosing.fitted(self.tpr).knows(test.rows))
+        guided = fit.with_states(fit.states, guide=self.choosing.fit)
+        return Holdout(self.subject, guided, known, self.seed, self.blocks)
+
+    @cached_property
+    def holdout(self) -> Holdout[Subject]:
+        """The same rows and fits, in the projection."""
+        test, weights = self.projected(self.as_given.test), self.projection.weights(self.blocks)
+        return replace(self.choosing, test=test, blocks=self.blocks, weights=weights)
+
+    @property
+    def unknown_rows(self) -> int:
+        return len(self.parts[2].rows) - len(self.holdout.test.rows)
+
+    @property
+    def far_rows(self) -> int:
+        return len(self.vectors.rows) - self.split.repeats - sum(len(p.rows) for p in self.parts)
+
+    @cached_property
+    def r2(self) -> float | None:
+        """Score the TPR in the states' own units, if enough test rows are left."""
+        try:
+            return float(r2(replace(self.as_given, blocks=1), self.tpr))
+        except CannotTest:
+            return None
+
+    def r2_of(self, estimator: Estimator[Encoder], holdout: Holdout[Subject]) -> float | None:
+        """Score any estimator in those units, from its fit in the projection."""
+        if estimator == self.tpr and holdout is self.holdout:
+            return self.r2
+        weights = self.projection.scales[None] ** -2.0
+        try:
+            return float(r2(replace(holdout, blocks=1, weights=weights), estimator))
+        except CannotTest:
+            return None
+
+    @cached_property
+    def noise(self) -> float:
+        """The share of what a bag of words leaves that the TPR leaves too."""
+        explained = share(r2(self.choosing, self.tpr), r2(self.choosing, PairTable(BAG)))
+        return float(np.clip(1 - explained, 0, MOST_NOISE / (1 + MOST_NOISE)))
+
+    def planted(self, scheme: Assignment) -> Holdout[Subject]:
+        """Plant a TPR of full rank on the same rows, with the subject's noise."""
+        return with_noise(self.holdout, drawn_table(self.holdout, scheme), self.noise)
+
+    @cached_property
+    def ideal(self) -> Holdout[Subject]:
+        return self.planted(self.tpr.scheme)
+
+    @cached_property
+    def order(self) -> Order:
+        return order(self.holdout, self.tpr, self.one_word)
+
+    @cached_property
+    def ideal_order(self) -> Order:
+        return order(self.ideal, self.tpr, self.one_word)
+
+    @property
+    def lacks_roles(self) -> Score:
+        """Roles do not matter, on rows that would show it if they did."""
+        return np.asarray((self.order.lead <= MARGIN) & (self.ideal_order.lead > MARGIN))
+
+    @cached_property
+    def binding(self) -> BindingShare:
+        return self._binding(self.holdout, self.order)
+
+    @cached_property
+    def ideal_binding(self) -> BindingShare:
+        counts = self.tpr.solved(self.holdout.fit).counts
+        roles, fillers = len(counts.roles), len(counts.fillers)
+        dim = min(max(roles, fillers, 3) // 3, IDEAL_DIMS)
+        dims = (dim, None) if roles > fillers else (None, dim)
+        states = drawn_tpr(self.holdout, self.tpr.scheme, *dims).encode(self.holdout.rows)
+        return self._binding(with_noise(self.holdout, states, self.noise), self.ideal_order)
+
+    def _binding(self, holdout: Holdout[Subject], roles: Order) -> BindingShare:
+        """Where roles do not matter, nothing is bound to them, and the share is 0."""
+        found = binding_share(holdout, self.tpr.scheme, max(self.blocks, LEAST_DRAWS))
+        shares = np.array([found.share, found.over_a_bag]) * (roles.lead > MARGIN)
+        share, over_a_bag = shares if self.blocks > 1 else np.median(shares, axis=1)
+        return BindingShare(share, over_a_bag, float(np.median(found.rows)))

@@ -1,0 +1,124 @@
+"""Subjects that are plain arrays of states, with or without a user's decoder."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import count, repeat
+from typing import Any
+
+import numpy as np
+
+from discover.auditor.subject import CannotTest, Row, Symbols
+from discover.runs.plain import plain
+from discover.tpr.inputs import Array
+
+FILE_PARTS = ("train", "dev", "test")
+
+
+@dataclass(frozen=True)
+class StoredRow(Row):
+    number: int = 0
+    text: str = ""  # Where its symbols do not tell it from other rows
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """One network's sequences and states. It cannot run, and knows no other rows."""
+
+    name: str
+    sequences: Sequence[Symbols]
+    array: Array
+    labels: Sequence[Sequence[Hashable]] | None = None  # A role for each symbol, if given
+    parts: Sequence[str] | None = None  # For each row, one of FILE_PARTS, if given
+    notes: list[str] = field(default_factory=list)  # On how its files were read
+    role_columns: Mapping[str, Sequence[Symbols]] = field(default_factory=dict)  # Further labels
+    texts: Sequence[str] | None = None  # Where the symbols are features of them
+    columns: Sequence[str] = ()  # The names of the states' columns, if their file has any
+
+    @cached_property
+    def rows(self) -> list[StoredRow]:
+        labels = map(tuple, self.labels) if self.labels else repeat(None)
+        return list(map(StoredRow, self.sequences, labels, count(), self.texts or repeat("")))
+
+    def states(self, rows: Sequence[Row]) -> Array:
+        numbers = []
+        for row in rows:
+            if not isinstance(row, StoredRow) or row.symbols != self.sequences[row.number]:
+                raise CannotTest(f"{self.name} has no state for the sequence {row.symbols}")
+            numbers.append(row.number)
+        return np.asarray(self.array[numbers], dtype=float)
+
+    def aligned_with(self, other: "Vectors") -> Array:
+        """Give the states with their dimensions in the other's order."""
+        mine, theirs = self.columns, other.columns
+        if (width := self.array.shape[1]) != other.array.shape[1]:
+            raise ValueError(
+                f"{self.name} has {width} dimensions, but {other.name} has {other.array.shape[1]}"
+            )
+        if not (mine and theirs) or mine == theirs:
+            return self.array
+        for name in (name for name in theirs if name not in mine):
+            raise ValueError(f"{self.name} has no states' column {name!r}, which {other.name} has")
+        return self.array[:, list(map(mine.index, theirs))]
+
+
+def joined(name: str, parts: Mapping[str, Vectors]) -> Vectors:
+    """Join the files of one network, each with the part that it plays."""
+    first, *others = files = list(parts.values())
+    if not others:
+        return replace(first, name=name)
+    return Vectors(
+        name,
+        [sequence for file in files for sequence in file.sequences],
+        np.concatenate([file.aligned_with(first) for file in files]),
+        [labels for file in files for labels in file.labels or ()] or None,
+        [part for part, file in parts.items() for _ in file.sequences],
+        [note for file in files for note in file.notes],
+        {
+            column: [row for file in files for row in file.role_columns[column]]
+            for column in first.role_columns
+        },
+    )
+
+
+@dataclass(frozen=True)
+class DecodedVectors:
+    """With a user's decoder. Without a `target`, the network's own output counts as right."""
+
+    vectors: Vectors
+    decode: Callable[[Array], Any]
+    target: Callable[[Any], Any] | None
+
+    def states(self, rows: Sequence[Row]) -> Array:
+        return self.vectors.states(rows)
+
+    def answers(self, rows: Sequence[Row]) -> list[object]:
+        if self.target is None:
+            return self._outputs(self.states(rows))
+        return [_comparable(self.target(list(row.symbols))) for row in rows]
+
+    def run(self, states: Array, inputs: Sequence[Row], wanted: Sequence[Row]) -> Array:
+        pairs = zip(self._outputs(states), self.answers(wanted), strict=True)
+        return np.array([output == answer for output, answer in pairs], dtype=float)
+
+    def _outputs(self, states: Array) -> list[object]:
+        outputs = self.decode(states)
+        found = len(outputs) if hasattr(outputs, "__len__") else type(outputs).__name__
+        if found != len(states):
+            raise ValueError(
+                f"decode must return one output per state: got {found} for {len(states)}"
+            )
+        return list(map(_comparable, outputs))
+
+
+def _comparable(output: Any) -> object:
+    """Lists, tuples, arrays and tensors of the same symbols are the same output."""
+    output = plain(output)
+    if isinstance(output, list):
+        return list(map(_comparable, output))
+    if isinstance(output, float) and not output.is_integer():
+        raise ValueError(
+            f"outputs are compared for equality, so they must be labels or symbols, not {output}: "
+            "take the argmax in decode"
+        )
+    return output

@@ -1,0 +1,86 @@
+"""Edits that a user names, such as "swap city1 and city2", and the prompts that they make."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from itertools import combinations, permutations
+
+from discover.lm.prompts import Label, Mention, Prompt
+
+MOST_UNNAMED = 2
+FORMS = '"swap A and B", "replace A", "replace A with WORD" or "move A to B"'
+# For a label and its new filler: the word that then stands there, and its features by role
+Rewording = Callable[[Prompt, Label, str], tuple[str, Mapping[str, str]]]
+
+
+@dataclass(frozen=True)
+class NamedEdit:
+    roles: tuple[str, ...]  # Two are swapped, and one is replaced.
+    filler: str | None = None  # The replacement, if not one drawn for each context
+    is_a_move: bool = False  # From the first role, or all the roles under it, to the second
+
+    @classmethod
+    def parse(cls, text: object, roles: Iterable[str]) -> "NamedEdit":
+        """A role's name may have any words, so the text is matched against the names."""
+        roles = list(dict.fromkeys(roles))
+        verb, _, rest = str(text).strip().partition(" ")
+        said = f"{verb.lower()} {rest.strip()}"
+        edits = [*map(cls, permutations(roles, 2)), *(cls((role,)) for role in roles)]
+        edits += [cls((role,), said.partition(f"{role} with ")[2].strip()) for role in roles]
+        paths = [role.split(".") for role in roles]
+        parts = dict.fromkeys(".".join(path[: n + 1]) for path in paths for n in range(len(path)))
+        edits += [cls(pair, is_a_move=True) for pair in permutations(parts, 2)]
+        for edit in edits:
+            if str(edit) == said:
+                return edit
+        raise ValueError(
+            f"cannot read the edit {text!r:.80}: give {FORMS}, with the roles {', '.join(roles)}"
+        )
+
+    def __str__(self) -> str:
+        if self.is_a_move:
+            return f"move {' to '.join(self.roles)}"
+        if len(self.roles) == 2:
+            return f"swap {' and '.join(self.roles)}"
+        return f"replace {self.roles[0]}" + (f" with {self.filler}" if self.filler else "")
+
+    def fillers(self, prompt: Prompt) -> dict[str, str]:
+        """Give the roles' new fillers. A prompt that lacks one of the roles has none."""
+        old = {label.role: label.filler for label in reversed(prompt.labels)}
+        if not old.keys() >= set(self.roles):
+            return {}
+        new = [self.filler] if self.filler else [old[role] for role in reversed(self.roles)]
+        return dict(zip(self.roles, new, strict=True))
+
+
+def usual_edits(classes: Mapping[str, str]) -> list[NamedEdit]:
+    """Swap roles that draw on the same words. If none do, replace words."""
+    swaps = [NamedEdit((a, b)) for a, b in combinations(classes, 2) if classes[a] == classes[b]]
+    return (swaps or [NamedEdit((role,)) for role in classes])[:MOST_UNNAMED]
+
+
+def edited(prompt: Prompt, fillers: Mapping[str, str], rewording: Rewording) -> Prompt:
+    """Give the context with these fillers in these roles. It keeps its old questions."""
+    words = list(prompt.words)
+    changed: dict[int | None, dict[str, str]] = {}
+    for label in (label for label in prompt.labels if label.role in fillers):
+        its_own = changed.setdefault(label.word, {})
+        if label.word is not None:
+            words[label.word], features = rewording(prompt, label, fillers[label.role])
+            its_own |= features
+        its_own[label.role] = fillers[label.role]
+
+    text, spans, end = "", [], 0
+    for number, (start, stop) in enumerate(prompt.spans):
+        was, old = prompt.text[start:stop], prompt.words[number]
+        new = was if words[number] == old else Mention(number, was != old).of(words)
+        text += prompt.text[end:start] + new
+        spans.append((len(text) - len(new), len(text)))
+        end = stop
+
+    def relabelled(label: Label) -> Label:
+        if label.is_a_feature or label.word is None:
+            return label._replace(filler=changed.get(label.word, {}).get(label.role, label.filler))
+        return label._replace(filler=words[label.word])
+
+    labels = map(relabelled, prompt.labels)
+    return Prompt.of(text + prompt.text[end:], spans, labels, prompt.questions)

@@ -1,0 +1,181 @@
+"""One model on one set of contexts: its trials on seen pairs, on new pairs and on new words."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import cast
+
+import numpy as np
+import torch
+
+from discover.auditor.analyses.edits import Edit
+from discover.auditor.analyses.holdout import EACH_SEQUENCE, Holdout, Sample, generator
+from discover.auditor.spill import Deferred
+from discover.auditor.splitting import distinct, shuffled
+from discover.auditor.subject import CannotTest
+from discover.lm.answer_key import AnswerKey, Ask
+from discover.lm.contexts import classes_of, with_optional_roles
+from discover.lm.edits import NamedEdit
+from discover.lm.model.continuation import Continuation
+from discover.lm.model.every_site import EverySite
+from discover.lm.model.language_model import LanguageModel
+from discover.lm.model.token_sites import layout_of
+from discover.lm.prompts import Label, Prompt
+from discover.lm.token_fits import EveryToken
+from discover.lm.trial import TABLE, Trial
+from discover.tpr.fixed_fillers import FillerTable
+from discover.tpr.inputs import Array
+
+# On pilot seed 1000, GPT-2 repeated new words 0.57 of the time from its input embeddings, 0.87 from
+# layer 2, and 0.89 from layers 4 and 6. Fewer dimensions did worse.
+TABLE_DEPTH = 1 / 3
+TABLE_DIM = 256
+FEWEST = 10  # Contexts to score
+Key = Callable[[Label], Hashable]
+
+
+class Experiment:
+    def __init__(
+        self,
+        model: LanguageModel,
+        fit: Sequence[Prompt],
+        test: Sequence[Prompt],
+        seed: tuple[int, ...],
+        progress: Callable[[int], object] = lambda rows: None,
+        is_mapped: bool = False,
+        ask: Ask | None = None,
+    ) -> None:
+        self.prompts, self.seed = [*fit, *test], seed
+        self.subject = EverySite(model, self.prompts, progress, reads_a_question=is_mapped)
+        self.classes = classes_of(self.prompts)
+        self.tpr = EveryToken(self.subject.sites).but(by_role=with_optional_roles(self.prompts))
+        self.fit_rows, self.test_rows = len(fit), len(test)
+        self._model, self._ask = model, ask
+
+    @cached_property
+    def _all(self) -> Sample:
+        subject, prompts = self.subject, self.prompts
+        shape = (len(prompts), len(subject.sites.numbers), subject.layers, subject.width)
+        return Sample(prompts, cast(Array, Deferred(partial(subject.states, prompts), shape)))
+
+    @cached_property
+    def seen(self) -> Trial:
+        """Score the held-out contexts whose words the fit saw in their roles."""
+        fit, test = self.prompts[: self.fit_rows], self.prompts[self.fit_rows :]
+        known = self.fit_rows + np.flatnonzero(self.tpr.knows(fit, test))
+        if len(distinct([self.prompts[number] for number in known])) < FEWEST:
+            raise CannotTest(
+                f"only {len(known)} of {len(test)} held-out contexts have no word or wording that "
+                "is new at its place: use a few templates and a few dozen words"
+            )
+        return Trial(self._holdout(range(self.fit_rows), known), self.tpr)
+
+    def _holdout(self, fit: Sequence[int], test: Array | Sequence[int]) -> Holdout[EverySite]:
+        both = self._all.view(fit), self._all.view(test)
+        return Holdout(self.subject, *both, self.seed, EACH_SEQUENCE)
+
+    def edits(self, trial: Trial, edit: NamedEdit) -> list[Edit]:
+        rng = generator(self.seed, str(edit))
+        return trial.possible(self._answer_key.edits(trial.holdout.test.rows, edit, rng))
+
+    @cached_property
+    def _answer_key(self) -> AnswerKey:
+        return AnswerKey(self.prompts, self._ask)
+
+    def new_pairs(self, most: int | None = None) -> Trial:
+        """Withhold words from some roles, and predict their vectors from other places."""
+        classes = self.classes
+        labels = [label for prompt in self.prompts for label in prompt.labels_of()]
+        words_in = Counter(role for role, _ in {label[:2] for label in labels})
+        varied = [role for role in classes if words_in[role] > 1]
+        kin = {role: [r for r in varied if classes[r] == classes[role]] for role in varied}
+        rng = generator(self.seed, "roles to withhold from")
+        # Each word may be withheld from one role of its class, so that another can teach it.
+        barred = {
+            (classes[label.role], label.filler): rng.choice(kin[label.role])
+            for label in labels
+            if len(kin.get(label.role, ())) > 1
+        }
+        if not barred:
+            raise CannotTest("no two roles draw on the same words, so none can teach another")
+
+        def pair(label: Label) -> Hashable:
+            is_barred = barred.get((classes[label.role], label.filler)) == label.role
+            return label[:2] if is_barred else None
+
+        holdout = self._withholding(pair, most)
+        shared = self.tpr.but(classes=tuple(classes.items()))
+
+        def unteachable() -> Array:
+            whole = shared.fit(self._all, rng)
+            taught = whole.only(shared.seen(holdout.fit.rows))
+            return np.asarray(whole.encode(holdout.test.rows) - taught.encode(holdout.test.rows))
+
+        return Trial(holdout, shared, {TABLE: self.tpr}, unteachable)
+
+    def new_words(self) -> Trial:
+        """Withhold words altogether, and predict their vectors from the model's own for them."""
+        if any(label.is_a_feature for prompt in self.prompts for label in prompt.labels_of()):
+            raise CannotTest("a feature has no vector of the model's own")
+        holdout = self._withholding(lambda label: label.filler)
+        return Trial(holdout, replace(self.tpr, fillers=self._table(holdout.fit)))
+
+    @property
+    def has_words_to_learn_from(self) -> bool:
+        """With fewer words than their vectors have dimensions, an exact TPR fails on new ones."""
+        return len(_words(self.prompts)) >= 2 * min(TABLE_DIM, self.subject.width)
+
+    def _withholding(self, key: Key, most: int | None = None) -> Holdout[EverySite]:
+        """Withhold the held-out contexts' keys in turn, while half of the fit's rows are left."""
+        keys = [{key(label) for label in row.labels_of()} - {None} for row in self.prompts]
+        having: dict[Hashable, set[int]] = {}
+        for number, its_keys in enumerate(keys):
+            for one in its_keys:
+                having.setdefault(one, set()).add(number)
+        left = set(range(self.fit_rows))
+        withheld: set[Hashable] = set()
+        rng = generator(self.seed, "withholding")
+        for number in shuffled(range(self.fit_rows, len(keys)), rng):
+            for one in sorted(keys[number] - withheld, key=str):
+                if 2 * len(left - having[one]) >= self.fit_rows:
+                    left -= having[one]
+                    withheld.add(one)
+        # Contexts that have the most of them are the hardest.
+        fitted = {self.prompts[number].text for number in left}
+        roles = [{label.role for label in row.labels_of()} for row in self.prompts]
+        fitted_roles = set().union(*(roles[number] for number in left))
+        scored = [
+            n
+            for n, row in enumerate(self.prompts)
+            if keys[n] & withheld and row.text not in fitted and roles[n] <= fitted_roles
+        ]
+        scored.sort(key=lambda number: -len(keys[number] & withheld))
+        if len(scored) < FEWEST:
+            raise CannotTest("too few words recur for some to be withheld")
+        return self._holdout(sorted(left), scored[: most or self.test_rows])
+
+    def _table(self, fit: Sample) -> FillerTable:
+        """Take each word's own state, alone behind the prefix, on the fit's principal axes."""
+        fit_words = _words([row for row in fit.rows if isinstance(row, Prompt)])
+        words = list(fit_words | _words(self.prompts))
+        first = self.prompts[0]
+        lead = first.text[: first.spans[0][0]] or "The "  # A text's first token is like no other.
+        alone = (Prompt.of(lead + word, [], [], []) for word in words)
+        ids = [layout_of(self._model.tokenizer, prompt).ids for prompt in alone]
+        prefix = layout_of(self._model.tokenizer, Prompt.of(lead.rstrip() or lead, [], [], [])).ids
+        if any(row[: len(prefix)] != prefix or row == prefix for row in ids):
+            prefix = ()
+        model = Continuation.checked(self._model, prefix, ids[0][len(prefix) :])
+        layer = int(TABLE_DEPTH * self.subject.layers)
+        vectors = np.empty((len(words), self.subject.width))
+        for numbers in self.subject.batches([len(row) - len(prefix) for row in ids]):
+            batch = torch.tensor([ids[number][len(prefix) :] for number in numbers])
+            vectors[numbers] = model.states(batch, layer + 1)[:, -1, layer].cpu().numpy()
+        vectors -= vectors[: len(fit_words)].mean(0)
+        axes = np.linalg.svd(vectors[: len(fit_words)], full_matrices=False)[2][:TABLE_DIM]
+        return FillerTable(tuple(words), vectors @ axes.T)
+
+
+def _words(prompts: Sequence[Prompt]) -> dict[str, None]:
+    return dict.fromkeys(label.filler for prompt in prompts for label in prompt.labels_of())

@@ -1,0 +1,169 @@
+"""Where it happens: the fit, and an edit's effect, at one token and one layer at a time."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from discover.auditor.analyses.edits import Edit
+from discover.auditor.analyses.holdout import Holdout
+from discover.lm.model.every_site import EverySite, grouped
+from discover.lm.model.logits import fed, reply_of
+from discover.lm.model.token_sites import Asked, Place
+from discover.lm.prompts import Moved, Prompt
+from discover.lm.token_fits import EveryToken
+from discover.readers.words import occurrences
+from discover.tpr.inputs import Array
+
+MOST_TOKENS = 16
+CONTEXTS = 20
+IDEAL = "the edited prompt's own states"
+SiteValues = dict[str, list[float | None]]  # By token, a value for each layer
+
+
+@dataclass(frozen=True)
+class EditMap:
+    right: dict[str, SiteValues]  # By what made the edit, the share of its answers given
+    lead: dict[str, SiteValues]  # And their mean lead in logits
+    unedited: float  # That share, with no edit
+    contexts: int
+
+
+def tokens_to_map(holdout: Holdout[EverySite]) -> dict[Place, str]:
+    """Name the commonest layout's tokens. Of many, keep the words, and what follows each."""
+    sites = holdout.subject.sites
+    commonest = max(grouped(sites.read(row).places for row in holdout.fit.rows).values(), key=len)
+    rows = [row for number in commonest if isinstance(row := holdout.fit.rows[number], Prompt)]
+    places = sites.read(rows[0]).places
+    kept = sorted(places, key=lambda place: (place.step + (place.part == "text"), place.part))
+    names = {}
+    for i, place in enumerate(places):
+        found = Counter(sites.tokenizer.decode([sites.read(row).ids[i]]) for row in rows)
+        name = f"“{next(iter(found)).strip() or '↵'}”" + " etc." * (len(found) > 1)
+        if place.part == "word":
+            labels = (label for row in rows for label in row.labels if label.word == place.own_word)
+            roles = Counter((label.hypothesis, label.role) for label in labels)
+            (_, role), count = roles.most_common(1)[0]
+            name = role if count == len(rows) else f"word {place.words}"
+        if place in kept[:MOST_TOKENS]:
+            names[place] = f"{'Q' * (place.part == 'question')}{i + 1} {name}"
+    return names
+
+
+def fit_map(
+    holdout: Holdout[EverySite], estimator: EveryToken, tokens: Mapping[Place, str]
+) -> SiteValues:
+    """Give held-out R² at each site, around its own mean. A constant site has none."""
+    sites, rows, fitted = holdout.subject.sites, holdout.test.rows, holdout.fitted(estimator)
+    numbers = [sites.numbers[place] for place in tokens]
+    has = np.array([[place in sites.read(row).places for place in tokens] for row in rows])
+    errors = np.zeros((len(tokens), holdout.subject.layers))
+    for batch in holdout.test.batches():
+        left = (fitted.encode(rows[batch]) - holdout.test.states[batch])[:, numbers]
+        errors += np.einsum("rt,rtlw,rtlw->tl", has[batch], left, left, dtype=float)
+    grid: SiteValues = {}
+    for column, name in enumerate(tokens.values()):
+        states = holdout.test.states[has[:, column], numbers[column]].astype(float)
+        spread = np.square(states - states.sum(0) / max(len(states), 1)).sum((0, 2))
+        varies = spread > 1e-9 * np.square(states).sum((0, 2))
+        grid[name] = [
+            float(1 - errors[column, layer] / spread[layer]) if varies[layer] else None
+            for layer in range(len(spread))
+        ]
+    return grid
+
+
+def edit_map(
+    holdout: Holdout[EverySite],
+    estimators: Mapping[str, EveryToken],
+    edits: Sequence[Edit],
+    tokens: Mapping[Place, str],
+) -> EditMap | None:
+    """The model reads the old context and a question whose answer the edit changes."""
+    subject, sites = holdout.subject, holdout.subject.sites
+    pairs = [pair for edit in edits if (pair := _side_by_side(holdout, edit))]
+    groups = sorted(grouped(sites.read(old).places for old, _ in pairs).values(), key=len)
+    chosen = [pairs[number] for group in reversed(groups) for number in group][:CONTEXTS]
+    if not chosen:
+        return None
+    leads = np.full((1 + len(estimators), len(chosen), len(tokens), subject.layers), np.nan)
+    unedited = np.empty(len(chosen))
+    for places, numbers in grouped(sites.read(old).places for old, _ in chosen).items():
+        old, new = ([chosen[number][side] for number in numbers] for side in (0, 1))
+        columns = [column for column, place in enumerate(tokens) if place in places]
+        positions = [places.index(place) for place in tokens if place in places]
+        changes = [subject.states(new) - subject.states(old)]
+        changes += [
+            fit.encode(new) - fit.encode(old) for fit in map(holdout.fitted, estimators.values())
+        ]
+        at = [sites.numbers[places[position]] for position in positions]
+        ids = torch.tensor([sites.context(row).ids for row in old])
+        asked = [sites.context(row).questions[0] for row in new]
+        stacked = torch.from_numpy(np.stack([change[:, at] for change in changes]))
+        unedited[numbers], found = patched(subject, ids, asked, positions, stacked)
+        leads[:, np.array(numbers)[:, None], columns] = found
+
+    def grids(values: Array) -> dict[str, SiteValues]:
+        means = np.ma.array(values, mask=np.isnan(leads)).mean(1)
+        return {
+            name: dict(zip(tokens.values(), grid, strict=True))
+            for name, grid in zip([IDEAL, *estimators], means.tolist(), strict=True)
+        }
+
+    return EditMap(grids(leads > 0), grids(leads), float(np.mean(unedited > 0)), len(chosen))
+
+
+def _side_by_side(holdout: Holdout[EverySite], edit: Edit) -> tuple[Prompt, Prompt] | None:
+    """Give both contexts that question, unless a token would move or it names a new word."""
+    old, new, sites = holdout.test.rows[edit.number], edit.after, holdout.subject.sites
+    assert isinstance(old, Prompt)
+    assert isinstance(new, Prompt)
+    old, new = (replace(row, questions=new.questions[:1]) for row in (old, new))
+    if any(occurrences(word, new.questions[0].text) for word in {*new.words} - {*old.words}):
+        return None
+    is_alike = sites.covers(old) and sites.read(old).places == sites.read(new).places
+    return (old, new) if is_alike and not isinstance(new, Moved) else None
+
+
+def patched(
+    subject: EverySite, ids: Tensor, asked: Sequence[Asked], positions: list[int], changes: Tensor
+) -> tuple[Array, Array]:
+    """Give the answers' leads with no change, and with each change added at its site alone.
+
+    `changes` is (arms, rows, positions, layers, width), and the second result lacks the width.
+    Only the tokens and layers from the site on are run, and only for changes that are new.
+    """
+    model, ids = subject.model, torch.cat([ids, fed(asked)], dim=1)
+    count = max(len(question.answer) for question in asked)
+    states = model.states(ids)
+    past, changes = model.past(states), changes.to(states)
+
+    def leads(rows: Tensor, position: int, layer: int, change: Tensor) -> list[float]:
+        start = min(position, ids.shape[1] - count)
+        hidden = states[rows, start:, layer]
+        hidden[:, position - start] += change
+        logits = model.logits(past.of(rows, start), ids[rows, start:], count, {layer: hidden})
+        return [reply_of(one, asked[row]).lead for one, row in zip(logits.cpu(), rows, strict=True)]
+
+    arms, rows, _, layers, _ = changes.shape
+    unchanged = np.array(
+        leads(torch.arange(rows), ids.shape[1] - 1, layers - 1, states.new_zeros(1))
+    )
+    found = np.empty(changes.shape[:4])
+    for (column, position), layer in product(enumerate(positions), range(layers)):
+        here = changes[:, :, column, layer]
+        # For each arm and row, the first arm that has the same change
+        first = (here[:, None] == here).all(3).int().argmax(0).cpu()
+        is_new = (first == torch.arange(arms)[:, None]) & here.any(2).cpu()
+        new_arms, new_rows = is_new.nonzero().T
+        at_the_site = np.tile(unchanged, (arms, 1))
+        for batch in subject.batches([ids.shape[1] - position] * len(new_rows), earlier=position):
+            arm, row = new_arms[batch], new_rows[batch]
+            at_the_site[arm.numpy(), row.numpy()] = leads(row, position, layer, here[arm, row])
+        found[:, :, column, layer] = np.take_along_axis(at_the_site, first.numpy(), 0)
+        subject.progress(len(new_rows))
+    return unchanged, found

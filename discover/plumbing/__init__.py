@@ -1,1 +1,0 @@
-"""What any program needs: whole files, plain values, progress. Imports nothing else of ours."""

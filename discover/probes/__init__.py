@@ -1,1 +1,0 @@
-"""One test of structure per file, for any subject. Probes give scores, never verdicts."""

@@ -1,0 +1,172 @@
+"""The one account of a run, from which the page, the terminal and every export are drawn."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from discover.report import answer, basis, outline
+from discover.report.findings import Finding, finding_of, joined, with_verdict
+from discover.report.numbers import counted, listed, sentence
+from discover.report.replicates import MOST_NAMED, has_its_own
+from discover.stats.cases import NOT_REACHED, NOT_SELECTED
+from discover.stats.results import Answer, Remark, Results
+
+# The words for one claim and for several
+COUNTS = {
+    "broken": ("broke", "broke"),
+    "holds": ("holds", "hold"),
+    "mixed": ("is mixed", "are mixed"),
+    "fails": ("fails", "fail"),
+    "untestable": ("could not be tested", "could not be tested"),
+    "open": ("is undecided", "are undecided"),
+    "partial": ("ran in part", "ran in part"),
+    "not-run": ("did not run", "did not run"),
+}
+MOST_COVERED = 12
+
+
+@dataclass(frozen=True)
+class Notice:
+    """What a reader must know before any finding."""
+
+    headline: str  # It follows the run's name.
+    text: str
+    is_grave: bool = False
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    results: Results
+
+    @cached_property
+    def of(self) -> dict[str, Finding]:
+        """By claim id."""
+        return {claim.id: finding_of(claim, self.results) for claim in self.results.claims}
+
+    @cached_property
+    def groups(self) -> dict[str, list[Finding]]:
+        arranged = outline.groups(self.results.claims).items()
+        return {group: [self.of[claim.id] for claim in members] for group, members in arranged}
+
+    @property
+    def findings(self) -> list[Finding]:
+        """In the order of the page."""
+        return [found for members in self.groups.values() for found in members]
+
+    @property
+    def answers(self) -> list[Answer]:
+        return self.results.answers or [Answer("", answer.remarks(self.findings))]
+
+    def plain(self, remark: Remark) -> str:
+        """A claim's name is in quotes, as it may be false."""
+        found = self.of.get(remark.claim)
+        return joined(f"“{found.name}”: {found.badge}." if found else "", remark.text)
+
+    @property
+    def notices(self) -> Iterator[Notice]:
+        results = self.results
+        if results.judged_by_older_rules:
+            yield Notice(
+                "was judged by older rules",
+                "Its verdicts and numbers are as they were stored, and any warnings stand in the "
+                "cases' own rows. The terms on its page are today's, which are stricter. Run it "
+                "again to have it judged by those.",
+            )
+        if not results.complete:
+            text = joined(*_first(results.problems), "Claims may be missing.")
+            yield Notice("is incomplete", text, is_grave=True)
+        if not any(found.has_run for found in self.findings):
+            yield Notice("tested nothing", "It answers no question.", is_grave=True)
+        if results.selection:
+            yield Notice("selected only part of the suite", sentence(f"It ran {results.selection}"))
+        if skipped := list(filter(None, map(_skipped, self.findings))):
+            claims = counted(len(skipped), "claim")
+            yield Notice(f"did not run {claims}, wholly or in part", joined(*_first(skipped)))
+        if results.reused_runs:
+            calls = [f"{count:,} of {call}" for call, count in results.reused_calls.items()]
+            yield Notice(
+                f"reused {counted(results.reused_runs, 'result')} from an earlier run",
+                joined(
+                    f"The cache gave {listed(calls)}." if calls else "",
+                    "Their code and arguments are unchanged. Anything else that they read was not "
+                    "checked.",
+                ),
+            )
+
+    @property
+    def extent(self) -> str:
+        """As in "4 of 25 claims ran, on 5 seeds"."""
+        results, ran = self.results, sum(found.has_run for found in self.findings)
+        claims = counted(len(results.claims), "claim")
+        if ran < len(results.claims):
+            claims = f"{ran:,} of {claims} ran"
+        cases = basis.weighed(results.claims)
+        if any(has_its_own(case, results) for case in cases):
+            return f"{claims}, on {basis.amounts(cases, results)} a case"
+        return f"{claims}, on {counted(len(results.seeds), results.replicate)}" if cases else claims
+
+    @property
+    def counts(self) -> str:
+        """As in "3 hold, 1 fails". A claim that ran in part counts as neither."""
+        found = Counter(
+            "partial" if one.is_partial and one.standing != "broken" else one.standing
+            for one in self.findings
+        )
+        return ", ".join(
+            f"{found[name]:,} {words[found[name] > 1]}"
+            for name, words in COUNTS.items()
+            if found[name]
+        )
+
+    @property
+    def tally(self) -> str:
+        return sentence(": ".join(filter(None, [self.extent, self.counts])))
+
+    @property
+    def estimates(self) -> str:
+        cases = basis.weighed(self.results.claims)
+        return " or ".join(sorted(set(map(basis.estimates, cases)))) or "medians"
+
+    @property
+    def covered(self) -> list[str]:
+        """What the cases that ran were about."""
+        cases = basis.weighed(self.results.claims)
+        return list(dict.fromkeys(subject for case in cases for subject in case.covers))
+
+    @property
+    def scope(self) -> list[str]:
+        """Paragraphs. An audit's answers have all of its own."""
+        if self.results.answers:
+            return []
+        written = [paragraph for paragraph in self.results.scope.split("\n\n") if paragraph]
+        is_whole = self.results.complete and not self.results.selection
+        if written and not (is_whole and all(one.is_whole for one in self.findings)):
+            written[0] = f"Not all of the suite ran. The whole has this scope: {written[0]}"
+        names = self.covered[:MOST_COVERED] + ["others"] * (len(self.covered) > MOST_COVERED)
+        if unnamed := sum(not case.covers for case in basis.weighed(self.results.claims)):
+            tested = f"This run tested {listed(names)}, and has {counted(unnamed, 'other case')}."
+        else:
+            tested = f"This run tested only {listed(names)}."
+        return [tested] * bool(names) + written
+
+    @property
+    def footnote(self) -> str:
+        """For a table that is taken away from its page."""
+        notices = (f"This run {notice.headline}." for notice in self.notices)
+        return joined(*notices, self.tally, f"Ranges are over the cases' {self.estimates}.")
+
+
+def _first(sentences: list[str]) -> list[str]:
+    more = len(sentences) - MOST_NAMED
+    return sentences[:MOST_NAMED] + [f"And {more:,} more."] * (more > 0)
+
+
+def _skipped(found: Finding) -> str:
+    """Cases that were left out or never reached have a notice already."""
+    unrun = with_verdict(found.claim, "not-run")
+    reasons = [case.reason for case in unrun if case.reason not in (NOT_SELECTED, NOT_REACHED)]
+    if not reasons:
+        return ""
+    extent = f" in {len(reasons):,} of {len(found.claim.cases):,} cases" * found.has_run
+    return f"“{found.name[:200]}” did not run{extent} ({reasons[0][:300].removesuffix('.')})."

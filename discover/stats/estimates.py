@@ -1,0 +1,117 @@
+"""From an estimate over items and the sources of its error to p-values, bounds and advice."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from scipy import optimize, special
+
+from discover.stats.advice import POWER
+from discover.stats.looks import ALPHA
+from discover.stats.mean_bounds import Seeds, Source
+from discover.stats.measured import Criterion, Measured, Rule
+
+SUGGESTIONS = [step * 10**power for power in range(7) for step in (10, 15, 20, 30, 50, 70)]
+MOST_GROWTH = 1000  # Past so many times the items, a suggestion would be no more than noise.
+SMALLEST_P = 1e-15  # Where errors are joined
+
+
+def z_of(level: float) -> float:
+    return -float(special.ndtri(level))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value, with the independent sources of its error on the low side."""
+
+    value: float
+    items: Sequence[Source]
+    seeds: Sequence[Seeds] = ()
+
+    def reach(self, z: float) -> float:
+        return math.hypot(*(source.reach(z) for source in self._sources))
+
+    @property
+    def _sources(self) -> list[Source | Seeds]:
+        return [*self.items, *self.seeds]
+
+    @property
+    def standard_error(self) -> float:
+        return math.hypot(*(source.standard_error for source in self._sources))
+
+    def bound(self, level: float) -> float:
+        return self.value - self.reach(z_of(level))
+
+    def p_above(self, threshold: float) -> float:
+        gap = self.value - threshold
+        if len(self.items) == 1 and not self.seeds:
+            return float(special.ndtr(-self.items[0].z(gap)))
+        least, most = 1e-3, z_of(SMALLEST_P)
+        if gap <= 0 or gap <= self.reach(least):  # It decides nothing, so roughly will do.
+            return max(0.5, float(special.ndtr(-gap / (self.standard_error or 1e-300))))
+        if gap > self.reach(most):
+            return SMALLEST_P
+        z = optimize.brentq(lambda z: self.reach(z) - gap, least, most, xtol=1e-5)
+        return float(special.ndtr(-z))
+
+    def items_to_clear(self, threshold: float, level: float, count: int) -> int | None:
+        """With the usual power, if the scores are as they look."""
+
+        def is_enough(suggestion: int) -> bool:
+            times = suggestion / count
+            items = [source.grown(times) for source in self.items]
+            grown = Estimate(self.value, items, [source.grown(times) for source in self.seeds])
+            return grown.bound(level) + z_of(POWER) * grown.standard_error > threshold
+
+        larger = [number for number in SUGGESTIONS if count < number <= MOST_GROWTH * count]
+        place = bisect_left(larger, True, key=is_enough)
+        return larger[place] if place < len(larger) else None
+
+
+class EstimateTest:
+    """The one-sided tests of a question, from an estimate of its effect and of the opposite."""
+
+    def __init__(self, effect: Estimate, negated: Estimate, criterion: Criterion) -> None:
+        self._effect, self._negated, self._criterion = effect, negated, criterion
+        # Each is an estimate, and what it must be above. Support needs all, and refutation any.
+        if criterion.comparison == "equivalent":
+            self._supporting = [(effect, -criterion.margin), (negated, -criterion.margin)]
+            self._refuting = [(effect, criterion.margin), (negated, criterion.margin)]
+        else:
+            self._supporting = [(effect, criterion.threshold)]
+            self._refuting = [(negated, -criterion.threshold)]
+
+    def p_value(self) -> float:
+        weakest = max(estimate.p_above(bar) for estimate, bar in self._supporting)
+        return min(1.0, self._criterion.best_of * weakest)
+
+    def p_refute(self) -> float:
+        strongest = min(estimate.p_above(bar) for estimate, bar in self._refuting)
+        return min(1.0, len(self._refuting) * strongest)
+
+    def measured(self, rule: Rule, count: int, standardised: float | None) -> Measured:
+        """`count` is the number of items."""
+        alpha, effect = float(ALPHA), self._effect.value + 0.0
+        p_value, p_refute = self.p_value(), self.p_refute()
+        return Measured(
+            rule=rule,
+            effect=effect,
+            low=self._effect.bound(alpha / self._criterion.best_of),
+            high=0.0 - self._negated.bound(alpha),
+            p_value=p_value,
+            p_refute=p_refute,
+            mean=None if rule == "bootstrap" else effect,
+            standardised=standardised,
+            can_decide=True,
+            seeds_to_decide=self._to_decide(count) if min(p_value, p_refute) > alpha else None,
+        )
+
+    def _to_decide(self, count: int) -> int | None:
+        if self._criterion.is_met_by(self._effect.value):
+            estimate, bar = min(self._supporting, key=lambda side: side[0].value)
+            tries = self._criterion.best_of
+        else:
+            estimate, bar = max(self._refuting, key=lambda side: side[0].value)
+            tries = len(self._refuting)
+        return estimate.items_to_clear(bar, float(ALPHA) / tries, count)

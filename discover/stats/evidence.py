@@ -1,0 +1,352 @@
+"""What one case of a claim has to say. Calls only record: the verdict comes afterwards."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, TypedDict
+
+import msgspec
+from msgspec.structs import replace
+
+from discover.runs.errors import is_ours
+from discover.runs.plain import plain
+from discover.stats import exhibits
+from discover.stats.arms import Arms, shown
+from discover.stats.cases import Case, ImpostorResult
+from discover.stats.measured import Comparison
+from discover.stats.requirement import BySeed, Requirement
+from discover.stats.rule import decide
+from discover.stats.terms import Terms
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+STALE_FIXTURE = (
+    ". This case was given more seeds: get its values from over_seeds or seeds in the test itself, "
+    "since a fixture that is shared, or that takes seeds, has only the first"
+)
+
+
+def _drawable(values: Any) -> Any:
+    """Nested lists of numbers, with None where there is nothing to draw."""
+    values = values.tolist() if hasattr(values, "tolist") else values
+    values = list(values.values()) if isinstance(values, Mapping) else values
+    if isinstance(values, list | tuple | range):
+        return list(map(_drawable, values))
+    if type(values) is int:  # A count or a rank is shown without decimals.
+        return values
+    try:
+        return float(values) if values is not None and math.isfinite(float(values)) else None
+    except ValueError:
+        raise ValueError(f"a value is {shown(values)}, not a number") from None
+
+
+def _drawable_by_name(named: Mapping[str, Any]) -> dict[str, exhibits.Json]:
+    return {str(name): _drawable(values) for name, values in named.items()}
+
+
+class Options(TypedDict, total=False):
+    """The keywords of every comparison."""
+
+    why: str
+    what: str
+    scale: str
+    names: Sequence[str]
+    ideal: Any
+    paired: bool
+    over: str
+    clusters: Any
+    bounds: Any
+    repeats: bool
+    metric: Callable[[Any], Any]
+    lower_is_better: bool
+    best_of: int
+    unit: str
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class _Given(Terms):
+    why: str = ""
+    what: str = ""
+    scale: str = ""
+    names: Sequence[str] = ()
+
+    def with_words(self, case: Case) -> Case:
+        if not isinstance(self.names, list | tuple) or len(self.names) > 2:
+            raise ValueError(f"names must be a tuple of those of a and b, not {self.names!r:.60}")
+        why, what, scale = map(str, (self.why, self.what, self.scale))
+        return replace(case, why=why, what=what, scale=scale, names=tuple(map(str, self.names)))
+
+
+class Evidence:
+    """The `evidence` fixture. A case makes exactly one comparison, and may attach any exhibits.
+
+    Exhibits of one kind and title are joined across the cases of a claim.
+    """
+
+    def __init__(self, seeds: Sequence[Any]) -> None:
+        self._seeds = tuple(seeds)
+        self._looks: tuple[int, ...] = ()
+        self._earlier: Case | None = None  # At the look before this one
+        self._comparisons: list[Case] = []
+        self._requirements: list[Requirement] = []
+        self._covers: list[str] = []
+        self._exhibits: list[exhibits.Exhibit] = []
+        self._problems: list[str] = []
+        self._impostors: list[tuple[str, bool, Evidence]] = []
+        self._may_tie = False
+        self._meets_the_margin = False  # Typically, be it significant or not
+
+    def greater(self, a: Any, b: Any, margin: float = 0, **options: "Unpack[Options]") -> None:
+        """Claim that a − b is above `margin`: on the typical seed, or `over="items"` on average.
+
+        For the report, `why` explains the margin, `what` names a − b, `scale` says what is
+        measured, and `names` what a and b are. `discover.weigh` describes `ideal`, `paired`,
+        `over`, `clusters`, `bounds`, `repeats`, `metric`, `lower_is_better`, `best_of` and `unit`.
+        """
+        self._compare("greater", a, b, margin, _Given(**options))
+
+    def less(self, a: Any, b: Any, margin: float = 0, **options: "Unpack[Options]") -> None:
+        """Claim that b − a is above `margin`. The options are those of `greater`."""
+        self._compare("less", a, b, margin, _Given(**options))
+
+    def no_worse(self, a: Any, b: Any, tolerance: float, **options: "Unpack[Options]") -> None:
+        """Claim that a is less than `tolerance` worse than b. It needs `lower_is_better`."""
+        self._compare("no-worse", a, b, tolerance, _Given(**options))
+
+    def equivalent(self, a: Any, b: Any, margin: float, **options: "Unpack[Options]") -> None:
+        """Claim that the size of a − b is under `margin`: on the typical seed, if they are paired.
+
+        With `paired=False`, claim it of the shift between two methods, however their runs scatter.
+        With `over="items"`, claim it of the difference between their means.
+        """
+        self._compare("equivalent", a, b, margin, _Given(**options))
+
+    def require(
+        self,
+        holds: Any,
+        why: str = "a precondition",
+        *,
+        values: Any = None,
+        bar: Any = None,
+        applies: Any = None,
+    ) -> None:
+        """A control or precondition: one bool, or one per seed or item.
+
+        Unless it holds wherever it `applies`, the case is void. For the report, `values` are what
+        it was judged on, and `bar` what they had to pass. A test may return as soon as one fails.
+        """
+        given = map(BySeed.of, (holds, values, bar, applies))
+        self._requirements.append(Requirement(str(why), *given))
+
+    def covers(self, subject: str) -> None:
+        """Name what this case tests, such as "GPT-2", for the report's scope."""
+        self._covers.append(str(subject))
+
+    def impostor(self, name: str, *, admitted: bool = False) -> "Evidence":
+        """Evidence for the same test on a subject of which the claim is false.
+
+        If that subject passes too, the case cannot be supported, unless it is `admitted`: the
+        claim's own words then say that it passes. The report shows its score either way.
+        """
+        evidence = Evidence(self._seeds)
+        self._impostors.append((str(name), bool(admitted), evidence))
+        return evidence
+
+    def note(self, text: str) -> None:
+        self._exhibits.append(exhibits.Note(str(text)))
+
+    def values(self, title: str, named: Mapping[str, Any]) -> None:
+        """Named quantities, each one number or one per seed. Shown as a row of medians."""
+        with self._noting_faults("values", title):
+            self._attach(exhibits.Values(str(title), _drawable_by_name(named)))
+
+    def table(
+        self, title: str, rows: Sequence[Mapping[str, Any]], *, appendix: bool = False
+    ) -> None:
+        """Rows of text or numbers, by column name. An appendix comes after all the claims."""
+        with self._noting_faults("table", title):
+            plain_rows = [plain(dict(row)) for row in rows]
+            self._attach(exhibits.Table(str(title), plain_rows, bool(appendix)))
+
+    def curve(
+        self,
+        title: str,
+        x: Any,
+        series: Mapping[str, Any],
+        *,
+        x_label: str = "",
+        y_label: str = "",
+        log_x: bool = False,
+    ) -> None:
+        """Each series has one value per x, or one such list per seed."""
+        with self._noting_faults("curve", title):
+            xs = _drawable(x)
+            drawn = []
+            for name, values in series.items():
+                ys = _drawable(values)
+                lines = ys if ys and isinstance(ys[0], list) else [ys]
+                if not xs or None in xs or any(len(line) != len(xs) for line in lines):
+                    raise ValueError(f"the series {name!r} needs one value for each finite x")
+                drawn.append(exhibits.Series(str(name), xs, lines))
+            labels = plain(x_label), plain(y_label)
+            self._attach(exhibits.Curve(str(title), drawn, *labels, bool(log_x)))
+
+    def heatmap(self, title: str, rows: Mapping[str, Mapping[str, Any]]) -> None:
+        """Row name → column name → one number, or one per seed."""
+        with self._noting_faults("heatmap", title):
+            drawn = {str(name): _drawable_by_name(row) for name, row in rows.items()}
+            self._attach(exhibits.Heatmap(str(title), drawn))
+
+    def points(self, title: str, named: Mapping[str, Any]) -> None:
+        """Labelled points in a plane: name → (x, y)."""
+        with self._noting_faults("points", title):
+            places: list[Any] = [(str(name), *_drawable(place)) for name, place in named.items()]
+            if not places or any(len(place) != 3 or None in place for place in places):
+                raise ValueError("each point needs a finite x and y")
+            self._attach(exhibits.Points(str(title), places))
+
+    def _attach(self, exhibit: exhibits.Exhibit) -> None:
+        """Checked against its type now, or the stored file could not be opened later."""
+        self._exhibits.append(msgspec.convert(msgspec.to_builtins(exhibit), type(exhibit)))
+
+    @contextmanager
+    def _noting_faults(self, kind: str, title: str) -> Iterator[None]:
+        try:
+            yield
+        except (AttributeError, TypeError, ValueError, msgspec.ValidationError) as error:
+            self._problems.append(f"{kind}({title!r}): {error}")
+
+    def _compare(
+        self, comparison: Comparison, a: Any, b: Any, margin: float, given: _Given
+    ) -> None:
+        case = Case(verdict="error", comparison=comparison)
+        try:
+            case = given.with_words(case)
+            criterion = given.criterion(comparison, margin)
+            arms = given.arms(a, b, self._seeds)
+            if isinstance(arms, Arms):
+                arms = dataclasses.replace(arms, may_tie=self._may_tie)
+            look = self._looks.index(len(self._seeds)) if self._looks else 0
+            # With more seeds, another of the methods might be the best.
+            if isinstance(arms, Arms) and criterion.best_of == 1:
+                arms, looks = self._at_this_look(arms, look)
+                criterion = dataclasses.replace(criterion, looks=looks)
+            case = replace(case, **vars(decide(arms, criterion, look)))
+            if not isinstance(arms, Arms):
+                from discover.stats.changes import item_rows
+
+                case = replace(case, item_rows=item_rows(arms, criterion))
+            self._meets_the_margin = case.effect is not None and criterion.is_met_by(case.effect)
+        except (ValueError, OverflowError) as error:
+            if not is_ours(error):  # As from the user's metric
+                raise
+            self._problems.append(f"{error}{STALE_FIXTURE if self._earlier else ''}")
+        self._comparisons.append(case)
+
+    def _at_this_look(self, arms: Arms, look: int) -> tuple[Arms, tuple[int, ...]]:
+        """The arms to judge, and the looks that they can have."""
+        # Values that come from elsewhere, such as a file, would not grow with more seeds.
+        grows = arms.a.seeds in (None, self._seeds) and len(arms.a) == len(self._seeds)
+        if look and not grows:
+            raise ValueError(f"a did not grow to the {len(self._seeds)} seeds of this look")
+        if self._earlier:  # Or a test that its seeds do not fix would get a fresh try.
+            arms = _beginning_with(arms, self._earlier)
+        return arms, self._looks if grows else ()
+
+
+def _beginning_with(arms: Arms, earlier: Case) -> Arms:
+    ideal = arms.ideal and arms.ideal.beginning_with(earlier.ideal)
+    a, b = arms.a.beginning_with(earlier.a), arms.b.beginning_with(earlier.b)
+    return dataclasses.replace(arms, a=a, b=b, ideal=ideal)
+
+
+def evidence_at_a_look(
+    seeds: Sequence[int], looks: tuple[int, ...], earlier: Case | None
+) -> Evidence:
+    """For a case that may get more seeds. The number of `seeds` is one of the looks."""
+    evidence = Evidence(seeds)
+    evidence._looks = looks if len(looks) > 1 else ()
+    evidence._earlier = earlier
+    return evidence
+
+
+def attach(evidence: Evidence, exhibit: exhibits.Exhibit) -> None:
+    """For an exhibit with fields that the fixture does not offer."""
+    evidence._attach(exhibit)
+
+
+def allow_ties(evidence: Evidence) -> Evidence:
+    """For replicates that we made ourselves, and so know to differ even where their values tie."""
+    evidence._may_tie = True
+    return evidence
+
+
+def use_seeds(evidence: Evidence, seeds: Sequence[int]) -> None:
+    """For a case that has seeds of its own, and so can be given no more."""
+    evidence._seeds, evidence._looks = tuple(seeds), ()
+
+
+def judge(evidence: Evidence, params: Mapping[str, exhibits.Json] | None = None) -> Case:
+    """The case that this evidence amounts to. It is no method, as users do not judge their own."""
+    problems = list(evidence._problems)
+    comparisons = evidence._comparisons
+    if len(comparisons) > 1:
+        problems.append(f"a case makes one comparison, and this made {len(comparisons)}")
+    case = comparisons[0] if len(comparisons) == 1 else Case(verdict="error")
+    controls = []
+    for requirement in evidence._requirements:
+        try:
+            controls.append(requirement.control(case, evidence._seeds))
+        except ValueError as error:
+            problems.append(str(error))
+    if not comparisons and all(control.held for control in controls):
+        problems.append("the test weighed no evidence: call greater, less, no_worse or equivalent")
+    impostors = []
+    for name, admitted, of_impostor in evidence._impostors:
+        try:
+            impostors.append(_judged_impostor(name, admitted, of_impostor, case))
+        except ValueError as error:
+            problems.append(f"impostor({name!r}): {error}")
+    case = replace(case, params=dict(params or {}), exhibits=evidence._exhibits)
+    case = replace(case, controls=controls, impostors=impostors, covers=evidence._covers)
+    failed = [control.why for control in controls if not control.held]
+    if case.verdict == "supported":  # A test that is too easy excuses no failure.
+        failed += [
+            f"an impostor passes this test too ({impostor.name})"
+            for impostor in impostors
+            if impostor.passes and not impostor.admitted
+        ]
+    if not problems and not failed:
+        return case
+    return replace(
+        case,
+        verdict="error" if problems else "void",
+        reason="; ".join(problems or failed),
+        shortfall=None,
+        seeds_to_decide=None,
+    )
+
+
+def _judged_impostor(
+    name: str, admitted: bool, evidence: Evidence, subject: Case
+) -> ImpostorResult:
+    """It passes on its typical score, so that too few seeds cannot make it fail."""
+    case = judge(evidence)
+    if case.verdict == "error":
+        raise ValueError(case.reason)
+    terms = attrgetter("comparison", "margin", "bar", "lower_is_better")
+    if subject.is_weighed and terms(case) != terms(subject):
+        raise ValueError("it must take the case's own test, with the same comparison and margin")
+    failed = [control.why for control in case.controls if not control.held]
+    return ImpostorResult(
+        name=name,
+        admitted=admitted,
+        passes=evidence._meets_the_margin and not failed,
+        stopped_by=failed[0] if failed else "",
+        effect=case.effect,
+        a=case.a,
+        b=case.b,
+    )

@@ -1,0 +1,85 @@
+"""What an ideal says of a case that is not supported: could the test have been passed at all?"""
+
+import math
+import statistics
+from dataclasses import replace
+from typing import Any
+
+from discover.stats.arms import Arm, Arms
+from discover.stats.kinds import Verdict
+from discover.stats.measured import Criterion, Measured
+from discover.stats.measuring import AnyArms, measure
+
+
+def beside_the_ideal(
+    arms: AnyArms, criterion: Criterion, look: int, found: Measured
+) -> tuple[Verdict, str]:
+    """The case's verdict, with a reason where the ideal has changed it."""
+    criterion = replace(criterion, best_of=1)  # Nobody picked the ideal.
+    ideal: Any = arms.ideal
+    best_case = measure(replace(arms, a=ideal), criterion, look)
+    clears = _typically_clears(best_case, criterion)
+    is_last = look >= len(criterion.looks) - 1
+    if _was_supported(arms, criterion, look, best_case):
+        return found.verdict, ""
+    if clears is False and (is_last or best_case.verdict == "refuted"):
+        return "void", _falls_short(arms, best_case, criterion.margin)
+    if found.verdict != "refuted":
+        return found.verdict, ""
+    if clears and _is_below_the_ideal(arms, criterion, look, found):
+        return "refuted", ""
+    return "inconclusive", (
+        "it misses the bar, but is not clearly below an ideal that clears it, so the test may be "
+        "too hard: more data would tell"
+    )
+
+
+def _typically_clears(found: Measured, criterion: Criterion) -> bool | None:
+    """None if as many seeds clear the bar as miss it."""
+    if found.agreeing is None:
+        return criterion.is_met_by(found.effect)
+    lead = 2 * found.agreeing - len(found.per_seed)
+    return lead > 0 if lead else None
+
+
+def _was_supported(arms: AnyArms, criterion: Criterion, look: int, now: Measured) -> bool:
+    """At the first look that decides the ideal."""
+    verdicts = [now.verdict]
+    if isinstance(arms, Arms) and arms.ideal:
+        earlier = (replace(arms, a=arms.ideal).first(count) for count in criterion.looks[:look])
+        verdicts[:0] = [measure(seen, criterion, n).verdict for n, seen in enumerate(earlier)]
+    return next((verdict for verdict in verdicts if verdict != "inconclusive"), "") == "supported"
+
+
+def _is_below_the_ideal(arms: AnyArms, criterion: Criterion, look: int, found: Measured) -> bool:
+    """Significantly, on the side where it misses."""
+    ideal: Any = arms.ideal
+    subject: Any = arms.a
+    lower_wins = criterion.direction < 0
+    if criterion.comparison == "equivalent":
+        lower_wins = found.effect > 0
+        if isinstance(arms, Arms) and found.rule == "sign":  # That judges each seed's distance.
+            ideal, subject = (_distances(arm, arms.b) for arm in (ideal, subject))
+            lower_wins = True
+    paired = not isinstance(arms, Arms) or ideal.is_one_number or criterion.paired
+    # The subject is tested as a, so that a run which it lost counts against it.
+    keeps_up = Criterion("no-worse", 0.0, 0.0, paired, criterion.looks, lower_wins)
+    contest = replace(arms, a=subject, b=ideal, paired=paired)
+    return measure(contest, keeps_up, look).verdict == "refuted"
+
+
+def _distances(arm: Arm, rival: Arm) -> Arm:
+    pairs = zip(arm.values, rival.values, strict=True)
+    values = tuple(None if x is None or y is None else abs(x - y) for x, y in pairs)
+    return replace(arm, values=values)
+
+
+def _falls_short(arms: AnyArms, best_case: Measured, margin: float) -> str:
+    record = arms.record()
+    scores = [score for score in record.ideal if score is not None]
+    score = math.fsum(scores) / len(scores) if record.items else statistics.median(scores)
+    score = 0.0 if abs(score) < 1e-6 * margin else score  # Rounding would read as a finding.
+    text = f"even the ideal misses the bar, so falling short refutes nothing: it scores {score:.3g}"
+    if best_case.agreeing is None:
+        return text
+    return f"{text}, and meets the margin on {best_case.agreeing} of {len(record.ideal)}"

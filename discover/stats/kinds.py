@@ -1,0 +1,45 @@
+"""The six verdicts, how cases combine into a claim, and which verdicts fail a run."""
+
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+# A claim takes the first of these that any of its cases has.
+Verdict = Literal["error", "refuted", "void", "not-run", "inconclusive", "supported"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+# What a run asks of a claim: support, its record, or only that it is better than this verdict.
+Demand = Literal["strict", "recorded", "void", "refuted"]
+
+# For each verdict that can be recorded, those that then let a run pass.
+TOLERATED = {
+    "supported": {"supported"},
+    "refuted": {"refuted", "inconclusive"},
+    "void": {"void"},
+    "inconclusive": {"supported", "refuted", "inconclusive"},
+}
+
+
+def combined(verdicts: Iterable[Verdict]) -> Verdict:
+    return min(verdicts, key=VERDICTS.index)
+
+
+def recorded_verdicts(recorded: str | Iterable[str] | None) -> tuple[str, ...]:
+    if recorded is None:
+        return ()
+    return (recorded,) if isinstance(recorded, str) else tuple(recorded)
+
+
+def fails_run(verdict: Verdict, recorded: str | Iterable[str] | None, demand: Demand) -> bool:
+    if demand == "strict":
+        return verdict != "supported"
+    if demand != "recorded" and VERDICTS.index(verdict) > VERDICTS.index(demand):
+        return False
+    records = recorded_verdicts(recorded) or ("supported",)
+    return verdict != "not-run" and not any(verdict in TOLERATED[record] for record in records)
+
+
+def must_fail(
+    verdict: Verdict, has_others: bool, recorded: str | Iterable[str] | None, demand: Demand
+) -> bool:
+    """Whether a claim with this verdict so far fails the run, however its other cases turn out."""
+    possible = VERDICTS[: VERDICTS.index(verdict) + 1] if has_others else (verdict,)
+    return all(fails_run(other, recorded, demand) for other in possible if other != "not-run")

@@ -1,0 +1,98 @@
+"""The sign test: count the seeds whose paired effect meets the margin."""
+
+import math
+import statistics
+from dataclasses import dataclass, replace
+
+from discover.stats.advice import seeds_for_a_share
+from discover.stats.arms import Arm
+from discover.stats.looks import needed, needed_at, p_value
+from discover.stats.measured import Criterion, Measured
+
+
+@dataclass(frozen=True)
+class _Seed:
+    effect: float | None
+    meets: bool
+    fails: bool
+    # What the effect counts as in a lower and in an upper bound. They differ if a run is missing.
+    low: float
+    high: float
+
+
+def _seed(x: float | None, y: float | None, a: Arm, b: Arm, criterion: Criterion) -> _Seed:
+    two_sided = criterion.comparison == "equivalent"
+    if x is None:
+        return _Seed(None, False, True, -math.inf, math.inf if two_sided else -math.inf)
+    if y is None:  # The rival's failure supports nothing, and it is no reason to refute either.
+        return _Seed(None, False, False, -math.inf, math.inf)
+    effect = x - y if criterion.direction > 0 else y - x
+    if not math.isfinite(effect):
+        raise ValueError(f"the effect of {x} and {y} is not a finite number")
+    # 0.55 − 0.5 is above 0.05 in floating point. Rounding must not be what clears a margin.
+    rounding = a.epsilon * abs(x) + b.epsilon * abs(y) + criterion.margin_epsilon * criterion.margin
+    meets = criterion.is_met_by(effect, rounding)
+    return _Seed(effect, meets, not meets, effect, effect)
+
+
+def sign_test(a: Arm, b: Arm, criterion: Criterion, look: int) -> Measured:
+    """`look` numbers the one that these values are for."""
+    seeds = [_seed(x, y, a, b, criterion) for x, y in zip(a.values, b.values, strict=True)]
+    count = len(seeds)
+    looks = criterion.looks or (count,)
+    agreeing = sum(seed.meets for seed in seeds)
+    failing = sum(seed.fails for seed in seeds)
+    lows = sorted(seed.low for seed in seeds)
+    highs = sorted(seed.high for seed in seeds)
+    enough = needed_at(looks, look)
+    to_support = needed(count, criterion.best_of) if criterion.best_of > 1 else enough
+
+    effect = statistics.median(lows)
+    if criterion.comparison == "equivalent":  # A missing run counts as far out, on the worse side.
+        effect = max(effect, statistics.median(highs), key=abs)
+    mean = standardised = None
+    if all(seed.effect is not None for seed in seeds):
+        mean = statistics.mean(lows)
+        spread = statistics.stdev(lows) if count > 1 else 0.0
+        standardised = mean / spread if spread > 1e-12 * abs(mean) else None
+    return Measured(
+        rule="sign",
+        effect=effect,
+        low=lows[count - to_support] if to_support else -math.inf,
+        high=highs[enough - 1] if enough else math.inf,
+        p_value=min(1.0, criterion.best_of * p_value(looks, look, agreeing)),
+        p_refute=p_value(looks, look, failing),
+        per_seed=tuple(seed.effect for seed in seeds),
+        agreeing=agreeing,
+        mean=mean,
+        standardised=standardised,
+        can_decide=enough is not None,
+        seeds_to_decide=seeds_for_a_share(
+            max(agreeing, failing), count, criterion.best_of if agreeing > failing else 1
+        ),
+    )
+
+
+def two_one_sided_sign_tests(a: Arm, b: Arm, criterion: Criterion, look: int) -> Measured:
+    """That the median of `a` is within the margin of a bar, however far single runs stray."""
+    within = sign_test(a, b, criterion, look)
+    one_side = replace(criterion, comparison="no-worse", lower_is_better=False)
+    above_the_bottom = sign_test(a, b, one_side, look)
+    below_the_top = sign_test(_negated(a), _negated(b), one_side, look)
+    weaker = max(above_the_bottom, below_the_top, key=lambda side: side.p_value)
+    # Either side could refute, at any look, so each of those has an equal share of α.
+    once = replace(one_side, looks=())
+    beyond = [sign_test(a, b, once, 0), sign_test(_negated(a), _negated(b), once, 0)]
+    chances = 2 * max(1, len(criterion.looks))
+    return replace(
+        within,
+        rule="two one-sided sign",
+        p_value=weaker.p_value,
+        p_refute=min(1.0, chances * min(side.p_refute for side in beyond)),
+        agreeing=None,
+        seeds_to_decide=weaker.seeds_to_decide and max(weaker.seeds_to_decide, 10),
+    )
+
+
+def _negated(arm: Arm) -> Arm:
+    return replace(arm, values=tuple(None if value is None else -value for value in arm.values))

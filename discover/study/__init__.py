@@ -1,0 +1,4 @@
+"""Our own study of the notebook: its networks, and what `claims/` measures on them.
+
+The study uses the library, and the library never imports the study.
+"""

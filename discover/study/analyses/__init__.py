@@ -1,0 +1,1 @@
+"""Analyses and baselines that only the study uses."""

@@ -1,0 +1,49 @@
+"""The claims' measurements of substitution, which the notebook calls injection."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from discover.auditor.analyses.estimators import RoleFiller
+from discover.auditor.analyses.holdout import Score
+from discover.auditor.analyses.substitution import accuracy, accuracy_from
+from discover.study.analyses.scores import Substitution, substitution
+from discover.study.experiments.studies import holdout_of, usual_tpr
+from discover.study.networks.network import Network
+from discover.study.notebook.as_written import embedding_sum
+from discover.tpr.roles import SCHEMES
+
+
+@dataclass(frozen=True)
+class Injection(Substitution):
+    sum_of_embeddings: Score
+    mean_tpr: Score  # One vector for every input
+
+
+def injection(network: Network) -> Injection:
+    holdout = holdout_of(network)
+    estimator = usual_tpr(network)
+    mean = holdout.fitted(estimator).encode(holdout.fit.rows).mean(0)
+    return Injection(
+        **vars(substitution(holdout, estimator)),
+        sum_of_embeddings=accuracy_from(holdout, embedding_sum(network, network.splits.test)),
+        mean_tpr=accuracy_from(holdout, np.broadcast_to(mean, holdout.test.states.shape)),
+    )
+
+
+@dataclass(frozen=True)
+class ByScheme:
+    accuracy: dict[str, Score]
+    agreement: dict[str, Score]  # With the network's own output, be it right or wrong
+
+
+def injection_by_scheme(network: Network) -> ByScheme:
+    holdout = holdout_of(network)
+    own_outputs = network.outputs(holdout.test.states)
+    return ByScheme(
+        accuracy={scheme: accuracy(holdout, RoleFiller(scheme)) for scheme in SCHEMES},
+        agreement={
+            scheme: network.agreement(holdout.predicted(RoleFiller(scheme)), own_outputs)
+            for scheme in SCHEMES
+        },
+    )

@@ -1,0 +1,75 @@
+"""The claims' measurements of surgery."""
+
+from dataclasses import dataclass
+
+from discover.auditor.analyses.edits import Edit
+from discover.auditor.analyses.holdout import Holdout, Score
+from discover.auditor.analyses.surgery import Steering, changing, steered_by, steering
+from discover.study.analyses.edits import Damage, damage, every_swap, replacements
+from discover.study.experiments.studies import holdout_of, usual_tpr
+from discover.study.networks.network import Network
+from discover.study.networks.subject import NetworkSubject
+from discover.study.networks.tasks import TASKS, alphabet, spell
+
+ROWS_TO_SWAP = 600  # Every pair of positions makes up to 15 edits of each.
+
+
+def swap_damage(network: Network) -> Damage:
+    holdout = holdout_of(network)
+    return damage(holdout, usual_tpr(network), every_swap(holdout.test.rows[:ROWS_TO_SWAP]))
+
+
+@dataclass(frozen=True)
+class Example:
+    input: str
+    edited_into: str
+    right_answer: str
+    the_network_said: str
+
+
+@dataclass(frozen=True)
+class EditedAnswers:
+    swap: Steering
+    replace: Steering
+    by_number_replaced: dict[int, Score]  # On the longest rows
+    example: Example
+
+
+def swaps_and_replacements(holdout: Holdout[NetworkSubject]) -> dict[str, list[Edit]]:
+    letters = alphabet(holdout.subject.network.spec)
+    return {
+        "swap": every_swap(holdout.test.rows[:ROWS_TO_SWAP]),
+        "replace": replacements(holdout.test.rows, letters, 1, holdout.rng("one replaced")),
+    }
+
+
+def edited_answers(network: Network) -> EditedAnswers:
+    holdout = holdout_of(network)
+    estimator = usual_tpr(network)
+    letters = alphabet(network.spec)
+    swaps, replaced = swaps_and_replacements(holdout).values()
+
+    longest = max(len(row.symbols) for row in holdout.test.rows)
+    long_rows = holdout.scoring(holdout.test.where(lambda row: len(row.symbols) == longest))
+
+    def with_several(count: int) -> Score:
+        edits = replacements(long_rows.test.rows, letters, count, holdout.rng(f"{count} replaced"))
+        return steered_by(long_rows, estimator, edits)
+
+    return EditedAnswers(
+        swap=steering(holdout, estimator, swaps),
+        replace=steering(holdout, estimator, replaced),
+        by_number_replaced={count: with_several(count) for count in range(1, longest + 1)},
+        # The first edit, whatever came of it: picking a success would be no example.
+        example=_example(holdout, changing(holdout, swaps)[0]),
+    )
+
+
+def _example(holdout: Holdout[NetworkSubject], edit: Edit) -> Example:
+    network = holdout.subject.network
+    before = holdout.test.rows[edit.number].symbols
+    after = edit.after.symbols
+    tpr = holdout.fitted(usual_tpr(network)).tpr
+    edited = tpr.edit(holdout.test.states[[edit.number]], [before], [after], unseen="skip")
+    (said,) = network.outputs(edited)
+    return Example(*map(spell, (before, after, TASKS[network.spec.task](after), said)))

@@ -1,0 +1,37 @@
+"""The networks that the claims are about. docs/method.md says how each recipe was chosen."""
+
+from dataclasses import replace
+
+from discover.study.networks.spec import NotebookData, Recipe, Spec, VariedData
+
+NOTEBOOK_RECIPE = Recipe(steps=60, learning_rate=0.01)
+# On pilot seeds, 1,000 steps left both architectures under 0.99 on interleave.
+CONVERGED_RECIPE = Recipe(1500, 0.01, 128, weight_decay=0.1, max_gradient_norm=1.0, one_cycle=True)
+EXCEPTIONS = {
+    ("gru", "argmax_pos"): replace(CONVERGED_RECIPE, steps=2000, learning_rate=0.02),  # Else 0.95.
+    ("transformer", "argmax_pos"): replace(CONVERGED_RECIPE, steps=1000),  # Already 1.00.
+}
+# A decoder that cannot shape its encoder needs longer: it reached 0.92 on the usual recipe.
+WHITE_BOX_RECIPE = replace(CONVERGED_RECIPE, steps=3000, learning_rate=0.04)
+CONVERGED_WIDTHS = {"gru": 64, "transformer": 32}
+
+
+def notebook_gru(task: str, width: int = 32, head_l21: float = 0.0, length: int = 5) -> Spec:
+    return Spec("gru", task, width, NotebookData(length=length), NOTEBOOK_RECIPE, head_l21)
+
+
+def four_letter_gru(task: str) -> Spec:
+    """The network of the notebook's "withheld" and "white-box" run."""
+    data = NotebookData(letters=4, length=4, train_rows=400, test_rows=100, draws_per_pair=1)
+    return Spec("gru", task, 16, data, NOTEBOOK_RECIPE)
+
+
+def converged(architecture: str, task: str, head_l21: float = 0.0) -> Spec:
+    recipe = EXCEPTIONS.get((architecture, task), CONVERGED_RECIPE)
+    width = CONVERGED_WIDTHS[architecture]
+    return Spec(architecture, task, width, VariedData(), recipe, head_l21)
+
+
+def white_box(encoder: str) -> Spec:
+    """`encoder` is "tpr" or "pair-table". Its decoder learns to copy."""
+    return Spec(f"planted-{encoder}", "copy", 64, VariedData(), WHITE_BOX_RECIPE)
