@@ -88,7 +88,7 @@ def announce(pytestconfig):
 
 
 @pytest.fixture(scope="session")
-def lab(request, over_seeds, claims_tally, announce):
+def runner(request, over_seeds, claims_tally, announce):
     """Measures networks on every seed. What the selected claims plan is done first, all at once.
 
     It takes its seeds from `over_seeds`, so `--claims-max-seeds` applies to its claims too.
@@ -98,11 +98,11 @@ def lab(request, over_seeds, claims_tally, announce):
     from discover.study.runner import Runner
 
     config = request.config
-    supply = ModelStore(
+    store = ModelStore(
         Cache(notify=announce, tally=claims_tally),
         **{name: config.getoption(name) for name in ("jobs", "scheduler", "device")},
         terminal=partial(terminal, config),
     )
-    lab = Runner(supply, lambda: over_seeds.seeds)
-    lab.prepare(plans_of(request.session.items))
-    return lab
+    runner = Runner(store, lambda: over_seeds.seeds)
+    runner.prepare(plans_of(request.session.items))
+    return runner

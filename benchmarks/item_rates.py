@@ -14,7 +14,7 @@ from scipy import special
 
 from discover.stats.estimates import EstimateTest
 from discover.stats.mean_test import estimates
-from discover.stats.measured import Criterion
+from discover.stats.outcome import Criterion
 from discover.stats.terms import Terms
 
 SIZES = (20, 100, 500, 2000)

@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.item_rates import STANDARD_ERRORS_FOR_POWER, in_percent, verdict_of
 from discover.stats.bootstrap import estimates
 from discover.stats.estimates import EstimateTest
-from discover.stats.measured import Criterion
+from discover.stats.outcome import Criterion
 from discover.stats.terms import Terms
 
 SIZES = (30, 100, 500)

@@ -14,10 +14,10 @@ import torch
 
 from discover.lm.edits import NamedEdit
 from discover.lm.model.continuation import visiting
+from discover.lm.model.every_site import reply_of
 from discover.lm.model.language_model import LanguageModel
-from discover.lm.model.logits import reply_of
 from discover.lm.site_map import CONTEXTS, patched
-from discover.study.experiments.language import experiment_of
+from discover.study.experiments.language import contexts_of
 from discover.study.experiments.language_cases import CASES
 
 pytest.importorskip("transformers", reason="needs the extra `lm`")
@@ -67,7 +67,7 @@ def one_pass_for_each_site(logits, ids, asked, start, changes):
 
 def test_the_map_of_an_edit(ours, timed, say):
     model = LanguageModel.load("openai-community/gpt2", to_answer=True)
-    experiment = experiment_of(model, 1000, CASE, is_mapped=True)
+    experiment = contexts_of(model, 1000, CASE, is_mapped=True)
     study, subject, sites = experiment.seen.study, experiment.subject, experiment.subject.sites
     edits = experiment.edits(experiment.seen, NamedEdit(("name1", "name2")))[:CONTEXTS]
     new = [edit.after for edit in edits]

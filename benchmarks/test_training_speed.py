@@ -31,18 +31,18 @@ def accuracy(spec, weights):
 def test_training(architecture, ours, timed, say, tmp_path):
     # Stock networks take the same time each, so a few of them give their rate.
     specs = [replace(converged(architecture, t), seed=s) for s in PILOT_SEEDS for t in TASKS]
-    supply = ModelStore(Cache(tmp_path, notify=lambda message: None))
+    store = ModelStore(Cache(tmp_path, notify=lambda message: None))
     specs = specs[: 20 if architecture == "gru" else 10]
-    few, pool = specs[1 : 1 + supply.jobs], joblib.Parallel(supply.jobs)
+    few, pool = specs[1 : 1 + store.jobs], joblib.Parallel(store.jobs)
     warm_up = [replace(spec, recipe=replace(spec.recipe, steps=5)) for spec in few]
     pool(map(joblib.delayed(on_one_core), warm_up))
     train_stock(warm_up[0])
 
-    _, seconds = ours(lambda: supply.prepare(specs))
+    _, seconds = ours(lambda: store.prepare(specs))
     rate = len(specs) / seconds
     _, in_turn = timed(train_stock, few[0])
     stock, side_by_side = timed(pool, map(joblib.delayed(on_one_core), few))
-    mine = np.mean([accuracy(own.spec, own.weights) for own in supply.networks(few)])
+    mine = np.mean([accuracy(own.spec, own.weights) for own in store.networks(few)])
     theirs = np.mean(list(map(accuracy, few, stock)))
     say(f"Train {len(specs)} × {architecture}: {seconds:.0f} s, accuracy {mine:.3f} ({theirs:.3f})")
     say(f"  {rate * in_turn:.1f}× the rate of stock modules, one at a time on all cores")

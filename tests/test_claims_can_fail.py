@@ -50,7 +50,7 @@ def measured(function, spec):
 
 @cache
 def measured_model(function, model, name):
-    case = replace(CASES[name], has_a_ladder=False)
+    case = replace(CASES[name], has_nested_models=False)
     with one_thread():
         return gathered([function(model, seed, case) for seed in SEEDS])
 
@@ -60,7 +60,7 @@ def measured_states(function, subject, **options):
     return gathered([function(subject, seed, **options) for seed in SEEDS])
 
 
-class PlantedLab:
+class PlantedRunner:
     """In place of a trained network it has a planted one: a kind, or one by the network's spec."""
 
     seeds = SEEDS
@@ -202,7 +202,7 @@ def run(claim_tests):
     def run(claim, subject, params, with_impostors=False):
         function, marks = claim_tests[claim]
         evidence = allow_ties(Evidence(SEEDS))
-        given = CELL | params | {"lab": PlantedLab(subject), "evidence": evidence}
+        given = CELL | params | {"lab": PlantedRunner(subject), "evidence": evidence}
         if claim == "not-shown-3":
             given["gpt2"] = models.as_a_subject(subject)
         elif claim == "full-stop":

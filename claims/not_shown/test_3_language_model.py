@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from discover.lm.model.every_site import RIGHT
-from discover.lm.trial import BAG, OWN_WORD, TABLE
-from discover.lm.weighing import RIVALS, weigh
+from discover.lm.trial import BAG, IDEAL, MODEL, OWN_WORD, TABLE, TPR_ARM
+from discover.lm.weighing import BASELINES, weigh_arms
 from discover.study.experiments import impostors
 from discover.study.experiments.language import SUBSTITUTION, WITHHELD_PAIRS, in_context
 from discover.study.experiments.language_cases import CASES
@@ -13,6 +13,7 @@ from discover.study.experiments.synthetic_models import (
     RoleTableModel,
 )
 
+NAMES = {MODEL: "the model itself", TPR_ARM: "TPR"}
 CELLS = [
     (name, test, against)
     for name, case in CASES.items()
@@ -56,28 +57,26 @@ IMPOSTORS = (
     "places, and only new words that each role is a linear map of the word.",
     revised="The context alone is replaced, at every layer, with a margin of 0.1 for 0.2, and who "
     "lives where has taken the place of the indirect object. One version had no withheld pairs.",
-    value_labels={"against": RIVALS},
+    value_labels={"against": BASELINES},
     recorded="refuted",
 )
 @pytest.mark.parametrize(("case", "test", "against"), CELLS)
 @impostors.with_impostors(*IMPOSTORS, subject="gpt2")
-def test_language_model(case, test, against, gpt2, lab, evidence):
+def test_language_model(case, test, against, gpt2, runner, evidence):
     """The test, its controls and its margin are those of `discover audit-lm`."""
     evidence.covers("the language model GPT-2")
-    found = lab.measure_model(in_context, gpt2, case=CASES[case])
+    found = runner.measure_model(in_context, gpt2, case=CASES[case])
     if case == "long list":
         why = "the long list's context must have 100 tokens"
         evidence.require(found.tokens >= 100, why, values=found.tokens)
     arms = found.tests[test]
-    weigh(evidence, arms, found.task, against, over="seeds")
+    weigh_arms(evidence, arms, found.task, against, over="seeds")
 
-    shown = {"the model itself": arms.own, "TPR": arms.tpr, **arms.rivals}
+    shown = {NAMES.get(arm, arm): scores for arm, scores in arms.items() if arm != IDEAL}
     evidence.heatmap("Answers right", {f"{case}: {test}": shares_right(shown)})
-    if found.ladder:
-        rungs = {
-            rung: {"answers right": right} for rung, right in shares_right(found.ladder).items()
-        }
-        evidence.heatmap(f"The ladder for “{case}”: what each token knows", rungs)
+    if nested := shares_right(found.nested_models):
+        rows = {name: {"answers right": right} for name, right in nested.items()}
+        evidence.heatmap(f"The ladder for “{case}”: what each token knows", rows)
 
 
 def shares_right(scores):

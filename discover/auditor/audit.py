@@ -1,24 +1,25 @@
-"""Audit one network, or several, and gather the results."""
+"""`discover.audit`: check the states of one network or several, and hand them to the claims."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from discover.auditor.analyses.estimators import GIVEN
-from discover.auditor.analyses.hypotheses import Hypothesis
-from discover.auditor.network import LEARNED, ROLE_SCHEMES, AuditedNetwork
+from discover.auditor.analyses.estimators import GIVEN, Hypothesis
+from discover.auditor.choice import LEARNED
+from discover.auditor.claim import Replicates
+from discover.auditor.claims import every_claim
+from discover.auditor.network import BLOCKS, ROLE_SCHEMES, AuditedNetwork
 from discover.auditor.result import Audit, AuditResult
 from discover.auditor.run import Plan, run
-from discover.auditor.splits import BLOCKS
-from discover.auditor.stored import DecodedVectors, Vectors
+from discover.auditor.subjects import DecodedVectors, Vectors
 from discover.report.folder import replacing_the_report
+from discover.runs.arrays import Array
 from discover.tpr.counts import assigned_roles, count_labelled, count_pairs, plain_rows
-from discover.tpr.inputs import Array, as_rows, as_states, finite
+from discover.tpr.inputs import as_rows, as_states, finite
 from discover.tpr.roles import SCHEMES, Scheme, canonical
 
 MIN_NETWORKS = 5  # With so many, the networks are the replicates.
@@ -28,13 +29,13 @@ MOST_HYPOTHESES = 6  # Each is weighed against every other.
 def audit_networks(
     networks: Sequence[AuditedNetwork], seed: int, schemes: Sequence[str] | None, plan: Plan
 ) -> Audit:
-    for a, b in combinations((data.vectors for data in networks), 2):
+    for a, b in combinations((network.vectors for network in networks), 2):
         if a.array.shape == b.array.shape and np.array_equal(a.array, b.array):
             raise ValueError(f"{a.name} and {b.name} hold the same states, and would count twice")
-    if len({data.vectors.name for data in networks}) < len(networks):
+    if len({network.vectors.name for network in networks}) < len(networks):
         networks = [
-            replace(data, subject=replace(data.vectors, name=f"{n}: {data.vectors.name}"))
-            for n, data in enumerate(networks, start=1)
+            replace(network, subject=replace(network.vectors, name=f"{n}: {network.vectors.name}"))
+            for n, network in enumerate(networks, start=1)
         ]
     # A bag of words is always fitted, as the baseline of them all.
     names = [s for s in ROLE_SCHEMES if schemes is None or s in list(map(canonical, schemes))]
@@ -42,14 +43,15 @@ def audit_networks(
         raise ValueError("schemes must name one with roles, unless you give or learn others")
     blocks = 1 if len(networks) >= MIN_NETWORKS else BLOCKS
     networks = [
-        replace(data, schemes=names, seed=(seed, number), blocks=blocks)
-        for number, data in enumerate(networks)
+        replace(network, schemes=names, seed=(seed, number), blocks=blocks)
+        for number, network in enumerate(networks)
     ]
-    return run(networks, plan)
+    groups = [networks] if blocks == 1 else [[network] for network in networks]
+    return run(list(map(Replicates, groups)), every_claim(), plan)
 
 
 def check_names(names: Sequence[object]) -> None:
-    """Refuse names that baseline hypotheses cannot have."""
+    """Refuse names that rival hypotheses cannot have."""
     if len(names) > MOST_HYPOTHESES:
         raise ValueError(f"roles has {len(names)} hypotheses, and the limit is {MOST_HYPOTHESES}")
     for name in names:
@@ -79,7 +81,7 @@ def _hypotheses(roles: Any, rows: Sequence[Sequence[Any]]) -> list[Hypothesis]:
 
 
 def _in_kind(decode: Callable[[Any], Any], states: Any) -> Callable[[Array], Any]:
-    """The decoder gets states of the type, dtype and device that the caller gave."""
+    """Wrap the decoder, so that it gets states of the type, dtype and device of the caller's."""
     if not hasattr(states, "detach"):
         dtype = states.dtype if states.dtype.kind == "f" else float
         return lambda values: decode(values.astype(dtype))
@@ -150,9 +152,7 @@ def audit(
         # A decoder that does not work should say so before the fits, not after.
         first_rows = vectors.rows[:8]
         subject.run(subject.states(first_rows), first_rows, first_rows)
-    data = AuditedNetwork(subject, hypotheses, untrained, learn_roles=learn_roles)
+    network = AuditedNetwork(subject, hypotheses, untrained, learn_roles=learn_roles)
     with replacing_the_report(out):
-        found = audit_networks([data], seed, schemes, Plan(claims))
-    if out is not None:
-        found.write(Path(out))
-    return found.typed()
+        found = audit_networks([network], seed, schemes, Plan(claims))
+    return found.returned(out)

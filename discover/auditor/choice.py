@@ -4,18 +4,27 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from discover.auditor.analyses.estimators import BAG, Assignment, PairTable, labels_of
+from discover.auditor.analyses.estimators import BAG, Assignment, Hypothesis, PairTable, labels_of
 from discover.auditor.analyses.holdout import Holdout
-from discover.auditor.analyses.hypotheses import Hypothesis
-from discover.auditor.subject import Subject
+from discover.auditor.subjects import Subject
+from discover.runs.arrays import Array
 from discover.tpr.errors import LEAST_LEFT, Errors
-from discover.tpr.inputs import Array
 
 # As shares of what a bag of words leaves
 MARGIN = 0.05
 TIE = 0.01
 STANDARD_ERRORS = 2
 LEAST_KNOWN = 0.5  # Of the roles in new rows
+LEARNED = "learned roles"
+MEANINGS = {
+    "left-to-right": "its place from the start",
+    "right-to-left": "its place from the end",
+    "bidirectional": "its place from both ends",
+    "wickel": "its two neighbours",
+    "tree": "its path in a tree that is built from the symbols' sorted order",
+    BAG: "the same for every symbol",
+    LEARNED: "what the learnt rule gives it",
+}
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,14 @@ class Choice:
     tied: list[Assignment]  # Those that the best does not beat, the simplest first
     tried: list[Assignment]  # With the bag of words, best first
     untried: list[Assignment]
+
+
+def meaning(scheme: Assignment) -> str:
+    """Say what a symbol's role is under this scheme."""
+    if not isinstance(scheme, Hypothesis) or scheme.name == LEARNED:
+        return MEANINGS[str(scheme)]
+    labels = list(dict.fromkeys(chain(*scheme.labels[:10])))[:2]
+    return f"a label such as {' or '.join(f'“{label!s:.40}”' for label in labels)}"
 
 
 def choose(holdout: Holdout[Subject], candidates: Sequence[Assignment]) -> Choice:

@@ -1,14 +1,32 @@
-"""What a file under `claims/` gives the audit."""
+"""What a claim of the audit is: a marked function of the data and an `Evidence`.
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+It is written like a user's pytest claim. `@claim` stands for the marker, and its `cases` and
+`only_if` for `parametrize` and `skipif`. The function may raise `CannotTest`, which skips its case.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any, Literal
+
+import numpy as np
 
 from discover.auditor.analyses.holdout import Score
-from discover.auditor.network import AuditedNetwork
-from discover.auditor.questions import Question, Said
-from discover.stats.cases import Case
+from discover.auditor.attachments import attach_overview
+from discover.auditor.network import LEAST_SCORED, AuditedNetwork
+from discover.runs.arrays import Array
 from discover.stats.evidence import Evidence
 from discover.stats.results import Proposition
+
+Topic = Literal[
+    "the roles",
+    "the hypotheses",
+    "the learnt roles",
+    "the fit",
+    "binding",
+    "training",
+    "the model's use",
+]
 
 # Blocks share a fit, so chance in that fit moves them all one way. A margin of 0 would not do.
 TWENTIETH = "a gain under a twentieth could be the luck of one fit."
@@ -17,36 +35,81 @@ MORE_ROWS = "give more sequences, or use fewer symbols"
 OTHER_ORDERS = f"{MORE_ROWS}, and let the same symbols occur in other roles and orders"
 
 
-@dataclass(frozen=True)
-class Scores:
-    """What a case is judged on. Each has a value for each replicate."""
+@dataclass(frozen=True, eq=False)
+class Replicates:
+    """The data of a claim: ten blocks of one network's test rows, or else five networks or more."""
 
-    tpr: Score
-    rival: Score
-    ideal: Score | None  # What the TPR scores where the claim is true by construction
-    rows: Score | None = None  # Distinct sequences scored, if not all the test rows were
-    shown: dict[str, Score] = field(default_factory=dict)
-    is_ruled_out: Score = False  # No fit, however good, could pass. So no ideal excuses a miss.
+    networks: Sequence[AuditedNetwork]
+
+    @property
+    def first(self) -> AuditedNetwork:
+        return self.networks[0]
+
+    @property
+    def unit(self) -> str:
+        return "block" if self.first.blocks > 1 else "network"
+
+    @property
+    def names(self) -> list[int | str]:
+        if self.unit == "block":
+            return list(range(1, self.first.blocks + 1))
+        return [network.vectors.name for network in self.networks]
+
+    def each(self, measure: Callable[[AuditedNetwork], Score]) -> Array:
+        """Measure each network, and return a value for each replicate."""
+        return np.hstack(list(map(measure, self.networks)))
+
+    def require_rows(self, evidence: Evidence, rows: Array | int | None = None) -> None:
+        """Record every claim's first control. `rows` were scored, if not all the test rows were."""
+        scored = np.ravel(self.each(lambda one: one.scored_rows) if rows is None else rows)
+        counts = scored.astype(int) if self.unit == "network" else int(scored.min())
+        why = f"at least {LEAST_SCORED} distinct held-out sequences must be scored"
+        evidence.require(counts >= LEAST_SCORED, why, values=counts)
+
+    def attach_overview(self, evidence: Evidence) -> None:
+        for network in self.networks:
+            attach_overview(evidence, network)
+
+
+def networks_of(groups: Sequence[Replicates]) -> list[AuditedNetwork]:
+    return [network for data in groups for network in data.networks]
 
 
 @dataclass(frozen=True)
 class AuditClaim:
-    place: int  # In the report
-    question: Question  # That it answers
+    test: Callable[..., None]
     proposition: Proposition
-    measure: Callable[..., Scores]  # Of the data, and of a case's parameters if it has `cases`
-    weigh: Callable[[Evidence, Scores], None]
-    against: str = ""  # The name of its one case
-    advice: str = MORE_ROWS  # The data that would decide it, where it is void
-    applies: Callable[[AuditedNetwork], bool] = lambda data: True
-    cases: Callable[[AuditedNetwork], list[dict[str, str]]] | None = None
-    show: Callable[[Evidence, Sequence[AuditedNetwork]], None] = lambda evidence, networks: None
-    # On the first screen, besides its wording
-    say: Callable[[Sequence[AuditedNetwork], Sequence[Case]], Iterable[Said]] = (
-        lambda networks, cases: ()
-    )
+    topic: Topic  # Of the question on the first screen that it answers
+    place: int  # In the report's order
+    advice: str  # The data that would decide it, where it is void or undecided
+    against: str  # The baseline that names its case, if it has only one
+    cases: Callable[[Any], list[dict[str, str]]] | None  # From the data, the test's arguments
+    only_if: Callable[[Any], bool] | None
+    site: str = ""  # As in "layer 9", if it is about one site of a model that has many
+
+
+def claim(
+    id: str,
+    statement: str,
+    *,
+    topic: Topic,
+    place: int,
+    advice: str = MORE_ROWS,
+    against: str = "",
+    cases: Callable[[Any], list[dict[str, str]]] | None = None,
+    only_if: Callable[[Any], bool] | None = None,
+    **words: Any,
+) -> Callable[[Callable[..., None]], AuditClaim]:
+    """Mark a function as a claim. `words` are the options of `pytest.mark.claim`, such as title."""
+    says = Proposition(id=id, statement=statement, **words)
+    return lambda test: AuditClaim(test, says, topic, place, advice, against, cases, only_if)
+
+
+def claims_in(*modules: ModuleType) -> list[AuditClaim]:
+    found = (value for module in modules for value in vars(module).values())
+    return sorted((one for one in found if isinstance(one, AuditClaim)), key=lambda one: one.place)
 
 
 def once_weighed(text: str) -> dict[str, str]:
-    """A wording that gives the scores, and leaves the verdict to the badge."""
+    """Return a wording that gives the scores however they turn out. The badge has the verdict."""
     return dict.fromkeys(("holds", "mixed", "fails", "open"), text)

@@ -1,17 +1,25 @@
 """One network under audit: its rows, its role scheme, its TPR and its ideals.
 
-Nothing is computed until it is asked for, and nothing depends on what was asked for before.
+The rows are split in three: to fit on, to make every choice on, and to score. Nothing is computed
+until it is asked for, and nothing depends on what was asked for before.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from discover.auditor.analyses.binding import BindingShare, binding_share
-from discover.auditor.analyses.estimators import BAG, Assignment, PairTable, WeightedBag, counts_in
-from discover.auditor.analyses.fit import r2
+from discover.auditor.analyses.estimators import (
+    BAG,
+    Assignment,
+    Hypothesis,
+    PairTable,
+    WeightedBag,
+    counts_in,
+)
 from discover.auditor.analyses.holdout import (
     Encoder,
     Estimator,
@@ -21,20 +29,32 @@ from discover.auditor.analyses.holdout import (
     generator,
     sample_of,
 )
-from discover.auditor.analyses.hypotheses import Hypothesis
+from discover.auditor.analyses.learned import nearest_scheme
 from discover.auditor.analyses.order_blind import Order, order
+from discover.auditor.analyses.residual import Leftover, leftover
+from discover.auditor.analyses.scores import r2
+from discover.auditor.analyses.surgery import Edit, drawn_edits
 from discover.auditor.analyses.synthetic import drawn_table, drawn_tpr, with_noise
-from discover.auditor.choice import MARGIN, Choice, choose
-from discover.auditor.splits import BLOCKS, Split, split_rows
-from discover.auditor.stored import DecodedVectors, Vectors
-from discover.auditor.subject import CannotTest, Subject
+from discover.auditor.choice import LEARNED, MARGIN, Choice, choose
+from discover.auditor.splitting import distinct, split
+from discover.auditor.subjects import (
+    FILE_PARTS,
+    CannotTest,
+    DecodedVectors,
+    StoredRow,
+    Subject,
+    Vectors,
+)
+from discover.runs.arrays import Array
+from discover.tpr.context.learned import LearnedRoles
 from discover.tpr.errors import share
-from discover.tpr.inputs import Array
 from discover.tpr.learning.learn import learn
 from discover.tpr.projection import Projection, is_ordinary
 from discover.tpr.roles import SCHEMES
 
-LEARNED = "learned roles"
+BLOCKS = 10
+MIN_SEQUENCES = 20
+LEAST_SCORED = 3 * BLOCKS  # Distinct sequences
 ROLE_SCHEMES = tuple(scheme for scheme in SCHEMES if scheme != BAG)
 # An ideal has the subject's noise, up to this ratio to its signal. Beyond it the subject is mostly
 # no TPR, and an ideal that shared that would share its shortfall.
@@ -43,15 +63,63 @@ IDEAL_DIMS = 16  # And at most a third of the fillers, or of the roles if those 
 LEAST_DRAWS = 3
 
 
+@dataclass(frozen=True)
+class Split:
+    fit: list[StoredRow]
+    choose: list[StoredRow]  # Every choice is made on these
+    test: list[StoredRow]
+    repeats: int  # Rows left out because an earlier file has their sequence
+
+
+def split_rows(vectors: Vectors, rng: np.random.Generator) -> Split:
+    """Take 60%, 15% and 25% of the distinct sequences, unless files say which part a row is."""
+    count = len(distinct(vectors.rows))
+    if count < MIN_SEQUENCES:
+        raise ValueError(
+            f"{vectors.name} has {count} distinct sequences; an audit needs {MIN_SEQUENCES}"
+        )
+    if max(map(len, vectors.sequences)) < 2:
+        raise ValueError(
+            f"every sequence of {vectors.name} is one symbol, so there is no order to audit. "
+            "Separate the symbols with spaces"
+        )
+    by_file = _rows_by_file(vectors)
+    repeats = len(vectors.rows) - sum(map(len, by_file.values()))
+    pool = by_file.pop(next(iter(by_file)))  # With no training file, the dev file is fitted on.
+    left = len(distinct(pool))
+    for_test = 0 if "test" in by_file else max(BLOCKS, round(0.25 * left))
+    for_choice = 0 if "dev" in by_file else max(3, round(0.2 * (left - for_test)))
+    if left - for_test - for_choice < 2:
+        raise ValueError(f"{vectors.name} has too few sequences left to fit on")
+    test, choose, fit = split(pool, [for_test, for_choice], rng)
+    return Split(fit, by_file.get("dev", choose), by_file.get("test", test), repeats)
+
+
+def _rows_by_file(vectors: Vectors) -> dict[str, list[StoredRow]]:
+    """Group the rows by their file, without those whose sequence is in an earlier one."""
+    parts = vectors.parts or ["train"] * len(vectors.rows)
+    by_file = {}
+    earlier: set[object] = set()
+    for part in (part for part in FILE_PARTS if part in parts):
+        rows = [row for row in vectors.rows if parts[row.number] == part]
+        by_file[part] = [row for row in rows if row.symbols not in earlier]
+        if not by_file[part]:
+            raise ValueError(f"every {part} sequence of {vectors.name} is in an earlier file")
+        earlier.update(row.symbols for row in rows)
+    return by_file
+
+
 @dataclass(frozen=True, eq=False)
 class AuditedNetwork:
+    """A network's states, with all that the claims derive from them."""
+
     subject: Vectors | DecodedVectors
     hypotheses: Sequence[Hypothesis] = ()
     untrained: Array | None = None  # States of the same rows
     schemes: Sequence[str] = ROLE_SCHEMES
     learn_roles: bool = False
     tested: Assignment | None = None  # The scheme that the claims are about, if not the best
-    one_word: Estimator[Encoder] | None = None  # A further baseline that needs no roles
+    last_word: Estimator[Encoder] | None = None  # A further baseline, for a token's state
     seed: tuple[int, ...] = (0,)
     blocks: int = BLOCKS
 
@@ -65,7 +133,7 @@ class AuditedNetwork:
 
     @cached_property
     def parts(self) -> list[Sample]:
-        """The rows to fit, to choose and to test on, without those that are far out."""
+        """Return the rows to fit, to choose and to test on, without those that are far out."""
         split, is_kept = self.split, is_ordinary(self.vectors.array)
         samples = [
             sample_of(self.subject, [row for row in rows if is_kept[row.number]])
@@ -97,6 +165,12 @@ class AuditedNetwork:
         return Hypothesis(LEARNED, roles.of_all(self.vectors.sequences), roles)
 
     @cached_property
+    def learnt_rule(self) -> tuple[LearnedRoles, str, float]:
+        """Return the learned roles, the nearest known scheme, and their agreement with it."""
+        roles = cast(LearnedRoles, self.learned.function)
+        return roles, *nearest_scheme(roles, [row.symbols for row in self.choosing.test.rows])
+
+    @cached_property
     def choice(self) -> Choice:
         learned = [self.learned] if self.learn_roles else []
         return choose(self.choosing, [*self.schemes, *self.hypotheses, *learned])
@@ -107,14 +181,14 @@ class AuditedNetwork:
 
     @cached_property
     def weighted_bag(self) -> WeightedBag:
-        """A bag fades with place, which the TPR's roles may not tell."""
+        """Choose the best weighted bag. A bag fades with place, which the roles may not tell."""
         schemes = [self.tpr.scheme, *(s for s in self.schemes if s == "bidirectional")]
         bags = dict.fromkeys(map(WeightedBag, schemes))
         return max(bags, key=lambda bag: float(r2(self.choosing, bag)))
 
     @cached_property
     def as_given(self) -> Holdout[Subject]:
-        """In the states' own units. Its test rows have no role or filler unknown to the fit."""
+        """Keep the states' own units, and the test rows whose roles and fillers the fit saw."""
         fit, _, test = self.parts
         known = test.take(self.choosing.fitted(self.tpr).knows(test.rows))
         guided = fit.with_states(fit.states, guide=self.choosing.fit)
@@ -122,13 +196,36 @@ class AuditedNetwork:
 
     @cached_property
     def holdout(self) -> Holdout[Subject]:
-        """The same rows and fits, in the projection."""
+        """Take those rows in the projection. Most claims are scored on this."""
         test, weights = self.projected(self.as_given.test), self.projection.weights(self.blocks)
         return replace(self.choosing, test=test, blocks=self.blocks, weights=weights)
 
     @property
+    def decoded(self) -> Holdout[DecodedVectors]:
+        """Return `as_given`, for a network that has a decoder."""
+        return cast(Holdout[DecodedVectors], self.as_given)
+
+    @cached_property
+    def edits(self) -> tuple[list[Edit], str]:
+        return drawn_edits(self.decoded, self.tpr.scheme)
+
+    @property
+    def scored_rows(self) -> int:
+        """Count the distinct test sequences."""
+        return len(distinct(self.holdout.test.rows))
+
+    @property
     def unknown_rows(self) -> int:
         return len(self.parts[2].rows) - len(self.holdout.test.rows)
+
+    @property
+    def evened_directions(self) -> int:
+        """Count the loud directions that the projection scales down."""
+        return int((self.projection.scales < 1).sum())
+
+    @property
+    def has_a_decoder(self) -> bool:
+        return isinstance(self.subject, DecodedVectors)
 
     @property
     def far_rows(self) -> int:
@@ -142,6 +239,11 @@ class AuditedNetwork:
         except CannotTest:
             return None
 
+    @cached_property
+    def leftover(self) -> Leftover | None:
+        is_enough = len(self.holdout.test.rows) >= LEAST_SCORED
+        return leftover(self.holdout, self.tpr) if is_enough else None
+
     def r2_of(self, estimator: Estimator[Encoder], holdout: Holdout[Subject]) -> float | None:
         """Score any estimator in those units, from its fit in the projection."""
         if estimator == self.tpr and holdout is self.holdout:
@@ -154,29 +256,29 @@ class AuditedNetwork:
 
     @cached_property
     def noise(self) -> float:
-        """The share of what a bag of words leaves that the TPR leaves too."""
+        """Return the share of what a bag of words leaves that the TPR leaves too."""
         explained = share(r2(self.choosing, self.tpr), r2(self.choosing, PairTable(BAG)))
         return float(np.clip(1 - explained, 0, MOST_NOISE / (1 + MOST_NOISE)))
 
-    def planted(self, scheme: Assignment) -> Holdout[Subject]:
-        """Plant a TPR of full rank on the same rows, with the subject's noise."""
+    def synthetic(self, scheme: Assignment) -> Holdout[Subject]:
+        """Make a positive control: a TPR of full rank on these rows, with the subject's noise."""
         return with_noise(self.holdout, drawn_table(self.holdout, scheme), self.noise)
 
     @cached_property
     def ideal(self) -> Holdout[Subject]:
-        return self.planted(self.tpr.scheme)
+        return self.synthetic(self.tpr.scheme)
 
     @cached_property
     def order(self) -> Order:
-        return order(self.holdout, self.tpr, self.one_word)
+        return order(self.holdout, self.tpr, self.last_word)
 
     @cached_property
     def ideal_order(self) -> Order:
-        return order(self.ideal, self.tpr, self.one_word)
+        return order(self.ideal, self.tpr, self.last_word)
 
     @property
     def lacks_roles(self) -> Score:
-        """Roles do not matter, on rows that would show it if they did."""
+        """Return whether roles do not matter, on rows that would show it if they did."""
         return np.asarray((self.order.lead <= MARGIN) & (self.ideal_order.lead > MARGIN))
 
     @cached_property

@@ -1,15 +1,18 @@
-"""What an audit found."""
+"""The result of an audit: as a folder with its report, and as the dict that a caller gets."""
 
 import json
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from discover.auditor.network import AuditedNetwork
-from discover.auditor.text import binding_of
+from discover.auditor.summary import AuditSummary, binding_of
+from discover.report.audit_answers import with_answers
 from discover.report.folder import SAVED_TPRS, write_report
-from discover.stats.results import Results
+from discover.stats.results import Results, publishable
 from discover.stats.storage import as_data
 from discover.tpr import storage
 from discover.tpr.model import TPR
@@ -35,15 +38,27 @@ class AuditResult(dict[str, Any]):
 
 @dataclass(frozen=True)
 class Audit:
-    results: Results
+    verdicts: Results
+    summary: AuditSummary
     networks: Sequence[AuditedNetwork]
-    completed: Callable[[TPR], TPR] = lambda tpr: tpr  # It adds a language model's sites.
+    # A language model's audit adds its own findings, and its other sites to the TPR.
+    model_summary: Any = None
+    completed: Callable[[TPR], TPR] = lambda tpr: tpr
 
-    def typed(self) -> AuditResult:
-        (data,) = self.networks
+    @cached_property
+    def results(self) -> Results:
+        """Return the verdicts with the first screen's answers, as they are stored."""
+        worded = with_answers(self.verdicts, audit=self.summary, model=self.model_summary)
+        return publishable(worded, Path.cwd())
+
+    def returned(self, out: str | os.PathLike[str] | None) -> AuditResult:
+        """Write the report, if there is a folder for it, and return what the caller gets."""
+        if out is not None:
+            self.write(Path(out))
+        (network,) = self.networks
         found, binding = AuditResult(as_data(self.results)), binding_of(self.networks)
-        found.scheme, found.r2, found.tpr = str(data.tpr.scheme), data.r2, self._tpr(data)
-        found.binding = binding.effect if binding else None
+        found.scheme, found.r2, found.tpr = str(network.tpr.scheme), network.r2, self._tpr(network)
+        found.binding = None if binding is None else binding.effect
         return found
 
     def write(self, folder: Path) -> Path:
@@ -57,8 +72,8 @@ class Audit:
         }
         return write_report(self.results, folder, beside=saved)
 
-    def _tpr(self, data: AuditedNetwork) -> TPR:
-        return self.completed(data.as_given.fitted(data.tpr).tpr)
+    def _tpr(self, network: AuditedNetwork) -> TPR:
+        return self.completed(network.as_given.fitted(network.tpr).tpr)
 
 
 def _can_be_saved(tpr: TPR) -> bool:

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from discover.tpr.inputs import Array
+from discover.runs.arrays import Array
 
 T = TypeVar("T")
 

@@ -7,17 +7,14 @@ from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 
-from discover.auditor.analyses.estimators import GIVEN
-from discover.auditor.analyses.hypotheses import Hypothesis
+from discover.auditor.analyses.estimators import GIVEN, Hypothesis
+from discover.auditor.attachments import SCHEMES_TITLE, scheme_scores
 from discover.auditor.audit import audit_networks, check_names
-from discover.auditor.exhibits import SCHEMES_TITLE, scheme_scores
 from discover.auditor.network import AuditedNetwork
 from discover.auditor.result import Audit
 from discover.auditor.run import Plan
 from discover.cli.inputs import is_a_scheme, reading_of, say
-from discover.lm.readout import Readout
-from discover.lm.rows import Rows
-from discover.readers.sentences import read_sentences
+from discover.lm.rows import Readout, Rows
 from discover.readers.vectors import files_of, read_labels, read_vectors, role_files
 from discover.report import terminal
 from discover.report.folder import replacing_the_report
@@ -133,11 +130,9 @@ def _inputs_used(arguments: Namespace) -> dict[str, str]:
 
 
 def _audit_a_model(arguments: Namespace) -> Audit:
-    reading = reading_of(arguments)
-    sentences = read_sentences(arguments.sentences, reading)
     readout = Readout(arguments.token, arguments.pool, arguments.layer)
-    rows = Rows.of(sentences, readout, arguments.edits, reading.notes)
-    say(reading.notes)
+    rows = Rows.read(arguments.sentences, readout, arguments.edits, reading_of(arguments))
+    say(rows.notes)
     from discover.lm.audit import audit_model
     from discover.lm.model.language_model import LanguageModel
 

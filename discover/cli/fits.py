@@ -6,8 +6,8 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from discover.auditor.analyses.estimators import GIVEN, RoleFiller
-from discover.auditor.stored import Vectors, joined
+from discover.auditor.analyses.estimators import GIVEN
+from discover.auditor.subjects import Vectors, joined
 from discover.cli.inputs import is_a_scheme, reading_of, say
 from discover.cli.single_fit import LEARN, fit_and_score
 from discover.readers.text import Reading
@@ -60,8 +60,8 @@ def fit(arguments: Namespace) -> None:
         if vectors.parts or test.parts:
             raise ValueError("--test goes with single files: a prefix names its own test file")
         vectors = joined(vectors.name, {"train": vectors, "test": test})
-    estimator = RoleFiller(scheme, arguments.role_dim, arguments.filler_dim, arguments.l21)
-    tpr, scores = fit_and_score(vectors, estimator)
+    options = {name: getattr(arguments, name) for name in ("role_dim", "filler_dim", "l21")}
+    tpr, scores = fit_and_score(vectors, scheme, **options)
     say(vectors.notes, sys.stderr)  # Apart from the JSON
     if arguments.save:
         tpr.save(arguments.save)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import TextIO
 
-from discover.auditor.exhibits import MAX_NOTES
+from discover.auditor.attachments import MAX_NOTES
 from discover.readers.text import Reading
 from discover.tpr.roles import ALIASES, SCHEMES
 

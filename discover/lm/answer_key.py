@@ -7,10 +7,9 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from discover.auditor.analyses.edits import Edit
-from discover.auditor.subject import Row
-from discover.lm.edits import NamedEdit, edited
-from discover.lm.moves import Wordings
+from discover.auditor.analyses.surgery import Edit
+from discover.auditor.subjects import Row
+from discover.lm.edits import NamedEdit, Wordings, edited
 from discover.lm.prompts import Label, Pattern, Prompt, filled
 from discover.readers.questions import Question
 

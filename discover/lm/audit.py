@@ -1,48 +1,36 @@
-"""Audit a language model: the structure of one site, and what it does with its context's states."""
+"""`discover.audit_lm`: the structure of one site, and the causal tests at every site."""
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
-from discover.auditor import spill
-from discover.auditor.questions import Question, Said
+from discover.auditor.claim import AuditClaim, claims_in
+from discover.auditor.claims import every_claim
 from discover.auditor.result import Audit, AuditResult
 from discover.auditor.run import Plan, run
-from discover.auditor.subject import CannotTest
-from discover.auditor.text import NOT_LEARNING
-from discover.lm.causal import Causal
-from discover.lm.claims import claims_of
-from discover.lm.given import GivenRows, opened, refuse_unknown_words, sentences_from
+from discover.auditor.subjects import CannotTest
+from discover.lm import claims as causal_claims
+from discover.lm.data import LanguageData
 from discover.lm.layers import Layers
-from discover.lm.model.language_model import LanguageModel
+from discover.lm.model.language_model import LanguageModel, opened
 from discover.lm.model.token_sites import Place
-from discover.lm.readout import Pool, Readout
-from discover.lm.rows import Rows
+from discover.lm.rows import GivenRows, Pool, Readout, Rows
 from discover.lm.saved import About, with_its_sites
+from discover.lm.summary import model_summary
+from discover.lm.token_fits import FreeVectors
 from discover.lm.token_schemes import Pair
-from discover.lm.vectors import FreeVectors
-from discover.readers.text import Reading
 from discover.report.folder import replacing_the_report
+from discover.runs import arrays
+from discover.runs.arrays import Array
 from discover.runs.paths import shown_path
 from discover.runs.progress import progress
-from discover.tpr.inputs import Array
-
-NO_ANSWERS = (
-    "No row had an answer, so nothing causal was tested: the model may not use this structure."
-)
-ANSWER_AS_A_ROLE = (
-    " What the file calls answer is a word of each sentence, and was read as a role. For the text "
-    'that the model should go on with, give it beside "roles" in JSON lines.'
-)
-GIVE_QUESTIONS = 'To test whether it is used, give each row "questions" with their answers.'
-WITH_ANSWERS = " Claims that name no layer are about every token and layer of the context."
 
 
 def audit_lm(
@@ -75,72 +63,63 @@ def audit_lm(
     for name, texts in (("edits", edits), ("claims", claims)):
         if isinstance(texts, str):
             raise ValueError(f"{name} must be a list, such as [{texts!r}]")
-    reading = Reading()
-    sentences = sentences_from(rows, reading)
-    checked = Rows.of(sentences, Readout(token, pool, layer), edits, reading.notes)
-    with replacing_the_report(out), ExitStack() as afterwards:
-        subject, name = afterwards.enter_context(opened(model, tokenizer, checked.has_answers))
-        found = audit_model(subject, name, checked, seed, Plan(claims))
-    if out is not None:
-        found.write(Path(out))
-    return found.typed()
+    checked = Rows.read(rows, Readout(token, pool, layer), edits)
+    with replacing_the_report(out), opened(model, tokenizer, checked.has_answers) as (loaded, name):
+        found = audit_model(loaded, name, checked, seed, Plan(claims))
+    return found.returned(out)
 
 
 def audit_model(model: LanguageModel, name: str, rows: Rows, seed: int, plan: Plan) -> Audit:
     shown = name
     if Path(name).is_absolute() or Path(name).is_dir():  # The name is saved with the TPR too.
         shown, name = Path(name).resolve().name, shown_path(name, Path.cwd())
-    refuse_unknown_words(model, rows)
-    layers = Layers(model, shown, rows, seed)
-    site = rows.readout
-    plan = replace(
-        plan,
-        inputs={"Model": name, **model.origin, **plan.inputs, "States": str(site)},
-        adapted=layers.adapted,
-        site=f"layer {layers.chosen}",
-        said=list(_said(rows, layers)),
-        show=layers.show,
-    )
-    tables: dict[Place, tuple[list[tuple[str, str]], Array]] = {}
+    rows.refuse_unknown_words(model)
+    layers, site = Layers(model, shown, rows, seed), rows.readout
+    plan = replace(plan, inputs={"Model": name, **model.origin, **plan.inputs, "States": str(site)})
+    claims = [_at_one_site(claim, layers.chosen, site) for claim in every_claim()]
+    if rows.has_answers:
+        claims = [*claims_in(causal_claims), *claims]
+        plan = replace(plan, name=shown if site.layer is None else "")
     with progress("Running the model", unit="row") as bar:
-        causal = Causal(model, rows, seed, bar.update)
-        if rows.has_answers:
-            plan = replace(plan, leading_claims=claims_of(causal))
-            plan = replace(plan, name=shown if site.layer is None else "")
-        found = run([layers.at(layers.chosen)], plan)
-        with suppress(CannotTest):
-            tables = _tables(causal)
-    locator, places = rows.locators[0], [(place, its[0]) for place, its in tables.items()]
+        data = LanguageData([layers.at(layers.chosen)], model, rows, layers, bar.update)
+        found = run([data], claims, plan)
+        summary = model_summary(data, [claim.id for claim in found.verdicts.claims])
+        tables = _tables(data) if rows.has_answers else {}
+    locator, places = rows.locators[0], [(place, pairs) for place, (pairs, _) in tables.items()]
     about = About(
         name, layers.chosen, site.token, site.pool, locator.prefix, locator.features, [*places]
     )
-    whole = partial(with_its_sites, about=about, tables=[its[1] for its in tables.values()])
-    return replace(found, completed=whole)
+    whole = partial(with_its_sites, about=about, tables=[table for _, table in tables.values()])
+    return replace(found, model_summary=summary, completed=whole)
 
 
-def _said(rows: Rows, layers: Layers) -> Iterator[Said]:
-    yield Question.WHERE, layers.in_words() + WITH_ANSWERS * rows.has_answers
-    if not rows.has_answers:
-        has_the_role = any(sentence.has_a_role_called_answer for sentence in rows.sentences)
-        yield Question.USE, NO_ANSWERS
-        yield Question.OPEN, GIVE_QUESTIONS + ANSWER_AS_A_ROLE * has_the_role
-    yield Question.LIMITS, " ".join([*rows.inferred, NOT_LEARNING])
+def _at_one_site(claim: AuditClaim, layer: int, readout: Readout) -> AuditClaim:
+    """Make one of the usual claims say which site it is about."""
+    says = structs.replace(
+        claim.proposition,
+        title=f"{claim.proposition.title}, in layer {layer}",
+        group=f"The states in layer {layer}, {readout}",
+    )
+    return replace(claim, proposition=says, site=f"layer {layer}")
 
 
-def _tables(causal: Causal) -> dict[Place, tuple[list[tuple[str, str]], Array]]:
-    """Give the fit that substitution and surgery were made with."""
-    trial = causal.experiment.seen
+def _tables(data: LanguageData) -> dict[Place, tuple[list[Pair], Array]]:
+    """Return the TPR of the causal tests: for each place, its pairs and their vectors."""
+    try:
+        trial = data.interventions.trial()
+    except CannotTest:
+        return {}
     fitted = trial.holdout.fitted(trial.tpr)
     by_place: dict[Place, dict[Pair, Array]] = defaultdict(dict)
-    for kind, found in trial.tpr.by_kind(trial.holdout.fit.rows).items():
-        fit = fitted.fits[kind]
+    for group, found in trial.tpr.by_group(trial.holdout.fit.rows).items():
+        fit = fitted.fits[group]
         assert isinstance(fit, FreeVectors)
         for token in found.tokens:
-            for binding in (*token.fillers, *token.frame):
-                by_place[token.place][binding] = fit.table[fit.numbers[binding]]
+            for pair in (*token.fillers, *token.frame):
+                by_place[token.place][pair] = fit.table[fit.numbers[pair]]
 
     def table(vectors: list[Array]) -> Array:
-        whole = spill.zeros((len(vectors), len(vectors[0])), "f", in_memory=2**24)
+        whole = arrays.zeros((len(vectors), len(vectors[0])), "f", in_memory=2**24)
         return np.stack(vectors, out=whole).reshape(-1, *fitted.shape[1:])
 
     return {place: (list(its), table(list(its.values()))) for place, its in by_place.items()}

@@ -1,56 +1,81 @@
 """A language model's causal claims. Their impostor is a table that writes the answer in."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 
-from discover.auditor.claim import AuditClaim, Scores, once_weighed
-from discover.auditor.network import AuditedNetwork
-from discover.auditor.questions import Question, Said
-from discover.auditor.subject import CannotTest
-from discover.lm import answers, showing
-from discover.lm.causal import NEW_PAIRS, NEW_WORDS, Causal
+from discover.auditor.claim import claim, once_weighed
+from discover.lm.attachments import attach_arms, attach_edit_map, attach_substitution
 from discover.lm.contexts import share_words
-from discover.lm.edits import NamedEdit
-from discover.lm.trial import ANSWERS, BAG, NO_EDIT, NOISE, OWN_WORD, TABLE, Arms
-from discover.lm.weighing import RIVALS, weigh
+from discover.lm.data import LanguageData
+from discover.lm.trial import ANSWERS, BAG, MODEL, NO_EDIT, NOISE, OWN_WORD, TABLE, Trial
+from discover.lm.weighing import BASELINES, weigh_arms
 from discover.stats.evidence import Evidence
-from discover.stats.results import Proposition
 
-ADVICE = "Only some of the contexts are scored: give more of them, or use fewer words"
-GROUP = "The answers, when the context's states are changed"
-LABELS: dict[str, str | dict[str, str]] = {"against": RIVALS, "edit": "“{}”"}
-SUBSTITUTION = Proposition(
-    id="substitution",
+causal_claim = partial(
+    claim,
+    advice="Only some of the contexts are scored: give more of them, or use fewer words",
+    group="The answers, when the context's states are changed",
+    value_labels={"against": BASELINES, "edit": "“{}”"},
+)
+
+
+def each_of(*baselines: str) -> Callable[[LanguageData], list[dict[str, str]]]:
+    return lambda data: [{"against": name} for name in baselines]
+
+
+def each_edit_and_baseline(data: LanguageData) -> list[dict[str, str]]:
+    edits = [{"edit": name} for name in data.edits] or [{}]
+    baselines = each_of(NO_EDIT, NOISE, BAG, OWN_WORD, ANSWERS)(data)
+    return [edit | baseline for edit in edits for baseline in baselines]
+
+
+@causal_claim(
+    "substitution",
+    "With the context's states replaced by a TPR's at every layer, the model reads the questions "
+    "and gets over 0.1 more of them right than from each token's own word, that word with a bag of "
+    "earlier ones, or the answers alone.",
     title="The model answers from a TPR of its context",
-    statement="With the context's states replaced by a TPR's at every layer, the model reads the "
-    "questions and gets over 0.1 more of them right than from each token's own word, that word "
-    "with a bag of earlier ones, or the answers alone.",
     scope="Each place has a free vector for every earlier word in its role, so a pair table passes "
     "too. The case against a rival is refuted where the model needs no more than that rival.",
     wording=once_weighed(
         "With its context replaced by the TPR it gets {a:%} of answers right, against {b:%} from "
         "descriptions without roles."
     ),
-    value_labels=LABELS,
-    group=GROUP,
+    topic="the model's use",
+    place=1,
+    cases=each_of(BAG, OWN_WORD, ANSWERS),
 )
-SURGERY = Proposition(
-    id="surgery",
-    title="Editing the context's bindings edits the answers",
-    statement="After the TPR edits the context's real states at every layer, the model gives the "
-    "edited context's answers over 0.1 more often than after the same edit by each rival of "
+def answers_from_a_tpr(data: LanguageData, evidence: Evidence, against: str) -> None:
+    _weigh(data, evidence, data.interventions.trial(), against)
+    attach_substitution(evidence, data)
+
+
+@causal_claim(
+    "surgery",
+    "After the TPR edits the context's real states at every layer, the model gives the edited "
+    "context's answers over 0.1 more often than after the same edit by each rival of "
     "substitution, after noise of its norm, or with no edit.",
+    title="Editing the context's bindings edits the answers",
     scope="Answers that the edit should leave alone weigh as much as those that it should change. "
     "A case is refuted where a rival's edit does as well: that edit then shows no binding.",
-    value_labels=LABELS,
-    group=GROUP,
+    topic="the model's use",
+    place=2,
+    cases=each_edit_and_baseline,
 )
-PAIRS = Proposition(
-    id="answers-on-new-pairs",
+def answers_follow_edits(
+    data: LanguageData, evidence: Evidence, against: str, edit: str = ""
+) -> None:
+    trial = data.interventions.trial(data.edits[edit])  # There are edits if there are contexts.
+    _weigh(data, evidence, trial, against)
+    attach_arms(evidence, f"“{edit}”, at every site of the context", trial)
+    attach_edit_map(evidence, data, data.edits[edit])
+
+
+@causal_claim(
+    "answers-on-new-pairs",
+    "On contexts with role-word pairs that were withheld from the fit, a TPR whose roles are "
+    "shared between places gets over 0.1 more answers right than each rival.",
     title="The model answers from a TPR that never saw these words in these roles",
-    statement="On contexts with role-word pairs that were withheld from the fit, a TPR whose roles "
-    "are shared between places gets over 0.1 more answers right than each rival.",
     scope="A word's vector is taken from the same place in another clause. So this shows that "
     "roles carry over between clauses, and rules out a table by place. A table of the shared roles "
     "passes too: only new words could rule that out.",
@@ -58,85 +83,35 @@ PAIRS = Proposition(
         "It gets {a:%} right, against {b:%} from its rivals. That is not yet binding: a pair table "
         "with the same roles in every clause passes too."
     ),
-    value_labels=LABELS,
-    group=GROUP,
+    topic="binding",
+    place=3,
+    cases=each_of(TABLE, BAG, OWN_WORD),
+    only_if=lambda data: data.can_intervene and share_words(data.contexts.classes),
 )
-WORDS = Proposition(
-    id="answers-on-new-words",
+def answers_on_new_pairs(data: LanguageData, evidence: Evidence, against: str) -> None:
+    trial = data.interventions.trial(withholding="pairs")
+    _weigh(data, evidence, trial, against)
+    attach_arms(evidence, "On withheld pairs", trial)
+
+
+@causal_claim(
+    "answers-on-new-words",
+    "On contexts with words that were withheld from the fit, a TPR of the model's own vectors for "
+    "them gets over 0.1 more answers right than each rival.",
     title="The model answers from a TPR that never saw these words",
-    statement="On contexts with words that were withheld from the fit, a TPR of the model's own "
-    "vectors for them gets over 0.1 more answers right than each rival.",
     scope="A word's vector is its state a third of the way up, alone behind the prefix.",
     wording=once_weighed("It gets {a:%} right, against {b:%} from its rivals."),
-    value_labels=LABELS,
-    group=GROUP,
+    topic="binding",
+    place=4,
+    cases=each_of(BAG, OWN_WORD),
+    only_if=lambda data: data.can_intervene and data.contexts.has_words_to_learn_from,
 )
-Test = NamedEdit | str | None
+def answers_on_new_words(data: LanguageData, evidence: Evidence, against: str) -> None:
+    trial = data.interventions.trial(withholding="words")
+    _weigh(data, evidence, trial, against)
+    attach_arms(evidence, "On withheld words", trial)
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Case(Scores):
-    test: Test
-    against: str
-
-
-def claims_of(causal: Causal) -> list[AuditClaim]:
-    def claim(
-        question: Question,
-        says: Proposition,
-        tests: Callable[[], Sequence[Test]],
-        rivals: Sequence[str],
-        applies: Callable[[], bool] = lambda: True,
-    ) -> AuditClaim:
-        def cases(data: AuditedNetwork) -> list[dict[str, str]]:
-            edits = [{"edit": str(test)} for test in tests() if isinstance(test, NamedEdit)]
-            return [edit | {"against": rival} for edit in edits or [{}] for rival in rivals]
-
-        def measure(data: AuditedNetwork, against: str, edit: str = "") -> Scores:
-            test = next((test for test in tests() if not edit or str(test) == edit), None)
-            return _Case(0.0, 0.0, None, len(causal.arms(test).tpr), test=test, against=against)
-
-        def say(*_: object) -> list[Said]:
-            return [said for test in tests() for said in _said(causal, test)]
-
-        return AuditClaim(
-            0, question, says, measure, judge, "", ADVICE, lambda data: applies(), cases, say=say
-        )
-
-    def judge(evidence: Evidence, case: Scores) -> None:
-        assert isinstance(case, _Case)
-        arms = causal.arms(case.test)
-        weigh(evidence, arms, causal.task, case.against, over="items")
-        _show(evidence, causal, case.test, arms)
-
-    def shares_words() -> bool:
-        return causal.is_possible and share_words(causal.experiment.classes)
-
-    def has_many_words() -> bool:
-        return causal.is_possible and causal.experiment.has_words_to_learn_from
-
-    return [
-        claim(Question.USE, SUBSTITUTION, lambda: [None], [BAG, OWN_WORD, ANSWERS]),
-        claim(
-            Question.USE, SURGERY, lambda: causal.edits, [NO_EDIT, NOISE, BAG, OWN_WORD, ANSWERS]
-        ),
-        claim(Question.BINDING, PAIRS, lambda: [NEW_PAIRS], [TABLE, BAG, OWN_WORD], shares_words),
-        claim(Question.BINDING, WORDS, lambda: [NEW_WORDS], [BAG, OWN_WORD], has_many_words),
-    ]
-
-
-def _show(evidence: Evidence, causal: Causal, test: Test, arms: Arms) -> None:
-    if isinstance(test, NamedEdit):
-        showing.show_edit(evidence, causal, test)
-    elif test is None:
-        showing.show_ladder(evidence, causal)
-    else:
-        showing.show_arms(evidence, f"On {test}", arms)
-
-
-def _said(causal: Causal, test: Test) -> Iterator[Said]:
-    with suppress(CannotTest):  # Its cases have the reason.
-        if isinstance(test, NamedEdit):
-            yield from answers.of_an_edit(causal, test)
-        elif test is None:
-            yield from answers.of_substitution(causal)
+def _weigh(data: LanguageData, evidence: Evidence, trial: Trial, against: str) -> None:
+    data.require_rows(evidence, len(trial.scores(MODEL)))
+    weigh_arms(evidence, trial.compared(), data.task, against, over="items")

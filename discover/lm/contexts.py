@@ -1,12 +1,12 @@
 """Part labelled sentences into a context, whose states are replaced, and what the model reads."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, pairwise
 from statistics import fmean
 
-from discover.auditor.subject import CannotTest
-from discover.lm.places import Locator
+from discover.auditor.subjects import CannotTest
+from discover.lm.locating import Locator
 from discover.lm.prompts import Label, Prompt
 from discover.readers.sentences import Labelled
 
@@ -101,6 +101,6 @@ def with_optional_roles(prompts: Sequence[Prompt]) -> tuple[int, ...]:
     return tuple(filter(has_them, sorted(hypotheses)))
 
 
-def share_words(classes: dict[str, str]) -> bool:
+def share_words(classes: Mapping[str, str]) -> bool:
     """Whether any two roles are of one class."""
     return len(set(classes.values())) < len(classes)

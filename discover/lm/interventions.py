@@ -1,37 +1,36 @@
-"""The causal tests of `audit_lm`, one arm at a time, for a user's own claims."""
+"""The one driver of a language model's causal tests, for users, `audit_lm` and our own claims."""
 
 import copy
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache, partial
+from itertools import compress
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
 
 from discover.auditor.analyses.holdout import generator
-from discover.auditor.splitting import distinct, shuffled, split
-from discover.auditor.subject import CannotTest, Row
-from discover.lm.arms import Arms, edit_arms, substitution_arms
+from discover.auditor.splitting import distinct
+from discover.auditor.subjects import CannotTest, Row
+from discover.lm.answer_key import AnswerKey, Ask
 from discover.lm.contexts import prompts_of
 from discover.lm.edits import NamedEdit
-from discover.lm.experiment import FEWEST, Experiment
-from discover.lm.given import GivenRows, opened, refuse_unknown_words, sentences_from
+from discover.lm.holdouts import ContextStates, split_contexts
 from discover.lm.model.every_site import RIGHT
-from discover.lm.model.language_model import SAME, in_evaluation
-from discover.lm.readout import Readout
-from discover.lm.rows import Rows
-from discover.lm.trial import Trial
+from discover.lm.model.language_model import SAME, LanguageModel, in_evaluation, opened
+from discover.lm.rows import GivenRows, Readout, Rows
+from discover.lm.trial import IDEAL, NOISE, Trial
 from discover.readers.questions import Question, questions_of
-from discover.readers.text import Reading
+from discover.runs.arrays import Array
 from discover.runs.cache import Cache, Key
 from discover.runs.keys import our_code
 from discover.runs.progress import progress
-from discover.tpr.inputs import Array
 
 GivenAsk = Callable[[dict[str, str]], list[Mapping[str, Any]] | None]
+Withholding = Literal["", "pairs", "words"]
 
 
 class Interventions:
@@ -68,14 +67,22 @@ class Interventions:
         if not 0 < held_out < 1:
             raise ValueError(f"held_out must be a share between 0 and 1, not {held_out!r}")
         self._held_out, self._seed, self._cache = held_out, seed, Cache() if cache else None
-        checked = _checked(rows)
-        with opened(model, tokenizer, to_answer=True) as (self._model, _):
-            self._begin(checked, ask)
+        checked = _checked(rows, ask)
+        with opened(model, tokenizer, to_answer=True) as (loaded, _):
+            self._take_rows(loaded, checked, ask)
+
+    @classmethod
+    def on(cls, contexts: ContextStates) -> "Interventions":
+        """Start from contexts that are split already, as the audit and our own claims do."""
+        interventions = cls.__new__(cls)
+        interventions._start(contexts, None)
+        return interventions
 
     def with_rows(self, rows: GivenRows, *, ask: GivenAsk | None = None) -> "Interventions":
         """Give the same model, split and seed with other rows and their own `ask`."""
         other = copy.copy(self)
-        other._begin(_checked(rows), ask)
+        with in_evaluation(self.contexts.model.model):
+            other._take_rows(self.contexts.model, _checked(rows, ask), ask)
         return other
 
     def right(
@@ -100,54 +107,103 @@ class Interventions:
             raise ValueError(f"most must be a whole number from 2 up, not {most!r}")
         if withheld and edit is not None:
             raise ValueError("withheld pairs are tested by substitution: leave out the edit")
-        named = None if edit is None else NamedEdit.parse(edit, self._experiment.classes)
-        with self._running():
+        named = None if edit is None else NamedEdit.parse(edit, self.contexts.classes)
+        with in_evaluation(self.contexts.model.model):
             self._refuse_a_changed_model()
-            if (test := (named, withheld, most)) not in self._tests:
-                self._tests[test] = self._test(*test)
-            arms, scored = self._tests[test]
+            trial = self._once(self._first_contexts, named, withheld, most)
+            arms = [name for name in trial.arms if name not in (IDEAL, NOISE)]
             if arm not in arms:
                 raise ValueError(f"this test has no arm {arm!r}, but {', '.join(map(repr, arms))}")
-            if (test, arm) not in self._scores:
-                label = ", ".join(
-                    filter(None, [str(named or ""), "withheld pairs" * withheld, arm])
-                )
-                self._scores[test, arm] = self._kept(label, scored, arms[arm])
-        return self._scores[test, arm].copy()
-
-    def _begin(self, rows: Rows, ask: GivenAsk | None) -> None:
-        def questions(fillers: dict[str, str]) -> Sequence[Question]:
-            given = ask and ask(fillers)
-            if not isinstance(given, list | None):
-                raise ValueError(f"ask must give a list of questions, or None; not {given!r:.60}")
-            return questions_of(given or [])
-
-        if ask and any(sentence.answer is not None for sentence in rows.sentences):
-            raise ValueError('with ask, each row must give "questions", and no plain "answer"')
-        refuse_unknown_words(self._model, rows)
-        with self._running():
-            prompts = prompts_of(rows.sentences, rows.locators)
-            count, rng = len(distinct(prompts)), generator((self._seed,), "contexts")
-            held_out = round(self._held_out * count)
-            if min(held_out, count - held_out) < FEWEST:
-                raise ValueError(
-                    f"{held_out} of {count} distinct contexts would be held out: "
-                    f"{FEWEST} are needed to score, and as many to fit on"
-                )
-            test, fit = split(prompts, [held_out], rng)
-            # Rows may come sorted, and `most` takes the first.
-            self._experiment = Experiment(
-                self._model, fit, shuffled(test, rng), (self._seed,), ask=ask and questions
+            label = ", ".join(filter(None, [edit, "withheld pairs" if withheld else "", arm]))
+            if not self._cache:
+                return self._right(trial, arm, label)
+            key = self._key(trial, label)
+            made = self._cache.results(
+                [key], lambda _: [(key, self._right(trial, arm, label).tobytes())]
             )
-            self._logits_at_first = self._logits() if self._is_the_callers else None
-        self._tests: dict[object, tuple[Arms, object]] = {}
-        self._scores: dict[object, Array] = {}
+            return np.frombuffer(made[key]).copy()
+
+    def trial(self, edit: NamedEdit | None = None, withholding: Withholding = "") -> Trial:
+        """Return the test of an edit, or else of substitution, on all the contexts that suit it."""
+        return self._once(self._new_trial, edit, withholding)
+
+    def _take_rows(self, model: LanguageModel, rows: Rows, ask: GivenAsk | None) -> None:
+        rows.refuse_unknown_words(model)
+        prompts = prompts_of(rows.sentences, rows.locators)
+        held_out = round(self._held_out * len(distinct(prompts)))
+        fit, test = split_contexts(prompts, held_out, self._seed)
+        self._start(ContextStates(model, fit, test, self._seed), ask and partial(_asked, ask))
+        self._logits_at_first = self._logits() if self._is_the_callers else None
+
+    def _start(self, contexts: ContextStates, ask: Ask | None) -> None:
+        self.contexts = contexts
+        self._answer_key = cache(partial(AnswerKey, contexts.prompts, ask))
+        self._trials: dict[object, Trial | CannotTest] = {}
+
+    def _once(self, make: Callable[..., Trial], *arguments: object) -> Trial:
+        """Make each trial once. A failure is kept too, since every case of a claim will ask."""
+        if (key := (make.__name__, arguments)) not in self._trials:
+            try:
+                self._trials[key] = make(*arguments)
+            except CannotTest as reason:
+                self._trials[key] = reason
+        if isinstance(found := self._trials[key], CannotTest):
+            raise found
+        return found
+
+    def _new_trial(self, edit: NamedEdit | None, withholding: Withholding) -> Trial:
+        if withholding == "pairs":
+            return self.contexts.new_pairs()
+        trial = self.contexts.new_words if withholding else self.contexts.seen
+        if edit is None:
+            return trial
+        holdout, rng = trial.holdout, generator(self.contexts.seed, str(edit))
+        drawn = self._answer_key().edits(holdout.test.rows, edit, rng)
+        edits = [*compress(drawn, trial.tpr.knows(holdout.fit.rows, [e.after for e in drawn]))]
+        if len(edits) < 2:
+            raise CannotTest(
+                f"this edit changes a known answer in {len(edits)} of the held-out contexts. The "
+                "rows must show what the new answer is, and the new word in its role. A move needs "
+                "a free role, and a row that has the resulting roles and the same unlabelled words"
+            )
+        return replace(trial, edits=edits)
+
+    def _first_contexts(self, edit: NamedEdit | None, withheld: bool, most: int | None) -> Trial:
+        """Keep `most` of a trial's contexts, sorted so that those of one length share a batch."""
+        trial = self.contexts.new_pairs(most) if withheld else self.trial(edit)
+        holdout, rows = trial.holdout, trial.holdout.test.rows
+
+        def length(row: Row) -> int:
+            return len(trial.tpr.sites.context(row).ids)
+
+        if edit:
+            return replace(trial, edits=sorted(trial.edits[:most], key=lambda e: length(e.after)))
+        # Word order is a baseline, so its fit too must have seen each word at its place.
+        is_fair = self.contexts.tpr.but(hypothesis=None).knows(holdout.fit.rows, rows) | withheld
+        numbers = sorted(np.flatnonzero(is_fair)[:most], key=lambda number: length(rows[number]))
+        return replace(trial, holdout=holdout.scoring(holdout.test.view(numbers)))
+
+    def _right(self, trial: Trial, arm: str, label: str) -> Array:
+        with progress(label, unit="row") as bar:
+            self.contexts.subject.progress = bar.update
+            scores = trial.scores(arm)
+        if arm in trial.baselines:  # A large model's fits would not all have room.
+            trial.holdout.forget(trial.baselines[arm])
+        return np.array(scores[:, RIGHT], float)
+
+    def _key(self, trial: Trial, label: str) -> Key:
+        contexts, model, sites = self.contexts, self.contexts.model, trial.tpr.sites
+        tokens = [(one.ids, one.questions) for one in map(sites.context, contexts.prompts)]
+        of_the_model = model.origin, model.model.config.to_json_string(), type(model.model)
+        of_the_rows = contexts.prompts, contexts.fit_rows, sites.prefix, tokens
+        of_the_trial = trial.holdout.test.rows, trial.edits, self._seed, label
+        return Key("measurement", label, f"{of_the_model, of_the_rows, of_the_trial} {our_code()}")
 
     @torch.no_grad()
     def _logits(self) -> torch.Tensor:
-        """Give the model's own, after the first context."""
-        model, sites = self._model.model, self._experiment.subject.sites
-        tokens = [*sites.prefix, *sites.context(self._experiment.prompts[0]).ids]
+        """Return the model's own logits after the first context."""
+        model, sites = self.contexts.model.model, self.contexts.subject.sites
+        tokens = [*sites.prefix, *sites.context(self.contexts.prompts[0]).ids]
         ids = torch.tensor([tokens], device=next(model.parameters()).device)
         logits: torch.Tensor = model(input_ids=ids, attention_mask=torch.ones_like(ids)).logits
         return logits[0, -1].float().cpu()
@@ -161,60 +217,18 @@ class Interventions:
                 "make new ones, or call with_rows"
             )
 
-    @contextmanager
-    def _running(self) -> Iterator[None]:
-        try:
-            with in_evaluation(self._model.model):
-                yield
-        except CannotTest as reason:
-            raise ValueError(str(reason)) from None
 
-    def _test(
-        self, edit: NamedEdit | None, withheld: bool, most: int | None
-    ) -> tuple[Arms, object]:
-        """Give its arms, and the rows that they score. Those of one length share a batch."""
-        experiment = self._experiment
-        trial: Trial = experiment.new_pairs(most) if withheld else experiment.seen
-        test = trial.holdout.test
-
-        def length(row: Row) -> int:
-            return len(experiment.subject.sites.context(row).ids)
-
-        if edit is None:
-            # Word order is a baseline, so its fit too must have seen each word at its place.
-            by_order = experiment.tpr.but(hypothesis=None)
-            is_fair = by_order.knows(trial.holdout.fit.rows, test.rows) | withheld
-            numbers = sorted(np.flatnonzero(is_fair)[:most], key=lambda n: length(test.rows[n]))
-            holdout = trial.holdout.scoring(test.view(numbers))
-            return substitution_arms(replace(trial, holdout=holdout)), holdout.test.rows
-        edits = experiment.edits(trial, edit)[:most]
-        edits.sort(key=lambda one: length(one.after))
-        return edit_arms(trial, edits), [(test.rows[number], after) for number, after in edits]
-
-    def _kept(self, label: str, scored: object, score: Callable[[], Any]) -> Array:
-        key = self._cache and self._key(label, scored)
-        if self._cache and key and not self._cache.missing([key]):
-            return np.frombuffer(self._cache.held[key])
-        with progress(label, unit="row") as bar:
-            self._experiment.subject.progress = bar.update
-            found = np.array(score()[:, RIGHT], float)
-        if self._cache and key:
-            self._cache.put(key, found.tobytes())
-        return found
-
-    def _key(self, label: str, scored: object) -> Key:
-        model, experiment = self._model, self._experiment
-        layouts = map(experiment.subject.sites.context, experiment.prompts)
-        tokens = [(layout.ids, layout.questions) for layout in layouts]
-        of_the_model = model.origin, model.model.config.to_json_string()
-        of_the_rows = experiment.prompts, experiment.fit_rows, experiment.subject.sites.prefix
-        values = of_the_model, of_the_rows, tokens, scored, self._seed, label
-        return Key("measurement", label, f"{values} {type(model.model)} {our_code()}")
-
-
-def _checked(rows: GivenRows) -> Rows:
-    reading = Reading()
-    checked = Rows.of(sentences_from(rows, reading), Readout(), (), reading.notes)
+def _checked(rows: GivenRows, ask: GivenAsk | None) -> Rows:
+    checked = Rows.read(rows, Readout())
     if not checked.has_answers:
         raise ValueError('an intervention is scored by its answers: give the rows "questions"')
+    if ask and any(sentence.answer is not None for sentence in checked.sentences):
+        raise ValueError('with ask, each row must give "questions", and no plain "answer"')
     return checked
+
+
+def _asked(ask: GivenAsk, fillers: dict[str, str]) -> Sequence[Question]:
+    given = ask(fillers)
+    if not isinstance(given, list | None):
+        raise ValueError(f"ask must give a list of questions, or None; not {given!r:.60}")
+    return questions_of(given or [])

@@ -1,4 +1,4 @@
-"""The tests of structure at one site: every hypothesis at every layer, and the layer to audit."""
+"""Score each hypothesis at one token in every layer, and choose the layer to audit."""
 
 import re
 from collections.abc import Sequence
@@ -7,33 +7,27 @@ from functools import cached_property
 from itertools import chain
 
 import numpy as np
-from msgspec import structs
 
-from discover.auditor.analyses.estimators import BAG, FittedTPR, PairTable
+from discover.auditor.analyses.estimators import BAG, FittedTPR, Hypothesis, PairTable
 from discover.auditor.analyses.holdout import Encoder, Estimator, Sample
-from discover.auditor.analyses.hypotheses import Hypothesis
 from discover.auditor.choice import MARGIN
-from discover.auditor.claim import AuditClaim
-from discover.auditor.claims import roles_matter
 from discover.auditor.network import AuditedNetwork
-from discover.auditor.stored import StoredRow, Vectors
-from discover.auditor.subject import Row
+from discover.auditor.subjects import Row, StoredRow, Vectors
+from discover.lm.locating import Locator
 from discover.lm.model.language_model import LanguageModel
-from discover.lm.places import Locator
 from discover.lm.rows import WORD_ORDER, Rows
 from discover.readers.sentences import Labelled
-from discover.report.numbers import listed, runs_of
+from discover.runs.arrays import Array
 from discover.stats.evidence import Evidence, attach
 from discover.stats.exhibits import Curve, Series
 from discover.tpr.errors import share
-from discover.tpr.inputs import Array
 
 LAST_WORD = "the last word alone"
 
 
 @dataclass(frozen=True, eq=False)
 class LastWord:
-    """A vector for the last word that the token has read, whether or not it has a role."""
+    """A baseline with a vector for the last word that the token has read, with a role or not."""
 
     words: Sequence[str]  # By row number
     fitted: FittedTPR | None = None
@@ -62,11 +56,10 @@ class Layers:
         vectors = replace(vectors, texts=texts if has_features else None)
         hypotheses = _hypotheses(rows)
         last_word = None if rows.readout.pool else LastWord(_last_words(model, texts, rows))
-        self._data = AuditedNetwork(
-            vectors, hypotheses, schemes=(), tested=hypotheses[0], seed=(seed,)
+        self._network = AuditedNetwork(
+            vectors, hypotheses, schemes=(), tested=hypotheses[0], last_word=last_word, seed=(seed,)
         )
-        self._data = replace(self._data, one_word=last_word)
-        self._split = self._data.split  # For its checks, before the model runs
+        self._split = self._network.split  # For its checks, before the model runs
         self._states = model.states(texts, rows.where)
         count, wanted = len(self._states), rows.readout.layer
         if wanted is not None and not -count <= wanted < count:
@@ -80,14 +73,17 @@ class Layers:
         self._choosing: dict[int, dict[str, float]] = {}
         self._test: dict[int, dict[str, float | None]] = {}
         for layer in filter(self._varies, range(count)):
-            data, fits = self.at(layer), self._fits.items()
-            self._choosing[layer] = {n: data.r2_of(fit, data.choosing) or 0.0 for n, fit in fits}
-            self._test[layer] = {n: data.r2_of(fit, data.holdout) for n, fit in fits}
+            network, fits = self.at(layer), self._fits.items()
+            self._choosing[layer] = {
+                n: network.r2_of(fit, network.choosing) or 0.0 for n, fit in fits
+            }
+            self._test[layer] = {n: network.r2_of(fit, network.holdout) for n, fit in fits}
 
     def at(self, layer: int) -> AuditedNetwork:
         name = f"{self._name}, layer {layer}"
         return replace(
-            self._data, subject=replace(self._data.vectors, name=name, array=self._states[layer])
+            self._network,
+            subject=replace(self._network.vectors, name=name, array=self._states[layer]),
         )
 
     def _varies(self, layer: int) -> bool:
@@ -98,8 +94,8 @@ class Layers:
 
     @cached_property
     def leading(self) -> dict[str, list[int]]:
-        """By hypothesis, the layers in which it leads every other fit."""
-        found: dict[str, list[int]] = {one.name: [] for one in self._data.hypotheses}
+        """Return, for each hypothesis, the layers in which it leads every other fit."""
+        found: dict[str, list[int]] = {one.name: [] for one in self._network.hypotheses}
         for layer, scores in self._choosing.items():
             second, best = sorted(scores, key=scores.__getitem__)[-2:]
             if best in found and share(scores[best], scores[second]) > MARGIN:
@@ -108,8 +104,8 @@ class Layers:
 
     @cached_property
     def chosen(self) -> int:
-        """Where the user's roles gain most over the fits without roles, of the layers they lead."""
-        name = self._data.hypotheses[0].name
+        """Of the layers that the user's roles lead, take the one where they gain most."""
+        name = self._network.hypotheses[0].name
         if self._readout.layer is not None:
             layers = [int(self._readout.layer) % len(self._states)]
         else:  # In layer 0 the model has computed nothing.
@@ -125,32 +121,16 @@ class Layers:
             )
         return max(layers, key=gain)
 
-    def in_words(self) -> str:
-        why = "where the roles gained most over fits without roles, on rows that are not scored"
-        leads = [
-            f"“{name}” in {runs_of(layers, 'layer')}"
-            for name, layers in self.leading.items()
-            if layers
-        ]
-        return (
-            f"The tests of structure read the states {self._readout}, in layer {self.chosen} of "
-            f"{len(self._states) - 1}, {why if self._readout.layer is None else 'as was asked'}."
-        ) + f" At that token the best roles are {listed(leads)}." * bool(leads)
+    @property
+    def top(self) -> int:
+        return len(self._states) - 1
 
-    def adapted(self, claim: AuditClaim) -> AuditClaim:
-        """Make it say that it is about one site."""
-        if claim is roles_matter.CLAIM and self._data.one_word:
-            claim = roles_matter.AND_THE_LAST_WORD
-        title = f"{claim.proposition.title}, in layer {self.chosen}"
-        group = f"The states in layer {self.chosen}, {self._readout}"
-        says = structs.replace(claim.proposition, title=title, group=group)
-        return replace(claim, proposition=says)
-
-    def show(self, evidence: Evidence) -> None:
+    def attach_curve(self, evidence: Evidence) -> None:
         layers = range(len(self._states))
         curves = {name: [self._test.get(n, {}).get(name) for n in layers] for name in self._fits}
         first, order = (
-            chain(*one.labels) for one in (self._data.hypotheses[0], self._data.hypotheses[-1])
+            chain(*one.labels)
+            for one in (self._network.hypotheses[0], self._network.hypotheses[-1])
         )
         pairs = set(zip(first, order, strict=True))
         if len(pairs) == len(dict(pairs)) == len({place for _, place in pairs}):
@@ -198,7 +178,7 @@ def _in_order(sentence: Labelled, locator: Locator) -> list[str]:
 
 
 def _relabelled(pair: tuple[Labelled, Labelled], locators: tuple[Locator, Locator]) -> list[str]:
-    """For each role of the first, in the order of their names, its filler's role in the second."""
+    """Return the role that each filler has in the second, sorted by its role in the first."""
     first, second = (
         sorted(_in_order(row, locator), key=row.fillers.__getitem__)
         for row, locator in zip(pair, locators, strict=True)

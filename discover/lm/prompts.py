@@ -1,11 +1,13 @@
 """Rows that are text: a context with labelled words, and the questions that are asked of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from discover.auditor.subject import Row
+import numpy as np
+
+from discover.auditor.subjects import Row
 from discover.readers.questions import Question
 from discover.readers.words import Span, occurrences
 
@@ -93,3 +95,21 @@ Pattern = tuple[str | Mention, ...]
 
 def filled(pattern: Pattern, words: list[str]) -> str:
     return "".join(part if isinstance(part, str) else part.of(words) for part in pattern)
+
+
+@dataclass(frozen=True)
+class Task:
+    """What the controls need to know of a set of questions."""
+
+    guessing: float  # The share of answers that a guess among the choices gets right
+    has_a_role_that_answers: bool  # Its word is the answer to every question.
+
+    @classmethod
+    def of(cls, prompts: Sequence[Prompt]) -> "Task":
+        asked = [(prompt, question) for prompt in prompts for question in prompt.questions]
+        guessing = np.mean([1 / len(q.choices) if q.choices else 0.0 for _, q in asked])
+        answering = [
+            {label.role for label in prompt.labels_of() if label.filler == q.answer.strip(" .\n")}
+            for prompt, q in asked
+        ]
+        return cls(float(guessing), bool(set.intersection(*answering)))

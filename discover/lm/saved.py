@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from discover.runs.arrays import Array
 from discover.tpr import storage
-from discover.tpr.inputs import Array
 from discover.tpr.model import TPR
 from discover.tpr.roles import Roles
 
@@ -64,7 +64,7 @@ class LanguageTPR(TPR):
             sentence, roles: a context, as in the audit's rows. The model's input begins with it.
             edit: "swap A and B" or "replace A with WORD".
         """
-        from discover.lm.places import Locator
+        from discover.lm.locating import Locator
         from discover.lm.steering import change_of, steering
 
         if not self._tables:

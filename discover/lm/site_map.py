@@ -1,4 +1,4 @@
-"""Where it happens: the fit, and an edit's effect, at one token and one layer at a time."""
+"""Maps over tokens and layers: of a TPR's fit, and of an edit that is made at one site alone."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -9,19 +9,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from discover.auditor.analyses.edits import Edit
 from discover.auditor.analyses.holdout import Holdout
-from discover.lm.model.every_site import EverySite, grouped
-from discover.lm.model.logits import fed, reply_of
+from discover.auditor.analyses.surgery import Edit
+from discover.lm.model.every_site import EverySite, fed, grouped, reply_of
 from discover.lm.model.token_sites import Asked, Place
 from discover.lm.prompts import Moved, Prompt
 from discover.lm.token_fits import EveryToken
 from discover.readers.words import occurrences
-from discover.tpr.inputs import Array
+from discover.runs.arrays import Array
 
 MOST_TOKENS = 16
 CONTEXTS = 20
-IDEAL = "the edited prompt's own states"
+EDITED_STATES = "the edited prompt's own states"
 SiteValues = dict[str, list[float | None]]  # By token, a value for each layer
 
 
@@ -31,6 +30,11 @@ class EditMap:
     lead: dict[str, SiteValues]  # And their mean lead in logits
     unedited: float  # That share, with no edit
     contexts: int
+
+    @property
+    def ceiling(self) -> float:
+        """Return the best that the edited text's own state does at one site."""
+        return max(share or 0 for row in self.right[EDITED_STATES].values() for share in row)
 
 
 def tokens_to_map(holdout: Holdout[EverySite]) -> dict[Place, str]:
@@ -54,10 +58,15 @@ def tokens_to_map(holdout: Holdout[EverySite]) -> dict[Place, str]:
     return names
 
 
-def fit_map(
+def fit_maps(holdout: Holdout[EverySite], tprs: Mapping[str, EveryToken]) -> dict[str, SiteValues]:
+    """Return each TPR's held-out R² at each site, around the site's mean. A constant has none."""
+    tokens = tokens_to_map(holdout)
+    return {name: _fit_map(holdout, tpr, tokens) for name, tpr in tprs.items()}
+
+
+def _fit_map(
     holdout: Holdout[EverySite], estimator: EveryToken, tokens: Mapping[Place, str]
 ) -> SiteValues:
-    """Give held-out R² at each site, around its own mean. A constant site has none."""
     sites, rows, fitted = holdout.subject.sites, holdout.test.rows, holdout.fitted(estimator)
     numbers = [sites.numbers[place] for place in tokens]
     has = np.array([[place in sites.read(row).places for place in tokens] for row in rows])
@@ -78,13 +87,10 @@ def fit_map(
 
 
 def edit_map(
-    holdout: Holdout[EverySite],
-    estimators: Mapping[str, EveryToken],
-    edits: Sequence[Edit],
-    tokens: Mapping[Place, str],
+    holdout: Holdout[EverySite], estimators: Mapping[str, EveryToken], edits: Sequence[Edit]
 ) -> EditMap | None:
-    """The model reads the old context and a question whose answer the edit changes."""
-    subject, sites = holdout.subject, holdout.subject.sites
+    """Make an edit at one site at a time, and ask a question whose answer it should change."""
+    subject, sites, tokens = holdout.subject, holdout.subject.sites, tokens_to_map(holdout)
     pairs = [pair for edit in edits if (pair := _side_by_side(holdout, edit))]
     groups = sorted(grouped(sites.read(old).places for old, _ in pairs).values(), key=len)
     chosen = [pairs[number] for group in reversed(groups) for number in group][:CONTEXTS]
@@ -111,7 +117,7 @@ def edit_map(
         means = np.ma.array(values, mask=np.isnan(leads)).mean(1)
         return {
             name: dict(zip(tokens.values(), grid, strict=True))
-            for name, grid in zip([IDEAL, *estimators], means.tolist(), strict=True)
+            for name, grid in zip([EDITED_STATES, *estimators], means.tolist(), strict=True)
         }
 
     return EditMap(grids(leads > 0), grids(leads), float(np.mean(unedited > 0)), len(chosen))

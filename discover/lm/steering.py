@@ -8,18 +8,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from discover.auditor.subject import CannotTest
 from discover.lm.contexts import prompt_of
 from discover.lm.edits import NamedEdit, edited
+from discover.lm.locating import Locator
 from discover.lm.model.continuation import Continuation, visiting
 from discover.lm.model.language_model import LanguageModel, in_evaluation
 from discover.lm.model.token_sites import Ids, layout_of
-from discover.lm.places import Locator
 from discover.lm.prompts import Label, Prompt
 from discover.lm.token_schemes import Pair, TokenScheme
 from discover.readers.sentences import sentences_of
 from discover.readers.text import Reading
-from discover.tpr.inputs import Array
+from discover.runs.arrays import Array
 
 Tables = dict[tuple[str, int, int], dict[Pair, Array]]  # By place
 
@@ -41,12 +40,9 @@ def change_of(
         raise ValueError(f'say what replaces {named.roles[0]}: "{named} with WORD"')
     if not sentence.startswith(locator.prefix):
         raise ValueError(f"the sentence must begin as the audit's did: {locator.prefix!r:.200}")
-    try:
-        before = prompt_of(row, [locator])
-        after = edited(before, named.fillers(before), _rewording)
-        old, new = layout_of(tokenizer, before), layout_of(tokenizer, after)
-    except CannotTest as reason:
-        raise ValueError(str(reason)) from None
+    before = prompt_of(row, [locator])
+    after = edited(before, named.fillers(before), _rewording)
+    old, new = layout_of(tokenizer, before), layout_of(tokenizer, after)
     if old.places != new.places:
         raise ValueError(f"“{edit}” would move tokens: the two words must have equally many")
     changes = {}

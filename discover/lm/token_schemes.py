@@ -27,15 +27,15 @@ class Reach(Enum):
     ANSWERS = "the answers alone"
 
 
-LADDER = (Reach.OWN_WORD, Reach.NEIGHBOUR, Reach.CLAUSE, Reach.EARLIER)
+NESTED = (Reach.OWN_WORD, Reach.NEIGHBOUR, Reach.CLAUSE, Reach.EARLIER)
 
 
 @dataclass(frozen=True)
 class Token:
     place: Place
     home: Place  # Where its state is kept
-    stand: Hashable  # Its place, or its word's role. Tokens of one stand share a mean.
-    kind: Hashable  # Tokens of one kind share a fit.
+    position: Hashable  # Its place, or its word's role. Tokens of one stand share a mean.
+    group: Hashable  # Tokens of one kind share a fit.
     fillers: tuple[Pair, ...]
     # Its position and, outside the labelled words, the token itself. Every estimator knows them.
     frame: tuple[Pair, ...]
@@ -76,18 +76,18 @@ class TokenScheme:
             if self.reach is Reach.ANSWERS:
                 fillers = [("answer", a) for a in sorted({q.answer for q in prompt.questions})]
             own = [] if place.part == "word" else [("token", str(token))]
-            stand: Hashable = place
-            kind: Hashable = place
+            position: Hashable = place
+            group: Hashable = place
             # A text's first token draws all spare attention, and its state is like no other.
             if start + i:
                 if self.hypothesis in self.by_role and place.part != "question" and seen_from:
-                    stand = kind = (place.part, seen_from, place.step)
+                    position = group = (place.part, seen_from, place.step)
                 if self.classes:
-                    kind = (place.part, dict(self.classes).get(seen_from), place.step, *own)
+                    group = (place.part, dict(self.classes).get(seen_from), place.step, *own)
             # A stand's mean is off by the words that it lacks, so a shared fit must correct it.
-            offset = [("stand", seen_from)] * (stand != place and stand != kind)
+            offset = [("stand", seen_from)] * (position != place and position != group)
             frame = (("position", str(start + i)), *own, *offset)
-            yield Token(place, layout.homes[i], stand, kind, tuple(fillers), frame)
+            yield Token(place, layout.homes[i], position, group, tuple(fillers), frame)
 
     def _role(self, label: Label, seen_from: str) -> str:
         if self.classes and label.word is not None:

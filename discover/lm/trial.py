@@ -1,131 +1,138 @@
-"""The causal tests of one TPR on some contexts, each beside its baselines and its ideal."""
+"""One causal test on a set of held-out contexts: substitution, or one edit.
 
-from collections.abc import Callable, Sequence
+An *arm* is one way to make the context's states: from the model itself, from the TPR, or from a
+baseline. Every arm is scored on the same contexts, by the model's answers to their questions.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import compress
+from functools import cached_property, partial
+from itertools import product
 
 import numpy as np
 
-from discover.auditor.analyses.edits import Edit
-from discover.auditor.analyses.holdout import Encoder, Estimator, Holdout, Score
-from discover.auditor.analyses.substitution import accuracy
-from discover.auditor.analyses.surgery import steered_by, steering, without_an_edit
-from discover.auditor.subject import CannotTest, Row
+from discover.auditor.analyses.holdout import Holdout, Score
+from discover.auditor.analyses.scores import accuracy, accuracy_by_batch
+from discover.auditor.analyses.surgery import (
+    Edit,
+    after_noise,
+    from_real_states,
+    steered_by,
+    without_an_edit,
+)
+from discover.auditor.subjects import Row
 from discover.lm.contexts import share_words
 from discover.lm.model.every_site import EverySite
+from discover.lm.prompts import Moved, Prompt
 from discover.lm.token_fits import EveryToken, FitError
-from discover.lm.token_schemes import LADDER, Reach
-from discover.tpr.inputs import Array
+from discover.lm.token_schemes import NESTED, Reach
+from discover.runs.arrays import Array
 
-OWN_WORD, BAG, ANSWERS, TABLE = "own word", "bag of words", "answers alone", "pair table"
+MODEL, TRUE_STATES, TPR_ARM, OWN_TOKENS = "model", "true states", "tpr", "own tokens"
+BAG, OWN_WORD, ANSWERS, TABLE = "bag of words", "own word", "answers alone", "pair table"
 NO_EDIT, NOISE = "no edit", "noise"
-
-
-@dataclass(frozen=True)
-class Arms:
-    """Each has the columns of `EverySite.run`, and a row for each context or each seed."""
-
-    own: Array  # The model itself, on the prompts whose answers are wanted
-    tpr: Array
-    ideal: Array  # Those prompts' true states, as far off as chance puts the TPR's fit
-    rivals: dict[str, Array]
-
-    def means(self) -> "Arms":
-        rivals = {name: scores.mean(0) for name, scores in self.rivals.items()}
-        return Arms(self.own.mean(0), self.tpr.mean(0), self.ideal.mean(0), rivals)
+IDEAL = "ideal"  # The true states, as far off as chance puts the TPR's fit
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
     holdout: Holdout[EverySite]
     tpr: EveryToken
-    more_rivals: dict[str, EveryToken] = field(default_factory=dict)
-    # The part of each test state that no fit could learn
+    edits: Sequence[Edit] = ()  # Without any, the states are replaced whole.
+    # On withheld pairs: the TPR without shared roles, and what no fit could learn of the states
+    table: EveryToken | None = None
     unteachable: Callable[[], Array | float] = float
+    _scores: dict[str, Array] = field(default_factory=dict, init=False)
 
-    @property
-    def rivals(self) -> dict[str, EveryToken]:
-        return {
+    @cached_property
+    def baselines(self) -> dict[str, EveryToken]:
+        found = {
             BAG: self.tpr.but(reach=Reach.BAG),
             OWN_WORD: self.tpr.but(reach=Reach.OWN_WORD),
             ANSWERS: EveryToken(self.tpr.sites).but(reach=Reach.ANSWERS),
-            **self.more_rivals,
+            "neighbour": self.tpr.but(reach=Reach.NEIGHBOUR),
+            "clause": self.tpr.but(reach=Reach.CLAUSE),
+            "word order": self.tpr.but(hypothesis=None, classes=()),
+        }
+        return found | {TABLE: self.table} if self.table else found
+
+    @property
+    def arms(self) -> dict[str, Callable[[], Score]]:
+        """Return, for each arm's name, the call that scores it."""
+        holdout, edits = self.holdout, self.edits
+        arms: dict[str, Callable[[], Score]] = {MODEL: self._model, TRUE_STATES: self._model}
+        for name, estimator in ({TPR_ARM: self.tpr} | self.baselines).items():
+            arms[name] = partial(self._estimated, estimator)
+        if not edits:
+            return arms | {IDEAL: self._ideal_substitution}
+        if isinstance(edits[0].after, Moved):  # It lays them out otherwise than the model does.
+            arms[TRUE_STATES] = partial(from_real_states, holdout, edits)
+        return arms | {
+            NO_EDIT: partial(without_an_edit, holdout, edits),
+            OWN_TOKENS: partial(steered_by, holdout, self.tpr, edits, self._own_tokens),
+            NOISE: partial(after_noise, holdout, self.tpr, edits),
+            IDEAL: partial(from_real_states, holdout, edits, FitError(self.tpr)),
         }
 
-    @cached_property
-    def own(self) -> Array:
-        subject, test = self.holdout.subject, self.holdout.test
-        for batch in test.batches():
-            subject.hear(test.rows[batch], test.states[batch])
-        return np.asarray(self.holdout.average(subject.own(test.rows)))
+    def scores(self, arm: str) -> Array:
+        """Return the columns of `EverySite.run`, with a row for each context."""
+        if arm not in self._scores:
+            self._scores[arm] = np.asarray(self.arms[arm]())
+        return self._scores[arm]
 
-    @cached_property
-    def substitution(self) -> Arms:
-        """Replace the context's states by each estimator's."""
-        own = self.own
-        rivals = {name: self.accuracy(rival) for name, rival in self.rivals.items()}
-        return Arms(own, self.accuracy(self.tpr), self._ideal(), rivals)
+    def compared(self, but: str = "") -> dict[str, Array]:
+        """Score the arms that a claim compares."""
+        names = MODEL, TPR_ARM, IDEAL, BAG, OWN_WORD, ANSWERS, TABLE, NOISE, NO_EDIT
+        return {name: self.scores(name) for name in names if name in self.arms and name != but}
 
-    def _ideal(self) -> Array:
-        holdout = self.holdout
-        error, rows = holdout.fitted(FitError(self.tpr)), holdout.test.rows
-        lost = np.broadcast_to(np.float32(self.unteachable()), holdout.test.states.shape)
-
-        def scores(batch: slice) -> Array:
-            states = holdout.test.states[batch] + error.encode(rows[batch]) - lost[batch]
-            return holdout.subject.run(states, rows[batch], rows[batch])
-
-        return np.asarray(holdout.average_by_batch(scores))
-
-    def accuracy(self, estimator: Estimator[Encoder]) -> Array:
-        return np.asarray(accuracy(self.holdout, estimator))
-
-    def ladder(self, classes: dict[str, str]) -> dict[str, Array]:
-        """Score each rung, the simplest first. One that repeats an earlier one is left out."""
-        known = {self.tpr: self.substitution.tpr}
-        known[self.rivals[OWN_WORD]] = self.substitution.rivals[OWN_WORD]
+    def nested_models(self, classes: Mapping[str, str]) -> dict[str, Array]:
+        """Score TPRs whose tokens know more and more, but none that repeats a simpler one."""
         shared = tuple(classes.items()) if share_words(classes) else ()
-        rungs: dict[object, EveryToken] = {}
-        for reach in LADDER:
-            for rung in (self.tpr.but(reach=reach, classes=its) for its in (shared, ())):
-                tokens = tuple(tuple(rung.tokens(row)) for row in self.holdout.test.rows)
-                rungs.setdefault(tokens, rung)
+        nested: dict[object, EveryToken] = {}
+        for reach, its_classes in product(NESTED, (shared, ())):
+            tpr = self.tpr.but(reach=reach, classes=its_classes)
+            nested.setdefault(tuple(tuple(tpr.tokens(row)) for row in self.holdout.test.rows), tpr)
+        arm_of = {self.tpr: TPR_ARM, self.baselines[OWN_WORD]: OWN_WORD}
         scores = {}
-        for rung in rungs.values():
-            found: Score = (
-                known[rung] if rung in known else accuracy(self.holdout.forgetful(), rung)
-            )
-            scores[str(rung.account)] = np.asarray(found)
+        for tpr in nested.values():
+            if tpr in arm_of:
+                scores[str(tpr.scheme)] = self.scores(arm_of[tpr])
+            else:
+                scores[str(tpr.scheme)] = np.asarray(self._estimated(tpr))
+                self.holdout.forget(tpr)
         return scores
 
-    def possible(self, edits: Sequence[Edit]) -> list[Edit]:
-        """Keep those that need no binding which the fit never saw."""
-        after: list[Row] = [edit.after for edit in edits]
-        return list(compress(edits, self.tpr.knows(self.holdout.fit.rows, after)))
+    def _estimated(self, estimator: EveryToken) -> Score:
+        if self.edits:
+            return steered_by(self.holdout, estimator, self.edits)
+        return accuracy(self.holdout, estimator)
 
-    def own_after(self, edits: Sequence[Edit]) -> Array:
-        """Score the model itself on the edited contexts."""
-        edited = self.holdout.scoring(self.holdout.test.view([edit.number for edit in edits]))
-        return np.asarray(edited.average(self.holdout.subject.own([edit.after for edit in edits])))
+    def _model(self) -> Score:
+        """Score the model itself, on the text whose answers are wanted."""
+        holdout, wanted = self.holdout, self.holdout.test.rows
+        if self.edits:
+            holdout = holdout.scoring(holdout.test.view([edit.number for edit in self.edits]))
+            wanted = [edit.after for edit in self.edits]
+        return holdout.average(holdout.subject.own(wanted))
 
-    def surgery(self, edits: Sequence[Edit], with_no_edit: bool = True) -> Arms:
-        """Take each estimator's old bindings out of the real states, and put its new ones in."""
-        check_edits(edits)
-        holdout, own = self.holdout, self.own_after(edits)
-        found = steering(holdout, self.tpr, edits, FitError(self.tpr))
-        rivals = {name: steered_by(holdout, rival, edits) for name, rival in self.rivals.items()}
-        rivals[NOISE] = found.noise
-        if with_no_edit:
-            rivals[NO_EDIT] = without_an_edit(holdout, edits)
-        arrays = {name: np.asarray(scores) for name, scores in rivals.items()}
-        return Arms(own, np.asarray(found.tpr), np.asarray(found.ideal), arrays)
-
-
-def check_edits(edits: Sequence[Edit]) -> None:
-    if len(edits) < 2:
-        raise CannotTest(
-            f"this edit changes a known answer in {len(edits)} of the held-out contexts. The rows "
-            "must show what the new answer is, and the new word in its role. A move needs a free "
-            "role, and a row that has the resulting roles and the same unlabelled words"
+    def _ideal_substitution(self) -> Score:
+        test, error = self.holdout.test, self.holdout.fitted(FitError(self.tpr))
+        lost = np.broadcast_to(np.float32(self.unteachable()), test.states.shape)
+        return accuracy_by_batch(
+            self.holdout, lambda at: test.states[at] + error.encode(test.rows[at]) - lost[at]
         )
+
+    def _own_tokens(self, before: Row, after: Row) -> Array:
+        """Mark the sites of the edited words, and of any text between two of them."""
+        assert isinstance(before, Prompt)
+        assert isinstance(after, Prompt)
+        sites = self.tpr.sites
+        changed = {label.word for label in {*after.labels} - {*before.labels}}
+        words = after.moved if isinstance(after, Moved) else changed
+        layout, old_places = sites.context(after), sites.context(before).places
+        mask = np.zeros((len(sites.numbers), 1, 1), "f")
+        for place, home in zip(layout.places, layout.homes, strict=True):
+            is_own = place.words - 1 in words and (place.part == "word" or place.words in words)
+            # A token that the new word brings along has no real state to keep.
+            mask[sites.numbers[home]] = is_own or home not in old_places
+        return mask

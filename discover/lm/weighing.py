@@ -1,15 +1,18 @@
-"""Weigh a causal test of a language model, for the audit and the claims alike."""
+"""The comparison and the controls of a language model's causal claim, ours or the audit's."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
 from discover.lm.model.every_site import RIGHT
-from discover.lm.task import Task
-from discover.lm.trial import ANSWERS, BAG, NO_EDIT, NOISE, OWN_WORD, TABLE, Arms
+from discover.lm.prompts import Task
+from discover.lm.trial import ANSWERS, BAG, IDEAL, MODEL, NO_EDIT, NOISE, OWN_WORD, TABLE, TPR_ARM
+from discover.runs.arrays import Array
 from discover.stats.evidence import Evidence
-from discover.tpr.inputs import Array
+from discover.stats.ideal import unless_ruled_out
 
 MARGIN = 0.1
-RIVALS = {
+BASELINES = {
     BAG: "the own word and a bag of earlier words",
     OWN_WORD: "each token's own word",
     ANSWERS: "the answers alone",
@@ -33,40 +36,36 @@ NOT_THE_LABELS = (
 )
 
 
-def _least_accuracy(task: Task) -> Array:
+def least_accuracy(task: Task) -> Array:
+    """Return what a model must beat, to count as able to do the task."""
     return np.asarray(np.maximum(0.5, task.guessing + MARGIN))
 
 
-def can_do_the_task(own: Array | float, task: Task) -> Array:
-    return np.asarray(own > _least_accuracy(task))
+def weigh_arms(
+    evidence: Evidence, scores: Mapping[str, Array], task: Task, against: str, over: str
+) -> None:
+    """Claim that the TPR beats a baseline. `scores` are those of `Trial.compared`.
 
-
-def weigh(evidence: Evidence, arms: Arms, task: Task, against: str, over: str) -> None:
-    """`over` is "items" where the arms have a row for each context, and else "seeds"."""
-
-    def level(scores: Array) -> Array:
-        return np.asarray(scores[:, RIGHT].mean() if over == "items" else scores[:, RIGHT])
-
-    own = level(arms.own)
-    can_do_it = can_do_the_task(own, task)
-    evidence.require(can_do_it, CAN_DO_THE_TASK, values=own, bar=_least_accuracy(task))
+    `over` is "items" where they have a row for each context, and "seeds" where one for each seed.
+    """
+    right = {arm: its[:, RIGHT] for arm, its in scores.items()}
+    level = {arm: its.mean() if over == "items" else its for arm, its in right.items()}
+    own, alone = level[MODEL], level[ANSWERS]
+    is_able = own > least_accuracy(task)
+    evidence.require(is_able, CAN_DO_THE_TASK, values=own, bar=least_accuracy(task))
     evidence.require(~np.asarray(task.has_a_role_that_answers), NOT_THE_LABELS)
-    if can_do_it.all():
-        alone = level(arms.rivals[ANSWERS])
-        evidence.require(
-            own - alone > MARGIN, NOT_THE_ANSWERS_ALONE, values=alone, bar=own - MARGIN
-        )
-    # If the baseline does as well as the model, no fit could beat it, and no ideal excuses a miss.
-    is_enough = np.median(own - level(arms.rivals[against])) <= MARGIN
+    if is_able.all():
+        is_needed = own - alone > MARGIN
+        evidence.require(is_needed, NOT_THE_ANSWERS_ALONE, values=alone, bar=own - MARGIN)
     evidence.greater(
-        arms.tpr[:, RIGHT],
-        arms.rivals[against][:, RIGHT],
+        right[TPR_ARM],
+        right[against],
         MARGIN,
-        ideal=None if is_enough else arms.ideal[:, RIGHT],
+        ideal=unless_ruled_out(right[IDEAL], own - level[against] <= MARGIN),
         why="one answer in ten.",
         scale="the share of answers right",
         names=("the TPR", "its rival"),
         over=over,
         bounds=(0, 1),
-        unit="context" * (over == "items"),
+        unit="context" if over == "items" else "",
     )

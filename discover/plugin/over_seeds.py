@@ -96,25 +96,28 @@ class OverSeeds:
         from discover.runs.keys import text_of
 
         files, text, surroundings = self._code or ((), "", "")
-        keys = {
-            seed: Key("run", f"{label}, seed {seed}", f"{identity} {text} {surroundings} {seed}")
+        seed_of = {
+            Key("run", f"{label}, seed {seed}", f"{identity} {text} {surroundings} {seed}"): seed
             for seed in seeds
         }
+        key_of = {seed: key for key, seed in seed_of.items()}
+
+        def make(keys: list[Key]) -> Iterator[tuple[Key, bytes]]:
+            for seed, result in self._runs.pickled(self._item, call, [seed_of[k] for k in keys]):
+                yield key_of[seed], f"{self._run_id}\n".encode() + result
+
         if not self._uses_the_cache:
             self._scratch.mkdir(mode=0o700, exist_ok=True)
         store = Cache(None if self._uses_the_cache else self._scratch, self._runs.say_once)
-        with store.exclusive(identity[:32]):
-            missing = set(store.missing(keys.values()))
-            to_run = [seed for seed in seeds if keys[seed] in missing]
-            for seed, result in self._runs.pickled(self._item, call, to_run):
-                if not files or text_of(files) == text:  # Or it may be of the edited code.
-                    store.put(keys[seed], f"{self._run_id}\n".encode() + result)
-                yield seed, result
-        for seed in (seed for seed in seeds if keys[seed] not in missing):
-            made_by, _, result = store.held[keys[seed]].partition(b"\n")
+        # A result that was made while the code was edited may be of either version.
+        kept = store.results(
+            seed_of, make, identity[:32], lambda: not files or text_of(files) == text
+        )
+        for key, stored in kept.items():
+            made_by, _, result = stored.partition(b"\n")
             if made_by.decode() != self._run_id:
-                self._reused[keys[seed].stem] = label
-            yield seed, result
+                self._reused[key.stem] = label
+            yield seed_of[key], result
 
     def _read_the_code(self) -> tuple[set[Path], str, str]:
         """Give the user's files, a digest of their text, and one of the root and all releases."""

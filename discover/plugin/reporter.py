@@ -3,10 +3,10 @@
 import time
 from collections import Counter
 from collections.abc import Generator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pytest
-from msgspec.structs import replace
 
 from discover.plugin import junit
 from discover.plugin.manifest import PlannedCase, PlannedClaim
@@ -18,7 +18,7 @@ from discover.stats import storage
 from discover.stats.cases import NOT_REACHED, NOT_SELECTED, Case
 from discover.stats.kinds import VERDICTS, Demand, combined, fails_run, must_fail
 from discover.stats.looks import needed
-from discover.stats.results import Claim, Results, Run, build_results, publishable
+from discover.stats.results import UNTITLED, Claim, Results, Run, build_results, publishable
 
 
 def _fails_the_run(claim: Claim, demand: Demand) -> bool:
@@ -184,6 +184,7 @@ class Reporter:
         seconds = time.monotonic() - self._started
         made_with = provenance(self._config.rootpath, seconds, ["pytest", *sorted(libraries)])
         run = Run(
+            title=self._config.getini("claims_title") or UNTITLED,
             scope=self._config.getini("claims_scope"),
             primer=self._config.getini("claims_primer"),
             problems=sorted(self._problems),
@@ -193,8 +194,6 @@ class Reporter:
             seeds=list(self._seeds()),
             provenance=made_with | dict(sorted((+tally).items())),
         )
-        if title := self._config.getini("claims_title"):
-            run = replace(run, title=title)
 
         place = {group: i for i, group in enumerate(self._config.getini("claims_groups"))}
         entries = sorted(

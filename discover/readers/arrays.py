@@ -11,7 +11,8 @@ import safetensors
 
 from discover.readers.columns import NO_STATE
 from discover.readers.text import Reading
-from discover.tpr.inputs import Array, batches
+from discover.runs.arrays import Array
+from discover.tpr.inputs import batches
 
 SUFFIXES = (".npy", ".npz", ".safetensors")
 MAX_NUMBERS = 2**28

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from discover.auditor.stored import Vectors
+from discover.auditor.subjects import Vectors
 from discover.readers import columns as choosing
 from discover.readers.arrays import check_size
 from discover.readers.columns import SEQUENCE_NAMES, Column, named_columns
 from discover.readers.frames import ReadTable, open_table
 from discover.readers.printed import as_text, number_words, symbols
 from discover.readers.text import Reading
-from discover.tpr.inputs import Array
+from discover.runs.arrays import Array
 
 SAMPLE = 20  # Rows that show what a column holds. Every row is then held to that.
 TOTAL = re.compile(r"(grand )?total:?|sum|mean|average", re.IGNORECASE)

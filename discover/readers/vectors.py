@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from discover.auditor.stored import FILE_PARTS, Vectors, joined
+from discover.auditor.subjects import FILE_PARTS, Vectors, joined
 from discover.readers import arrays
 from discover.readers.one_column import read_column
 from discover.readers.printed import symbols

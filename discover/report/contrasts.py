@@ -8,7 +8,8 @@ from itertools import compress
 
 from discover.report.cases import RIVAL
 from discover.report.numbers import exact, number, number_range, telling_apart
-from discover.stats.cases import Case, PerSeed
+from discover.stats.cases import Case
+from discover.stats.outcome import PerSeed
 
 
 def typical(values: PerSeed) -> float | None:

@@ -43,7 +43,7 @@ def environment(overrides: Path | None) -> jinja2.Environment:
     theirs = [jinja2.FileSystemLoader(overrides)] if overrides else []
     pages = jinja2.Environment(
         loader=jinja2.ChoiceLoader([*theirs, ours, jinja2.PrefixLoader({"default": ours})]),
-        autoescape=lambda name: not (name or "").endswith((".md.j2", ".tex.j2")),
+        autoescape=lambda name: not (name or "").endswith((".md.j2", ".tex.j2", ".txt.j2")),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

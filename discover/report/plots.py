@@ -16,7 +16,8 @@ from discover.report.contrasts import Contrast, interval_of_the_first_arm, pass_
 from discover.report.findings import VERBS
 from discover.report.numbers import exact, sentence
 from discover.report.svg import COLOURS, INK, LINE, WIDTH, wrapped
-from discover.stats.cases import Case, PerSeed
+from discover.stats.cases import Case
+from discover.stats.outcome import PerSeed
 from discover.stats.results import Claim
 
 # In points

@@ -8,8 +8,9 @@ from itertools import starmap, zip_longest
 from discover.report.cases import case_name
 from discover.report.contrasts import average
 from discover.report.numbers import counted, listed
-from discover.stats.cases import Case, Control, PerSeed
+from discover.stats.cases import Case, Control
 from discover.stats.keys import plural
+from discover.stats.outcome import PerSeed
 from discover.stats.results import Claim, Results
 
 MISSING = "missing"  # A run that diverged, or was not made

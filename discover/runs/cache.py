@@ -4,8 +4,8 @@ import hashlib
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,6 +51,27 @@ class Cache:
         self.held: dict[Key, bytes] = {}  # All that was found or put, even if the disk is full
         self._complained = False
 
+    def results(
+        self,
+        keys: Collection[Key],
+        make: Callable[[list[Key]], Iterable[tuple[Key, bytes]]],
+        lock: str = "",
+        may_keep: Callable[[], bool] = lambda: True,
+    ) -> dict[Key, bytes]:
+        """Return these results, of which `make` is asked for those that have no entry.
+
+        Each is kept as it arrives, so an interrupted run resumes. Runs with one `lock` take turns.
+        """
+        made = {}
+        if self.missing(keys):
+            with self.exclusive(lock) if lock else nullcontext():
+                missing = self.missing(keys)  # The run that held the lock may have made some.
+                for key, payload in make(missing) if missing else ():
+                    made[key] = payload
+                    if may_keep():
+                        self.put(key, payload)
+        return {key: self.held[key] for key in keys if key in self.held} | made
+
     def missing(self, keys: Iterable[Key]) -> list[Key]:
         """List those that have no entry. The others are then in `held`."""
         return [key for key in dict.fromkeys(keys) if key not in self.held and not self._load(key)]
@@ -83,7 +104,7 @@ class Cache:
 
     @contextmanager
     def exclusive(self, name: str) -> Iterator[None]:
-        """Keeps two runs from doing the same work. Entries are safe without it."""
+        """Keep two runs from doing the same work. Entries are safe without it."""
         with ExitStack() as stack:
             with suppress(OSError, NotImplementedError):
                 (self.folder / "locks").mkdir(parents=True, exist_ok=True)
@@ -96,7 +117,7 @@ class Cache:
             yield
 
     def entries(self) -> list[tuple[str, str, int]]:
-        """The kind, label and size in bytes of each entry."""
+        """List the kind, label and size in bytes of each entry."""
         found = []
         for path in self._files():
             with suppress(OSError), path.open("rb") as file:

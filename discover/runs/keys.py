@@ -81,7 +81,7 @@ def text_of(files: Iterable[Path]) -> str:
 
 @cache
 def our_code(parts: tuple[str, ...] = MEASURED_BY, libraries: tuple[str, ...] = NUMERICAL) -> str:
-    """Name the versions of these libraries, and digest the source of these folders and files of ours."""
+    """Name the versions of these libraries, and digest the source of these parts of ours."""
     text = text_of(f for part in parts for f in files_under(PACKAGE / part) if f.suffix == ".py")
     return f"{versions(*libraries)}, and code {text:.16}"
 

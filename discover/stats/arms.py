@@ -19,9 +19,10 @@ from discover.stats.keys import (
     refuse_shared_parts,
     unit_named,
 )
-from discover.stats.measured import Record
+from discover.stats.outcome import Outcome
 from discover.stats.scales import Bounds, Extent
 
+MIN_RUNS, MAX_RUNS = 5, 2000  # In each arm. Fewer cannot show how much they scatter.
 FOR_ITEMS = 'If they are the scores of test items, say over="items"'
 EPSILONS = {"float32": 2.0**-24, "float16": 2.0**-11, "bfloat16": 2.0**-8}
 
@@ -80,8 +81,9 @@ class Arms:
         ideal = self.ideal and self.ideal.first(count)
         return replace(self, a=self.a.first(count), b=self.b.first(count), ideal=ideal)
 
-    def record(self) -> Record:
-        return Record(
+    def recorded_in(self, found: Outcome) -> Outcome:
+        return replace(
+            found,
             a=self.a.values,
             b=self.b.values,
             bar=self.b.values[0] if self.b.is_one_number else None,

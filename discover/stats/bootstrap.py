@@ -19,8 +19,8 @@ from discover.stats.mean_bounds import (
     Student,
     or_as_a_large_effect,
 )
-from discover.stats.measured import Criterion, Measured
 from discover.stats.metrics import MetricArms
+from discover.stats.outcome import Criterion, Outcome
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,6 @@ def estimates(arms: MetricArms, criterion: Criterion) -> tuple[Estimate, Estimat
     return Estimate(effect, [_error(arms, effect)]), Estimate(-effect, [_error(arms, -effect)])
 
 
-def bootstrap_test(arms: MetricArms, criterion: Criterion) -> Measured:
+def bootstrap_test(arms: MetricArms, criterion: Criterion) -> Outcome:
     test = EstimateTest(*estimates(arms, criterion), criterion)
-    return test.measured("bootstrap", len(arms.a.clusters), None)
+    return test.outcome("bootstrap", len(arms.a.clusters), None)

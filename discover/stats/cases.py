@@ -1,15 +1,21 @@
-"""One case of a claim, as a type. docs/reference.md describes each field."""
+"""One case of a claim, which `verdicts.json` calls a cell. docs/reference.md has each field."""
+
+from dataclasses import dataclass, field
 
 import msgspec
 from msgspec import UNSET, UnsetType
 
 from discover.stats.exhibits import Exhibit, Json
-from discover.stats.kinds import Verdict
-from discover.stats.measured import Comparison, Items, Rule, direction_of, threshold_of
+from discover.stats.outcome import (
+    Comparison,
+    Outcome,
+    PerSeed,
+    direction_of,
+    threshold_of,
+)
 
 NOT_SELECTED = "not selected"  # The reason of a case that the run was not asked for
 NOT_REACHED = "the run stopped first"
-PerSeed = tuple[float | None, ...]  # None for a run that diverged or is missing
 
 
 class Control(msgspec.Struct, frozen=True):
@@ -45,44 +51,21 @@ class ItemRows(msgspec.Struct, frozen=True):
     change: list[str] = []
 
 
-class Case(msgspec.Struct, frozen=True, kw_only=True):
-    params: dict[str, Json] = {}
-    verdict: Verdict
-    reason: str = ""
+@dataclass(frozen=True, kw_only=True)
+class Case(Outcome):
+    """An outcome, with the parameters, words, controls and attachments that its test gave."""
+
+    params: dict[str, Json] = field(default_factory=dict)
     comparison: Comparison | None = None
     what: str = ""
     why: str = ""
     scale: str = ""
     names: tuple[str, ...] = ()
-    effect: float | None = None
-    interval: tuple[float | None, float | None] = (None, None)
-    margin: float | None = None
-    p_value: float | None = None
-    p_refute: float | None = None
-    per_seed: PerSeed = ()
-    agreeing: int | None = None
-    shortfall: str | None = None
-    mean: float | None = None
-    standardised: float | None = None
-    rule: Rule | None = None
-    alpha: float | None = None
-    looks: tuple[int, ...] = ()
-    seeds: tuple[int | str, ...] = ()
-    b_seeds: tuple[int | str, ...] = ()
-    a: PerSeed = ()
-    b: PerSeed = ()
-    bar: float | None = None
-    ideal: PerSeed = ()
-    seeds_to_decide: int | None = None
-    lower_is_better: bool = False
-    best_of: int = 1
-    unit: str = ""
-    items: Items | None = None
     item_rows: ItemRows | UnsetType = UNSET  # They may be millions, and are never stored.
-    covers: list[str] = []
-    controls: list[Control] = []
-    impostors: list[ImpostorResult] = []
-    exhibits: list[Exhibit] = []
+    covers: list[str] = field(default_factory=list)
+    controls: list[Control] = field(default_factory=list)
+    impostors: list[ImpostorResult] = field(default_factory=list)
+    exhibits: list[Exhibit] = field(default_factory=list)
 
     @property
     def is_weighed(self) -> bool:

@@ -9,8 +9,8 @@ import pandas as pd
 
 from discover.stats.cases import ItemRows
 from discover.stats.items import ItemArms, ItemScores
-from discover.stats.measured import Criterion, Items
 from discover.stats.metrics import MetricArms
+from discover.stats.outcome import Criterion, Items
 
 MOST_NAMED = 10
 LONGEST_ID = 100  # In letters. `items.csv` has the whole.

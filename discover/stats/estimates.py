@@ -10,7 +10,7 @@ from scipy import optimize, special
 from discover.stats.advice import POWER
 from discover.stats.looks import ALPHA
 from discover.stats.mean_bounds import Seeds, Source
-from discover.stats.measured import Criterion, Measured, Rule
+from discover.stats.outcome import Criterion, Outcome, Rule, tested
 
 SUGGESTIONS = [step * 10**power for power in range(7) for step in (10, 15, 20, 30, 50, 70)]
 MOST_GROWTH = 1000  # Past so many times the items, a suggestion would be no more than noise.
@@ -82,28 +82,19 @@ class EstimateTest:
             self._supporting = [(effect, criterion.threshold)]
             self._refuting = [(negated, -criterion.threshold)]
 
-    def p_value(self) -> float:
-        weakest = max(estimate.p_above(bar) for estimate, bar in self._supporting)
-        return min(1.0, self._criterion.best_of * weakest)
-
-    def p_refute(self) -> float:
-        strongest = min(estimate.p_above(bar) for estimate, bar in self._refuting)
-        return min(1.0, len(self._refuting) * strongest)
-
-    def measured(self, rule: Rule, count: int, standardised: float | None) -> Measured:
-        """`count` is the number of items."""
-        alpha, effect = float(ALPHA), self._effect.value + 0.0
-        p_value, p_refute = self.p_value(), self.p_refute()
-        return Measured(
-            rule=rule,
+    def outcome(self, rule: Rule, count: int, standardised: float | None) -> Outcome:
+        """Run the tests. `count` is the number of items."""
+        alpha, effect, best_of = float(ALPHA), self._effect.value + 0.0, self._criterion.best_of
+        p_value = best_of * max(one.p_above(bar) for one, bar in self._supporting)
+        p_refute = len(self._refuting) * min(one.p_above(bar) for one, bar in self._refuting)
+        return tested(
+            rule,
+            p_value,
+            p_refute,
             effect=effect,
-            low=self._effect.bound(alpha / self._criterion.best_of),
-            high=0.0 - self._negated.bound(alpha),
-            p_value=p_value,
-            p_refute=p_refute,
+            interval=(self._effect.bound(alpha / best_of), 0.0 - self._negated.bound(alpha)),
             mean=None if rule == "bootstrap" else effect,
             standardised=standardised,
-            can_decide=True,
             seeds_to_decide=self._to_decide(count) if min(p_value, p_refute) > alpha else None,
         )
 

@@ -1,21 +1,20 @@
 """What one case of a claim has to say. Calls only record: the verdict comes afterwards."""
 
-import dataclasses
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypedDict
 
 import msgspec
-from msgspec.structs import replace
 
 from discover.runs.errors import is_ours
 from discover.runs.plain import plain
 from discover.stats import exhibits
 from discover.stats.arms import Arms, shown
 from discover.stats.cases import Case, ImpostorResult
-from discover.stats.measured import Comparison
+from discover.stats.outcome import Comparison
 from discover.stats.requirement import BySeed, Requirement
 from discover.stats.rule import decide
 from discover.stats.terms import Terms
@@ -66,7 +65,7 @@ class Options(TypedDict, total=False):
     unit: str
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class _Given(Terms):
     why: str = ""
     what: str = ""
@@ -228,12 +227,12 @@ class Evidence:
             criterion = given.criterion(comparison, margin)
             arms = given.arms(a, b, self._seeds)
             if isinstance(arms, Arms):
-                arms = dataclasses.replace(arms, may_tie=self._may_tie)
+                arms = replace(arms, may_tie=self._may_tie)
             look = self._looks.index(len(self._seeds)) if self._looks else 0
             # With more seeds, another of the methods might be the best.
             if isinstance(arms, Arms) and criterion.best_of == 1:
                 arms, looks = self._at_this_look(arms, look)
-                criterion = dataclasses.replace(criterion, looks=looks)
+                criterion = replace(criterion, looks=looks)
             case = replace(case, **vars(decide(arms, criterion, look)))
             if not isinstance(arms, Arms):
                 from discover.stats.changes import item_rows
@@ -260,7 +259,7 @@ class Evidence:
 def _beginning_with(arms: Arms, earlier: Case) -> Arms:
     ideal = arms.ideal and arms.ideal.beginning_with(earlier.ideal)
     a, b = arms.a.beginning_with(earlier.a), arms.b.beginning_with(earlier.b)
-    return dataclasses.replace(arms, a=a, b=b, ideal=ideal)
+    return replace(arms, a=a, b=b, ideal=ideal)
 
 
 def evidence_at_a_look(

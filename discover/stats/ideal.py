@@ -5,14 +5,24 @@ import statistics
 from dataclasses import replace
 from typing import Any
 
-from discover.stats.arms import Arm, Arms
+from discover.stats.arms import Arm, Arms, unboxed
 from discover.stats.kinds import Verdict
-from discover.stats.measured import Criterion, Measured
 from discover.stats.measuring import AnyArms, measure
+from discover.stats.outcome import Criterion, Outcome
+
+
+def unless_ruled_out(ideal: Any, is_ruled_out: Any) -> Any:
+    """Return the ideal, or None if on most replicates no fit could pass, however good it is.
+
+    That is so where a baseline already does as well as the subject itself. The claim is then
+    false, and an ideal that misses the bar as well must not turn its refutation into a void case.
+    """
+    flags = unboxed(is_ruled_out)
+    return None if statistics.fmean(flags if isinstance(flags, list) else [flags]) > 0.5 else ideal
 
 
 def beside_the_ideal(
-    arms: AnyArms, criterion: Criterion, look: int, found: Measured
+    arms: AnyArms, criterion: Criterion, look: int, found: Outcome
 ) -> tuple[Verdict, str]:
     """The case's verdict, with a reason where the ideal has changed it."""
     criterion = replace(criterion, best_of=1)  # Nobody picked the ideal.
@@ -23,7 +33,7 @@ def beside_the_ideal(
     if _was_supported(arms, criterion, look, best_case):
         return found.verdict, ""
     if clears is False and (is_last or best_case.verdict == "refuted"):
-        return "void", _falls_short(arms, best_case, criterion.margin)
+        return "void", _falls_short(best_case, criterion.margin)
     if found.verdict != "refuted":
         return found.verdict, ""
     if clears and _is_below_the_ideal(arms, criterion, look, found):
@@ -34,15 +44,15 @@ def beside_the_ideal(
     )
 
 
-def _typically_clears(found: Measured, criterion: Criterion) -> bool | None:
+def _typically_clears(found: Outcome, criterion: Criterion) -> bool | None:
     """None if as many seeds clear the bar as miss it."""
     if found.agreeing is None:
-        return criterion.is_met_by(found.effect)
+        return criterion.is_met_by(found.effect or 0.0)
     lead = 2 * found.agreeing - len(found.per_seed)
     return lead > 0 if lead else None
 
 
-def _was_supported(arms: AnyArms, criterion: Criterion, look: int, now: Measured) -> bool:
+def _was_supported(arms: AnyArms, criterion: Criterion, look: int, now: Outcome) -> bool:
     """At the first look that decides the ideal."""
     verdicts = [now.verdict]
     if isinstance(arms, Arms) and arms.ideal:
@@ -51,13 +61,13 @@ def _was_supported(arms: AnyArms, criterion: Criterion, look: int, now: Measured
     return next((verdict for verdict in verdicts if verdict != "inconclusive"), "") == "supported"
 
 
-def _is_below_the_ideal(arms: AnyArms, criterion: Criterion, look: int, found: Measured) -> bool:
+def _is_below_the_ideal(arms: AnyArms, criterion: Criterion, look: int, found: Outcome) -> bool:
     """Significantly, on the side where it misses."""
     ideal: Any = arms.ideal
     subject: Any = arms.a
     lower_wins = criterion.direction < 0
     if criterion.comparison == "equivalent":
-        lower_wins = found.effect > 0
+        lower_wins = (found.effect or 0.0) > 0
         if isinstance(arms, Arms) and found.rule == "sign":  # That judges each seed's distance.
             ideal, subject = (_distances(arm, arms.b) for arm in (ideal, subject))
             lower_wins = True
@@ -74,12 +84,11 @@ def _distances(arm: Arm, rival: Arm) -> Arm:
     return replace(arm, values=values)
 
 
-def _falls_short(arms: AnyArms, best_case: Measured, margin: float) -> str:
-    record = arms.record()
-    scores = [score for score in record.ideal if score is not None]
-    score = math.fsum(scores) / len(scores) if record.items else statistics.median(scores)
+def _falls_short(best_case: Outcome, margin: float) -> str:
+    scores = [score for score in best_case.ideal if score is not None]
+    score = math.fsum(scores) / len(scores) if best_case.items else statistics.median(scores)
     score = 0.0 if abs(score) < 1e-6 * margin else score  # Rounding would read as a finding.
     text = f"even the ideal misses the bar, so falling short refutes nothing: it scores {score:.3g}"
     if best_case.agreeing is None:
         return text
-    return f"{text}, and meets the margin on {best_case.agreeing} of {len(record.ideal)}"
+    return f"{text}, and meets the margin on {best_case.agreeing} of {len(best_case.ideal)}"

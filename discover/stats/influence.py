@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from discover.stats.items import Array
+from discover.runs.arrays import Array
 from discover.stats.metric_rows import Metric, fields, metric_of_each, take, with_a_field_of
 
 TRIES = 200

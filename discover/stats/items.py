@@ -10,15 +10,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from discover.runs.arrays import Array
 from discover.stats.arms import read_arm
 from discover.stats.item_input import GivenArm, cluster_labels, is_one_number, read_scores
 from discover.stats.keys import names_of, unit_named
-from discover.stats.measured import Items, Record
+from discover.stats.outcome import Items, Outcome
 from discover.stats.scales import Bounds, Extent, check_scale
 
-Array = NDArray[Any]
 REPEATED_KEYS = (
     "If those rows are tries at one item by one model, say repeats=True. If they come from "
     "different training seeds, give a table with a row for each item and a column for each seed. "
@@ -63,7 +62,7 @@ class ItemArms:
     cluster_unit: str  # Empty if no clusters were given
     bounds: Bounds = (-math.inf, math.inf)
 
-    def record(self) -> Record:
+    def recorded_in(self, found: Outcome) -> Outcome:
         def means(scores: ItemScores) -> tuple[float, ...]:
             table = scores.table[:1] if scores.is_one_number else scores.table
             return tuple(table.mean(0).tolist())
@@ -77,7 +76,8 @@ class ItemArms:
             cluster_unit=self.cluster_unit,
             bounds=None if low is None and high is None else (low, high),
         )
-        return Record(
+        return replace(
+            found,
             a=means(self.a),
             b=means(self.b),
             bar=means(self.b)[0] if self.b.is_one_number else None,

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import optimize, special
 
-Array = NDArray[Any]
+from discover.runs.arrays import Array
+
 LARGEST_Z = 30.0
 USUAL_Z = 1.645  # Of α
 # Of the scores' range. A larger effect can be decided by a few clusters, to within this much.

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from discover.runs.arrays import Array
 from discover.stats.estimates import Estimate, EstimateTest
-from discover.stats.items import Array, ItemArms, ItemScores
+from discover.stats.items import ItemArms, ItemScores
 from discover.stats.mean_bounds import (
     LARGE,
     LARGE_CLUSTER,
@@ -16,7 +17,7 @@ from discover.stats.mean_bounds import (
     Widest,
     or_as_a_large_effect,
 )
-from discover.stats.measured import Criterion, Measured
+from discover.stats.outcome import Criterion, Outcome
 
 # Where scores have no bound, the unseen cluster lies this over log(clusters) times as far from the
 # median as the worst seen. On pilot seeds that kept α for lognormal scores with a σ of 1.5.
@@ -98,11 +99,11 @@ def estimates(arms: ItemArms, criterion: Criterion) -> tuple[Estimate, Estimate]
     return _mean_of(arms, criterion.direction), _mean_of(arms, -criterion.direction)
 
 
-def mean_test(arms: ItemArms, criterion: Criterion) -> Measured:
+def mean_test(arms: ItemArms, criterion: Criterion) -> Outcome:
     effect, negated = estimates(arms, criterion)
     sources = [*effect.items, *negated.items]
     is_exact = arms.paired and not effect.seeds and all(isinstance(s, Gaffke) for s in sources)
-    return EstimateTest(effect, negated, criterion).measured(
+    return EstimateTest(effect, negated, criterion).outcome(
         "bounded mean" if is_exact else "approximate mean",
         len(arms.a.table),
         _standardised(effect.value, arms),

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from discover.runs.arrays import Array
 from discover.stats.arms import unboxed
 from discover.stats.item_input import has_keys
-from discover.stats.items import Array
 
 Metric = Callable[[Any], Any]
 

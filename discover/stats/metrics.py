@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from discover.runs.arrays import Array
 from discover.stats import influence
 from discover.stats.arms import epsilon_of, unboxed
 from discover.stats.item_input import for_a_missing_item, has_keys, is_one_number
-from discover.stats.items import Array, ItemArms, ItemScores, Scores, read_items
-from discover.stats.measured import Record
+from discover.stats.items import ItemArms, ItemScores, Scores, read_items
 from discover.stats.metric_rows import (
     Metric,
     as_rows,
@@ -25,6 +25,7 @@ from discover.stats.metric_rows import (
     take,
     with_each_row_of,
 )
+from discover.stats.outcome import Outcome
 from discover.stats.scales import Bounds, Extent, check_scale
 
 RESAMPLES = 1000
@@ -113,8 +114,8 @@ class MetricArms:
     items: ItemArms  # Its scores are the rows' places.
     metric: Metric
 
-    def record(self) -> Record:
-        record = self.items.record()
+    def recorded_in(self, found: Outcome) -> Outcome:
+        record = self.items.recorded_in(found)
         assert record.items
         name = getattr(getattr(self.metric, "func", self.metric), "__name__", "")
         return replace(

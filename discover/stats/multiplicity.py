@@ -9,17 +9,15 @@ them to the arms again.
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-from msgspec.structs import replace
-from numpy.typing import NDArray
 from scipy import special
 
+from discover.runs.arrays import Array
 from discover.stats.cases import Case
 from discover.stats.looks import ALPHA
 
-Array = NDArray[Any]
 DECIDED = ("supported", "refuted")
 FLIPS = 4096  # Past so many ways to flip the seeds, so many are drawn.
 MOST_FLIPPED_SEEDS = 100  # With more, a case's own p-value is fine enough.

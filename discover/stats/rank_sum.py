@@ -10,18 +10,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import combinations
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from discover.runs.arrays import Array
 from discover.stats.advice import runs_for_a_p_value
-from discover.stats.arms import Arm
+from discover.stats.arms import MAX_RUNS, MIN_RUNS, Arm
 from discover.stats.looks import ALPHA
-from discover.stats.measured import Criterion, Measured
+from discover.stats.outcome import Criterion, Outcome, tested
 
-Array = NDArray[Any]
-MIN_RUNS, MAX_RUNS = 5, 2000  # In each arm. Fewer cannot show how much they scatter.
 MOST_DEALS = 19_999  # Past this, so many are drawn.
 MOST_NUMBERS = 20_000_000  # In all the drawn deals: fewer are drawn of over 1,000 runs.
 DEALS_PER_BATCH = 1000
@@ -158,7 +155,7 @@ def _side(a: Arm, b: Arm, direction: int, threshold: float, criterion: Criterion
     )
 
 
-def rank_sum_test(a: Arm, b: Arm, criterion: Criterion) -> Measured:
+def rank_sum_test(a: Arm, b: Arm, criterion: Criterion) -> Outcome:
     """Every look has an equal share of α."""
     if max(len(a), len(b)) > MAX_RUNS:
         raise ValueError(
@@ -183,20 +180,17 @@ def rank_sum_test(a: Arm, b: Arm, criterion: Criterion) -> Measured:
     typical_runs = 2 / (1 / len(a) + 1 / len(b))
     leaning, tries = min((found.p_value, criterion.best_of), (found.p_refute, 1))
     to_decide = runs_for_a_p_value(leaning, typical_runs, tries)
-    can_decide = min(len(a), len(b)) >= MIN_RUNS
-    if not can_decide:
+    if min(len(a), len(b)) < MIN_RUNS:
         found = replace(found, low=-math.inf, high=math.inf)
         to_decide = MIN_RUNS if leaning * tries * looks <= ALPHA else to_decide
-    return Measured(
-        rule="two one-sided studentised rank-sum" if is_equivalence else "studentised rank-sum",
+    return tested(
+        "two one-sided studentised rank-sum" if is_equivalence else "studentised rank-sum",
+        looks * criterion.best_of * found.p_value,
+        looks * found.p_refute,
         effect=found.median,
-        low=found.low,
-        high=found.high,
-        p_value=min(1.0, looks * criterion.best_of * found.p_value),
-        p_refute=min(1.0, looks * found.p_refute),
+        interval=(found.low, found.high),
         mean=mean,
         standardised=standardised,
-        can_decide=can_decide and math.comb(len(a) + len(b), len(a)) * ALPHA >= looks,
         seeds_to_decide=to_decide,
     )
 

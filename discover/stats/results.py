@@ -15,6 +15,7 @@ from discover.stats.kinds import Verdict, combined
 from discover.stats.standing import Standing, standing
 
 FORMAT = 2
+UNTITLED = "Claims report"
 
 
 class Proposition(msgspec.Struct, frozen=True, kw_only=True):
@@ -61,7 +62,7 @@ class Answer(msgspec.Struct, frozen=True):
 class Run(msgspec.Struct, frozen=True, kw_only=True):
     """What a run was about, and how it went."""
 
-    title: str = "Claims report"
+    title: str = UNTITLED
     scope: str = ""
     primer: str = ""
     answers: list[Answer] = []  # An audit's first screen. Its `scope` has the same, as plain text.

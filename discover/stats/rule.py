@@ -2,47 +2,26 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from discover.stats import typical
 from discover.stats.arms import Arm, Arms
-from discover.stats.cases import PerSeed
 from discover.stats.ideal import beside_the_ideal
 from discover.stats.keys import plural
 from discover.stats.kinds import Verdict
 from discover.stats.looks import ALPHA, checked_looks
-from discover.stats.measured import Comparison, Criterion, Measured, Record, Rule
-from discover.stats.measuring import AnyArms, measure
+from discover.stats.measuring import AnyArms, can_decide, measure
+from discover.stats.outcome import Comparison, Criterion, Outcome
 from discover.stats.scales import check_margin
 from discover.stats.terms import Terms
 
 
-@dataclass(frozen=True)
-class Outcome(Record):
-    """Its fields are those of a case of `verdicts.json`: see docs/reference.md."""
-
-    verdict: Verdict
-    per_seed: PerSeed
-    effect: float | None
-    interval: tuple[float | None, float | None]
-    margin: float
-    agreeing: int | None
-    p_value: float
-    p_refute: float
-    shortfall: str | None
-    mean: float | None
-    standardised: float | None
-    reason: str
-    rule: Rule
-    alpha: float
-    looks: tuple[int, ...]
-    seeds_to_decide: int | None
-    lower_is_better: bool
-    best_of: int
+class Weighed(Outcome):
+    """What `discover.weigh` returns."""
 
     def __bool__(self) -> bool:
-        """So that `assert weigh(...)` cannot pass a false claim."""
+        """Only support is true, so that `assert weigh(...)` cannot pass a false claim."""
         return self.verdict == "supported"
 
 
@@ -63,7 +42,7 @@ def weigh(
     lower_is_better: bool | None = None,
     best_of: int = 1,
     unit: str = "",
-) -> Outcome:
+) -> Weighed:
     """Decide whether `a` is greater than, less than, no worse than or equivalent to `b`.
 
     Args:
@@ -104,7 +83,7 @@ def weigh(
     criterion = terms.criterion(comparison, margin)
     arms = terms.arms(a, b)
     if looks is None:
-        return decide(arms, criterion)
+        return Weighed(**vars(decide(arms, criterion)))
     if not isinstance(arms, Arms) or criterion.best_of > 1:
         raise ValueError('looks are for seeds alone: they do not go with over="items" or best_of')
 
@@ -121,7 +100,7 @@ def weigh(
         outcome = decide(arms.first(count), criterion, look)
         if outcome.verdict != "inconclusive":
             break
-    return outcome
+    return Weighed(**vars(outcome))
 
 
 def _refuse_other_orders(arm: Arm) -> None:
@@ -135,51 +114,42 @@ def _refuse_other_orders(arm: Arm) -> None:
 
 
 def decide(arms: AnyArms, criterion: Criterion, look: int = 0) -> Outcome:
-    """At one look, where no earlier one has decided."""
+    """Return the outcome of one interim analysis, where no earlier one has decided."""
     check_margin(criterion, [arms.a.span, arms.b.span], arms.bounds)
-    record = arms.record()
-    if record.items and not isinstance(arms, Arms):
+    found = measure(arms, criterion, look)
+    if found.items and not isinstance(arms, Arms):
         from discover.stats.changes import with_changes
 
-        record = replace(record, items=with_changes(record.items, arms, criterion))
-    unit = record.unit or ("seed" if arms.paired else "run")
-    found = measure(arms, criterion, look)
+        found = replace(found, items=with_changes(found.items, arms, criterion))
+    unit = found.unit or ("seed" if arms.paired else "run")
     verdict, reason = _verdict(arms, criterion, look, found, unit)
     is_short_of_data = verdict == "inconclusive" and not reason
     if is_short_of_data:
-        reason = _advice(found, record, unit) + _smallest_margin(found, record, criterion, unit)
-    return Outcome(
-        **vars(record),
+        reason = _advice(found, unit) + _smallest_margin(found, criterion, unit)
+    return replace(
+        found,
         verdict=verdict,
-        per_seed=found.per_seed,
+        reason=reason,
         effect=_bounded(found.effect),
         interval=(_bounded(found.low), _bounded(found.high)),
+        shortfall=_shortfall(found, arms, criterion) if verdict == "refuted" else None,
+        seeds_to_decide=found.seeds_to_decide if is_short_of_data else None,
         margin=criterion.margin,
-        agreeing=found.agreeing,
-        p_value=found.p_value,
-        p_refute=found.p_refute,
-        shortfall=_shortfall(found, arms, record, criterion) if verdict == "refuted" else None,
-        mean=found.mean,
-        standardised=found.standardised,
-        reason=reason,
-        rule=found.rule,
         alpha=float(ALPHA),
         looks=criterion.looks,
-        seeds_to_decide=found.seeds_to_decide if is_short_of_data else None,
         lower_is_better=criterion.comparison == "no-worse" and criterion.lower_is_better,
         best_of=criterion.best_of,
     )
 
 
 def _verdict(
-    arms: AnyArms, criterion: Criterion, look: int, found: Measured, unit: str
+    arms: AnyArms, criterion: Criterion, look: int, found: Outcome, unit: str
 ) -> tuple[Verdict, str]:
     """Return the verdict, with a reason where it is not the test's own."""
     if isinstance(arms, Arms) and (reason := typical.why_void(arms, criterion, found, unit)):
         return "void", reason
-    verdict: Verdict = found.verdict
-    reason = ""
-    if arms.ideal and verdict != "supported" and found.can_decide:
+    verdict, reason = found.verdict, ""
+    if arms.ideal and verdict != "supported" and can_decide(arms, criterion, look):
         verdict, reason = beside_the_ideal(arms, criterion, look, found)
     if isinstance(arms, Arms) and verdict in ("supported", "refuted"):
         reason = typical.why_the_mean_disagrees(arms, criterion, found, unit)
@@ -187,9 +157,9 @@ def _verdict(
     return verdict, reason
 
 
-def _smallest_margin(found: Measured, record: Record, criterion: Criterion, unit: str) -> str:
+def _smallest_margin(found: Outcome, criterion: Criterion, unit: str) -> str:
     """For an undecided gate: the least that its items could support, rounded up."""
-    if not record.items or criterion.comparison not in ("no-worse", "equivalent"):
+    if not found.items or criterion.comparison not in ("no-worse", "equivalent"):
         return ""
     is_a_gate = criterion.comparison == "no-worse"
     least = -found.low if is_a_gate else max(-found.low, found.high)
@@ -203,32 +173,32 @@ def _smallest_margin(found: Measured, record: Record, criterion: Criterion, unit
     )
 
 
-def _advice(found: Measured, record: Record, unit: str) -> str:
-    if 2 * record.b.count(None) >= len(record.b):
+def _advice(found: Outcome, unit: str) -> str:
+    if 2 * found.b.count(None) >= len(found.b):
         return "half of the runs of b or more are missing, and no number of seeds mends that"
-    units = plural(unit) + (" of each" if "rank-sum" in found.rule else "")
+    units = plural(unit) + (" of each" if "rank-sum" in str(found.rule) else "")
     if found.seeds_to_decide is not None:
         count = found.seeds_to_decide
-        if record.items and record.items.clusters:
-            clusters = math.ceil(record.items.clusters * count / record.items.count)
-            units += f" in {clusters:,} {plural(record.items.cluster_unit)}"
+        if found.items and found.items.clusters:
+            clusters = math.ceil(found.items.clusters * count / found.items.count)
+            units += f" in {clusters:,} {plural(found.items.cluster_unit)}"
         return f"about {count:,} {units} would decide it, if the effect is as it looks"
-    if not record.items:
+    if not found.items:
         return f"the effect looks so near the margin that 500 {units} might not decide it"
     if not math.isfinite(found.low - found.high):
         return f"these {units} show too little spread to judge by: give more of them"
-    if record.seeds or record.b_seeds:
+    if found.seeds or found.b_seeds:
         return f"more {units} alone would not decide it: it needs more seeds"
     return f"the effect looks so near the margin that no likely number of {units} would decide it"
 
 
-def _shortfall(found: Measured, arms: AnyArms, record: Record, criterion: Criterion) -> str:
+def _shortfall(found: Outcome, arms: AnyArms, criterion: Criterion) -> str:
     """A side is named only where the whole interval lies on it, by more than rounding."""
-    if not math.isfinite(found.effect):
+    if _bounded(found.effect) is None:
         return "runs missing"
     rounding = sum(
         epsilon * max(abs(value or 0.0) for value in values)
-        for epsilon, values in ((arms.a.epsilon, record.a), (arms.b.epsilon, record.b))
+        for epsilon, values in ((arms.a.epsilon, found.a), (arms.b.epsilon, found.b))
     )
     below_zero = found.high < -rounding
     if criterion.comparison == "equivalent":
@@ -238,5 +208,5 @@ def _shortfall(found: Measured, arms: AnyArms, record: Record, criterion: Criter
     return "wrong sign" if below_zero else "too small"
 
 
-def _bounded(value: float) -> float | None:
-    return value if math.isfinite(value) else None
+def _bounded(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None

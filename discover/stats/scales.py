@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from discover.stats.measured import Criterion
+from discover.stats.outcome import Criterion
 
 Bounds = tuple[float, float]
 NO_SHARES = "If the scores are no shares, give their range, as in bounds=(0, math.inf)"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from discover.stats.advice import seeds_for_a_share
 from discover.stats.arms import Arm
 from discover.stats.looks import needed, needed_at, p_value
-from discover.stats.measured import Criterion, Measured
+from discover.stats.outcome import Criterion, Outcome, tested
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def _seed(x: float | None, y: float | None, a: Arm, b: Arm, criterion: Criterion
     return _Seed(effect, meets, not meets, effect, effect)
 
 
-def sign_test(a: Arm, b: Arm, criterion: Criterion, look: int) -> Measured:
+def sign_test(a: Arm, b: Arm, criterion: Criterion, look: int) -> Outcome:
     """`look` numbers the one that these values are for."""
     seeds = [_seed(x, y, a, b, criterion) for x, y in zip(a.values, b.values, strict=True)]
     count = len(seeds)
@@ -55,41 +55,45 @@ def sign_test(a: Arm, b: Arm, criterion: Criterion, look: int) -> Measured:
         mean = statistics.mean(lows)
         spread = statistics.stdev(lows) if count > 1 else 0.0
         standardised = mean / spread if spread > 1e-12 * abs(mean) else None
-    return Measured(
-        rule="sign",
+    return tested(
+        "sign",
+        criterion.best_of * p_value(looks, look, agreeing),
+        p_value(looks, look, failing),
         effect=effect,
-        low=lows[count - to_support] if to_support else -math.inf,
-        high=highs[enough - 1] if enough else math.inf,
-        p_value=min(1.0, criterion.best_of * p_value(looks, look, agreeing)),
-        p_refute=p_value(looks, look, failing),
+        interval=(
+            lows[count - to_support] if to_support else -math.inf,
+            highs[enough - 1] if enough else math.inf,
+        ),
         per_seed=tuple(seed.effect for seed in seeds),
         agreeing=agreeing,
         mean=mean,
         standardised=standardised,
-        can_decide=enough is not None,
         seeds_to_decide=seeds_for_a_share(
             max(agreeing, failing), count, criterion.best_of if agreeing > failing else 1
         ),
     )
 
 
-def two_one_sided_sign_tests(a: Arm, b: Arm, criterion: Criterion, look: int) -> Measured:
+def two_one_sided_sign_tests(a: Arm, b: Arm, criterion: Criterion, look: int) -> Outcome:
     """That the median of `a` is within the margin of a bar, however far single runs stray."""
     within = sign_test(a, b, criterion, look)
     one_side = replace(criterion, comparison="no-worse", lower_is_better=False)
     above_the_bottom = sign_test(a, b, one_side, look)
     below_the_top = sign_test(_negated(a), _negated(b), one_side, look)
-    weaker = max(above_the_bottom, below_the_top, key=lambda side: side.p_value)
+    weaker = max(above_the_bottom, below_the_top, key=lambda side: side.p_value or 0.0)
     # Either side could refute, at any look, so each of those has an equal share of α.
     once = replace(one_side, looks=())
     beyond = [sign_test(a, b, once, 0), sign_test(_negated(a), _negated(b), once, 0)]
     chances = 2 * max(1, len(criterion.looks))
-    return replace(
-        within,
-        rule="two one-sided sign",
-        p_value=weaker.p_value,
-        p_refute=min(1.0, chances * min(side.p_refute for side in beyond)),
-        agreeing=None,
+    return tested(
+        "two one-sided sign",
+        weaker.p_value or 0.0,
+        chances * min(side.p_refute or 0.0 for side in beyond),
+        effect=within.effect,
+        interval=within.interval,
+        per_seed=within.per_seed,
+        mean=within.mean,
+        standardised=within.standardised,
         seeds_to_decide=weaker.seeds_to_decide and max(weaker.seeds_to_decide, 10),
     )
 

@@ -3,6 +3,7 @@
 The text is the standard library's, which alone writes ASCII and takes any Python string.
 """
 
+import dataclasses
 import json
 import math
 from pathlib import Path
@@ -33,7 +34,7 @@ def loads(text: str, kind: type[T]) -> T:
 def as_data(results: Results) -> dict[str, Any]:
     """What a program gets from reading `verdicts.json`."""
     claims = [
-        replace(claim, cases=[replace(case, item_rows=UNSET) for case in claim.cases])
+        replace(claim, cases=[dataclasses.replace(case, item_rows=UNSET) for case in claim.cases])
         for claim in results.claims
     ]
     data: dict[str, Any] = json.loads(dumps(replace(results, claims=claims)))

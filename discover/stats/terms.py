@@ -8,8 +8,8 @@ from typing import Any, get_args
 
 from discover.stats.arms import epsilon_of, read_arms, shown, unboxed
 from discover.stats.keys import names_items, refuse_dependent_units
-from discover.stats.measured import Comparison, Criterion
 from discover.stats.measuring import AnyArms
+from discover.stats.outcome import Comparison, Criterion
 from discover.stats.scales import check_scale, checked_bounds
 
 MOST_METHODS = 10**6

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from discover.stats.arms import Arms
 from discover.stats.keys import plural
-from discover.stats.measured import Criterion, Measured
+from discover.stats.outcome import Criterion, Outcome
 
 
-def why_void(arms: Arms, criterion: Criterion, found: Measured, unit: str) -> str:
+def why_void(arms: Arms, criterion: Criterion, found: Outcome, unit: str) -> str:
     """Say why the test does not suit these values. Empty if it does."""
     if not arms.a.known:  # At an early look, all runs may be missing.
         return ""
@@ -57,7 +57,7 @@ def _are_right_or_wrong(arms: Arms) -> bool:
     return does_both and 2 * (pooled.count(0) + pooled.count(top)) > len(pooled)
 
 
-def why_the_mean_disagrees(arms: Arms, criterion: Criterion, found: Measured, unit: str) -> str:
+def why_the_mean_disagrees(arms: Arms, criterion: Criterion, found: Outcome, unit: str) -> str:
     """For a decided case. Empty if the mean lies on the median's side of the margin."""
     a, b = arms.a.known, arms.b.known
     is_supported = found.verdict == "supported"

@@ -2,12 +2,12 @@
 
 import inspect
 import pickle
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import cloudpickle
 
@@ -51,15 +51,15 @@ def _code(function: Callable[..., object], options: Mapping[str, object]) -> str
 
 
 class Runner:
-    """A measurement returns a record or a dict. So does the lab, with an array over the seeds."""
+    """A measurement returns a record or a dict. So does this, with an array over the seeds."""
 
     def __init__(
-        self, supply: ModelStore, seeds: Sequence[int] | Callable[[], Sequence[int]]
+        self, store: ModelStore, seeds: Sequence[int] | Callable[[], Sequence[int]]
     ) -> None:
         """`seeds` is a function where a cell may be given more."""
-        self.supply = supply
+        self.store = store
         self._seeds = seeds
-        self._cache = supply.cache
+        self._cache = store.cache
 
     @property
     def seeds(self) -> Sequence[int]:
@@ -67,16 +67,14 @@ class Runner:
 
     def prepare(self, plans: Mapping[Spec, Iterable[Measurement]]) -> None:
         """Train and measure all of these now. One cell's five seeds would leave cores idle."""
-        self.supply.prepare([seeded for spec in plans for seeded in self._seeded(spec)])
+        self.store.prepare([seeded for spec in plans for seeded in self._seeded(spec)])
         wanted = {
             self._key(measurement, {}, seeded): (measurement, seeded)
             for spec, measurements in plans.items()
             for measurement in measurements
             for seeded in self._seeded(spec)
         }
-        if self._cache.missing(wanted):
-            with self._cache.exclusive("measuring"):
-                self._measure_missing(wanted, _try_to_measure)
+        self._cache.results(wanted, partial(self._measured, wanted, _try_to_measure), "measuring")
 
     def measure(self, function: Callable[..., T], spec: Spec, **options: object) -> T:
         """`function(network, **options)`, for each seed's network."""
@@ -85,8 +83,8 @@ class Runner:
             self._key(function, options, seeded): (measurement, seeded)
             for seeded in self._seeded(spec)
         }
-        self._measure_missing(wanted, _measure)
-        return gathered([pickle.loads(self._cache.held[key]) for key in wanted])  # type: ignore[no-any-return]
+        found = self._cache.results(wanted, partial(self._measured, wanted, _measure))
+        return cast(T, gathered([pickle.loads(found[key]) for key in wanted]))
 
     def measure_model(self, function: Callable[..., T], model: Any, **options: object) -> T:
         """`function(model, seed, **options)`, for each seed.
@@ -103,9 +101,13 @@ class Runner:
 
         name = _name(function)
         keys = {Key("measurement", f"{name}, seed {s}", f"{code}, seed {s}"): s for s in self.seeds}
-        jobs = {key: partial(measure, keys[key]) for key in self._cache.missing(keys)}
-        self._run(jobs, self.supply.jobs if is_light else 1)
-        return gathered([pickle.loads(self._cache.held[key]) for key in keys])  # type: ignore[no-any-return]
+
+        def make(missing: list[Key]) -> Iterator[tuple[Key, bytes]]:
+            jobs = {key: partial(measure, keys[key]) for key in missing}
+            return self._run(jobs, self.store.jobs if is_light else 1)
+
+        found = self._cache.results(keys, make)
+        return cast(T, gathered([pickle.loads(found[key]) for key in keys]))
 
     def _seeded(self, spec: Spec) -> list[Spec]:
         return [replace(spec, seed=seed) for seed in self.seeds]
@@ -113,26 +115,26 @@ class Runner:
     def _key(
         self, function: Callable[..., object], options: Mapping[str, object], spec: Spec
     ) -> Key:
-        identity = f"{_code(function, options)} of {self.supply.key(spec).identity}"
+        identity = f"{_code(function, options)} of {self.store.key(spec).identity}"
         return Key("measurement", f"{_name(function)} of {spec}", identity)
 
-    def _measure_missing(
+    def _measured(
         self,
         wanted: Mapping[Key, tuple[Measurement, Spec]],
         run: Callable[[Measurement, Network], bytes],
-    ) -> None:
-        missing = {key: wanted[key] for key in self._cache.missing(wanted)}
+        keys: list[Key],
+    ) -> Iterator[tuple[Key, bytes]]:
+        missing = {key: wanted[key] for key in keys}
         specs = list(dict.fromkeys(spec for _, spec in missing.values()))
-        networks = dict(zip(specs, self.supply.networks(specs), strict=True))
+        networks = dict(zip(specs, self.store.networks(specs), strict=True))
         jobs = {
             key: partial(run, measurement, networks[spec])
             for key, (measurement, spec) in missing.items()
         }
-        self._run(jobs, self.supply.jobs)
+        return self._run(jobs, self.store.jobs)
 
-    def _run(self, jobs: Mapping[Key, Callable[[], bytes]], workers: int) -> None:
-        """Each result is kept as it arrives, so an interrupted run resumes."""
-        workers = workers if len(jobs) > 1 else 1
-        for key, result in run_jobs(jobs, workers, "Measuring", self.supply.terminal):
-            if result:
-                self._cache.put(key, result)
+    def _run(
+        self, jobs: Mapping[Key, Callable[[], bytes]], workers: int
+    ) -> Iterator[tuple[Key, bytes]]:
+        found = run_jobs(jobs, workers if len(jobs) > 1 else 1, "Measuring", self.store.terminal)
+        return ((key, result) for key, result in found if result)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from discover.runs.arrays import Array
 from discover.runs.progress import progress
 from discover.tpr.grams import BlockGram, DenseGram, solve_table
-from discover.tpr.inputs import Array
 from discover.tpr.problem import (
     RIDGE,
     Problem,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discover.tpr.inputs import Array
+from discover.runs.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 from scipy.linalg import lapack
 
-from discover.tpr.inputs import Array
+from discover.runs.arrays import Array
 
 ANCHORS = 160  # The covariances are estimated from so many of the best-known fillers.
 STEPS = 6  # Of expectation-maximisation, for the roles' covariance

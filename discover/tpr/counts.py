@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from discover.runs.arrays import Array
 from discover.tpr.context.learned import LearnedRoles
-from discover.tpr.inputs import Array
 from discover.tpr.roles import BY_PLACE, SCHEMES, Roles, Scheme
 
 Numbered = tuple[list[Any], Array]  # Distinct values, and the number of each occurrence

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discover.tpr.inputs import Array
+from discover.runs.arrays import Array
 
 # Of the variance. Less than this is rounding, which nothing should be credited with explaining.
 LEAST_LEFT = 1e-4

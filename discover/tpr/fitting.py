@@ -7,11 +7,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from discover.runs.arrays import Array
 from discover.tpr import tables
 from discover.tpr.counts import Counts, count_pairs
 from discover.tpr.fitter import ConvergenceWarning, Fitter, check_options
 from discover.tpr.fixed_fillers import FillerTable, FixedFillerFitter
-from discover.tpr.inputs import Array, as_rows, as_states, batches, finite
+from discover.tpr.inputs import as_rows, as_states, batches, finite
 from discover.tpr.model import TPR
 from discover.tpr.projection import Projection
 from discover.tpr.roles import Roles, canonical

@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from discover.runs.arrays import Array
 from discover.tpr.als import MAX_UNKNOWNS
 from discover.tpr.bindings import Factors
 from discover.tpr.counts import Counts, count_pairs
 from discover.tpr.fitter import Fitter, TooLarge
-from discover.tpr.inputs import Array, batches, to_numpy
+from discover.tpr.inputs import batches, to_numpy
 from discover.tpr.model import TPR
 from discover.tpr.roles import Roles, canonical
 

@@ -6,7 +6,7 @@ Indices: a, b run over the outer table's entries; u, v over the inner's; j, l ov
 import numpy as np
 from scipy import sparse
 
-from discover.tpr.inputs import Array
+from discover.runs.arrays import Array
 from discover.tpr.problem import DENSE_PAIRS, Problem, conjugate_gradients, solve_symmetric
 
 DENSE_UNKNOWNS = 1500

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from discover.runs.arrays import Array
 
 
 def as_rows(sequences: Any, name: str = "sequences") -> Sequence[Any]:

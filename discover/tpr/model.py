@@ -8,11 +8,12 @@ from typing import Any, Literal
 
 import numpy as np
 
+from discover.runs.arrays import Array
 from discover.tpr import storage
 from discover.tpr.bindings import Factors
 from discover.tpr.counts import Counts, count_pairs
 from discover.tpr.errors import Errors
-from discover.tpr.inputs import Array, as_rows, as_states, batches, finite
+from discover.tpr.inputs import as_rows, as_states, batches, finite
 
 Unseen = Literal["error", "skip"]
 

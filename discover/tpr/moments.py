@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from discover.runs.arrays import Array
 from discover.tpr.counts import Counts
-from discover.tpr.inputs import Array, batches
+from discover.tpr.inputs import batches
 
 ROWS_FOR_AN_ORIGIN = 256
 

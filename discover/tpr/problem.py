@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, sparse
 
+from discover.runs.arrays import Array
 from discover.runs.progress import progress
-from discover.tpr.inputs import Array, batches
+from discover.tpr.inputs import batches
 from discover.tpr.moments import Moments
 
 # Pair counts are always collinear. This picks the shortest of the equal solutions.

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from discover.runs.arrays import Array
 from discover.tpr.counts import Counts
 from discover.tpr.errors import share
-from discover.tpr.inputs import Array
 from discover.tpr.ridge import rows_to_tune_on, tuning
 from discover.tpr.tables import members
 

@@ -6,10 +6,10 @@ no filler, as subjects and verbs, look independent, and take dimensions that oth
 
 import numpy as np
 
+from discover.runs.arrays import Array
 from discover.tpr import als
 from discover.tpr.als import Solution, descend, singular_start
 from discover.tpr.grams import gram_for
-from discover.tpr.inputs import Array
 from discover.tpr.problem import Problem, solve_full_rank
 
 NEARLY_COMPLETE = 0.9  # Of the grid of roles and fillers

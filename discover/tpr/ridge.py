@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from discover.tpr.inputs import Array
+from discover.runs.arrays import Array
 from discover.tpr.problem import conjugate_gradients, solve_symmetric
 
 # In rows: a feature that was seen n times keeps about n / (n + strength) of its vector.

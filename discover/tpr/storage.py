@@ -13,11 +13,11 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from discover.runs.arrays import Array
 from discover.runs.atomic import write_whole
 from discover.tpr.bindings import Factors, FullRank, WithFallback
 from discover.tpr.context.features import KINDS, Feature
 from discover.tpr.context.learned import LearnedRoles
-from discover.tpr.inputs import Array
 from discover.tpr.roles import Roles, canonical
 
 # A TPR is written in the first format that can hold it, so that earlier releases open it.

@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
+from discover.runs.arrays import Array
 from discover.tpr.bindings import FullRank, WithFallback, pair_codes
 from discover.tpr.completion import ANCHORS, PairGrid, completed, role_covariance
 from discover.tpr.counts import Counts
-from discover.tpr.inputs import Array
 from discover.tpr.model import TPR
 from discover.tpr.ridge import Linear, ridge, rows_to_tune_on, tuning
 from discover.tpr.roles import Roles

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discover.auditor.analyses.edits import one_swap
-from discover.auditor.analyses.estimators import PairTable, RoleFiller, ShuffledSymbols, WeightedBag
-from discover.auditor.analyses.fit import r2
-from discover.auditor.analyses.substitution import accuracy, real_accuracy
-from discover.auditor.analyses.surgery import steering
-from discover.study.analyses.edits import replacements
+from discover.auditor.analyses.estimators import PairTable, ShuffledSymbols, WeightedBag
+from discover.auditor.analyses.scores import accuracy, r2, real_accuracy
+from discover.auditor.analyses.surgery import one_swap
+from discover.study.analyses.edits import replacements, steering
+from discover.study.analyses.exact_tpr import RoleFiller
 from discover.study.analyses.own_binding import OwnBinding, at_each_token
 from discover.study.experiments.studies import holdout_of
 from discover.study.experiments.withholding import Withholding

@@ -5,9 +5,9 @@ import pytest
 import torch
 
 import discover
-from discover.auditor.splits import split_rows
+from discover.auditor.network import split_rows
 from discover.auditor.splitting import deal
-from discover.auditor.stored import Vectors
+from discover.auditor.subjects import Vectors
 from discover.cli import main
 from tests import planted
 from tests.planted import sequences, states_of, write_vectors

@@ -179,12 +179,12 @@ def test_two_runs_at_once_train_each_network_once(fresh):
 
 def test_measurements_are_cached_by_seed_and_network(fresh):
     first = Runner(fresh(), [0, 1]).measure(fit_at_full_rank, SPEC).tpr
-    lab = Runner(fresh(), [2, 1])
-    assert lab.measure(fit_at_full_rank, SPEC).tpr[1] == first[1] != first[0]
-    assert lab.measure(fit_at_full_rank, SPEC.untrained()).tpr[1] != first[1]
+    runner = Runner(fresh(), [2, 1])
+    assert runner.measure(fit_at_full_rank, SPEC).tpr[1] == first[1] != first[0]
+    assert runner.measure(fit_at_full_rank, SPEC.untrained()).tpr[1] != first[1]
     assert (
-        lab.supply.cache.tally["Measurements from the cache"],
-        lab.supply.cache.tally["Measurements made"],
+        runner.store.cache.tally["Measurements from the cache"],
+        runner.store.cache.tally["Measurements made"],
     ) == (1, 3)
 
 
@@ -192,13 +192,13 @@ def test_what_was_planned_is_not_measured_again_and_a_fault_waits_for_its_cell(f
     def broken(network):
         raise ZeroDivisionError
 
-    lab = Runner(fresh(jobs=2), [0, 1])
-    lab.prepare({SPEC: [fit_at_full_rank, broken], SPEC.untrained(): [fit_at_full_rank]})
-    assert lab.supply.cache.tally["Measurements made"] == 4
-    assert lab.measure(fit_at_full_rank, SPEC).tpr.shape == (2,)
-    assert lab.supply.cache.tally["Measurements made"] == 4
+    runner = Runner(fresh(jobs=2), [0, 1])
+    runner.prepare({SPEC: [fit_at_full_rank, broken], SPEC.untrained(): [fit_at_full_rank]})
+    assert runner.store.cache.tally["Measurements made"] == 4
+    assert runner.measure(fit_at_full_rank, SPEC).tpr.shape == (2,)
+    assert runner.store.cache.tally["Measurements made"] == 4
     with pytest.raises(ZeroDivisionError):
-        lab.measure(broken, SPEC)
+        runner.measure(broken, SPEC)
 
 
 @pytest.mark.parametrize("is_light", [True, False])

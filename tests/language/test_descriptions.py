@@ -5,15 +5,13 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from discover.auditor import spill
 from discover.auditor.analyses import holdout as studies
-from discover.auditor.analyses.fit import r2
 from discover.auditor.analyses.holdout import Holdout, Sample, sample_of
+from discover.auditor.analyses.scores import r2
 from discover.lm.model.every_site import EverySite
 from discover.lm.model.token_sites import TokenSites
-from discover.lm.token_fits import EveryToken
+from discover.lm.token_fits import FEW_ROWS, EveryToken
 from discover.lm.token_schemes import Reach
-from discover.lm.vectors import FEW_ROWS
 from discover.study.experiments.synthetic_models import Tokenizer
 from tests.tiny_models import WORDS, homes, lists, prompts, tiny, tokenizer
 
@@ -88,7 +86,7 @@ def test_states_that_do_not_fit_in_memory_give_the_same_fit_in_less(monkeypatch)
         return score, peak
 
     score, peak = fitted_and_scored()
-    monkeypatch.setattr(spill, "MAX_BYTES_IN_MEMORY", 0)
+    monkeypatch.setattr(arrays, "MAX_BYTES_IN_MEMORY", 0)
     monkeypatch.setattr(studies, "NUMBERS_PER_BATCH", 20_000)
     on_disk, smaller_peak = fitted_and_scored()
     assert on_disk == pytest.approx(score)

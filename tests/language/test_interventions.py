@@ -10,9 +10,8 @@ import torch
 import discover
 from discover.lm.answer_key import AnswerKey
 from discover.lm.contexts import with_optional_roles
-from discover.lm.edits import NamedEdit
+from discover.lm.edits import NamedEdit, Wordings
 from discover.lm.model.every_site import LEAD, EverySite
-from discover.lm.moves import Wordings
 from tests.tiny_models import MOVE, WORDS, ask, homes, lists, prompts, row, tagged, tiny
 
 

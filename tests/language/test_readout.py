@@ -2,8 +2,8 @@
 
 import pytest
 
-from discover.lm.places import Locator
-from discover.lm.readout import Readout
+from discover.lm.locating import Locator
+from discover.lm.rows import Readout
 from discover.readers.sentences import Labelled
 
 

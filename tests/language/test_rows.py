@@ -7,7 +7,7 @@ from itertools import permutations, product
 import pandas as pd
 import pytest
 
-from discover.auditor.subject import CannotTest
+from discover.auditor.subjects import CannotTest
 from discover.lm.answer_key import AnswerKey
 from discover.lm.edits import NamedEdit
 from discover.readers.sentences import read_sentences

@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 import torch
 
-from discover.auditor.subject import CannotTest
+from discover.auditor.subjects import CannotTest
 from discover.lm.model.continuation import Continuation, visiting
-from discover.lm.model.every_site import AGREES, LEAD, RIGHT, EverySite
-from discover.lm.model.logits import reply_of
+from discover.lm.model.every_site import AGREES, LEAD, RIGHT, EverySite, reply_of
 from discover.lm.model.token_sites import Asked, Place, TokenSites, layout_of
 from discover.lm.site_map import patched
 from discover.readers.questions import Question

@@ -5,10 +5,10 @@ import pytest
 
 from discover.auditor.analyses.binding import binding_share
 from discover.auditor.analyses.estimators import PairTable, WeightedBag
-from discover.auditor.analyses.fit import r2
 from discover.auditor.analyses.holdout import Holdout, Sample
 from discover.auditor.analyses.order_blind import order, reordered
-from discover.auditor.subject import Row
+from discover.auditor.analyses.scores import r2
+from discover.auditor.subjects import Row
 from tests.planted import bag_table, on_a_template, pair_table, sequences, states_of, tpr_table
 
 

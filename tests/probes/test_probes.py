@@ -7,16 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from discover.auditor.analyses import edits
-from discover.auditor.analyses.estimators import PairTable, RoleFiller
-from discover.auditor.analyses.fit import r2
+from discover.auditor.analyses import surgery
+from discover.auditor.analyses.estimators import PairTable
 from discover.auditor.analyses.holdout import Holdout, sample_of
-from discover.auditor.analyses.substitution import accuracy
-from discover.auditor.analyses.surgery import steering, without_an_edit
+from discover.auditor.analyses.scores import accuracy, r2
+from discover.auditor.analyses.surgery import without_an_edit
 from discover.auditor.analyses.synthetic import matched_noise
 from discover.auditor.splitting import distinct, split
-from discover.auditor.subject import CannotTest, Row
-from discover.study.analyses.edits import damage
+from discover.auditor.subjects import CannotTest, Row
+from discover.study.analyses.edits import damage, steering
+from discover.study.analyses.exact_tpr import RoleFiller
 from discover.study.analyses.residual import residual
 from discover.study.analyses.scores import fit, substitution
 from discover.study.analyses.withheld_pairs import withheld_pairs, withhold
@@ -68,15 +68,15 @@ def test_fit_substitution_and_residual(holdout):
 
 def test_surgery(holdout, rng):
     rows = holdout.test.rows
-    for drawn in (edits.every_swap(rows), edits.replacements(rows, range(8), 2, rng)):
+    for drawn in (surgery.every_swap(rows), surgery.replacements(rows, range(8), 2, rng)):
         found = steering(holdout, LEFT_TO_RIGHT, drawn)
         assert (found.tpr, found.ideal, without_an_edit(holdout, drawn)) == (1, 1, 0)
         assert found.noise < 0.05
-    found = damage(holdout, LEFT_TO_RIGHT, edits.one_swap(rows, rng))
+    found = damage(holdout, LEFT_TO_RIGHT, surgery.one_swap(rows, rng))
     assert (found.no_edit, found.tpr) == (1, 0)
     assert found.pull > 0.9
     with pytest.raises(CannotTest):
-        steering(holdout, LEFT_TO_RIGHT, [edits.Edit(i, row) for i, row in enumerate(rows)])
+        steering(holdout, LEFT_TO_RIGHT, [surgery.Edit(i, row) for i, row in enumerate(rows)])
 
 
 def test_withheld_pairs_tell_a_tpr_from_a_table(holdout, rng):

@@ -9,7 +9,7 @@ import pytest
 import safetensors.torch
 import torch
 
-from discover.auditor.subject import CannotTest
+from discover.auditor.subjects import CannotTest
 from discover.cli import main
 from discover.lm.model.continuation import Continuation
 from discover.lm.model.language_model import LanguageModel

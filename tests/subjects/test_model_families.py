@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from discover.auditor.subject import CannotTest
+from discover.auditor.subjects import CannotTest
 from discover.lm.model.continuation import Continuation
 from discover.lm.model.language_model import LanguageModel
 from discover.lm.model.products import OneDnnLinear

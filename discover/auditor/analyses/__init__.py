@@ -1,1 +1,1 @@
-"""One test of structure per file, for any subject. Analyses give scores, never verdicts."""
+"""Analyses of any subject's states. They give scores, and never verdicts."""

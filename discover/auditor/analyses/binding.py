@@ -1,11 +1,11 @@
 """The binding share: how much of what a table cannot know about withheld pairs a TPR predicts.
 
-    share = (the best baseline's error − the TPR's) / (the best baseline's error − the error once seen)
+    share = (the best baseline's error − the TPR's) / (that error − the error once seen)
 
 Every arm has the same vectors for the pairs that the fit saw, and differs in the others alone.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import cycle, islice
 
 import numpy as np
@@ -14,15 +14,14 @@ from discover.auditor.analyses.estimators import Assignment, PairTable, counts_o
 from discover.auditor.analyses.holdout import Holdout, Score
 from discover.auditor.analyses.kinship import Kinship, merged
 from discover.auditor.splitting import distinct
-from discover.auditor.subject import CannotTest, Subject
-from discover.study.gathering import gathered
+from discover.auditor.subjects import CannotTest, Subject
+from discover.runs.arrays import Array
 from discover.tpr import tables
 from discover.tpr.bindings import WithFallback
 from discover.tpr.completion import across_roles, one_factor
 from discover.tpr.counts import Counts
 from discover.tpr.errors import LEAST_LEFT
 from discover.tpr.fitting import CannotWithhold, withheld_rows
-from discover.tpr.inputs import Array
 from discover.tpr.ridge import rows_to_tune_on, tuning
 
 NOTHING_TO_WITHHOLD = "no pair can be withheld without losing a role or a filler"
@@ -31,7 +30,7 @@ LEAST_GAP = 0.05  # Of the baseline's error. Closing a smaller gap could be the 
 
 @dataclass(frozen=True)
 class BindingShare:
-    """Each has a value for each draw of pairs."""
+    """The share against two sets of baselines, with a value for each draw of withheld pairs."""
 
     share: Score  # Against a pair table, a bag of words and a weighted bag
     over_a_bag: Score  # Against the first two
@@ -39,6 +38,7 @@ class BindingShare:
 
 
 def binding_share(holdout: Holdout[Subject], scheme: Assignment, draws: int) -> BindingShare:
+    """Withhold pairs from the fit `draws` times, and score the test rows that have them."""
     counts = counts_of(scheme, holdout.rows)
     tpr = PairTable(scheme, complete=True)
     completion = tpr.solved(holdout.fit).completion
@@ -51,7 +51,8 @@ def binding_share(holdout: Holdout[Subject], scheme: Assignment, draws: int) -> 
     rng = holdout.rng("binding share")
     weights = np.ones_like(holdout.fit.states[:1]) if holdout.weights is None else holdout.weights
     each = [(weights, _withheld(by_family, rng)) for weights in islice(cycle(weights), draws)]
-    return gathered([_draw(holdout, counts, tuned, kinship, *draw) for draw in each])
+    found = [astuple(_draw(holdout, counts, tuned, kinship, *draw)) for draw in each]
+    return BindingShare(*np.array(found).T)
 
 
 def _withheld(counts: Counts, rng: np.random.Generator) -> Array:
@@ -91,7 +92,7 @@ def _draw(
 
     needed = found.of_fillers(ids[1])
 
-    def rival(covariance: Array) -> float:
+    def baseline(covariance: Array) -> float:
         guessed = across_roles(needed.grid, covariance)
         held = vars(needed.held(guessed.vectors + guessed.means))
         table = WithFallback(**held, by_role=solved.by_role, by_filler=solved.by_filler)
@@ -108,9 +109,11 @@ def _draw(
 
     variances = found.covariance.diagonal()
     shared = np.clip(found.covariance[np.triu_indices(len(variances), 1)].mean(), 0, None)
-    plain = min(rival(np.diag(variances)), rival(shared + np.diag((variances - shared).clip(0))))
+    plain = min(
+        baseline(np.diag(variances)), baseline(shared + np.diag((variances - shared).clip(0)))
+    )
     are_kin = np.asarray(kinship.among(found.roles).any(0))
     free = [np.eye(len(are_kin)), are_kin] if are_kin.sum() > len(are_kin) else [are_kin]
-    weighted = min(rival(one_factor(found.covariance, is_free)) for is_free in free)
+    weighted = min(baseline(one_factor(found.covariance, is_free)) for is_free in free)
     rows = len(distinct([holdout.test.rows[number] for number in scored.tolist()]))
     return BindingShare(closed(min(plain, weighted)), closed(plain), rows)

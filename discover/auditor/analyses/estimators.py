@@ -1,28 +1,42 @@
-"""The TPRs that describe states, exact or regularised, and the baselines that know less."""
+"""Estimators of the states from the symbols: the TPR, and the baselines that know less."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
 from discover.auditor.analyses.holdout import Encoder, Estimator, Sample
-from discover.auditor.analyses.hypotheses import Hypothesis
 from discover.auditor.splitting import shuffled
-from discover.auditor.subject import Row
+from discover.auditor.subjects import Row, StoredRow
+from discover.runs.arrays import Array
 from discover.tpr import tables
 from discover.tpr.bindings import Factors
 from discover.tpr.counts import Counts, assigned_roles, count_labelled, count_pairs
-from discover.tpr.fitter import Fitter
-from discover.tpr.fitting import best_strength
-from discover.tpr.inputs import Array
 from discover.tpr.model import TPR
 from discover.tpr.ridge import ridge, rows_to_tune_on, tuning
 from discover.tpr.roles import Roles, Scheme, canonical
 
 GIVEN = "given roles"  # As a scheme: the roles that each row carries
 BAG = "bag-of-words"
+
+
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    """Its roles stay in place when a stored row's symbols are reordered, as a control needs."""
+
+    name: str
+    labels: Sequence[Sequence[Hashable]]  # By row number
+    function: Scheme | None = None
+
+    def __str__(self) -> str:
+        return self.name
+
+    def roles_of(self, row: Row) -> Sequence[Hashable]:
+        assert isinstance(row, StoredRow)
+        return self.labels[row.number] if row.roles is None else row.roles
+
+
 Assignment = str | Scheme | Hypothesis  # Of roles to symbols
 
 
@@ -80,42 +94,6 @@ class FittedTPR:
         vectors = self.pair_vectors([(role, filler) for role in roles for filler in fillers])
         grid = vectors.reshape(len(roles), len(fillers), -1)
         return np.asarray(grid - grid.mean(1, keepdims=True))
-
-
-@dataclass(frozen=True)
-class RoleFiller:
-    """The exact TPR of a subject with one site. The arguments are those of `discover.fit`."""
-
-    scheme: str | Scheme
-    role_dim: int | None = None
-    filler_dim: int | None = None
-    l21: float | Literal["auto"] = 0.0
-
-    def inputs(self, rows: Sequence[Row]) -> list[Any]:
-        if self.scheme == GIVEN:
-            return [list(zip(row.roles or (), row.symbols, strict=True)) for row in rows]
-        return [row.symbols for row in rows]
-
-    def with_dims(self, role_dim: int | None, filler_dim: int | None = None) -> "RoleFiller":
-        return replace(self, role_dim=role_dim, filler_dim=filler_dim)
-
-    def with_l21(self, l21: float | Literal["auto"]) -> "RoleFiller":
-        return replace(self, l21=l21)
-
-    def at_full_rank(self) -> "RoleFiller":
-        return RoleFiller(self.scheme)
-
-    def without_roles(self) -> "RoleFiller":
-        return RoleFiller(BAG)
-
-    def fit(self, sample: Sample, rng: np.random.Generator) -> FittedTPR:
-        inputs, roles = self.inputs(sample.rows), roles_of(self.scheme)
-        # Fits of any rank and penalty share the statistics of their scheme.
-        fitter = sample.once((Fitter, roles), lambda: Fitter(roles).update(inputs, sample.states))
-        dims, l21 = (self.role_dim, self.filler_dim), self.l21
-        if l21 == "auto":
-            l21 = best_strength(inputs, sample.states, roles, *dims)
-        return FittedTPR(self.scheme, fitter.fit(*dims, l21))
 
 
 @dataclass(frozen=True)

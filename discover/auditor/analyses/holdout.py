@@ -9,10 +9,10 @@ from typing import Generic, Protocol, TypeVar, cast
 
 import numpy as np
 
-from discover.auditor import spill
 from discover.auditor.splitting import deal, distinct
-from discover.auditor.subject import CannotTest, Row, Subject
-from discover.tpr.inputs import Array
+from discover.auditor.subjects import CannotTest, Row, Subject
+from discover.runs import arrays
+from discover.runs.arrays import Array
 
 # One number for a study as a whole. Otherwise one for each block of its rows, or for each seed.
 Score = float | Array
@@ -57,12 +57,12 @@ class Sample:
     def take(self, which: Array | Sequence[int]) -> "Sample":
         """By a mask, or by row numbers."""
         numbers = np.arange(len(self.rows))[which]
-        return Sample([self.rows[number] for number in numbers], spill.taken(self.states, numbers))
+        return Sample([self.rows[number] for number in numbers], arrays.taken(self.states, numbers))
 
     def view(self, which: Array | Sequence[int]) -> "Sample":
         """As `take`, for states that are large, and will only be indexed."""
         numbers = np.arange(len(self.rows))[which]
-        states = cast(Array, spill.Chosen(self.states, numbers))
+        states = cast(Array, arrays.Chosen(self.states, numbers))
         return Sample([self.rows[number] for number in numbers], states)
 
     def batches(self) -> Iterator[slice]:
@@ -102,9 +102,9 @@ class Holdout(Generic[S]):
         """The same fits, with other rows to score them on."""
         return replace(self, test=test)
 
-    def forgetful(self) -> "Holdout[S]":
-        """The same study, whose fits go when it does."""
-        return replace(self, fit=self.fit.with_states(self.fit.states))
+    def forget(self, estimator: Estimator[Encoder]) -> None:
+        """Free the memory of a fit."""
+        self.fit._made.pop(estimator, None)
 
     @property
     def rows(self) -> list[Row]:
@@ -120,10 +120,6 @@ class Holdout(Generic[S]):
         sums = np.apply_along_axis(partial(np.bincount, self.block_of_row), 0, by_row)
         means = (sums.T / np.bincount(self.block_of_row)).T
         return float(means[0]) if self.blocks == 1 else np.asarray(means)
-
-    def average_by_batch(self, by_row: Callable[[slice], Array]) -> Score:
-        self.check_rows()
-        return self.average(np.concatenate(list(map(by_row, self.test.batches()))))
 
     def check_rows(self) -> None:
         count = len(distinct(self.test.rows))

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from discover.auditor.analyses.estimators import Assignment, labels_of
-from discover.auditor.subject import Row
+from discover.auditor.subjects import Row
+from discover.runs.arrays import Array
 from discover.tpr import tables
 from discover.tpr.counts import Counts, numbered
-from discover.tpr.inputs import Array
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from discover.auditor.analyses.estimators import FittedTPR, PairTable
 from discover.auditor.analyses.holdout import Sample
-from discover.auditor.subject import Symbols
+from discover.auditor.subjects import Symbols
 from discover.tpr.context.learned import LearnedRoles
 from discover.tpr.learning.learn import learn
 from discover.tpr.roles import SCHEMES

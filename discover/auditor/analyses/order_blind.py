@@ -1,8 +1,8 @@
 """The baseline that is as rich as a TPR, and knows no order.
 
-Roles can reveal a row's length, its word classes and which words it has together. So the baseline is
-the same fit on rows in another order that is as plausible: in a template, nouns only change places
-with nouns. If states ignore order, those rows describe them as well as the real ones.
+Roles can reveal a row's length, its word classes and which words it has together. So the baseline
+is the same fit on rows in another order that is as plausible: in a template, nouns only change
+places with nouns. If states ignore order, those rows describe them as well as the real ones.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,15 +12,14 @@ from itertools import islice
 
 import numpy as np
 
-from discover.auditor.analyses.estimators import FittedTPR, PairTable
-from discover.auditor.analyses.fit import r2
+from discover.auditor.analyses.estimators import FittedTPR, Hypothesis, PairTable
 from discover.auditor.analyses.holdout import Encoder, Estimator, Holdout, Sample, Score
-from discover.auditor.analyses.hypotheses import Hypothesis
+from discover.auditor.analyses.scores import r2
 from discover.auditor.splitting import deal
-from discover.auditor.subject import Row, Subject
+from discover.auditor.subjects import Row, Subject
+from discover.runs.arrays import Array
 from discover.tpr.counts import numbered
 from discover.tpr.errors import share
-from discover.tpr.inputs import Array
 
 SWAPS = 4  # Tried for each symbol
 PRIOR_COUNT = 0.5
@@ -108,7 +107,7 @@ def reordered(
 
 @dataclass(frozen=True)
 class Order:
-    """Each is a share of the variance that a bag of words leaves."""
+    """What a TPR explains with and without order, as shares of what a bag of words leaves."""
 
     tpr: Score
     order_blind: Score  # At least 0, since that bag knows no order either
@@ -119,9 +118,9 @@ class Order:
 
 
 def order(
-    holdout: Holdout[Subject], estimator: PairTable, rival: Estimator[Encoder] | None = None
+    holdout: Holdout[Subject], estimator: PairTable, baseline: Estimator[Encoder] | None = None
 ) -> Order:
-    """Where a further `baseline` does better than the fit in another order, it takes its place."""
+    """Score the TPR beside its order-blind fit, or beside a `baseline` that does better still."""
     bag = r2(holdout, estimator.without_roles())
-    blind = [share(r2(holdout, one), bag) for one in (OrderBlind(estimator), rival) if one]
+    blind = [share(r2(holdout, one), bag) for one in (OrderBlind(estimator), baseline) if one]
     return Order(share(r2(holdout, estimator), bag), np.max(blind, axis=0).clip(0))

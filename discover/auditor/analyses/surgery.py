@@ -1,29 +1,73 @@
-"""Surgery: take the old bindings out of a real state, put new ones in, and run on."""
+"""Surgery: take the old bindings out of a real state, put new ones in, and run the subject on."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
-from discover.auditor.analyses.edits import Edit
+from discover.auditor.analyses.estimators import Assignment, Hypothesis
 from discover.auditor.analyses.holdout import Encoder, Estimator, Holdout, Score
 from discover.auditor.analyses.synthetic import matched_noise
-from discover.auditor.subject import CannotTest, Row, Runnable
-from discover.tpr.inputs import Array
+from discover.auditor.splitting import shuffled
+from discover.auditor.subjects import DecodedVectors, Row, Runnable
+from discover.runs.arrays import Array
+from discover.tpr.counts import assigned_roles
 
 
-@dataclass(frozen=True)
-class Steering:
-    """How often the output is the right one for the edited input."""
+class Edit(NamedTuple):
+    number: int  # Of the row that is edited
+    after: Row
 
-    tpr: Score
-    noise: Score  # Of the edit's norm, row by row
-    ideal: Score | None  # From the edited input's real states, if the subject can give them
+
+def unequal_places(row: Row) -> list[tuple[int, int]]:
+    symbols = row.symbols
+    return [(i, j) for i, j in combinations(range(len(symbols)), 2) if symbols[i] != symbols[j]]
+
+
+def one_swap(rows: Sequence[Row], rng: np.random.Generator) -> list[Edit]:
+    """Swap two unequal symbols in each row that has any."""
+    edits = []
+    for number, row in enumerate(rows):
+        if places := unequal_places(row):
+            edits.append(Edit(number, row.swapped(*places[rng.integers(len(places))])))
+    return edits
+
+
+def exchanges(rows: Sequence[Row], rng: np.random.Generator) -> list[Edit]:
+    """Turn half of the rows into others of their length, for a subject that knows no new rows."""
+    by_length = defaultdict(list)
+    for number in shuffled(range(len(rows)), rng):
+        by_length[len(rows[number].symbols)].append(number)
+    return [
+        Edit(number, rows[other])
+        for numbers in by_length.values()
+        for number, other in zip(numbers[::2], numbers[1::2], strict=False)
+    ]
+
+
+def drawn_edits(holdout: Holdout[DecodedVectors], scheme: Assignment) -> tuple[list[Edit], str]:
+    """Draw an edit of each test row. Also name the error, if the role function raised one."""
+    rows, rng = holdout.test.rows, holdout.rng("edits")
+    # Without a target, only a held-out row's own state can tell what its output should be.
+    if not holdout.subject.target:
+        return exchanges(rows, rng), ""
+    swaps = one_swap(rows, rng)
+    if not isinstance(scheme, Hypothesis) or not scheme.function:
+        return swaps, ""
+    try:
+        labels = assigned_roles([list(edit.after.symbols) for edit in swaps], scheme.function)
+    except Exception as error:  # A look-up or a parser may know only the real sequences.
+        return exchanges(rows, rng), type(error).__name__
+    edited = zip(swaps, map(tuple, labels), strict=True)
+    return [Edit(number, replace(after, roles=roles)) for (number, after), roles in edited], ""
 
 
 @dataclass(frozen=True)
 class EditedBatch:
-    """Some rows with their real states, and what each is edited into."""
+    """Some rows with their real states, and the row that each is edited into."""
 
     holdout: Holdout[Runnable]
     before: Sequence[Row]
@@ -31,7 +75,7 @@ class EditedBatch:
     real: Array
 
     def change(self, estimator: Estimator[Encoder]) -> Array:
-        """The new bindings less the old."""
+        """Return the new bindings less the old."""
         encoder = self.holdout.fitted(estimator)
         return np.asarray(encoder.encode(self.after) - encoder.encode(self.before))
 
@@ -39,7 +83,7 @@ class EditedBatch:
         return self.holdout.subject.run(self.real + change, self.after, wanted)
 
     def disturbed(self, change: Array | float, wanted: Sequence[Row]) -> Array:
-        """After a change that stands for no other input, so that the sites stay as they were."""
+        """Run on after a change that stands for no other input, with the sites as they were."""
         return self.holdout.subject.run(self.real + change, self.before, wanted)
 
     def ideal(self, wanted: Sequence[Row], error: Array | float = 0.0) -> Array:
@@ -50,7 +94,7 @@ class EditedBatch:
 def edit_scores(
     holdout: Holdout[Runnable], edits: Sequence[Edit], arms: Callable[[EditedBatch], list[Array]]
 ) -> list[Score]:
-    """The mean over the edits, for each of the arms that a batch gives."""
+    """Return the mean over the edits, for each of the arms that a batch gives."""
     edited = holdout.scoring(holdout.test.view([edit.number for edit in edits]))
     edited.check_rows()
     before = edited.test
@@ -63,7 +107,7 @@ def edit_scores(
 
 
 def changing(holdout: Holdout[Runnable], edits: Sequence[Edit]) -> list[Edit]:
-    """An edit that leaves the answer as it was would succeed by doing nothing."""
+    """Keep the edits that change the answer. Any other would succeed by doing nothing."""
     if not edits:
         return []
     old = holdout.subject.answers(holdout.test.rows)
@@ -71,29 +115,10 @@ def changing(holdout: Holdout[Runnable], edits: Sequence[Edit]) -> list[Edit]:
     return [edit for edit, answer in zip(edits, new, strict=True) if answer != old[edit.number]]
 
 
-def steering(
-    holdout: Holdout[Runnable],
-    estimator: Estimator[Encoder],
-    edits: Sequence[Edit],
-    error: Estimator[Encoder] | None = None,
-) -> Steering:
-    """With `error`, the ideal's states are off by what that estimator changes."""
-    rng = holdout.rng("steering")
-
-    def arms(batch: EditedBatch) -> list[Array]:
-        change = batch.change(estimator)
-        try:
-            ideal = batch.ideal(batch.after, batch.change(error) if error else 0.0)
-        except CannotTest:  # A file of vectors has no state for a row that is not in it.
-            ideal = np.full(len(change), np.nan)
-        return [
-            batch.edited(change, batch.after),
-            batch.disturbed(matched_noise(change, rng), batch.after),
-            ideal,
-        ]
-
-    tpr, noise, ideal = edit_scores(holdout, changing(holdout, edits), arms)
-    return Steering(tpr, noise, None if np.isnan(ideal).any() else ideal)
+def _score(
+    holdout: Holdout[Runnable], edits: Sequence[Edit], arm: Callable[[EditedBatch], Array]
+) -> Score:
+    return edit_scores(holdout, changing(holdout, edits), lambda batch: [arm(batch)])[0]
 
 
 def steered_by(
@@ -102,28 +127,41 @@ def steered_by(
     edits: Sequence[Edit],
     mask: Callable[[Row, Row], Array] | None = None,
 ) -> Score:
-    """The first arm of `steering` alone. `mask` keeps an edit of a row to some of its sites."""
+    """Return how often the estimator's edit gives the edited input's answer.
 
-    def arms(batch: EditedBatch) -> list[Array]:
+    `mask` takes a row before and after its edit, and keeps the edit to some of its sites.
+    """
+
+    def arm(batch: EditedBatch) -> Array:
         change = batch.change(estimator)
         if mask:
             change *= np.array(list(map(mask, batch.before, batch.after)))
-        return [batch.edited(change, batch.after)]
+        return batch.edited(change, batch.after)
 
-    (score,) = edit_scores(holdout, changing(holdout, edits), arms)
-    return score
+    return _score(holdout, edits, arm)
 
 
-def from_real_states(holdout: Holdout[Runnable], edits: Sequence[Edit]) -> Score:
-    """The last arm of `steering` alone."""
-    (score,) = edit_scores(
-        holdout, changing(holdout, edits), lambda batch: [batch.ideal(batch.after)]
-    )
-    return score
+def after_noise(
+    holdout: Holdout[Runnable], estimator: Estimator[Encoder], edits: Sequence[Edit]
+) -> Score:
+    """Return how often noise, as large as the estimator's edit, gives that answer too."""
+    rng = holdout.rng("steering")
+
+    def arm(batch: EditedBatch) -> Array:
+        return batch.disturbed(matched_noise(batch.change(estimator), rng), batch.after)
+
+    return _score(holdout, edits, arm)
 
 
 def without_an_edit(holdout: Holdout[Runnable], edits: Sequence[Edit]) -> Score:
-    """How often the real state gives the edited input's answer all the same."""
-    edits = changing(holdout, edits)
-    (score,) = edit_scores(holdout, edits, lambda batch: [batch.disturbed(0.0, batch.after)])
-    return score
+    """Return how often the real state gives the edited input's answer all the same."""
+    return _score(holdout, edits, lambda batch: batch.disturbed(0.0, batch.after))
+
+
+def from_real_states(
+    holdout: Holdout[Runnable], edits: Sequence[Edit], error: Estimator[Encoder] | None = None
+) -> Score:
+    """Score the edited input's own states, which are off by what `error` changes, if given."""
+    return _score(
+        holdout, edits, lambda batch: batch.ideal(batch.after, batch.change(error) if error else 0)
+    )

@@ -7,9 +7,9 @@ import numpy as np
 
 from discover.auditor.analyses.estimators import Assignment, FittedTPR, counts_of, roles_of
 from discover.auditor.analyses.holdout import Holdout
-from discover.auditor.subject import Subject
+from discover.auditor.subjects import Subject
+from discover.runs.arrays import Array
 from discover.tpr.bindings import Factors
-from discover.tpr.inputs import Array
 from discover.tpr.model import TPR
 
 FULL_RANK = 256  # A side of more entries is synthetic with so many dims, to bound its memory.

@@ -1,11 +1,10 @@
-"""The audit's claims. Any file here that has a `CLAIM` is one of them."""
+"""The audit's claims. Every function here that is marked with `@claim` is run."""
 
 from importlib import import_module
 from pkgutil import iter_modules
 
-from discover.auditor.claim import AuditClaim
+from discover.auditor.claim import AuditClaim, claims_in
 
 
 def every_claim() -> list[AuditClaim]:
-    modules = (import_module(f"{__name__}.{found.name}") for found in iter_modules(__path__))
-    return sorted((module.CLAIM for module in modules), key=lambda claim: claim.place)
+    return claims_in(*(import_module(f"{__name__}.{one.name}") for one in iter_modules(__path__)))

@@ -1,1 +1,1 @@
-"""What can be examined: the protocol, plain arrays, and Hugging Face models."""
+"""Load a Hugging Face model, read its states, and run it on from states that are put in."""

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from discover.auditor.outputs import with_piece
-from discover.auditor.subject import CannotTest
+from discover.auditor.subjects import CannotTest
 from discover.lm.model.language_model import LanguageModel
 from discover.runs.memory import raise_if_out_of_memory
 
@@ -123,12 +123,13 @@ class Continuation:
         expected = said.logits[:, -2:].float()
         if not expected.isfinite().all():
             raise CannotTest("the model's file lacks the head that predicts the next token")
+        top = len(model.blocks) - 1
         for caches in (True, False):
             # Not every family has such a cache, or blocks that can be skipped.
             try:
                 route = cls(model, prefix, caches)
                 states, last = route.states(tokens), tokens[:, -2:]
-                past, top = route.past(states[:, :-2]), states.shape[2] - 1
+                past = route.past(states[:, :-2])
                 from_the_top = route.logits(past, 0 * last, 2, {top: states[:, -2:, top]})
                 both = torch.stack([route.logits(past, last, 2), from_the_top])
                 if (both - expected).abs().max() <= SAME * expected.std():

@@ -6,19 +6,19 @@ A run replaces the context alone. The model then reads each question, and answer
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from discover.auditor import spill
-from discover.auditor.subject import Row
+from discover.auditor.subjects import Row
 from discover.lm.model.continuation import Continuation, Past
 from discover.lm.model.language_model import LanguageModel
-from discover.lm.model.logits import Reply, fed, reply_of
-from discover.lm.model.token_sites import Asked, TokenSites
+from discover.lm.model.token_sites import Asked, Ids, TokenSites
 from discover.lm.prompts import Moved, Prompt
-from discover.tpr.inputs import Array
+from discover.runs import arrays
+from discover.runs.arrays import Array
 
 TOKENS_PER_BATCH = 1024
 CACHED_TOKENS_PER_BATCH = 8192  # Each row of a batch has its own copy of the earlier keys.
@@ -27,24 +27,58 @@ RIGHT, LEAD, AGREES = range(3)
 K = TypeVar("K", bound=Hashable)
 
 
+class Reply(NamedTuple):
+    """A model's answer to one question, as it is read off the logits."""
+
+    # The answer's logit less its best competitor's, at the token where that is least
+    lead: float
+    tokens: Ids  # What greedy decoding picks, up to its first wrong token
+
+    @property
+    def is_right(self) -> bool:
+        return self.lead > 0
+
+
+def fed(questions: Sequence[Asked]) -> Tensor:
+    """Give equally long questions, each with its answer but for the last token.
+
+    Greedy decoding gives an answer exactly when each of its beginnings predicts the next token.
+    Padding comes last, where a causal model cannot see it.
+    """
+    rows = [torch.tensor([*asked.ids, *asked.answer[:-1]], dtype=torch.long) for asked in questions]
+    return torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
+
+
+def reply_of(logits: Tensor, asked: Asked) -> Reply:
+    """Read the reply off (tokens, vocabulary) logits, from the question's last token on."""
+    leads: list[float] = []
+    picked: list[int] = []
+    for step, token in enumerate(asked.answer):
+        scores = logits[step].numpy().copy()
+        own, scores[token] = scores[token], -np.inf
+        others = [scores.argmax()] if asked.others is None else asked.others[step]
+        best = int(max(others, key=scores.__getitem__, default=token))
+        lead = float(own - scores[best])
+        if all(earlier > 0 for earlier in leads):
+            picked.append(token if lead > 0 else best)
+        leads.append(lead)
+    return Reply(min(leads), tuple(picked))
+
+
 class EverySite:
     def __init__(
-        self,
-        model: LanguageModel,
-        prompts: Sequence[Prompt],
-        progress: Callable[[int], object] = lambda rows: None,
-        reads_a_question: bool = False,
+        self, model: LanguageModel, prompts: Sequence[Prompt], reads_a_question: bool = False
     ) -> None:
-        """`prompts` settle the prefix and the places. `progress` hears of each batch of rows."""
+        """`prompts` settle the common prefix and the places."""
         self.sites = TokenSites(model.tokenizer, prompts, model.max_tokens, reads_a_question)
         first = self.sites.context(prompts[0]).ids
         self.model = Continuation.checked(model, self.sites.prefix, first)
-        self.progress = progress
+        self.progress: Callable[[int], object] = lambda rows: None  # It hears of each batch.
         self.layers, self.width = self.model.states(torch.tensor([first])).shape[2:]
         self._own: dict[Row, list[Reply]] = {}
 
     def states(self, rows: Sequence[Row]) -> Array:
-        states = spill.zeros((len(rows), len(self.sites.numbers), self.layers, self.width), "f")
+        states = arrays.zeros((len(rows), len(self.sites.numbers), self.layers, self.width), "f")
         layouts = list(map(self.sites.read, rows))
         for numbers in self.batches([len(layout.ids) for layout in layouts]):
             found = self.model.states(torch.tensor([layouts[number].ids for number in numbers]))
@@ -56,31 +90,25 @@ class EverySite:
     def answers(self, rows: Sequence[Row]) -> list[object]:
         return [{asked[:2] for asked in _prompt(row).questions} for row in rows]
 
-    def hear(self, rows: Sequence[Row], states: Array) -> None:
-        """Note the model's own answers, from these rows' real states."""
-        new = [number for number, row in enumerate(rows) if row not in self._own]
-        unheard = [rows[number] for number in new]
-        self._own |= zip(unheard, self._said(states[new], unheard, unheard), strict=True)
-
     def own(self, rows: Sequence[Row]) -> Array:
-        """Give the scores of the model itself."""
-        unheard = [row for row in rows if row not in self._own]
-        self.hear(unheard, self.states(unheard))
+        """Return the scores of the model itself."""
+        new = [row for row in rows if row not in self._own]
+        self._own |= zip(new, self._replies(self.states(new), new, new), strict=True)
         return np.array([self._scores(row, self._own[row]) for row in rows])
 
     def run(self, states: Array, inputs: Sequence[Row], wanted: Sequence[Row]) -> Array:
-        """Ask the wanted rows' questions. Returns the columns RIGHT, LEAD and AGREES."""
+        """Ask the wanted rows' questions, and return the columns RIGHT, LEAD and AGREES."""
         self.own(wanted)
         # A move changes the tokens' states, and they are read in their old order.
         inputs = [row.origin if isinstance(row, Moved) else row for row in inputs]
-        return np.array(list(map(self._scores, wanted, self._said(states, inputs, wanted))))
+        return np.array(list(map(self._scores, wanted, self._replies(states, inputs, wanted))))
 
     def _scores(self, row: Row, answers: list[Reply]) -> Array:
         pairs = zip(answers, self._own[row], strict=True)
         scores = [(one.is_right, one.lead, one.tokens == own.tokens) for one, own in pairs]
         return np.average(scores, 0, [question.weight for question in _prompt(row).questions])
 
-    def _said(
+    def _replies(
         self, states: Array, inputs: Sequence[Row], wanted: Sequence[Row]
     ) -> list[list[Reply]]:
         contexts = list(map(self.sites.context, inputs))

@@ -13,15 +13,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from discover.auditor.subject import CannotTest
+from discover.auditor.subjects import CannotTest
 from discover.lm.model import loading, products
 from discover.lm.model.tokenizing import real_places, special_ids, tokenized
 from discover.readers.words import Span
+from discover.runs.arrays import Array
 from discover.runs.devices import checked_device
 from discover.runs.keys import digest
 from discover.runs.memory import raise_if_out_of_memory
 from discover.runs.progress import progress
-from discover.tpr.inputs import Array
 
 TOKENS_PER_BATCH = 2048
 WORTH_CACHING = 4  # Tokens that all sentences begin with
@@ -258,3 +258,21 @@ def _batches(ids: Sequence[Sequence[int]]) -> list[list[int]]:
         size = max(1, TOKENS_PER_BATCH // length)
         batches += [rows[start : start + size] for start in range(0, len(rows), size)]
     return batches
+
+
+@contextmanager
+def opened(model: Any, tokenizer: Any, to_answer: bool) -> Iterator[tuple[LanguageModel, str]]:
+    """Give it with its name. A loaded model is left as it came."""
+    if isinstance(model, str | os.PathLike):
+        subject = LanguageModel.load(os.fspath(model), to_answer=to_answer)
+        subject.tokenizer = subject.tokenizer if tokenizer is None else tokenizer
+        yield subject, os.fspath(model)
+    elif hasattr(model, "config") and hasattr(model, "modules"):
+        with in_evaluation(model):
+            name = getattr(model, "name_or_path", "") or type(model).__name__
+            given = loading.as_given(model, tokenizer)
+            yield LanguageModel(given.model, given.tokenizer, origin=given.origin), name
+    else:
+        raise ValueError(
+            f"model must be a name, a folder or a Hugging Face model, not {model!r:.40}"
+        )

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, Literal, NamedTuple
 
-from discover.auditor.subject import CannotTest, Row
+from discover.auditor.subjects import CannotTest, Row
 from discover.lm.model.tokenizing import tokenized
 from discover.lm.prompts import Moved, Prompt
 from discover.readers.questions import Question

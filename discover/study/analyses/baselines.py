@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from discover.auditor.analyses.estimators import PairTable, RoleFiller
-from discover.auditor.analyses.fit import r2
+from discover.auditor.analyses.estimators import PairTable
 from discover.auditor.analyses.holdout import Encoder, Estimator, Holdout, Score
-from discover.auditor.subject import Subject
+from discover.auditor.analyses.scores import r2
+from discover.auditor.subjects import Subject
+from discover.study.analyses.exact_tpr import RoleFiller
 from discover.study.analyses.features import SumOfFeatures, ngrams
 from discover.study.analyses.mlp import MLPRival
 

@@ -5,13 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discover.auditor.analyses.edits import Edit, unequal_places
 from discover.auditor.analyses.estimators import ShuffledSymbols
 from discover.auditor.analyses.holdout import Encoder, Estimator, Holdout, Score
-from discover.auditor.analyses.surgery import EditedBatch, edit_scores
+from discover.auditor.analyses.surgery import (
+    Edit,
+    EditedBatch,
+    after_noise,
+    edit_scores,
+    from_real_states,
+    steered_by,
+    unequal_places,
+)
 from discover.auditor.analyses.synthetic import matched_noise, rescaled
-from discover.auditor.subject import Row, Runnable
-from discover.tpr.inputs import Array
+from discover.auditor.subjects import Row, Runnable
+from discover.runs.arrays import Array
 
 
 def every_swap(rows: Sequence[Row]) -> list[Edit]:
@@ -87,3 +94,19 @@ def damage(
     ideal, tpr, noise, sham, no_edit, steered, *by_chance = edit_scores(holdout, edits, arms)
     pull = steered - np.max(np.array(by_chance), axis=0)
     return Damage(no_edit=no_edit, tpr=tpr, noise=noise, sham=sham, ideal=ideal, pull=pull)
+
+
+@dataclass(frozen=True)
+class Steering:
+    """How often the output is the right one for the edited input."""
+
+    tpr: Score
+    noise: Score  # Of the edit's norm, row by row
+    ideal: Score  # From the edited input's real states
+
+
+def steering(
+    holdout: Holdout[Runnable], estimator: Estimator[Encoder], edits: Sequence[Edit]
+) -> Steering:
+    tpr, noise = steered_by(holdout, estimator, edits), after_noise(holdout, estimator, edits)
+    return Steering(tpr, noise, from_real_states(holdout, edits))

@@ -7,9 +7,9 @@ from itertools import combinations
 import numpy as np
 
 from discover.auditor.analyses.holdout import Sample
-from discover.auditor.subject import Row, Symbols
+from discover.auditor.subjects import Row, Symbols
+from discover.runs.arrays import Array
 from discover.tpr.fitting import fit
-from discover.tpr.inputs import Array
 from discover.tpr.model import TPR
 
 RowFeatures = list[tuple[Hashable, str]]  # Each is its kind and its content

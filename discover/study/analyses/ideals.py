@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from discover.auditor.analyses.fit import r2
 from discover.auditor.analyses.holdout import Encoder, Estimator, Holdout, Score, sample_of
-from discover.auditor.subject import Row, Runnable, Subject
+from discover.auditor.analyses.scores import r2
+from discover.auditor.subjects import Row, Runnable, Subject
+from discover.runs.arrays import Array
 from discover.study.analyses.edits import neighbours
-from discover.tpr.inputs import Array
 
 ROWS_PER_READING = 50  # Each has up to a few hundred neighbours.
 

@@ -9,11 +9,11 @@ import torch
 from torch.nn import functional
 
 from discover.auditor.analyses.holdout import Sample
-from discover.auditor.subject import Row
+from discover.auditor.subjects import Row
+from discover.runs.arrays import Array
 from discover.study.networks.layers import linear_weights
 from discover.study.networks.spec import Recipe
 from discover.study.networks.training import batch_rows, optimiser_for
-from discover.tpr.inputs import Array
 
 HIDDEN = 96  # On our networks, about as many parameters as the pair table
 RECIPE = Recipe(steps=1500, learning_rate=0.02, batch_size=128, weight_decay=0.01, one_cycle=True)

@@ -5,16 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from discover.auditor.analyses.estimators import (
-    GIVEN,
-    FittedTPR,
-    PairTable,
-    RoleFiller,
-    WeightedBag,
-)
+from discover.auditor.analyses.estimators import GIVEN, FittedTPR, PairTable, WeightedBag
 from discover.auditor.analyses.holdout import Encoder, Sample
-from discover.auditor.subject import Row
-from discover.tpr.inputs import Array
+from discover.auditor.subjects import Row
+from discover.runs.arrays import Array
+from discover.study.analyses.exact_tpr import RoleFiller
 from discover.tpr.roles import SCHEMES, Scheme
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discover.auditor.analyses.fit import r2
 from discover.auditor.analyses.holdout import Encoder, Estimator, Holdout, Score
 from discover.auditor.analyses.residual import left_by
-from discover.auditor.subject import Subject
+from discover.auditor.analyses.scores import r2
+from discover.auditor.subjects import Subject
 from discover.study.analyses.features import SumOfFeatures, pairs_of_bindings
 
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from discover.auditor.analyses.estimators import RoleFiller, ShuffledSymbols
-from discover.auditor.analyses.fit import r2
+from discover.auditor.analyses.estimators import ShuffledSymbols
 from discover.auditor.analyses.holdout import Holdout, Score
-from discover.auditor.analyses.substitution import accuracy, real_accuracy
+from discover.auditor.analyses.scores import accuracy, r2, real_accuracy
 from discover.auditor.splitting import distinct, split
-from discover.auditor.subject import Runnable, Subject
+from discover.auditor.subjects import Runnable, Subject
+from discover.study.analyses.exact_tpr import RoleFiller
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from discover.auditor.analyses.binding import NOTHING_TO_WITHHOLD
-from discover.auditor.analyses.estimators import PairTable, RoleFiller
+from discover.auditor.analyses.estimators import PairTable
 from discover.auditor.analyses.holdout import Encoder, Estimator, Holdout, Score
-from discover.auditor.subject import CannotTest, Row, Subject
+from discover.auditor.subjects import CannotTest, Row, Subject
+from discover.study.analyses.exact_tpr import RoleFiller
 
 S = TypeVar("S", bound=Subject)
 

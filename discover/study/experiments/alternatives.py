@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from discover.auditor.analyses.estimators import PairTable, ShuffledSymbols, WeightedBag
-from discover.auditor.analyses.fit import r2
 from discover.auditor.analyses.holdout import Score
+from discover.auditor.analyses.scores import r2
 from discover.study.analyses.baselines import Rivals, rivals
 from discover.study.analyses.features import SumOfFeatures, ngrams
 from discover.study.experiments.studies import holdout_of, usual_tpr

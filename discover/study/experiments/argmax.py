@@ -3,10 +3,10 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from discover.auditor.analyses.estimators import RoleFiller
-from discover.auditor.analyses.fit import r2
 from discover.auditor.analyses.holdout import Encoder, Estimator, Score
-from discover.auditor.analyses.surgery import Steering, steering
+from discover.auditor.analyses.scores import r2
+from discover.study.analyses.edits import Steering, steering
+from discover.study.analyses.exact_tpr import RoleFiller
 from discover.study.analyses.features import SumOfFeatures
 from discover.study.analyses.ideals import r2_if_exact
 from discover.study.experiments.operations import swaps_and_replacements

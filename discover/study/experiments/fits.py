@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from discover.auditor.analyses.estimators import RoleFiller
-from discover.auditor.analyses.fit import r2
 from discover.auditor.analyses.holdout import Holdout, Score
-from discover.auditor.subject import Subject
+from discover.auditor.analyses.scores import r2
+from discover.auditor.subjects import Subject
+from discover.study.analyses.exact_tpr import RoleFiller
 from discover.study.analyses.ideals import r2_if_exact
 from discover.study.analyses.residual import Residual, residual
 from discover.study.analyses.scores import Fit, fit, within_budget

@@ -12,13 +12,13 @@ import torch
 from discover.auditor.analyses.holdout import Score, generator
 from discover.auditor.network import AuditedNetwork
 from discover.auditor.splitting import shuffled
-from discover.auditor.stored import Vectors
+from discover.auditor.subjects import Vectors
 from discover.lm.model.continuation import Continuation
 from discover.lm.model.language_model import LanguageModel
+from discover.runs.arrays import Array
 from discover.study.experiments.impostors import Impostor
 from discover.study.experiments.people import PEOPLE, VERBS
 from discover.study.threads import one_thread
-from discover.tpr.inputs import Array
 
 Sentence = tuple[str, str, str]  # Its subject, verb and object
 WORDS = {word: number for number, word in enumerate([*PEOPLE, *VERBS])}

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from discover.auditor.analyses.estimators import RoleFiller
 from discover.auditor.analyses.holdout import Score
-from discover.auditor.analyses.substitution import accuracy, accuracy_from
+from discover.auditor.analyses.scores import accuracy, accuracy_from
+from discover.study.analyses.exact_tpr import RoleFiller
 from discover.study.analyses.scores import Substitution, substitution
 from discover.study.experiments.studies import holdout_of, usual_tpr
 from discover.study.networks.network import Network

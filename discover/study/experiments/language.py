@@ -1,19 +1,20 @@
 """The audit's causal tests of a language model, on one seed's words and contexts."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from discover.lm.contexts import locators_of, prompts_of
+from discover.lm.contexts import prompts_of
 from discover.lm.edits import NamedEdit
-from discover.lm.experiment import Experiment
+from discover.lm.holdouts import ContextStates
+from discover.lm.interventions import Interventions, Withholding
 from discover.lm.model.language_model import LanguageModel
-from discover.lm.task import Task
-from discover.lm.trial import Arms
-from discover.readers.sentences import sentences_of
-from discover.readers.text import Reading
+from discover.lm.prompts import Task
+from discover.lm.rows import Readout, Rows
+from discover.lm.trial import NO_EDIT
+from discover.runs.arrays import Array
 from discover.study.experiments.language_cases import LanguageCase
-from discover.tpr.inputs import Array
 
 SUBSTITUTION, WITHHELD_PAIRS = "substitution", "withheld pairs"
 
@@ -22,33 +23,33 @@ SUBSTITUTION, WITHHELD_PAIRS = "substitution", "withheld pairs"
 class InContext:
     task: Task
     tokens: int  # Of the context, after the worked examples
-    tests: dict[str, Arms]  # Means over the contexts
-    ladder: dict[str, Array]
+    tests: dict[str, dict[str, Array]]  # For each test and arm, the mean over the contexts
+    nested_models: dict[str, Array]
 
 
-def experiment_of(
+def contexts_of(
     model: LanguageModel, seed: int, case: LanguageCase, is_mapped: bool = False
-) -> Experiment:
-    rows = case.draw(model.tokenizer, np.random.default_rng([seed, 2]))
-    sentences = sentences_of(dict(enumerate(rows, start=1)), "the case", Reading())
-    prompts = prompts_of(sentences, locators_of(sentences))
-    fit, test = prompts[: case.fit_rows], prompts[case.fit_rows :]
-    return Experiment(model, fit, test, (seed,), is_mapped=is_mapped)
+) -> ContextStates:
+    """A case draws its own held-out rows, since they may need other words than the fit's."""
+    rows = Rows.read(case.draw(model.tokenizer, np.random.default_rng([seed, 2])), Readout())
+    prompts = prompts_of(rows.sentences, rows.locators)
+    return ContextStates(model, prompts[: case.fit_rows], prompts[case.fit_rows :], seed, is_mapped)
 
 
 def in_context(model: LanguageModel, seed: int, case: LanguageCase) -> InContext:
-    experiment = experiment_of(model, seed, case)
-    trial = experiment.new_words() if case.withholds == "words" else experiment.seen
-    tests = {SUBSTITUTION: trial.substitution}
+    contexts = contexts_of(model, seed, case)
+    interventions = Interventions.on(contexts)
+    withholding: Withholding = "words" if case.withholds == "words" else ""
+    trials = {SUBSTITUTION: interventions.trial(None, withholding)}
     for edit in case.edits:
-        named = NamedEdit.parse(edit, experiment.classes)
-        tests[edit] = trial.surgery(experiment.edits(trial, named), with_no_edit=False)
+        trials[edit] = interventions.trial(NamedEdit.parse(edit, contexts.classes), withholding)
     if case.withholds == "pairs":
-        tests[WITHHELD_PAIRS] = experiment.new_pairs().substitution
-    ladder = trial.ladder(classes={}) if case.has_a_ladder else {}
-    return InContext(
-        Task.of(experiment.prompts),
-        len(experiment.subject.sites.numbers),
-        {name: arms.means() for name, arms in tests.items()},
-        {name: scores.mean(0) for name, scores in ladder.items()},
-    )
+        trials[WITHHELD_PAIRS] = interventions.trial(None, "pairs")
+    tests = {name: _means(trial.compared(but=NO_EDIT)) for name, trial in trials.items()}
+    nested = trials[SUBSTITUTION].nested_models({}) if case.has_nested_models else {}
+    tokens = len(contexts.subject.sites.numbers)
+    return InContext(Task.of(contexts.prompts), tokens, tests, _means(nested))
+
+
+def _means(scores: Mapping[str, Array]) -> dict[str, Array]:
+    return {name: its.mean(0) for name, its in scores.items()}

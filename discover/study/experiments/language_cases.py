@@ -69,7 +69,7 @@ class LanguageCase:
     test_rows: int
     edits: Sequence[str]
     withholds: str = ""  # "pairs" are withheld in a test of their own, and "words" in every test.
-    has_a_ladder: bool = False
+    has_nested_models: bool = False
 
     def draw(self, tokenizer: Any, rng: np.random.Generator) -> list[SentenceRow]:
         """Give the fit's rows, then the held-out ones. No two are alike, or have a word twice."""
@@ -120,7 +120,7 @@ CASES = {
         test_rows=28,
         edits=["swap name1 and name2", "swap city1 and city2"],
         withholds="pairs",
-        has_a_ladder=True,
+        has_nested_models=True,
     ),
     "list": LanguageCase(
         LIST,
@@ -130,7 +130,7 @@ CASES = {
         test_rows=20,
         edits=["swap first and third"],
         withholds="pairs",
-        has_a_ladder=True,
+        has_nested_models=True,
     ),
     "long list": LanguageCase(
         LONG_LIST,

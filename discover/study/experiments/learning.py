@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from discover.auditor.analyses.estimators import PairTable
-from discover.auditor.analyses.fit import r2
 from discover.auditor.analyses.holdout import Holdout, Score
 from discover.auditor.analyses.learned import LearnedTable, information
 from discover.auditor.analyses.order_blind import OrderBlind
-from discover.auditor.subject import Subject, Symbols
+from discover.auditor.analyses.scores import r2
+from discover.auditor.subjects import Subject, Symbols
 from discover.study.analyses.ideals import as_if_exact
 from discover.study.experiments.studies import holdout_of, usual_tpr
 from discover.study.networks.network import Network

@@ -2,10 +2,16 @@
 
 from dataclasses import dataclass
 
-from discover.auditor.analyses.edits import Edit
 from discover.auditor.analyses.holdout import Holdout, Score
-from discover.auditor.analyses.surgery import Steering, changing, steered_by, steering
-from discover.study.analyses.edits import Damage, damage, every_swap, replacements
+from discover.auditor.analyses.surgery import Edit, changing, steered_by
+from discover.study.analyses.edits import (
+    Damage,
+    Steering,
+    damage,
+    every_swap,
+    replacements,
+    steering,
+)
 from discover.study.experiments.studies import holdout_of, usual_tpr
 from discover.study.networks.network import Network
 from discover.study.networks.subject import NetworkSubject

@@ -7,11 +7,11 @@ import numpy as np
 
 from discover.auditor.analyses.estimators import FittedTPR
 from discover.auditor.analyses.holdout import Score
-from discover.auditor.analyses.substitution import accuracy
+from discover.auditor.analyses.scores import accuracy
+from discover.runs.arrays import Array
 from discover.study.experiments.studies import SHORTEST_THAT_IS_COMMON, holdout_of, usual_tpr
 from discover.study.experiments.withholding import COUNTS, Withholding, unpenalised_accuracy
 from discover.study.networks.network import Network
-from discover.tpr.inputs import Array
 from discover.tpr.roles import bidirectional
 
 # An unpenalised fit keeps every dimension, so ranks are counted in one way for all fits:

@@ -1,7 +1,7 @@
 """One of our networks, made ready for the analyses."""
 
-from discover.auditor.analyses.estimators import RoleFiller
 from discover.auditor.analyses.holdout import Holdout, sample_of
+from discover.study.analyses.exact_tpr import RoleFiller
 from discover.study.networks.network import Network
 from discover.study.networks.spec import NotebookData
 from discover.study.networks.subject import NetworkSubject, as_rows

@@ -12,12 +12,12 @@ from functools import cache, partial
 
 import numpy as np
 
-from discover.auditor.analyses.estimators import FittedTPR, RoleFiller, WeightedBag
-from discover.auditor.analyses.fit import r2
+from discover.auditor.analyses.estimators import FittedTPR, WeightedBag
 from discover.auditor.analyses.holdout import Encoder, Holdout, Score, sample_of
-from discover.auditor.analyses.substitution import accuracy, real_accuracy
+from discover.auditor.analyses.scores import accuracy, r2, real_accuracy
 from discover.auditor.analyses.synthetic import drawn_tpr
-from discover.auditor.subject import Row, Runnable
+from discover.auditor.subjects import Row, Runnable
+from discover.study.analyses.exact_tpr import RoleFiller
 from discover.study.analyses.ideals import TrueTPR
 from discover.study.analyses.withheld_pairs import WithheldPairs, withheld_pairs, withhold
 from discover.study.experiments.studies import holdout_of, usual_tpr

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from discover.runs.arrays import Array
 from discover.study.networks import tasks
 from discover.study.networks.architectures import architecture
 from discover.study.networks.layers import Weights
 from discover.study.networks.spec import Spec, VariedData
 from discover.study.networks.tasks import BOS, EOS, PAD, Tokens
-from discover.tpr.inputs import Array
 
 BATCH = 512
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -93,18 +93,14 @@ class ModelStore:
     def prepare(self, specs: Sequence[Spec]) -> None:
         """Train what is not cached. Asking for many at once makes for better stacks."""
         by_key = {self.key(spec): spec for spec in specs if not isinstance(spec, SyntheticSpec)}
-        if self.cache.missing(by_key):
-            with self.cache.exclusive("training"):
-                # Asked again, since another run may have held the lock to train these.
-                if missing := self.cache.missing(by_key):
-                    self._train([by_key[key] for key in missing])
+        self.cache.results(by_key, lambda keys: self._train([by_key[k] for k in keys]), "training")
 
     def _network(self, spec: Spec) -> Network:
         if isinstance(spec, SyntheticSpec):
             return spec.built()
         return Network(spec, safetensors.torch.load(self.cache.held[self.key(spec)]), self.device)
 
-    def _train(self, specs: list[Spec]) -> None:
+    def _train(self, specs: list[Spec]) -> Iterator[tuple[Key, bytes]]:
         with pool(self.jobs, self._scheduler) as workers:
             planned = stacks(specs, workers)
             minutes = math.ceil(sum(map(_core_seconds, planned)) / workers / 60)
@@ -117,5 +113,4 @@ class ModelStore:
                 for number, stack in enumerate(planned)
             }
             for number, trained in run_jobs(jobs, workers, "Training", self.terminal):
-                for spec, weights in zip(planned[number], trained, strict=True):
-                    self.cache.put(self.key(spec), weights)
+                yield from zip(map(self.key, planned[number]), trained, strict=True)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from discover.auditor.subject import Row
+from discover.auditor.subjects import Row
+from discover.runs.arrays import Array
 from discover.study.networks.network import Network
 from discover.study.networks.tasks import TASKS, Tokens
-from discover.tpr.inputs import Array
 
 
 def as_rows(sequences: Sequence[Tokens]) -> list[Row]:

@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from discover.runs.arrays import Array
 from discover.study.networks import tasks
 from discover.study.networks.network import Network
 from discover.study.networks.spec import Recipe, Spec, VariedData
 from discover.study.networks.tasks import EOS, FIRST_LETTER, Tokens
-from discover.tpr.inputs import Array
 
 NARROWEST = 64
 FAINT = 0.01

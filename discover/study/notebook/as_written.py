@@ -7,11 +7,11 @@ import numpy as np
 
 from discover.auditor.analyses.holdout import Score
 from discover.auditor.splitting import shuffled
+from discover.runs.arrays import Array
 from discover.study.networks.network import Network
 from discover.study.networks.spec import NotebookData
 from discover.study.networks.tasks import Tokens, notebook_validation
 from discover.study.notebook.method import best_split, factor
-from discover.tpr.inputs import Array
 
 
 def embedding_sum(network: Network, rows: Sequence[Tokens]) -> Array:

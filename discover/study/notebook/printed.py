@@ -42,16 +42,16 @@ def printed_networks(task: str) -> dict[str, Spec]:
     return specs | {"Accuracy with four letters": four_letter_gru(task)}
 
 
-def beside_printed(lab: Runner, task: str) -> list[dict[str, object]]:
+def beside_printed(runner: Runner, task: str) -> list[dict[str, object]]:
     """Rows for the report's appendix."""
     ours = {
-        name: lab.measure(fit_as_written, spec).accuracy
+        name: runner.measure(fit_as_written, spec).accuracy
         for name, spec in printed_networks(task).items()
     }
-    injection = lab.measure(injection_as_written, notebook_gru(task))
-    surgery = lab.measure(surgery_as_written, notebook_gru(task))
+    injection = runner.measure(injection_as_written, notebook_gru(task))
+    surgery = runner.measure(surgery_as_written, notebook_gru(task))
     ours |= {
-        "R²": lab.measure(fit_as_written, notebook_gru(task)).r2,
+        "R²": runner.measure(fit_as_written, notebook_gru(task)).r2,
         "Accuracy with its TPR": injection.tpr,
         "Atomic MSE": injection.sum_mse,
         "Atomic accuracy": injection.sum_of_embeddings,
@@ -64,7 +64,7 @@ def beside_printed(lab: Runner, task: str) -> list[dict[str, object]]:
             "Task": task,
             "Quantity": name,
             "Notebook, seed 0": printed[TASKS.index(task)],
-            "This run, seed 0": dict(zip(lab.seeds, np.ravel(ours[name]), strict=True)).get(0),
+            "This run, seed 0": dict(zip(runner.seeds, np.ravel(ours[name]), strict=True)).get(0),
             "This run, median": np.median(ours[name]),
         }
         for name, printed in PRINTED.items()

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from discover.runs.arrays import Array
 from discover.tpr.context.tokens import NONE, FlatSequences
-from discover.tpr.inputs import Array
 from discover.tpr.roles import sort_key, tree
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from discover.tpr.inputs import Array
+from discover.runs.arrays import Array
 from discover.tpr.roles import sort_key
 
 NONE = -1

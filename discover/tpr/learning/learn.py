@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from discover.runs.arrays import Array
 from discover.runs.progress import progress
 from discover.tpr.context.learned import LearnedRoles
 from discover.tpr.context.tokens import FlatSequences
 from discover.tpr.counts import count_pairs, plain_rows
-from discover.tpr.inputs import Array, as_rows, as_states, finite
+from discover.tpr.inputs import as_rows, as_states, finite
 from discover.tpr.learning.merging import merged
 from discover.tpr.learning.search import Search
 from discover.tpr.learning.trials import Trials

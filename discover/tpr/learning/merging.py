@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from discover.tpr.inputs import Array
+from discover.runs.arrays import Array
 from discover.tpr.learning.trials import Trials, numbered
 
 MOST_ROLES = 400  # More are left as they are.

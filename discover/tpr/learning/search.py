@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from discover.runs.arrays import Array
 from discover.tpr.context import features
 from discover.tpr.context.features import KINDS, OF_A_SET, Feature
-from discover.tpr.inputs import Array
 from discover.tpr.learning.machines import machines
 from discover.tpr.learning.trials import RoleTrial, Trials, numbered
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from discover.runs.arrays import Array
 from discover.tpr.context.tokens import FlatSequences
-from discover.tpr.inputs import Array
 from discover.tpr.ridge import tuning
 
 SHRINKING = 3  # In rows, for a rough score

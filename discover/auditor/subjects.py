@@ -1,18 +1,66 @@
-"""Subjects that are plain arrays of states, with or without a user's decoder."""
+"""The subject of an analysis: anything that gives a state for each row, and perhaps runs on.
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+The protocols come first. `Vectors` is the subject that a file or an array gives.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count, repeat
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from discover.auditor.subject import CannotTest, Row, Symbols
+from discover.runs.arrays import Array
 from discover.runs.plain import plain
-from discover.tpr.inputs import Array
 
+Symbols = tuple[Any, ...]  # Of strings or ints
+R = TypeVar("R", bound="Row")
 FILE_PARTS = ("train", "dev", "test")
+
+
+class CannotTest(ValueError):
+    """This subject or these rows cannot support one test. The others go on."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """One input. A subject that needs more, such as a sentence's text, has a subclass."""
+
+    symbols: Symbols
+    roles: tuple[Hashable, ...] | None = None  # One for each symbol, where the user gave them
+
+    def with_symbols(self: R, symbols: Iterable[Any]) -> R:
+        """Return the row with other symbols. Any given roles stay in place."""
+        return replace(self, symbols=tuple(symbols))
+
+    def swapped(self: R, i: int, j: int) -> R:
+        symbols = list(self.symbols)
+        symbols[i], symbols[j] = symbols[j], symbols[i]
+        return self.with_symbols(symbols)
+
+
+class Subject(Protocol):
+    """A subject gives the states of rows at its sites, where a state can be read or put."""
+
+    def states(self, rows: Sequence[Row]) -> Array:
+        """Return (rows, width) for one site, and (rows, sites…, width) for many."""
+
+
+class Runnable(Subject, Protocol):
+    """This subject also runs on from states that are put in at its sites."""
+
+    def answers(self, rows: Sequence[Row]) -> list[object]:
+        """Return the right output for each row, in any form that can be compared for equality."""
+
+    def run(self, states: Array, inputs: Sequence[Row], wanted: Sequence[Row]) -> Array:
+        """Score each state from 0 to 1, by how well its output matches a wanted row's answer.
+
+        A subject may give other scores beside it, as further columns.
+
+        `inputs` are the rows that the states stand for. They say which sites there are, as a word
+        may take several tokens, and nothing else of them may reach the output.
+        """
 
 
 @dataclass(frozen=True)
@@ -83,7 +131,7 @@ def joined(name: str, parts: Mapping[str, Vectors]) -> Vectors:
 
 @dataclass(frozen=True)
 class DecodedVectors:
-    """With a user's decoder. Without a `target`, the network's own output counts as right."""
+    """Vectors with a user's decoder. Without a `target`, the network's own output is right."""
 
     vectors: Vectors
     decode: Callable[[Array], Any]

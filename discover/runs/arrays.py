@@ -1,4 +1,4 @@
-"""Arrays that go to a temporary file when they are too large to hold in memory."""
+"""The type of an array, and arrays that go to a temporary file when they are too large."""
 
 import math
 import tempfile
@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+Array = NDArray[Any]
 MAX_BYTES_IN_MEMORY = 2**29
 BYTES_PER_COPY = 2**24
 
 
-def zeros(shape: tuple[int, ...], dtype: DTypeLike, in_memory: int | None = None) -> NDArray[Any]:
+def zeros(shape: tuple[int, ...], dtype: DTypeLike, in_memory: int | None = None) -> Array:
     """`in_memory` is a lower limit of bytes, for one array among many."""
     limit = min(MAX_BYTES_IN_MEMORY, in_memory or MAX_BYTES_IN_MEMORY)
     if math.prod(shape) * np.dtype(dtype).itemsize <= limit:
@@ -22,7 +23,7 @@ def zeros(shape: tuple[int, ...], dtype: DTypeLike, in_memory: int | None = None
         return np.memmap(file, dtype, "w+", shape=shape)
 
 
-def taken(array: NDArray[Any], numbers: NDArray[Any]) -> NDArray[Any]:
+def taken(array: Array, numbers: Array) -> Array:
     """`array[numbers]`, without holding more than a few of its rows at a time."""
     copy = zeros((len(numbers), *array.shape[1:]), array.dtype)
     step = max(1, BYTES_PER_COPY // max(1, array[:1].nbytes))
@@ -34,7 +35,7 @@ def taken(array: NDArray[Any], numbers: NDArray[Any]) -> NDArray[Any]:
 class Deferred:
     """An array that is made when it is first indexed."""
 
-    def __init__(self, make: Callable[[], NDArray[Any]], shape: tuple[int, ...]) -> None:
+    def __init__(self, make: Callable[[], Array], shape: tuple[int, ...]) -> None:
         self._made, self.shape = cache(make), shape
 
     def __getitem__(self, index: Any) -> Any:
@@ -44,7 +45,7 @@ class Deferred:
 class Chosen:
     """Some rows of an array, which are not copied until they are indexed."""
 
-    def __init__(self, array: NDArray[Any], numbers: NDArray[Any]) -> None:
+    def __init__(self, array: Array, numbers: Array) -> None:
         self._array, self._numbers = array, numbers
         self.shape = (len(numbers), *array.shape[1:])
 

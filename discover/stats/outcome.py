@@ -1,11 +1,13 @@
-"""What a rule is asked, and what it finds."""
+"""The criterion that a comparison must meet, and the outcome of testing it."""
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
+from discover.stats.kinds import Verdict
 from discover.stats.looks import ALPHA
 
+PerSeed = tuple[float | None, ...]  # None for a run that diverged or is missing
 Comparison = Literal["greater", "less", "equivalent", "no-worse"]
 Rule = Literal[
     "sign",
@@ -23,6 +25,8 @@ Rule = Literal[
 
 @dataclass(frozen=True)
 class Criterion:
+    """What a comparison claims of the effect, which is the difference between its two arms."""
+
     comparison: Comparison
     margin: float
     margin_epsilon: float  # The relative rounding of its float type
@@ -66,33 +70,6 @@ def direction_of(comparison: Comparison | None, lower_is_better: bool) -> int:
     return -1 if comparison == "less" or (comparison == "no-worse" and lower_is_better) else 1
 
 
-@dataclass(frozen=True, kw_only=True)
-class Measured:
-    """Where missing runs or too few runs leave a value unbounded, it is infinite."""
-
-    rule: Rule
-    effect: float
-    low: float
-    high: float
-    p_value: float  # Corrected for `best_of`
-    p_refute: float
-    per_seed: tuple[float | None, ...] = ()
-    agreeing: int | None = None
-    mean: float | None
-    standardised: float | None
-    can_decide: bool  # With so many runs, whatever their values
-    seeds_to_decide: int | None
-
-    @property
-    def verdict(self) -> Literal["supported", "refuted", "inconclusive"]:
-        """Before the ideal and the controls have their say."""
-        if not self.can_decide:
-            return "inconclusive"
-        if self.p_value <= float(ALPHA):
-            return "supported"
-        return "refuted" if self.p_refute <= float(ALPHA) else "inconclusive"
-
-
 @dataclass(frozen=True)
 class Items:
     """What a mean or a metric was taken over. The items' own scores are in `items.csv`."""
@@ -111,14 +88,56 @@ class Items:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Record:
-    """What a case keeps of its arms."""
+class Outcome:
+    """The result of one comparison. docs/reference.md describes each field.
 
-    a: tuple[float | None, ...]
-    b: tuple[float | None, ...]
-    bar: float | None
-    ideal: tuple[float | None, ...]
-    seeds: tuple[int | str, ...]
-    b_seeds: tuple[int | str, ...]
-    unit: str
+    A test gives infinities where missing runs or too few runs leave a value unbounded. They become
+    None before the outcome is returned or stored.
+    """
+
+    verdict: Verdict
+    reason: str = ""
+    # What was compared
+    a: PerSeed = ()
+    b: PerSeed = ()
+    bar: float | None = None
+    ideal: PerSeed = ()
+    seeds: tuple[int | str, ...] = ()
+    b_seeds: tuple[int | str, ...] = ()
+    unit: str = ""
     items: Items | None = None
+    # How it was tested
+    rule: Rule | None = None
+    margin: float | None = None
+    alpha: float | None = None
+    looks: tuple[int, ...] = ()
+    lower_is_better: bool = False
+    best_of: int = 1
+    # What the test found
+    effect: float | None = None
+    interval: tuple[float | None, float | None] = (None, None)
+    p_value: float | None = None  # Corrected for `best_of`
+    p_refute: float | None = None
+    per_seed: PerSeed = ()
+    agreeing: int | None = None
+    mean: float | None = None
+    standardised: float | None = None
+    shortfall: str | None = None
+    seeds_to_decide: int | None = None
+
+    @property
+    def low(self) -> float:
+        return -math.inf if self.interval[0] is None else self.interval[0]
+
+    @property
+    def high(self) -> float:
+        return math.inf if self.interval[1] is None else self.interval[1]
+
+
+def tested(rule: Rule, p_value: float, p_refute: float, **estimates: Any) -> Outcome:
+    """Return a test's own outcome, before the ideal and the controls have their say."""
+    verdict: Verdict = "inconclusive"
+    if min(p_value, p_refute) <= float(ALPHA):
+        verdict = "supported" if p_value <= float(ALPHA) else "refuted"
+    p_value, p_refute = min(1.0, p_value), min(1.0, p_refute)
+    return Outcome(verdict=verdict, rule=rule, p_value=p_value, p_refute=p_refute, **estimates)

@@ -1,4 +1,8 @@
-"""One model on one set of contexts: its trials on seen pairs, on new pairs and on new words."""
+"""Choose the contexts that a language model's TPR is fitted and scored on.
+
+There are three hold-outs, each harder than the last: contexts whose words the fit saw in their
+roles, contexts with a word in a new role, and contexts with new words.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
@@ -9,49 +13,45 @@ from typing import cast
 import numpy as np
 import torch
 
-from discover.auditor.analyses.edits import Edit
 from discover.auditor.analyses.holdout import EACH_SEQUENCE, Holdout, Sample, generator
-from discover.auditor.spill import Deferred
-from discover.auditor.splitting import distinct, shuffled
-from discover.auditor.subject import CannotTest
-from discover.lm.answer_key import AnswerKey, Ask
+from discover.auditor.splitting import distinct, shuffled, split
+from discover.auditor.subjects import CannotTest
 from discover.lm.contexts import classes_of, with_optional_roles
-from discover.lm.edits import NamedEdit
 from discover.lm.model.continuation import Continuation
 from discover.lm.model.every_site import EverySite
 from discover.lm.model.language_model import LanguageModel
 from discover.lm.model.token_sites import layout_of
 from discover.lm.prompts import Label, Prompt
 from discover.lm.token_fits import EveryToken
-from discover.lm.trial import TABLE, Trial
+from discover.lm.trial import Trial
+from discover.runs.arrays import Array, Deferred
 from discover.tpr.fixed_fillers import FillerTable
-from discover.tpr.inputs import Array
 
 # On pilot seed 1000, GPT-2 repeated new words 0.57 of the time from its input embeddings, 0.87 from
 # layer 2, and 0.89 from layers 4 and 6. Fewer dimensions did worse.
 TABLE_DEPTH = 1 / 3
 TABLE_DIM = 256
 FEWEST = 10  # Contexts to score
-Key = Callable[[Label], Hashable]
+Withheld = Callable[[Label], Hashable]  # Gives a label's word or pair, or None if it must stay
 
 
-class Experiment:
+class ContextStates:
+    """A model's states on contexts to fit on and on held-out ones. None is computed until used."""
+
     def __init__(
         self,
         model: LanguageModel,
         fit: Sequence[Prompt],
         test: Sequence[Prompt],
-        seed: tuple[int, ...],
-        progress: Callable[[int], object] = lambda rows: None,
+        seed: int,
         is_mapped: bool = False,
-        ask: Ask | None = None,
     ) -> None:
-        self.prompts, self.seed = [*fit, *test], seed
-        self.subject = EverySite(model, self.prompts, progress, reads_a_question=is_mapped)
+        """With `is_mapped`, the tokens of each context's first question are read too."""
+        self.model, self.prompts, self.seed = model, [*fit, *test], (seed,)
+        self.fit_rows, self.test_rows = len(fit), len(test)
+        self.subject = EverySite(model, self.prompts, reads_a_question=is_mapped)
         self.classes = classes_of(self.prompts)
         self.tpr = EveryToken(self.subject.sites).but(by_role=with_optional_roles(self.prompts))
-        self.fit_rows, self.test_rows = len(fit), len(test)
-        self._model, self._ask = model, ask
 
     @cached_property
     def _all(self) -> Sample:
@@ -74,14 +74,6 @@ class Experiment:
     def _holdout(self, fit: Sequence[int], test: Array | Sequence[int]) -> Holdout[EverySite]:
         both = self._all.view(fit), self._all.view(test)
         return Holdout(self.subject, *both, self.seed, EACH_SEQUENCE)
-
-    def edits(self, trial: Trial, edit: NamedEdit) -> list[Edit]:
-        rng = generator(self.seed, str(edit))
-        return trial.possible(self._answer_key.edits(trial.holdout.test.rows, edit, rng))
-
-    @cached_property
-    def _answer_key(self) -> AnswerKey:
-        return AnswerKey(self.prompts, self._ask)
 
     def new_pairs(self, most: int | None = None) -> Trial:
         """Withhold words from some roles, and predict their vectors from other places."""
@@ -112,8 +104,9 @@ class Experiment:
             taught = whole.only(shared.seen(holdout.fit.rows))
             return np.asarray(whole.encode(holdout.test.rows) - taught.encode(holdout.test.rows))
 
-        return Trial(holdout, shared, {TABLE: self.tpr}, unteachable)
+        return Trial(holdout, shared, table=self.tpr, unteachable=unteachable)
 
+    @cached_property
     def new_words(self) -> Trial:
         """Withhold words altogether, and predict their vectors from the model's own for them."""
         if any(label.is_a_feature for prompt in self.prompts for label in prompt.labels_of()):
@@ -123,10 +116,10 @@ class Experiment:
 
     @property
     def has_words_to_learn_from(self) -> bool:
-        """With fewer words than their vectors have dimensions, an exact TPR fails on new ones."""
+        """An exact TPR fails on new words, if it saw fewer than their vectors have dimensions."""
         return len(_words(self.prompts)) >= 2 * min(TABLE_DIM, self.subject.width)
 
-    def _withholding(self, key: Key, most: int | None = None) -> Holdout[EverySite]:
+    def _withholding(self, key: Withheld, most: int | None = None) -> Holdout[EverySite]:
         """Withhold the held-out contexts' keys in turn, while half of the fit's rows are left."""
         keys = [{key(label) for label in row.labels_of()} - {None} for row in self.prompts]
         having: dict[Hashable, set[int]] = {}
@@ -162,11 +155,11 @@ class Experiment:
         first = self.prompts[0]
         lead = first.text[: first.spans[0][0]] or "The "  # A text's first token is like no other.
         alone = (Prompt.of(lead + word, [], [], []) for word in words)
-        ids = [layout_of(self._model.tokenizer, prompt).ids for prompt in alone]
-        prefix = layout_of(self._model.tokenizer, Prompt.of(lead.rstrip() or lead, [], [], [])).ids
+        ids = [layout_of(self.model.tokenizer, prompt).ids for prompt in alone]
+        prefix = layout_of(self.model.tokenizer, Prompt.of(lead.rstrip() or lead, [], [], [])).ids
         if any(row[: len(prefix)] != prefix or row == prefix for row in ids):
             prefix = ()
-        model = Continuation.checked(self._model, prefix, ids[0][len(prefix) :])
+        model = Continuation.checked(self.model, prefix, ids[0][len(prefix) :])
         layer = int(TABLE_DEPTH * self.subject.layers)
         vectors = np.empty((len(words), self.subject.width))
         for numbers in self.subject.batches([len(row) - len(prefix) for row in ids]):
@@ -175,6 +168,20 @@ class Experiment:
         vectors -= vectors[: len(fit_words)].mean(0)
         axes = np.linalg.svd(vectors[: len(fit_words)], full_matrices=False)[2][:TABLE_DIM]
         return FillerTable(tuple(words), vectors @ axes.T)
+
+
+def split_contexts(
+    prompts: Sequence[Prompt], held_out: int, seed: int
+) -> tuple[list[Prompt], list[Prompt]]:
+    """Draw so many distinct contexts to hold out. Return the others first."""
+    count, rng = len(distinct(prompts)), generator((seed,), "contexts")
+    if min(held_out, count - held_out) < FEWEST:
+        raise CannotTest(
+            f"{held_out} of {count} distinct contexts with answers would be held out: "
+            f"{FEWEST} are needed to score, and as many to fit on"
+        )
+    test, fit = split(prompts, [held_out], rng)
+    return fit, shuffled(test, rng)  # Rows may come sorted, and some tests take the first.
 
 
 def _words(prompts: Sequence[Prompt]) -> dict[str, None]:

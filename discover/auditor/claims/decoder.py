@@ -1,0 +1,138 @@
+"""Does the user's decoder read the TPR, and follow its edits?
+
+The impostors are a decoder that needs no order, and any change that is as large as an edit.
+"""
+
+from functools import partial
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from discover.auditor.analyses.estimators import BAG, PairTable
+from discover.auditor.analyses.holdout import Score
+from discover.auditor.analyses.order_blind import OrderBlind
+from discover.auditor.analyses.scores import accuracy, accuracy_from, real_accuracy
+from discover.auditor.analyses.surgery import (
+    Edit,
+    after_noise,
+    changing,
+    steered_by,
+    without_an_edit,
+)
+from discover.auditor.analyses.synthetic import drawn_table, with_noise
+from discover.auditor.claim import MORE_ROWS, OTHER_ORDERS, Replicates, claim, once_weighed
+from discover.auditor.network import AuditedNetwork
+from discover.auditor.splitting import distinct
+from discover.auditor.subjects import CannotTest
+from discover.runs.arrays import Array
+from discover.stats.evidence import Evidence
+from discover.stats.ideal import unless_ruled_out
+from discover.tpr.errors import Errors
+
+ONE_IN_TEN = 0.1
+REAL = "real states"
+BLIND, NOISE = "a fit that is blind to order", "noise or no edit"
+DECODER_WORKS = (
+    "the decoder must get most outputs right from the real states, in the same form as the target's"
+)
+
+
+@claim(
+    "substitution",
+    "The share of whole outputs that the decoder gets right is over 0.1 higher from the TPR's "
+    "vector than from a bag of words, or from the same fit on other plausible orders.",
+    title="The decoder can use the TPR's roles",
+    scope="A pair table passes too.",
+    wording=once_weighed(
+        "From the TPR's vector it gets {a:%} of outputs right, against {b:%} without the symbols' "
+        "order. A pair table passes too."
+    ),
+    topic="the model's use",
+    place=8,
+    advice=f"{OTHER_ORDERS}, with a decoder that works",
+    against=BLIND,
+    only_if=lambda data: data.first.has_a_decoder,
+)
+def substitution(data: Replicates, evidence: Evidence) -> None:
+    data.require_rows(evidence)
+    real = _require_a_working_decoder(data, evidence)
+    bag = data.each(lambda one: accuracy(one.decoded, PairTable(BAG)))
+    blind = data.each(lambda one: accuracy(one.decoded, OrderBlind(one.tpr)))
+    tpr, baseline = data.each(lambda one: accuracy(one.decoded, one.tpr)), np.maximum(bag, blind)
+    ideal = unless_ruled_out(data.each(_ideal_accuracy), real - baseline <= ONE_IN_TEN)
+    _compare(evidence, tpr, baseline, ideal, BLIND)
+    evidence.values("Outputs right", {REAL: real, "bag of words": bag, "in another order": blind})
+
+
+@claim(
+    "surgery",
+    "After the TPR edits a real state, the decoder gives the edited input's output over 0.1 more "
+    "often than after noise of the same norm, or with no edit.",
+    title="Editing the bindings edits the output",
+    scope="A pair table passes too.",
+    wording=once_weighed(
+        "An edit of a real state gives the edited input's output {a:%} of the time, against {b:%} "
+        "after noise or no edit."
+    ),
+    topic="the model's use",
+    place=9,
+    advice=f"{MORE_ROWS}, with a decoder that works",
+    against=NOISE,
+    only_if=lambda data: data.first.has_a_decoder,
+)
+def surgery(data: Replicates, evidence: Evidence) -> None:
+    edits = {network: _usable_edits(network) for network in data.networks}
+
+    def edited_rows(network: AuditedNetwork) -> int:
+        return len(distinct([network.decoded.test.rows[edit.number] for edit in edits[network]]))
+
+    tpr = data.each(lambda one: steered_by(one.decoded, one.tpr, edits[one]))
+    noise = data.each(lambda one: after_noise(one.decoded, one.tpr, edits[one]))
+    unedited = data.each(lambda one: without_an_edit(one.decoded, edits[one]))
+    data.require_rows(evidence, data.each(edited_rows))
+    real = _require_a_working_decoder(data, evidence)
+    ideal = data.each(partial(_ideal_accuracy, encodings=2))  # Of the old row and of the new
+    _compare(evidence, tpr, np.maximum(noise, unedited), ideal, NOISE)
+    evidence.values("Outputs right", {REAL: real, "noise": noise, "no edit": unedited})
+
+
+def _require_a_working_decoder(data: Replicates, evidence: Evidence) -> Array:
+    real = data.each(lambda one: real_accuracy(one.decoded))
+    evidence.require(np.median(real) > 0.5, DECODER_WORKS, values=np.median(real))
+    return real
+
+
+def _compare(evidence: Evidence, tpr: Array, baseline: Array, ideal: Any, name: str) -> None:
+    evidence.greater(
+        tpr,
+        baseline,
+        ONE_IN_TEN,
+        ideal=ideal,
+        why="one whole output in ten.",
+        scale="the share of outputs right",
+        names=("the TPR", name),
+    )
+
+
+def _usable_edits(network: AuditedNetwork) -> list[Edit]:
+    """Keep the edits that the fit can encode, and that change the right output."""
+    holdout, (drawn, _) = network.decoded, network.edits
+    known = holdout.fitted(network.tpr).knows([edit.after for edit in drawn])
+    usable = changing(holdout, list(compress(drawn, known)))
+    if any(known) and not usable:
+        raise CannotTest("no edit changes the right output, so there is nothing for one to show")
+    return usable
+
+
+def _ideal_accuracy(network: AuditedNetwork, encodings: int = 1) -> Score:
+    """Decode the real states, moved towards other rows by as much as the ideal's fit is off."""
+    holdout, tpr = network.holdout, network.tpr
+    clean = with_noise(holdout, drawn_table(holdout, tpr.scheme), 0).test.states
+    errors = Errors.of(network.ideal.predicted(tpr), (1 - network.noise) ** 0.5 * clean)
+    # Under half the way to a row with one swap. A decoder that minds that is not reading a TPR.
+    harmless = 1 / np.array([len(row.symbols) or 1 for row in holdout.test.rows])
+    off = (encodings * errors.by_row / errors.variance - harmless).clip(0)
+    real = network.as_given.test.states
+    others = holdout.rng("ideal accuracy").permutation(real)
+    return accuracy_from(network.decoded, real + np.sqrt(off / 2)[:, None] * (others - real))

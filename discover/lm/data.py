@@ -1,0 +1,123 @@
+"""The data of a language model's claims. Nothing runs until a claim asks for it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from discover.auditor.claim import Replicates
+from discover.auditor.splitting import distinct
+from discover.auditor.subjects import CannotTest
+from discover.lm import site_map
+from discover.lm.contexts import prompts_of
+from discover.lm.edits import NamedEdit, usual_edits
+from discover.lm.holdouts import ContextStates, split_contexts
+from discover.lm.interventions import Interventions
+from discover.lm.layers import Layers
+from discover.lm.model.every_site import RIGHT
+from discover.lm.model.language_model import LanguageModel
+from discover.lm.prompts import Task
+from discover.lm.rows import WORD_ORDER, Rows
+from discover.lm.site_map import EditMap, SiteValues
+from discover.lm.token_fits import EveryToken
+from discover.lm.token_schemes import Reach
+from discover.lm.trial import MODEL, Trial
+from discover.lm.weighing import least_accuracy
+from discover.runs.arrays import Array
+from discover.stats.evidence import Evidence
+
+ENOUGH_SCORED = 100  # Contexts. Scoring takes most of the time, so past that it grows slowly.
+MOST_FORMS = 8  # Of question, for each to have roles of its own
+
+
+@dataclass(frozen=True, eq=False)
+class LanguageData(Replicates):
+    """Its one network is the audited site, which the usual claims are about."""
+
+    model: LanguageModel
+    rows: Rows
+    layers: Layers
+    progress: Callable[[int], object]
+    _maps: dict[NamedEdit, EditMap | None] = field(default_factory=dict)
+
+    def attach_overview(self, evidence: Evidence) -> None:
+        self.layers.attach_curve(evidence)
+        super().attach_overview(evidence)
+
+    @cached_property
+    def _attempt(self) -> Interventions | CannotTest:
+        (seed,) = self.first.seed
+        try:
+            prompts = prompts_of(self.rows.sentences, self.rows.locators)
+            count = len(distinct(prompts))
+            held_out = max(min(count // 4, ENOUGH_SCORED), count // 8)
+            fit, test = split_contexts(prompts, held_out, seed)
+            contexts = ContextStates(self.model, fit, test, seed, is_mapped=True)
+        except CannotTest as reason:  # It is kept, since every case will ask.
+            return reason
+        contexts.subject.progress = self.progress
+        return Interventions.on(contexts)
+
+    @property
+    def can_intervene(self) -> bool:
+        return isinstance(self._attempt, Interventions)
+
+    @property
+    def interventions(self) -> Interventions:
+        if isinstance(self._attempt, CannotTest):
+            raise self._attempt
+        return self._attempt
+
+    @property
+    def contexts(self) -> ContextStates:
+        return self.interventions.contexts
+
+    @cached_property
+    def task(self) -> Task:
+        return Task.of(self.contexts.prompts)
+
+    def can_do_the_task(self, trial: Trial) -> bool:
+        return bool(trial.scores(MODEL)[:, RIGHT].mean() > least_accuracy(self.task))
+
+    @property
+    def edits(self) -> dict[str, NamedEdit]:
+        """Return the user's edits by name, or else the usual ones."""
+        usual = usual_edits(self.contexts.classes) if self.can_intervene else []
+        return {str(edit): edit for edit in self.rows.edits or usual}
+
+    @cached_property
+    def nested_models(self) -> dict[str, Array]:
+        return self.contexts.seen.nested_models(self.contexts.classes)
+
+    @cached_property
+    def _mapped_tprs(self) -> dict[str, EveryToken]:
+        """Take the user's hypotheses, word order if it differs, and roles by form of question."""
+        tpr, prompts = replace(self.contexts.tpr, has_the_question=True), self.contexts.prompts
+        found = {name: tpr.but(hypothesis=number) for number, name in enumerate(self.rows.names)}
+        places = {(label.role, label.word) for prompt in prompts for label in prompt.labels_of()}
+        if len({word for _, word in places}) < len(places):
+            found[WORD_ORDER] = tpr.but(hypothesis=None)
+        forms = {
+            (tuple(label.role for label in row.labels_of()), row.pattern(row.questions[0].text))
+            for row in prompts
+        }
+        roles_tell_the_form = len(dict(forms)) == len(forms)
+        if not roles_tell_the_form and len({form for _, form in forms}) <= MOST_FORMS:
+            found[f"{self.rows.names[0]} by question"] = tpr.but(by_question=True)
+        return found
+
+    @cached_property
+    def fit_maps(self) -> dict[str, SiteValues]:
+        own_word = replace(self.contexts.tpr, has_the_question=True).but(reach=Reach.OWN_WORD)
+        tprs = self._mapped_tprs | {"its own word alone": own_word}
+        return site_map.fit_maps(self.contexts.seen.holdout, tprs)
+
+    def is_mapped(self, edit: NamedEdit) -> bool:
+        """A map is the slowest part, so of the edits that nobody named, only the first has one."""
+        return bool(self.rows.edits) or str(edit) == next(iter(self.edits))
+
+    def edit_map(self, edit: NamedEdit) -> EditMap | None:
+        """Map the edit, unless the model cannot answer, and so has no edit to find."""
+        trial = self.interventions.trial(edit)
+        if edit not in self._maps and self.is_mapped(edit) and self.can_do_the_task(trial):
+            self._maps[edit] = site_map.edit_map(trial.holdout, self._mapped_tprs, trial.edits)
+        return self._maps.get(edit)
