@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: claims quick paper paper-lm test lint bench
+.PHONY: claims quick paper paper-lm test test-fast lint bench
 
 claims: $(VENV)/installed
 	$(BIN)/pytest claims/ $(ARGS)
@@ -18,6 +18,9 @@ paper-lm: $(VENV)/installed
 
 test: $(VENV)/installed
 	$(BIN)/pytest tests $(ARGS)
+
+test-fast: $(VENV)/installed
+	OMP_NUM_THREADS=1 $(BIN)/pytest tests -m "not slow" -n auto --dist worksteal $(ARGS)
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -10,7 +10,7 @@ from scipy import special
 from discover import weigh
 from discover.stats.cases import Case
 from discover.stats.multiplicity import corrected
-from discover.stats.standing import standing
+from discover.stats.verdicts import standing
 
 
 def of_independent_runs(noise, shift):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from discover.study.experiments.holdouts import task_accuracy
 from discover.study.experiments.labels import labelled
 from discover.study.experiments.operations import swap_damage
-from discover.study.experiments.studies import task_accuracy
 from discover.study.networks.synthetic import TPRNetwork, planted
 
 ARCHITECTURES = ["gru", "transformer"]

@@ -1,7 +1,11 @@
 """Falsifiable claims as pytest tests, and audits of role-filler structure in neural networks."""
 
+from contextlib import nullcontext
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from discover.runs.errors import MissingExtra, needs_the_extra
 
 if TYPE_CHECKING:
     from discover.auditor.audit import audit
@@ -48,6 +52,7 @@ _HOMES = {
     "record": "auditor.hooks",
     "weigh": "stats.rule",
 }
+_EXTRAS = {"Interventions": "lm", "audit_lm": "lm", "patch": "torch", "record": "torch"}
 
 
 def __getattr__(name: str) -> Any:
@@ -55,7 +60,15 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version("discover-tpr")
     if name not in _HOMES:
         raise AttributeError(f"module 'discover' has no attribute {name!r}")
-    return getattr(import_module(f"discover.{_HOMES[name]}"), name)
+    try:
+        with needs_the_extra(_EXTRAS[name]) if name in _EXTRAS else nullcontext():
+            return getattr(import_module(f"discover.{_HOMES[name]}"), name)
+    except MissingExtra as error:  # It waits for a call, so that help(discover) works without it.
+        return partial(_raise, error)
+
+
+def _raise(error: Exception, *args: Any, **kwargs: Any) -> None:
+    raise error
 
 
 def __dir__() -> list[str]:

@@ -18,7 +18,7 @@ jobs:
           python-version: "3.11"
           cache: pip
       # In your own project, change these two steps: install it and discover-tpr, and name your claims.
-      - run: pip install -c constraints.txt -e .
+      - run: pip install -c constraints.txt -e '.[torch]'
       - run: pytest claims/shown
       - name: Show the verdicts on the run's page
         if: ${{ !cancelled() && hashFiles('report/summary.md') != '' }}

@@ -9,9 +9,9 @@ from claims.standards import (
     name_of,
     require_learnt,
 )
+from discover.study.experiments.holdouts import task_accuracy
 from discover.study.experiments.impostors import DECOY, TABLE, with_impostors
 from discover.study.experiments.injections import injection_by_scheme
-from discover.study.experiments.studies import task_accuracy
 from discover.study.networks.catalogue import converged
 from discover.tpr.roles import SCHEMES
 

@@ -14,9 +14,9 @@ from claims.standards import (
     name_of,
     require_learnt,
 )
+from discover.study.experiments.holdouts import task_accuracy
 from discover.study.experiments.impostors import MEMORISER, PLACE_TABLE, with_impostors
 from discover.study.experiments.labels import labelled
-from discover.study.experiments.studies import task_accuracy
 from discover.study.experiments.withholding import generalisation
 from discover.study.networks.catalogue import converged, white_box
 

@@ -2,9 +2,9 @@ import pytest
 
 from claims.standards import ARCHITECTURES, LABELS, R2, require_learnt
 from discover.study.experiments.argmax import argument_roles
+from discover.study.experiments.holdouts import task_accuracy
 from discover.study.experiments.impostors import MEMORISER, TABLE, with_impostors
 from discover.study.experiments.labels import labelled
-from discover.study.experiments.studies import task_accuracy
 from discover.study.networks.catalogue import converged
 
 MARGIN = 0.05

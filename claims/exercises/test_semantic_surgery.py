@@ -11,10 +11,10 @@ from claims.standards import (
     name_of,
     require_learnt,
 )
+from discover.study.experiments.holdouts import task_accuracy
 from discover.study.experiments.impostors import DECOY, TABLE, with_impostors
 from discover.study.experiments.labels import labelled
 from discover.study.experiments.operations import edited_answers
-from discover.study.experiments.studies import task_accuracy
 from discover.study.networks.catalogue import converged
 
 

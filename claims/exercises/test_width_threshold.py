@@ -3,7 +3,7 @@ import pytest
 
 from claims.standards import LABELS, require_shuffled_fit_fails
 from discover.study.experiments.fits import fit_at_full_rank
-from discover.study.experiments.studies import task_accuracy
+from discover.study.experiments.holdouts import task_accuracy
 from discover.study.networks.catalogue import notebook_gru
 
 WIDTHS = range(4, 33, 4)

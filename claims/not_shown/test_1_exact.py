@@ -2,7 +2,7 @@ import pytest
 
 from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, LABELS, TASKS, require_learnt
 from discover.study.experiments.fits import what_is_left
-from discover.study.experiments.studies import task_accuracy
+from discover.study.experiments.holdouts import task_accuracy
 from discover.study.networks.catalogue import converged, white_box
 
 TOLERANCE = 1e-6

@@ -4,9 +4,9 @@ import pytest
 from claims import standards
 from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, LABELS, R2, TASKS, name_of
 from discover.study.experiments.alternatives import organisations, withheld_fit
+from discover.study.experiments.holdouts import task_accuracy
 from discover.study.experiments.impostors import FADING_BAG, PLACE_TABLE, with_impostors
 from discover.study.experiments.labels import label, labelled
-from discover.study.experiments.studies import task_accuracy
 from discover.study.networks.catalogue import converged
 from discover.tpr.errors import LEAST_LEFT
 

@@ -11,12 +11,12 @@ from claims.standards import (
     on_a_true_tpr,
     require_learnt,
 )
+from discover.study.experiments.holdouts import task_accuracy
 from discover.study.experiments.labels import labelled
 from discover.study.experiments.penalties import (
     with_a_penalty_on_the_tables,
     with_no_penalty_on_the_tables,
 )
-from discover.study.experiments.studies import task_accuracy
 from discover.study.networks.catalogue import converged
 
 LEAST_CHANGE = 0.1  # The margin of every other claim on withheld pairs

@@ -2,8 +2,8 @@ import pytest
 
 from claims.standards import ARCHITECTURES, LABELS, OUTPUTS_RIGHT, name_of, require_learnt
 from discover.study.experiments.argmax import ANSWER, INPUT, WINNER, accounts
+from discover.study.experiments.holdouts import task_accuracy
 from discover.study.experiments.impostors import TABLE, with_impostors
-from discover.study.experiments.studies import task_accuracy
 from discover.study.networks.catalogue import converged
 
 

@@ -9,8 +9,8 @@ from claims.standards import (
     require_learnt,
 )
 from discover.study.experiments.binding import binding
+from discover.study.experiments.holdouts import task_accuracy
 from discover.study.experiments.impostors import FADING_BAG, PLACE_TABLE, with_impostors
-from discover.study.experiments.studies import task_accuracy
 from discover.study.networks.catalogue import converged
 
 BAR = 0.1

@@ -3,11 +3,11 @@ import pytest
 from claims import standards
 from claims.standards import CONVERGED_NETWORKS, LABELS, OUTPUTS_RIGHT, R2, SMALL_TRANSFORMER, TASKS
 from discover.study.experiments.fits import fit_within_budget
+from discover.study.experiments.holdouts import task_accuracy
 from discover.study.experiments.impostors import DECOY, MEMORISER, TABLE, with_impostors
 from discover.study.experiments.injections import injection
 from discover.study.experiments.labels import labelled
 from discover.study.experiments.operations import swap_damage
-from discover.study.experiments.studies import task_accuracy
 from discover.study.networks.catalogue import converged
 
 GROUP = "What the notebook concluded"

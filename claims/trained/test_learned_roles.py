@@ -2,10 +2,10 @@ import pytest
 
 from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, LABELS, name_of, require_learnt
 from discover.study.experiments import impostors
+from discover.study.experiments.holdouts import task_accuracy
 from discover.study.experiments.impostors import MEMORISER, with_impostors
 from discover.study.experiments.labels import labelled
 from discover.study.experiments.learning import roles_learnt
-from discover.study.experiments.studies import task_accuracy
 from discover.study.networks.catalogue import converged
 from discover.study.networks.synthetic import Bigrams
 

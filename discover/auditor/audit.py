@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from discover.auditor.analyses.estimators import GIVEN, Hypothesis
-from discover.auditor.choice import LEARNED
+from discover.auditor.choice import check_names
 from discover.auditor.claim import Replicates
 from discover.auditor.claims import every_claim
 from discover.auditor.network import BLOCKS, ROLE_SCHEMES, AuditedNetwork
@@ -23,7 +23,6 @@ from discover.tpr.inputs import as_rows, as_states, finite
 from discover.tpr.roles import SCHEMES, Scheme, canonical
 
 MIN_NETWORKS = 5  # With so many, the networks are the replicates.
-MOST_HYPOTHESES = 6  # Each is weighed against every other.
 
 
 def audit_networks(
@@ -48,17 +47,6 @@ def audit_networks(
     ]
     groups = [networks] if blocks == 1 else [[network] for network in networks]
     return run(list(map(Replicates, groups)), every_claim(), plan)
-
-
-def check_names(names: Sequence[object]) -> None:
-    """Refuse names that rival hypotheses cannot have."""
-    if len(names) > MOST_HYPOTHESES:
-        raise ValueError(f"roles has {len(names)} hypotheses, and the limit is {MOST_HYPOTHESES}")
-    for name in names:
-        if not isinstance(name, str) or not name.strip():
-            raise ValueError(f"each hypothesis in roles needs a name, not {name!r:.40}")
-        if name == LEARNED or names.count(name) > 1:
-            raise ValueError(f"the name {name!r} is taken: give each hypothesis its own")
 
 
 def _hypotheses(roles: Any, rows: Sequence[Sequence[Any]]) -> list[Hypothesis]:

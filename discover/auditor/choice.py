@@ -4,12 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from discover.auditor.analyses.estimators import BAG, Assignment, Hypothesis, PairTable, labels_of
+from discover.auditor.analyses.estimators import (
+    BAG,
+    Assignment,
+    Hypothesis,
+    PairTable,
+    labels_of,
+)
 from discover.auditor.analyses.holdout import Holdout
 from discover.auditor.subjects import Subject
 from discover.runs.arrays import Array
 from discover.tpr.errors import LEAST_LEFT, Errors
 
+MOST_HYPOTHESES = 6  # Each is weighed against every other.
 # As shares of what a bag of words leaves
 MARGIN = 0.05
 TIE = 0.01
@@ -80,3 +87,14 @@ def _is_hopeless(holdout: Holdout[Subject], scheme: Assignment) -> bool:
         return False
     seen, new = (list(chain(*labels_of(scheme, part.rows))) for part in (holdout.fit, holdout.test))
     return sum(map(set(seen).__contains__, new)) < LEAST_KNOWN * len(new)
+
+
+def check_names(names: Sequence[object]) -> None:
+    """Refuse names that rival hypotheses cannot have."""
+    if len(names) > MOST_HYPOTHESES:
+        raise ValueError(f"roles has {len(names)} hypotheses, and the limit is {MOST_HYPOTHESES}")
+    for name in names:
+        if not isinstance(name, str) or not name.strip():
+            raise ValueError(f"each hypothesis in roles needs a name, not {name!r:.40}")
+        if name == LEARNED or names.count(name) > 1:
+            raise ValueError(f"the name {name!r} is taken: give each hypothesis its own")

@@ -82,7 +82,7 @@ def _never_compiled(hook: Callable[..., Any]) -> Any:
 
 @contextmanager
 def record(model: nn.Module, name: str, *, index: Index = 0) -> Iterator[list[Tensor]]:
-    """A list that gains a detached copy of the submodule's output at each of its calls.
+    """Yield a list that gains a detached copy of the submodule's output at each of its calls.
 
     Where the output is a tuple, `index` picks from it: (1, 0) is an LSTM's h.
     """

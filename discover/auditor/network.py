@@ -154,7 +154,7 @@ class AuditedNetwork:
 
     @cached_property
     def choosing(self) -> Holdout[Subject]:
-        """Every choice is made on these test rows, which no claim is scored on."""
+        """Return the hold-out on which every choice is made. No claim is scored on its rows."""
         fit, choose_on = map(self.projected, self.parts[:2])
         return Holdout(self.subject, fit, choose_on, self.seed)
 

@@ -17,13 +17,12 @@ from discover.auditor.result import Audit
 from discover.auditor.splitting import distinct
 from discover.auditor.subjects import CannotTest
 from discover.auditor.summary import summary_of
-from discover.report.numbers import number
+from discover.report.text import number
 from discover.runs.arrays import Array
 from discover.runs.progress import progress
 from discover.stats.cases import Case
 from discover.stats.evidence import Evidence, allow_ties, judge
-from discover.stats.provenance import provenance
-from discover.stats.results import Run, build_results
+from discover.stats.results import Run, build_results, provenance
 
 ROWS_PER_PAIR = 10  # For advice alone: with so many, the gallery's ideals pass.
 
@@ -37,7 +36,7 @@ class Plan:
 
 
 def run(groups: Sequence[Replicates], claims: Sequence[AuditClaim], plan: Plan) -> Audit:
-    """Each group has cases of its own. There are several where two to four files are audited."""
+    """Run the claims on each group. There are several where two to four files are audited."""
     first = groups[0]
     claims = [claim for claim in claims if not claim.only_if or claim.only_if(first)]
     ids = [claim.proposition.id for claim in claims]

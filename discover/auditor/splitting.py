@@ -15,20 +15,20 @@ def shuffled(items: Sequence[T], rng: np.random.Generator) -> list[T]:
 
 
 def sequence_of(row: Any) -> Hashable:
-    """What makes two rows copies: a `Row`'s text or else its symbols, or a plain tuple itself."""
+    """Return what makes two rows copies: a `Row`'s text or symbols, or a plain tuple itself."""
     sequence: Hashable = getattr(row, "text", "") or getattr(row, "symbols", row)
     return sequence
 
 
 def distinct(rows: Sequence[Any]) -> list[Hashable]:
-    """The rows' sequences, in order of first appearance."""
+    """List the rows' sequences, in order of first appearance."""
     return list(dict.fromkeys(map(sequence_of, rows)))
 
 
 def split(
     rows: Sequence[T], sizes: Sequence[int], rng: np.random.Generator | None = None
 ) -> list[list[T]]:
-    """Parts with these numbers of distinct sequences, and one more part with the rest.
+    """Return parts with these numbers of distinct sequences, and one more with the rest.
 
     They are drawn at random, or without `rng` taken in the order given.
     """
@@ -42,7 +42,7 @@ def split(
 
 
 def deal(rows: Sequence[Any], hands: int, rng: np.random.Generator) -> Array:
-    """A number below `hands` for each row, so that the hands are as equal as can be."""
+    """Give each row a number below `hands`, so that the groups are as equal as can be."""
     sequences = distinct(rows)
     hand_of = _by_sequence(sequences, rng.permutation(len(sequences)) % hands)
     return np.array(list(map(hand_of, rows)), dtype=int)

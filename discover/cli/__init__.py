@@ -1,4 +1,4 @@
-"""The `discover` command's arguments. What each command does is in commands/."""
+"""The `discover` command's arguments. What each command does is in the files beside this one."""
 
 import argparse
 import io
@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 import discover
-from discover.runs.memory import raise_if_out_of_memory
+from discover.runs.errors import raise_if_out_of_memory
 
 MODULES = {"fit": "fits", "audit": "audits", "audit-lm": "audits"}
 
@@ -182,10 +182,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(error, OSError) and error.filename:
             message = f"{error.filename}: {error.strerror}"
         print(f"discover: error: {message}", file=sys.stderr)
-        return 2
-    except ModuleNotFoundError as error:  # The light install leaves some out.
-        package = str(error.name).partition(".")[0]
-        print(f"discover: error: this needs {package}, which is not installed", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

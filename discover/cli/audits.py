@@ -9,23 +9,24 @@ from pathlib import Path
 
 from discover.auditor.analyses.estimators import GIVEN, Hypothesis
 from discover.auditor.attachments import SCHEMES_TITLE, scheme_scores
-from discover.auditor.audit import audit_networks, check_names
+from discover.auditor.audit import audit_networks
+from discover.auditor.choice import check_names
 from discover.auditor.network import AuditedNetwork
 from discover.auditor.result import Audit
 from discover.auditor.run import Plan
 from discover.cli.inputs import is_a_scheme, reading_of, say
 from discover.lm.rows import Readout, Rows
 from discover.readers.vectors import files_of, read_labels, read_vectors, role_files
-from discover.report import terminal
 from discover.report.folder import replacing_the_report
-from discover.report.numbers import number
-from discover.report.summary import RunSummary
+from discover.report.summary import RunSummary, terminal_lines
+from discover.report.text import number
+from discover.runs.errors import needs_the_extra
+from discover.runs.files import shown_path
 from discover.runs.keys import short_digest
-from discover.runs.paths import shown_path
 
 
 def _described(path: Path) -> str:
-    """For the provenance, so that a comparison can say which input each audit came from."""
+    """Name a file with its digest, so that a comparison can say what each audit read."""
     name = shown_path(path, Path.cwd())
     return f"{name} (SHA-256 {short_digest(path)})" if path.is_file() else name
 
@@ -37,14 +38,14 @@ def _finish_audit(audit: Audit, out: Path) -> None:
         scores = f"{number(row['R² when choosing']):>7} {number(row['R² on test rows']):>7}"
         print(f"  {row['Scheme']:<14} {scores}  {row['Network']}")
     summary = RunSummary(audit.results)
-    print(*(line for line, _ in terminal.lines(summary)), sep="\n")
+    print(*(line for line, _ in terminal_lines(summary)), sep="\n")
     for answer in summary.answers:
         print(f"\n{answer.question}", *map(summary.plain, answer.remarks), sep="\n  ")
     print(f"\nReport: {page}")
 
 
 def _role_files(given: Sequence[str]) -> dict[str, Path]:
-    """By the name of each hypothesis."""
+    """Return each hypothesis's file, by its name."""
     names, paths = [], []
     for text in given:
         if is_a_scheme(text) and not Path(text).is_file():
@@ -113,7 +114,7 @@ def _audit_files(arguments: Namespace) -> Audit:
 
 
 def _inputs_used(arguments: Namespace) -> dict[str, str]:
-    """The very files that were read, which a prefix does not name."""
+    """List the very files that were read, which a prefix does not name."""
     paths, roles = arguments.files, _role_files(arguments.roles).values()
     is_compared = "training-adds" in (arguments.claims or ["training-adds"])
     untrained = arguments.untrained if is_compared and arguments.untrained else []
@@ -133,8 +134,9 @@ def _audit_a_model(arguments: Namespace) -> Audit:
     readout = Readout(arguments.token, arguments.pool, arguments.layer)
     rows = Rows.read(arguments.sentences, readout, arguments.edits, reading_of(arguments))
     say(rows.notes)
-    from discover.lm.audit import audit_model
-    from discover.lm.model.language_model import LanguageModel
+    with needs_the_extra("lm"):
+        from discover.lm.audit import audit_model
+        from discover.lm.model.language_model import LanguageModel
 
     model = LanguageModel.load(
         arguments.model, arguments.device, to_answer=rows.has_answers, dtype=arguments.dtype

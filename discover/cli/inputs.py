@@ -16,7 +16,7 @@ def reading_of(arguments: Namespace) -> Reading:
 
 
 def say(notes: Sequence[str], stream: TextIO | None = None) -> None:
-    """What was taken for what comes last, so of many notes the last are kept."""
+    """Print how the files were read. Of many notes the last are kept, which matter most."""
     for note in notes[-MAX_NOTES:]:
         print(f"discover: note: {note}", file=stream, flush=True)
 

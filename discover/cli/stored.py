@@ -17,7 +17,7 @@ from discover.stats.storage import read
 
 
 def _run_names(files: list[Path]) -> list[str]:
-    """The part of each path that tells it from the others."""
+    """Name each run by the part of its path that tells it from the others."""
     paths = [file.absolute() for file in files]
     common = os.path.commonpath([path.parent for path in paths])
     names = [path.relative_to(common).as_posix().removesuffix("/verdicts.json") for path in paths]

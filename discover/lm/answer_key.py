@@ -67,7 +67,7 @@ class AnswerKey:
         return word, self._features.get((label.role, word), {})
 
     def _questions(self, before: Prompt, after: Prompt) -> tuple[Question, ...]:
-        """Those whose answers change weigh half, and those that must stay the other half."""
+        """Ask the edited context. Answers that change weigh half, and those that stay the rest."""
         if self._ask:
             questions = list(self._ask({label.role: label.filler for label in after.labels_of()}))
         else:
@@ -89,7 +89,8 @@ class AnswerKey:
             if (pattern := _answer(after, self._rules.get(_form(after, text), []))) is not None:
                 answer = filled(pattern, after.words)
                 choices = [filled(before.pattern(choice), kept) for choice in old.choices]
-                return Question(text, answer, (*dict.fromkeys([*choices, answer]),) * bool(choices))
+                choices = list(dict.fromkeys([*choices, answer])) if choices else []
+                return Question(text, answer, tuple(choices))
         return None
 
 
@@ -109,7 +110,7 @@ def _whole(prompt: Prompt) -> Hashable:
 
 
 def _answer(prompt: Prompt, rules: Sequence[AnswerRule]) -> Pattern | None:
-    """An edit may part what went together in the rows, as "an" and a vowel. Then none is known."""
+    """Return the answer, unless the rules disagree, as when an edit parts "an" from a vowel."""
     said = [answers.get(cause(prompt)) for cause, answers in rules]
     return said[0] if len(set(said) - {None}) == 1 else None
 

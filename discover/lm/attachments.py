@@ -13,10 +13,10 @@ from discover.lm.site_map import EDITED_STATES, SiteValues
 from discover.lm.token_schemes import Reach
 from discover.lm.trial import ANSWERS, BAG, MODEL, TPR_ARM, Trial
 from discover.lm.weighing import BASELINES
-from discover.report.numbers import number_range
+from discover.report.text import number_range
 from discover.runs.arrays import Array
+from discover.stats.cases import Colours, Heatmap
 from discover.stats.evidence import Evidence, attach
-from discover.stats.exhibits import Colours, Heatmap
 from discover.stats.rule import weigh
 
 NAMES = {MODEL: "the model's own states", TPR_ARM: "the TPR", **BASELINES}

@@ -29,7 +29,7 @@ from discover.lm.token_schemes import Pair
 from discover.report.folder import replacing_the_report
 from discover.runs import arrays
 from discover.runs.arrays import Array
-from discover.runs.paths import shown_path
+from discover.runs.files import shown_path
 from discover.runs.progress import progress
 
 

@@ -36,7 +36,7 @@ def prompts_of(sentences: Sequence[Labelled], locators: Sequence[Locator]) -> li
 
 
 def prompt_of(sentence: Labelled, locators: Sequence[Locator]) -> Prompt:
-    """Without questions of its own, the context ends where the last role gets its word."""
+    """Make a prompt. With a plain answer, its context ends where the last role gets its word."""
     placed = []
     end = len(sentence.text) if sentence.answer is None else 0
     for number, (row, locator) in enumerate(zip(sentence.hypotheses, locators, strict=True)):
@@ -69,7 +69,7 @@ def prompt_of(sentence: Labelled, locators: Sequence[Locator]) -> Prompt:
 
 
 def classes_of(prompts: Sequence[Prompt]) -> dict[str, str]:
-    """For each role, in their usual order, the first with much the same fillers."""
+    """Give each role its class, which is the first role that has much the same fillers."""
     labels: dict[str, list[Label]] = {}
     for label in (label for prompt in prompts for label in prompt.labels_of()):
         labels.setdefault(label.role, []).append(label)
@@ -102,5 +102,5 @@ def with_optional_roles(prompts: Sequence[Prompt]) -> tuple[int, ...]:
 
 
 def share_words(classes: Mapping[str, str]) -> bool:
-    """Whether any two roles are of one class."""
+    """Return whether any two roles are of one class."""
     return len(set(classes.values())) < len(classes)

@@ -96,7 +96,7 @@ class Wordings:
 
     @cached_property
     def _orders(self) -> dict[Hashable, dict[tuple[Name, ...], Prompt]]:
-        """By their parts, the first row that has each order of words."""
+        """Group the rows by their parts, and keep the first that has each order of words."""
         found: dict[Hashable, dict[tuple[Name, ...], Prompt]] = defaultdict(dict)
         for prompt in self._prompts:
             names = _names(prompt)
@@ -104,7 +104,7 @@ class Wordings:
         return found
 
     def moved(self, prompt: Prompt, source: str, target: str) -> Moved | None:
-        """None, unless it has the source and lacks the target, and some row has the result."""
+        """Move the source role to the target, if the target is free and some row has the result."""
         roles = [label.role for label in prompt.labels_of()]
         has_source, has_target = (any(_is_under(r, at) for r in roles) for at in (source, target))
         if has_target or not has_source:

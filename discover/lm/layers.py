@@ -18,8 +18,8 @@ from discover.lm.model.language_model import LanguageModel
 from discover.lm.rows import WORD_ORDER, Rows
 from discover.readers.sentences import Labelled
 from discover.runs.arrays import Array
+from discover.stats.cases import Curve, Series
 from discover.stats.evidence import Evidence, attach
-from discover.stats.exhibits import Curve, Series
 from discover.tpr.errors import share
 
 LAST_WORD = "the last word alone"

@@ -59,17 +59,20 @@ class Locator:
         return found
 
     def mentions(self, word: str, sentence: Labelled) -> list[Span]:
-        """After the prefix if it is there, and not as the "York" of "New York"."""
+        """Find a word after the prefix if it is there, but not as the "York" of "New York"."""
         text = sentence.text
-        start = len(self.prefix) * text.startswith(self.prefix)
+        start = self._start(text)
         spans = occurrences(word, text, start) or occurrences(word, text, in_any_case=True)
         longer = (other for other in sentence.fillers.values() if word in other != word)
         wholes = [at for other in longer for at in occurrences(other, text)]
         return [span for span in spans if not any(span[0] in range(*at) for at in wholes)] or spans
 
+    def _start(self, text: str) -> int:
+        return len(self.prefix) if text.startswith(self.prefix) else 0
+
     def _by_rule(self, rule: Anchor, sentence: Labelled, found: dict[str, Located]) -> Span | None:
         if isinstance(rule, int):
-            start = len(self.prefix) * sentence.text.startswith(self.prefix)
+            start = self._start(sentence.text)
             words = list(re.compile(f"{LETTER}+").finditer(sentence.text, start))
             return words[rule].span() if -len(words) <= rule < len(words) else None
         return found[rule].first if rule in found else None
@@ -77,7 +80,7 @@ class Locator:
     def _first_word_that_tells(
         self, role: str, rows: list[tuple[Labelled, dict[str, Located]]]
     ) -> Anchor:
-        """It always goes with one filler, and recurs often enough for that to be no chance."""
+        """Find the word that always goes with one filler, too often for that to be chance."""
         first, in_the_first = rows[0]
         count = len(re.findall(f"{LETTER}+", first.text[len(self.prefix) :]))
         rules: list[Anchor] = [*in_the_first, *range(count), *range(-count, 0)]

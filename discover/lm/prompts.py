@@ -44,13 +44,13 @@ class Prompt(Row):
 
     @cached_property
     def words(self) -> list[str]:
-        """Each labelled word as its filler spells it, so without a capital from its place."""
+        """Spell each labelled word as its filler does, without any capital from its place."""
         spelt = {label.word: label.filler for label in self.labels if not label.is_a_feature}
         return [spelt.get(n, self.text[start:end]) for n, (start, end) in enumerate(self.spans)]
 
     @cached_property
     def gaps(self) -> tuple[str, ...]:
-        """The text before, between and after the labelled words."""
+        """Return the text before, between and after the labelled words."""
         bounds = [0, *(bound for span in self.spans for bound in span), len(self.text)]
         pairs = zip(bounds[::2], bounds[1::2], strict=True)
         return tuple(self.text[start:end] for start, end in pairs)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from discover.auditor.analyses.estimators import GIVEN
-from discover.auditor.audit import check_names
+from discover.auditor.choice import check_names
 from discover.lm.contexts import locators_of
 from discover.lm.edits import NamedEdit
 from discover.lm.locating import Locator, where_features_stand

@@ -47,14 +47,15 @@ def tokens_to_map(holdout: Holdout[EverySite]) -> dict[Place, str]:
     names = {}
     for i, place in enumerate(places):
         found = Counter(sites.tokenizer.decode([sites.read(row).ids[i]]) for row in rows)
-        name = f"“{next(iter(found)).strip() or '↵'}”" + " etc." * (len(found) > 1)
+        name = f"“{next(iter(found)).strip() or '↵'}”"
+        name = f"{name} etc." if len(found) > 1 else name
         if place.part == "word":
             labels = (label for row in rows for label in row.labels if label.word == place.own_word)
             roles = Counter((label.hypothesis, label.role) for label in labels)
             (_, role), count = roles.most_common(1)[0]
             name = role if count == len(rows) else f"word {place.words}"
         if place in kept[:MOST_TOKENS]:
-            names[place] = f"{'Q' * (place.part == 'question')}{i + 1} {name}"
+            names[place] = f"Q{i + 1} {name}" if place.part == "question" else f"{i + 1} {name}"
     return names
 
 

@@ -1,8 +1,8 @@
-"""What a token's state may depend on: a ladder of TPRs, and the baselines that know less.
+"""Say which role-filler pairs each token of a context has, for a TPR or for a baseline.
 
-A token's state sums one binding for each word that it may know. By place, the tokens at each
-place have a fit of their own. Where roles are optional, as in a parse, those of each role have.
-With shared roles, places of one kind have one fit between them.
+A token's state is modelled as a sum, with one pair for each labelled word that the token may know.
+By default it knows every earlier word, and the tokens at each place have a regression of their own.
+The baselines let it know less. Saved TPRs hold the names of the roles, so those must not change.
 """
 
 import os
@@ -19,6 +19,8 @@ END_OF_A_CLAUSE = re.compile(r"[.,;:!?\n。，；]")
 
 
 class Reach(Enum):
+    """What a token may know of the labelled words."""
+
     OWN_WORD = "its own word"
     NEIGHBOUR = "its own word and its neighbour"
     CLAUSE = "the words of its clause"
@@ -27,45 +29,47 @@ class Reach(Enum):
     ANSWERS = "the answers alone"
 
 
+# Nested models, from the simplest up
 NESTED = (Reach.OWN_WORD, Reach.NEIGHBOUR, Reach.CLAUSE, Reach.EARLIER)
 
 
 @dataclass(frozen=True)
 class Token:
     place: Place
-    home: Place  # Where its state is kept
-    position: Hashable  # Its place, or its word's role. Tokens of one stand share a mean.
-    group: Hashable  # Tokens of one kind share a fit.
+    home: Place  # Where its state is kept, which differs from its place after a move
+    position: Hashable  # Its place, or its word's role. The tokens of one position share a mean.
+    group: Hashable  # The tokens of one group share a regression.
     fillers: tuple[Pair, ...]
-    # Its position and, outside the labelled words, the token itself. Every estimator knows them.
+    # Its index and, outside the labelled words, the token itself. Every baseline knows these too.
     frame: tuple[Pair, ...]
 
 
 @dataclass(frozen=True)
 class TokenScheme:
-    """Which bindings each token has."""
+    """A role scheme for tokens: which words each token knows, and in which roles."""
 
     reach: Reach = Reach.EARLIER
-    # Each role's class, in the roles' usual order, where they are shared. A word's role is then its
-    # class, and the way to it from the token's own: a path in the parse, or so many roles back.
+    # To share roles between places: each role with its class, in the roles' usual order. A word's
+    # role is then its class, with the way to it from the token's own word, such as "1 back".
     classes: tuple[tuple[str, str], ...] = ()
-    hypothesis: int | None = 0  # None takes each word's number for its role.
+    hypothesis: int | None = 0  # The user's, by number. None takes word order for the roles.
     by_question: bool = False  # At a question's tokens, each form of question has its own roles.
-    by_role: tuple[int, ...] = ()  # The hypotheses under which a token stands by its word's role
+    # The hypotheses with optional roles, as a parse has. A word's role is then its position.
+    by_role: tuple[int, ...] = ()
 
     def __str__(self) -> str:
-        return self.reach.value + ", with shared roles" * bool(self.classes)
+        return f"{self.reach.value}, with shared roles" if self.classes else self.reach.value
 
     def tokens(self, prompt: Prompt, layout: Layout, start: int) -> Iterator[Token]:
-        """`start` is the position of the layout's first token."""
+        """Describe each token of the layout. `start` is the index of its first in the text."""
         labels = prompt.labels_of(self.hypothesis or 0)
-        hosts = {label.word: label.role for label in labels[::-1]}
+        role_of_word = {label.word: label.role for label in labels[::-1]}
         asked = repr(prompt.pattern(prompt.questions[0].text)) if self.by_question else ""
         for i, (place, token) in enumerate(zip(layout.places, layout.ids, strict=True)):
             begun = len(prompt.spans) if place.part == "question" else place.words
             known = self._words_known(prompt, layout, i, begun)
-            # One role may stand at several places, so a token's latest word is part of its place.
-            seen_from = asked if place.part == "question" else hosts.get(begun - 1, "")
+            # A role may occur at several places, so it is named as seen from the latest word's.
+            seen_from = asked if place.part == "question" else role_of_word.get(begun - 1, "")
             fillers = [
                 (self._role(label, seen_from), label.filler)
                 for label in labels
@@ -78,23 +82,24 @@ class TokenScheme:
             own = [] if place.part == "word" else [("token", str(token))]
             position: Hashable = place
             group: Hashable = place
-            # A text's first token draws all spare attention, and its state is like no other.
+            # A text's first token draws all spare attention, so it is never grouped with others.
             if start + i:
                 if self.hypothesis in self.by_role and place.part != "question" and seen_from:
                     position = group = (place.part, seen_from, place.step)
                 if self.classes:
                     group = (place.part, dict(self.classes).get(seen_from), place.step, *own)
-            # A stand's mean is off by the words that it lacks, so a shared fit must correct it.
-            offset = [("stand", seen_from)] * (position != place and position != group)
-            frame = (("position", str(start + i)), *own, *offset)
-            yield Token(place, layout.homes[i], position, group, tuple(fillers), frame)
+            frame = [("position", str(start + i)), *own]
+            # Positions see different words, so in a shared regression each needs its own offset.
+            if position not in (place, group):
+                frame.append(("stand", seen_from))
+            yield Token(place, layout.homes[i], position, group, tuple(fillers), tuple(frame))
 
     def _role(self, label: Label, seen_from: str) -> str:
         if self.classes and label.word is not None:
             return f"{dict(self.classes)[label.role]}, {self._way(seen_from, label.role)}"
         if self.hypothesis is None:
             return f"word {label.word}"
-        return f"role {label.role}" + f", seen from {seen_from}" * bool(seen_from)
+        return f"role {label.role}, seen from {seen_from}" if seen_from else f"role {label.role}"
 
     def _way(self, start: str, end: str) -> str:
         """Say how one role is reached from another, in terms that other pairs of roles share."""
@@ -114,9 +119,8 @@ class TokenScheme:
             before = (earlier.own_word for earlier in reversed(layout.places[:i]))
             known.add(next((word for word in before if word is None or word not in known), None))
         if self.reach is Reach.CLAUSE:
-            start = (
-                layout.ends[i - 1] if i else 0
-            )  # A full stop belongs to the clause that it ends.
+            # A full stop belongs to the clause that it ends.
+            start = layout.ends[i - 1] if i else 0
             known |= {
                 number
                 for number, (_, end) in enumerate(prompt.spans[:begun])

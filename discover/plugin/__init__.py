@@ -96,7 +96,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.fixture(scope="session")
 def seeds(pytestconfig: pytest.Config) -> tuple[int, ...]:
-    """The seeds of this run. A claim gives one value for each, in this order."""
+    """Return the seeds of this run. A claim gives one value for each, in this order."""
     return pytestconfig.stash[RUNNER].seeds
 
 
@@ -108,11 +108,11 @@ def over_seeds(pytestconfig: pytest.Config) -> OverSeeds:
 
 @pytest.fixture
 def evidence(request: pytest.FixtureRequest) -> Evidence:
-    """Records this case's comparison, controls and exhibits."""
+    """Record this case's comparison, controls and exhibits."""
     return request.config.stash[RUNNER].evidence_for(request.node)
 
 
 @pytest.fixture(scope="session")
 def claims_tally(pytestconfig: pytest.Config) -> Counter[str]:
-    """Counts to list in the report's provenance, such as how much came from a cache."""
+    """Count things for the report's provenance, such as how much came from a cache."""
     return pytestconfig.stash[RUNNER].tally

@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from discover.report.printable import printable
-from discover.runs.atomic import write_whole
+from discover.report.text import printable
+from discover.runs.files import write_whole
 
 
 def amend(config: pytest.Config, failures: Mapping[str, str], passes: bool) -> None:

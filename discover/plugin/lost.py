@@ -47,7 +47,7 @@ def _lost(
 
 
 def lost_claims(module: pytest.Module, collected: Collection[str]) -> Iterator[str]:
-    """A sentence for each."""
+    """Yield a sentence for each claim in this file that will never run."""
     try:
         source = module.path.read_bytes()
         body = ast.parse(source).body if b"claim" in source and b"evidence" in source else []

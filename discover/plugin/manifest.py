@@ -9,11 +9,11 @@ import pytest
 from discover.plugin.params import given_ids, given_params, shown_params, whole_id
 from discover.plugin.rerun import rerun_command
 from discover.runs.plain import plain
-from discover.stats.exhibits import Json
-from discover.stats.kinds import TOLERATED, recorded_verdicts
+from discover.stats.cases import Json
 from discover.stats.looks import MAX_SEEDS_WITH_LOOKS
 from discover.stats.results import Proposition
 from discover.stats.slots import check_wording
+from discover.stats.verdicts import TOLERATED, recorded_verdicts
 
 TEXT_OPTIONS = ("title", "group", "scope", "source", "beside", "label", "disclaimed_by", "revised")
 COUNT_OPTIONS = ("at_least", "max_seeds", "lead")
@@ -41,7 +41,7 @@ class PlannedClaim(msgspec.Struct):
 def manifest(
     collected: Iterable[pytest.Item], selected: Sequence[pytest.Item], seeds: Sequence[int]
 ) -> list[PlannedClaim]:
-    """In the order of collection."""
+    """List the claims with their cases, in the order of collection."""
     selected_nodes = {item.nodeid for item in selected}
     # A node that was collected twice counts once, as the copy that will run.
     items = {item.nodeid: item for item in (*collected, *selected)}
@@ -149,7 +149,7 @@ def _check_value_labels(labels: Json) -> None:
 
 
 def _tell_apart(slots: list[PlannedCase], items: Mapping[str, pytest.Item]) -> None:
-    """Lambdas all have one name, and so may files of several folders."""
+    """Name cases by their ids where their parameters look alike, as lambdas do."""
     if len({repr(slot.params) for slot in slots}) < len(slots):
         ids = [whole_id(items[slot.node]) for slot in slots]
         are_distinct = len(set(ids)) == len(ids)

@@ -32,7 +32,7 @@ class OverSeeds:
 
     @property
     def seeds(self) -> tuple[int, ...]:
-        """Those of the case that is running: the run's own, and any that it has been given."""
+        """Return the running case's seeds: the run's own, and any that it has been given."""
         return self._current_seeds()
 
     def __call__(self, function: Callable[..., object], /, **arguments: object) -> list[Any]:

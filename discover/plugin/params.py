@@ -9,16 +9,16 @@ from typing import Any
 
 import pytest
 
-from discover.runs.paths import shown_path, without_local_paths
+from discover.runs.files import shown_path, without_local_paths
 from discover.runs.plain import plain
-from discover.stats.exhibits import Json
+from discover.stats.cases import Json
 
 LONGEST_VALUE = 200  # In letters
 RAW_IDS = "disable_test_id_escaping_and_forfeit_all_rights_to_community_support"
 
 
 def given_params(item: pytest.Item) -> dict[str, object]:
-    """Plugins that repeat a test count its copies in a parameter such as __pytest_repeat_step."""
+    """Return the user's parameters, without those of plugins that repeat a test."""
     params = getattr(getattr(item, "callspec", None), "params", {})
     return {name: value for name, value in params.items() if not name.startswith("__")}
 

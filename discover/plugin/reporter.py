@@ -1,4 +1,4 @@
-"""The plugin's half that keeps the books. Under xdist it exists on the controller alone."""
+"""Gather the cases, write the report and settle the exit code, on xdist's controller alone."""
 
 import time
 from collections import Counter
@@ -12,13 +12,13 @@ from discover.plugin import junit
 from discover.plugin.manifest import PlannedCase, PlannedClaim
 from discover.plugin.runner import CaseRunner, Closing
 from discover.plugin.selection import mentions_claims, selection
-from discover.report import basis, terminal
-from discover.report.summary import RunSummary
+from discover.report import basis
+from discover.report.summary import RunSummary, terminal_lines
 from discover.stats import storage
 from discover.stats.cases import NOT_REACHED, NOT_SELECTED, Case
-from discover.stats.kinds import VERDICTS, Demand, combined, fails_run, must_fail
 from discover.stats.looks import needed
 from discover.stats.results import UNTITLED, Claim, Results, Run, build_results, publishable
+from discover.stats.verdicts import VERDICTS, Demand, combined, fails_run, must_fail
 
 
 def _fails_the_run(claim: Claim, demand: Demand) -> bool:
@@ -107,7 +107,7 @@ class Reporter:
         if not self._summary and not self._last_lines:
             return
         terminalreporter.section("claims")
-        for line, colour in terminal.lines(self._summary) if self._summary else ():
+        for line, colour in terminal_lines(self._summary) if self._summary else ():
             terminalreporter.line(line, **{colour: True})
         for line in self._last_lines:
             terminalreporter.line(line)
@@ -161,7 +161,7 @@ class Reporter:
         return replace(case, params=slot.params)
 
     def _seeds(self) -> Sequence[int]:
-        """The run's, unless every case that ran had the same ones of its own."""
+        """Return the run's seeds, unless every case that ran had the same ones of its own."""
         own = {
             node: seeds for closing in self._closings for node, seeds in closing.own_seeds.items()
         }
@@ -173,7 +173,7 @@ class Reporter:
         return used.pop() if len(used) == 1 else self._runner.seeds
 
     def _gather(self, slots: list[PlannedCase]) -> Results:
-        from discover.stats.provenance import provenance
+        from discover.stats.results import provenance
 
         libraries: set[str] = set()
         tally: Counter[str] = Counter()

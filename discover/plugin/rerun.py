@@ -12,20 +12,20 @@ from unittest.mock import Mock
 
 import pytest
 
-from discover.report.file_names import file_name
-from discover.runs.paths import is_a_project, shown_path
+from discover.report.text import file_name
+from discover.runs.files import is_a_project, shown_path
 
 RERUNS = "reruns"
 
 
 def report_folder(config: pytest.Config) -> Path:
-    """From where pytest was started: a test may change the working directory."""
+    """Find it from where pytest was started, since a test may change the working directory."""
     chosen = os.path.expandvars(config.getoption("claims_report") or "report")
     return config.invocation_params.dir / Path(chosen).expanduser()
 
 
 def rerun_command(item: pytest.Item, claim: str, seeds: Sequence[int], most: int | None) -> str:
-    """As typed where pytest was started or, if that was outside the project, in its root."""
+    """Write it as typed where pytest was started or, if that was outside, in the root."""
     config = item.config
     root, started = config.rootpath, config.invocation_params.dir
     is_inside = started.is_relative_to(root) or (
@@ -82,7 +82,7 @@ def _declared_options(config: pytest.Config) -> Iterator[argparse.Action]:
 
 @cache
 def _program(start: Path) -> list[str]:
-    """A bare `pytest` may be another environment's, or none."""
+    """Say how to start this pytest. A bare `pytest` may be another environment's, or none."""
     python = Path(sys.executable)
     # `python -m pytest` also lets tests import from the folder that it starts in.
     as_a_module = sys.orig_argv[1:3] == ["-m", "pytest"]

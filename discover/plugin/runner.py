@@ -24,8 +24,8 @@ from discover.runs.errors import described
 from discover.stats import storage
 from discover.stats.cases import Case
 from discover.stats.evidence import Evidence, evidence_at_a_look, judge, use_seeds
-from discover.stats.kinds import Demand, Verdict, must_fail
 from discover.stats.looks import looks_up_to
+from discover.stats.verdicts import Demand, Verdict, must_fail
 
 EVIDENCE = pytest.StashKey[Evidence]()
 CASE = pytest.StashKey[Case]()

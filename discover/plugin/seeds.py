@@ -12,7 +12,7 @@ MAX_SEEDS = 10_000
 
 
 def parse_seeds(text: str) -> tuple[int, ...]:
-    """Comma-separated seeds and inclusive ranges."""
+    """Read comma-separated seeds and inclusive ranges."""
     seeds: list[int] = []
     for piece in text.split(","):
         match = re.fullmatch(r"\s*([0-9]{1,10})(?:-([0-9]{1,10}))?\s*", piece)
@@ -32,13 +32,13 @@ def parse_seeds(text: str) -> tuple[int, ...]:
 
 
 def continued(seeds: tuple[int, ...], count: int) -> tuple[int, ...]:
-    """These, and then the numbers after the largest, up to `count` in all."""
+    """Return these seeds, and then the numbers after the largest, up to `count` in all."""
     after = ((max(seeds) + step) % 2**32 for step in range(1, count + 1))
     return (*seeds, *(seed for seed in after if seed not in seeds))[:count]
 
 
 def own_seeds(value: Any) -> tuple[int, ...]:
-    """Those of a user's own fixture or parameter called `seeds`. Empty if it is something else."""
+    """Read a user's own fixture or parameter called `seeds`, if it is a list of seeds."""
     seeds = plain(list(value) if isinstance(value, range | KeysView | ValuesView) else value)
     if not isinstance(seeds, list) or not all(type(seed) is int for seed in seeds):
         return ()

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from discover.plugin.manifest import PlannedCase
+from discover.report.text import counted
 
 MAX_FOLDERS = 2000
 
@@ -51,7 +52,7 @@ def mentions_claims(config: pytest.Config, node: str) -> bool:
 def selection(
     config: pytest.Config, slots: list[PlannedCase], skipped: list[str], unloaded: list[str]
 ) -> str | None:
-    """What was asked for and what that left out, or None if it left out nothing."""
+    """Say what was asked for and what that left out, or return None if it left out nothing."""
     gaps = []
     if (chosen := sum(slot.selected for slot in slots)) < len(slots):
         gaps.append(f"{chosen} of {len(slots)} collected cases were selected")
@@ -63,7 +64,7 @@ def selection(
     seen = {config.rootpath / node.split("::")[0] for node in nodes}
     others = set(_test_files(config, config.rootpath)) - seen
     if left_out := sum(map(_has_claims, others)):
-        gaps.append(f"{left_out} other file{'s' * (left_out > 1)} of claims left out")
+        gaps.append(f"{counted(left_out, 'other file')} of claims left out")
     if not gaps:
         return None
     words = [argument.removeprefix(f"{config.rootpath}{os.sep}") for argument in config.args]

@@ -16,7 +16,7 @@ def say(config: pytest.Config, message: str) -> None:
 
 @contextmanager
 def terminal(config: pytest.Config) -> Iterator[TextIO]:
-    """A stream that reaches the terminal, while what a test prints is still captured."""
+    """Open a stream that reaches the terminal, while what a test prints is still captured."""
     capture = config.pluginmanager.get_plugin("capturemanager")
     with capture.global_and_fixture_disabled() if capture else nullcontext():
         stderr = sys.stderr

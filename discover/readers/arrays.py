@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
+import ml_dtypes  # noqa: F401  # It gives numpy the type bfloat16.
 import numpy as np
 import safetensors
 
@@ -62,18 +63,18 @@ def _load(path: Path, key: str | None) -> tuple[Array, str]:
             names = (name for name in zipped.namelist() if name.endswith(".npy"))
             key = _chosen({name[:-4]: _header(zipped.open(name)) for name in names}, key)
             return np.lib.format.read_array(zipped.open(f"{key}.npy")), key
-    with safetensors.safe_open(str(path), framework="pt") as tensors:  # numpy has no bfloat16.
+    with safetensors.safe_open(str(path), framework="numpy") as tensors:
         slices = {name: tensors.get_slice(name) for name in tensors.keys()}  # noqa: SIM118
         kinds = {name: "f" if "F" in one.get_dtype() else "i" for name, one in slices.items()}
         key = _chosen({n: (tuple(slices[n].get_shape()), kinds[n]) for n in slices}, key)
         tensor = tensors.get_tensor(key)
-        return np.asarray((tensor if tensor.element_size() > 2 else tensor.float()).numpy()), key
+        return np.asarray(tensor, np.float32 if tensor.itemsize <= 2 else None), key
 
 
 def read_array(path: Path, reading: Reading) -> Array:
     try:
         states, key = _load(path, reading.key)
-    except (ImportError, MemoryError):
+    except MemoryError:
         raise
     except Exception as error:  # A damaged header or archive raises many kinds.
         raise ValueError(f"cannot read {path}: {error}") from None

@@ -1,1 +1,1 @@
-"""Results in, figures and HTML out. Computes no verdict, and knows nothing of TPRs."""
+"""Turn results into pages, figures and exports. This computes no verdict, and fits nothing."""

@@ -7,8 +7,8 @@ from discover.report import impostors
 from discover.report.cases import where
 from discover.report.contrasts import Contrast, contrasts
 from discover.report.findings import Finding, joined
-from discover.report.numbers import number, number_range, percent
 from discover.report.sizes import sound
+from discover.report.text import number, number_range, percent
 from discover.stats.results import Claim, Remark
 from discover.stats.slots import NUMBERS, SLOT
 
@@ -31,7 +31,7 @@ def _said(found: Finding) -> str:
 
 
 def _chosen(findings: list[Finding]) -> list[Finding]:
-    """The claims that lead, in their order. Others fill the room, or add a worse outcome."""
+    """Take the claims that lead, in order. Others fill the room, or add a worse outcome."""
     ran = [found for found in findings if found.has_run]
     leading = sorted((one for one in ran if one.claim.lead), key=lambda one: one.claim.lead or 0)
     others = _by_turns([found for found in ran if not found.claim.lead])
@@ -44,7 +44,7 @@ def _chosen(findings: list[Finding]) -> list[Finding]:
 
 
 def _by_turns(findings: list[Finding]) -> list[Finding]:
-    """One claim of each standing before a second of any, so that bad news is never crowded out.
+    """Put one claim of each standing before a second of any, so that bad news gets room.
 
     Beside a claim that fails, an undecided one is no worse news, and waits with the second ones.
     """
@@ -64,13 +64,13 @@ def _precedence(found: Finding) -> int:
 
 
 def authors_words(found: Finding) -> str:
-    """They were written for the whole claim, so they do not serve where cases were left out."""
+    """Fill in the claim's own wording, unless cases were left out: it is of the whole claim."""
     text = "" if found.is_partial else found.claim.wording.get(found.standing, "")
     return SLOT.sub(lambda slot: _filled(found.claim, slot), text)
 
 
 def _filled(claim: Claim, slot: re.Match[str]) -> str:
-    """Numbers are ranges over the cases, on the claim's first scale."""
+    """Fill a slot. Numbers are ranges over the cases, on the claim's first scale."""
     name = slot[1]
     if name in NUMBERS:
         found = contrasts(sound(claim.cases)) or contrasts(claim.cases)

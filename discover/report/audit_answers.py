@@ -5,9 +5,9 @@ from collections.abc import Callable
 from msgspec import structs
 
 from discover.report.answer import authors_words
-from discover.report.numbers import listed, percent, runs_of, with_bounds
 from discover.report.pages import environment
 from discover.report.summary import RunSummary
+from discover.report.text import listed, percent, runs_of, with_bounds
 from discover.stats.results import Answer, Remark, Results
 
 IN_SHORT = "In short"

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from discover.report.contrasts import Contrast
-from discover.report.numbers import counted, listed, number_range
 from discover.report.replicates import has_its_own
+from discover.report.text import counted, first_of, listed, number_range
 from discover.stats.cases import Case
 from discover.stats.keys import plural
 from discover.stats.results import Claim, Results
@@ -40,7 +40,7 @@ def _count(case: Case) -> int:
 
 
 def size(case: Case, results: Results) -> str:
-    """As in "15 seeds, 1 missing", or "500 items in 60 passages, on 5 seeds"."""
+    """Say what a case rests on, as in "15 seeds, 1 missing" or "500 items in 60 passages"."""
     name = unit(case, results)
     text = counted(_count(case), name)
     if case.is_unpaired and case.bar is None:
@@ -59,16 +59,16 @@ def size(case: Case, results: Results) -> str:
 
 
 def amounts(cases: Sequence[Case], results: Results) -> str:
-    """As in "5 to 20 seeds or 198 items"."""
+    """Say what several cases rest on, as in "5 to 20 seeds or 198 items"."""
     by_unit: dict[str, list[int]] = {}
     for case in cases:
         by_unit.setdefault(unit(case, results), []).append(_count(case))
     kinds = [f"{number_range(counts)} {plural(name)}" for name, counts in by_unit.items()]
-    return " or ".join(kinds[:MOST_KINDS] + ["others"] * (len(kinds) > MOST_KINDS))
+    return " or ".join(first_of(kinds, MOST_KINDS))
 
 
 def in_words(claim: Claim, results: Results) -> str:
-    """As in "judged on the typical one of 12 datasets". Empty where that is the run's own seeds."""
+    """Say how a claim was judged, unless that was on the typical one of the run's own seeds."""
     cases = weighed([claim])
     if not any(has_its_own(case, results) or case.best_of > 1 for case in cases):
         return ""
@@ -90,7 +90,7 @@ def in_words(claim: Claim, results: Results) -> str:
 
 
 def caption(contrast: Contrast, results: Results) -> str:
-    """Of its figure."""
+    """Write the caption of a comparison's plot."""
     first = contrast.first
     if first.items:
         points = f"A point is {first.items.metric or 'a mean'}"

@@ -1,4 +1,4 @@
-"""Names for the cases of a claim. The code calls a case a case."""
+"""Name the cases of a claim, by the values of their parameters."""
 
 import re
 from collections.abc import Sequence
@@ -39,13 +39,13 @@ def case_name(claim: Claim, case: Case) -> str:
 
 
 def _handles(claim: Claim, case: Case) -> list[tuple[str, ...]]:
-    """Ways to name a case, shortest first: one of its values, two of them, or all."""
+    """List the ways to name a case, shortest first: one of its values, two of them, or all."""
     labels = _labels(claim, case)
     return [*combinations(labels, 1), *combinations(labels, 2), labels]
 
 
 def where(claim: Claim, chosen: Sequence[Case], most: int = 4) -> str:
-    """As in "copy; GRU, sort". A value or two stand for all the cases that have them."""
+    """Name these cases, as in "copy; GRU, sort". A value stands for all cases that have it."""
     chosen_ids = set(map(id, chosen))
     others = [case for case in claim.cases if id(case) not in chosen_ids]
     taken = {frozenset(handle) for case in others for handle in _handles(claim, case)}

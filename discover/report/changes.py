@@ -2,16 +2,16 @@
 
 from discover.report.cases import case_name
 from discover.report.contrasts import score
-from discover.report.numbers import counted, exact, sentence
+from discover.report.text import counted, exact, sentence
 from discover.stats.cases import Case
-from discover.stats.kinds import VERDICTS
 from discover.stats.results import Claim
+from discover.stats.verdicts import VERDICTS
 
 MOST_IDS = 5  # In a claim's finding. Its card has all that are stored.
 
 
 def beside_the_allowance(case: Case) -> str:
-    """For a gate. Shares are in points, so that a tolerance of 0.5 is not read as half a one."""
+    """Say what a gate lost or gained. Shares are in points, so 0.5 is not read as half a one."""
     scores = [score(case, "a"), score(case, "b"), case.margin]
     if case.comparison != "no-worse" or case.effect is None:
         return ""
@@ -45,7 +45,7 @@ def by_item(case: Case, most: int | None = None) -> str:
 
 
 def of_the_worst_case(claim: Claim) -> str:
-    """For a gate, and for another claim where it falls short."""
+    """Say what the worst case lost, for a gate or for a claim that falls short."""
     cases = [
         case
         for case in claim.cases

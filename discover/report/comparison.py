@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from discover.report.cases import case_name, where
 from discover.report.contrasts import Contrast, score
 from discover.report.findings import Finding, joined
-from discover.report.numbers import counted, listed, number
 from discover.report.summary import RunSummary
+from discover.report.text import counted, listed, number
 from discover.stats.cases import Case
 from discover.stats.results import Claim
 
@@ -29,13 +29,13 @@ class Move:
 
     @property
     def change(self) -> str:
-        """From the first run that has it to the last."""
+        """Return the change from the first run that has the score to the last."""
         change = self.known[-1] - self.known[0]
-        return f"{'+' * (change > 0)}{number(change)}"
+        return f"+{number(change)}" if change > 0 else number(change)
 
     @property
     def size(self) -> float:
-        """As a share of the score, so that moves on different scales can be put in order."""
+        """Return the move as a share of the score, so that different scales can be put in order."""
         return (max(self.known) - min(self.known)) / max(1.0, *map(abs, self.known))
 
 
@@ -51,8 +51,9 @@ class ComparedClaim:
 
     @property
     def disagreement(self) -> str:
-        cases = f" in some cases ({self.disputed})" * bool(self.disputed)
-        return f"Verdicts disagree{cases}." * self.disagrees
+        if self.disputed:
+            return f"Verdicts disagree in some cases ({self.disputed})."
+        return "Verdicts disagree."
 
 
 def _key(case: Case) -> str:
@@ -122,14 +123,14 @@ def _compared(findings: list[Finding | None]) -> ComparedClaim:
 
 
 def comparison_rows(runs: list[RunSummary]) -> list[ComparedClaim]:
-    """One row per claim: disagreements, changed terms, the rest, and those that a run lacks."""
+    """Compare each claim. Disagreements and changed terms come first, and missing claims last."""
     ids = dict.fromkeys(claim_id for run in runs for claim_id in run.of)
     rows = [_compared([run.of.get(claim_id) for run in runs]) for claim_id in ids]
     return sorted(rows, key=lambda row: (not row.disagrees, not row.changes, not row.is_in_all))
 
 
 def moves(rows: list[ComparedClaim]) -> list[Move]:
-    """The largest first. A verdict can stay as it was while its scores fall a long way."""
+    """List the scores that moved, largest first. They can fall far under the same verdict."""
     found = [move for row in rows for move in _scores_by_run(row)]
     moved = [move for move in found if len(set(map(number, move.known))) > 1]
     return sorted(moved, key=lambda move: -move.size)

@@ -7,19 +7,19 @@ from functools import cached_property
 from itertools import compress
 
 from discover.report.cases import RIVAL
-from discover.report.numbers import exact, number, number_range, telling_apart
+from discover.report.text import exact, number, number_range, telling_apart
 from discover.stats.cases import Case
 from discover.stats.outcome import PerSeed
 
 
 def typical(values: PerSeed) -> float | None:
-    """The median of the runs that finished. Wherever it is shown, the missing ones are counted."""
+    """Return the median of the runs that finished. The page counts the missing ones beside it."""
     known = [value for value in values if value is not None]
     return statistics.median(known) if known else None
 
 
 def score(case: Case, arm: str) -> float | None:
-    """Of `a`, `b` or `ideal`, as the verdict took it: the mean over items, or else the median."""
+    """Return `a`, `b` or `ideal` as the verdict took it: a mean over items, or else a median."""
     return average(getattr(case, arm)) if case.items else typical(getattr(case, arm))
 
 
@@ -29,7 +29,7 @@ def average(values: PerSeed) -> float | None:
 
 
 def pass_marks(case: Case) -> list[float]:
-    """Where the first arm must get to, on its own scale. An equivalence has two."""
+    """Return where the first arm must get to, on its own scale. An equivalence has two marks."""
     rival = score(case, "b") or 0.0
     if case.comparison == "equivalent":
         return [rival - case.threshold, rival + case.threshold]
@@ -37,21 +37,21 @@ def pass_marks(case: Case) -> list[float]:
 
 
 def demand(case: Case) -> str:
-    """What the claim needs of the difference, as in "over 0.05"."""
+    """Say what the claim needs of the difference, as in "over 0.05"."""
     bound = exact(case.threshold)
     return f"under {bound} either way" if case.comparison == "equivalent" else f"over {bound}"
 
 
 def demand_of_a_bar(case: Case) -> str:
-    """The same, on the scale of the first arm."""
+    """Say what the claim needs of the first arm itself."""
     marks = list(map(exact, pass_marks(case)))
     if case.comparison == "equivalent":
         return f"between {marks[0]} and {marks[1]}"
-    return f"{'under' if case.direction < 0 else 'over'} {marks[0]}"
+    return f"under {marks[0]}" if case.direction < 0 else f"over {marks[0]}"
 
 
 def bounds(case: Case, of_the_first_arm: bool, show: Callable[[float], str] = number) -> str:
-    """Of the effect or, against a bar, of the arm itself."""
+    """Write the bounds of the effect or, against a bar, of the arm itself."""
     if None in case.interval:
         return "unbounded"
     return number_range(
@@ -60,14 +60,15 @@ def bounds(case: Case, of_the_first_arm: bool, show: Callable[[float], str] = nu
 
 
 def chance(case: Case) -> str:
-    """The p-value of a refutation where there is one, and else that of support."""
+    """Write the p-value of a refutation where there is one, and else that of support."""
     if case.verdict == "refuted" or (case.p_refute or 0.0) <= (case.alpha or 0.05):
-        return f"{'too few' if case.per_seed else 'short'}, p = {case.p_refute:.2g}"
+        side = "too few" if case.per_seed else "short"
+        return f"{side}, p = {case.p_refute:.2g}"
     return f"p = {case.p_value:.2g}"
 
 
 def interval_of_the_first_arm(case: Case) -> list[float]:
-    """The effect's, laid off from the rival's score."""
+    """Return the effect's interval, laid off from the rival's score."""
     rival = score(case, "b") or 0.0
     return [rival + case.direction * end for end in case.interval if end is not None]
 
@@ -102,11 +103,11 @@ class Contrast:
         return self._name(1) or "its rival"
 
     def _name(self, arm: int) -> str:
-        """If all the cases agree on one."""
-        names = {
-            case.names[arm] if arm < len(case.names) else str(case.params.get(RIVAL, "")) * arm
-            for case in self.cases
-        }
+        """Return an arm's name, if all the cases agree on one."""
+        names = set()
+        for case in self.cases:
+            defaults = "", str(case.params.get(RIVAL, ""))
+            names.add(case.names[arm] if arm < len(case.names) else defaults[arm])
         return names.pop() if len(names) == 1 else ""
 
     @property
@@ -118,21 +119,21 @@ class Contrast:
 
     @cached_property
     def show(self) -> Callable[[object], str]:
-        """With the digits to see on which side of its bar each score lies."""
+        """Return a format with enough digits to see on which side of its bar each score lies."""
         return telling_apart(
             (score(case, "a"), mark) for case in self.cases for mark in pass_marks(case)
         )
 
     @property
     def difference(self) -> str:
-        """What the effect is, in words."""
+        """Say in words what the effect is."""
         arms = [self.method, self._other_arm]
         order = self.first.direction
         return self.first.what or " − ".join(arms[::order])
 
     @property
     def columns(self) -> dict[str, str]:
-        """The fields of a replicate that these cases have, with their names."""
+        """Name the fields of a replicate that these cases have."""
         names = {
             "a": self.method,
             "b": self._other_arm,
@@ -143,13 +144,13 @@ class Contrast:
         return dict(compress(names.items(), has))
 
     def scores(self, arm: str) -> list[float | None]:
-        """One for each case, of `a`, `b`, `ideal` or `effect`."""
+        """Return each case's `a`, `b`, `ideal` or `effect`."""
         if arm == "effect":
             return [case.effect for case in self.cases]
         return [score(case, arm) for case in self.cases]
 
     def kind_of(self, difference: str) -> str:
-        """Only a mean can be worked out from the two scores."""
+        """Say what kind of difference it is. Only a mean's follows from the two scores."""
         if self.first.items:
             return difference if self.first.items.metric else f"mean {difference}"
         if self.first.is_unpaired:

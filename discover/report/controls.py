@@ -9,10 +9,9 @@ from itertools import cycle
 
 from discover.report import basis
 from discover.report.cases import where
-from discover.report.numbers import counted, listed, number_range, telling_apart
 from discover.report.replicates import MOST_NAMED, names_of_flags
-from discover.stats.cases import Case, Control
-from discover.stats.exhibits import Json
+from discover.report.text import counted, listed, number_range, sentence, telling_apart
+from discover.stats.cases import Case, Control, Json
 from discover.stats.keys import plural
 from discover.stats.results import Claim, Results
 
@@ -50,7 +49,7 @@ class Check:
 
 
 def _numbers(values: Json) -> list[float]:
-    """The file has text for those that are not finite."""
+    """Pick out a control's numbers. The file has text for those that are not finite."""
     values = list(values.values()) if isinstance(values, dict) else values
     values = values if isinstance(values, list) else [values]
     values = [math.nan if value in ("nan", "inf", "-inf") else value for value in values]
@@ -87,7 +86,7 @@ def _cases(readings: Sequence[_Reading]) -> list[Case]:
 
 
 def _which_seeds(chosen: Sequence[_Reading], every: Sequence[_Reading], results: Results) -> str:
-    """Of the cases that have a chosen reading, unless all of theirs are chosen."""
+    """Name the seeds of the chosen readings, unless those are all that their cases have."""
     ids = {id(reading.case) for reading in chosen}
     count = sum(id(reading.case) in ids for reading in every)
     seeds = list(dict.fromkeys(reading.seed for reading in chosen))
@@ -102,7 +101,7 @@ def _which_seeds(chosen: Sequence[_Reading], every: Sequence[_Reading], results:
 
 
 def _outcome(claim: Claim, readings: Sequence[_Reading], total: int, results: Results) -> Status:
-    """The worst state, with the values of the readings that have it."""
+    """Describe the worst state, with the values of the readings that have it."""
     state = next(state for state in STATES if any(one.state == state for one in readings))
     chosen = [reading for reading in readings if reading.state == state]
     cases, head = _cases(chosen), STATES[state]
@@ -123,16 +122,18 @@ def _outcome(claim: Claim, readings: Sequence[_Reading], total: int, results: Re
         head,
         _which_seeds(chosen, readings, results) if len(cases) == 1 or state == "failed" else "",
         f"at {number_range(finite, show)}" if finite else "",
-        "with a value that is not finite" * (len(finite) < len(values)),
+        "with a value that is not finite" if len(finite) < len(values) else "",
         f"with the bar at {number_range(bars, show)}" if bars else "",
     ]
     has_gaps = len(chosen) < len(readings) or len(cases) < total
-    elsewhere = " Elsewhere it did not apply." * (state == "held" and has_gaps)
-    return Status(state, f"{', '.join(filter(None, parts))}.{elsewhere}")
+    text = sentence(", ".join(filter(None, parts)))
+    if state == "held" and has_gaps:
+        return Status(state, f"{text} Elsewhere it did not apply.")
+    return Status(state, text)
 
 
 def checks(claim: Claim, shown: Sequence[Case], results: Results) -> list[Check]:
-    """Each control once. Of very many, those that failed."""
+    """List each control once. If there are very many, those that failed come first."""
     uses: dict[str, list[_Reading]] = defaultdict(list)
     for case in claim.cases:
         for control in case.controls:

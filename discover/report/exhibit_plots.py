@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from discover.report.joining import Grid, columns
-from discover.report.numbers import exact
-from discover.report.printable import printable
-from discover.report.svg import COLOURS, INK, LINE, WIDTH, text_width, wrapped
-from discover.stats.exhibits import Curve, Points
+from discover.report.svg import COLOURS, INK, LINE, WIDTH, Sheet, text_width, wrapped
+from discover.report.text import exact, printable
+from discover.stats.cases import Curve, Points
 
 # In points
 LEFT, RIGHT, PLOT, TICKS = 46, 16, 130, 20
@@ -30,7 +28,7 @@ def curve_caption(curve: Curve, replicate: str) -> str:
 
 
 def curve_plot(exhibit: Curve) -> Figure:
-    """The median of each series, in a band from its lowest to its highest replicate."""
+    """Draw the median of each series, in a band from its lowest to its highest replicate."""
     shown = exhibit.series[:MOST_SERIES]
     names = [series.name for series in shown] + list(exhibit.marked[1:] if exhibit.marked else ())
     keys = [wrapped(name, WIDTH - LEFT - 24, most=3) for name in names]
@@ -38,30 +36,18 @@ def curve_plot(exhibit: Curve) -> Figure:
     below = wrapped(exhibit.x_label, WIDTH - LEFT - RIGHT, most=2)
     top = LINE * len(above) + 8
     height = top + PLOT + TICKS + LINE * (len(below) + sum(map(len, keys))) + 8
-    figure = Figure((WIDTH / 72, height / 72))
-    box = (LEFT / WIDTH, 1 - (top + PLOT) / height, 1 - (LEFT + RIGHT) / WIDTH, PLOT / height)
-    axes = figure.add_axes(box)
-
-    def write(lines: list[str], x: float, y: float, align: str = "left") -> float:
-        for line in lines:
-            y += LINE
-            figure.text(x / WIDTH, 1 - (y - 3) / height, line, ha=align)
-        return y
-
-    write(above, 4, 0)
-    y = write(below, (WIDTH + LEFT - RIGHT) / 2, top + PLOT + TICKS - 2, "center") + 6
+    sheet = Sheet(height)
+    axes = sheet.axes(LEFT, top, WIDTH - LEFT - RIGHT, PLOT)
+    sheet.write(above, 4, 0)
+    y = sheet.write(below, (WIDTH + LEFT - RIGHT) / 2, top + PLOT + TICKS - 2, ha="center") + 6
     for series, key, colour, marker in zip(shown, keys, cycle(COLOURS), cycle("os^vDPX*<>ph")):
         values = np.array(series.y, dtype=float)
         axes.plot(series.x, np.median(values, 0), color=colour, marker=marker, ms=4, lw=1.2)
         axes.fill_between(series.x, values.min(0), values.max(0), color=colour, alpha=0.15, lw=0)
-        place = [(LEFT + 4) / WIDTH], [1 - (y + LINE / 2) / height]
-        figure.add_artist(Line2D(*place, color=colour, marker=marker, ms=4))
-        y = write(key, LEFT + 14, y)
+        y = sheet.key(key, LEFT, y, color=colour, marker=marker, ms=4)
     if exhibit.marked:
         axes.axvline(exhibit.marked[0], color=INK, lw=0.8, zorder=0)
-        place = [(LEFT + 4) / WIDTH], [1 - (y + LINE / 2) / height]
-        figure.add_artist(Line2D(*place, color=INK, marker="|", ms=9))
-        write(keys[-1], LEFT + 14, y)
+        sheet.key(keys[-1], LEFT, y, color=INK, marker="|", ms=9)
     if exhibit.log_x:
         axes.set_xscale("log")
         axes.xaxis.set_major_locator(LogLocator(numticks=4))
@@ -72,24 +58,21 @@ def curve_plot(exhibit: Curve) -> Figure:
     axes.yaxis.set_major_locator(MaxNLocator(5))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(FuncFormatter(lambda x, _: exact(float(f"{x:.4g}"))))
-    return figure
+    return sheet.figure
 
 
 def map_plot(exhibit: Grid) -> Figure:
-    """A case with no value is blank, and one past an end of the scale has that end's colour."""
+    """Draw a heat map. A missing value is blank, and one past the scale has its end's colour."""
     assert exhibit.colours
     colours, names = exhibit.colours, columns(row for _, row in exhibit.rows)
     labels = ["".join(wrapped(label, WIDTH / 2.5, most=1)) for label, _ in exhibit.rows]
     scale = wrapped(colours.scale, WIDTH - 2 * RIGHT, most=3)
     left, tall = max(map(text_width, labels), default=0) + 10 + LINE, LINE * len(labels)
     bar = 4 + tall + TICKS + LINE + 4
-    height = bar + 8 + TICKS + LINE * len(scale)
-    figure = Figure((WIDTH / 72, height / 72))
+    sheet = Sheet(bar + 8 + TICKS + LINE * len(scale))
 
     def panel(x: float, y: float, size: float, values: Any, edges: Any) -> Axes:
-        axes = figure.add_axes(
-            (x / WIDTH, 1 - (y + size) / height, 1 - (x + RIGHT) / WIDTH, size / height)
-        )
+        axes = sheet.axes(x, y, WIDTH - x - RIGHT, size)
         rows = np.arange(len(values) + 1) - 0.5
         axes.pcolormesh(edges, rows, values, vmin=colours.low, vmax=colours.high, edgecolors="face")
         axes.spines[:].set_visible(False)
@@ -108,14 +91,14 @@ def map_plot(exhibit: Grid) -> Figure:
     key = panel(RIGHT, bar, 8, [(edges[1:] + edges[:-1]) / 2], edges)
     key.set_yticks([])
     key.set_xlabel("\n".join(scale), labelpad=3)
-    return figure
+    return sheet.figure
 
 
 def points_plot(exhibit: Points) -> Figure:
-    """A label that would meet an earlier one is left out."""
+    """Draw labelled points. A label that would meet an earlier one is left out."""
     height = 190
-    figure = Figure((WIDTH / 72, height / 72))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(0, height))
+    sheet = Sheet(height)
+    axes = sheet.axes(0, 0, WIDTH, height, xlim=(0, WIDTH), ylim=(0, height))
     axes.set_axis_off()
     places = np.array([place for _, *place in exhibit.points])
     places -= (places.max(0) + places.min(0)) / 2
@@ -134,4 +117,4 @@ def points_plot(exhibit: Points) -> Figure:
         ):
             taken.append((left, left + width, y))
             axes.text(left, y + 2, label)
-    return figure
+    return sheet.figure

@@ -67,7 +67,7 @@ def latex_text(value: Any) -> str:
 
 
 def _case_key(case: Case) -> str:
-    """Without labels, so that it stays the same for programs when the wording changes."""
+    """Name a case for programs, without labels, so that it stays when the wording changes."""
     return ", ".join(
         value if isinstance(value, str) and name != RIVAL else f"{name} {value}"
         for name, value in case.params.items()
@@ -75,7 +75,7 @@ def _case_key(case: Case) -> str:
 
 
 def _inert(text: Any) -> str:
-    """A spreadsheet would run text that starts like a formula."""
+    """Quote text that starts like a formula, which a spreadsheet would run."""
     text = str(text)
     return f"'{text}" if re.match(r"\s*[=+\-@]|[\t\r]", text) else text
 
@@ -100,7 +100,7 @@ def per_seed_csv(summary: RunSummary) -> str:
 
 
 def items_csv(results: Results) -> str:
-    """Empty if no case brought its items, as none does that is read from `verdicts.json`."""
+    """Write every item, or nothing if no case has its items, as after reading `verdicts.json`."""
     cases = [(claim, case) for claim in results.claims for case in claim.cases if case.item_rows]
     buffer = io.StringIO()
     writer = csv.writer(buffer)

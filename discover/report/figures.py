@@ -11,13 +11,11 @@ from matplotlib.figure import Figure
 from discover.report import idea, svg
 from discover.report.contrasts import Contrast
 from discover.report.exhibit_plots import curve_caption, curve_plot, map_plot, points_plot
-from discover.report.file_names import file_name
 from discover.report.joining import Grid
-from discover.report.plots import comparison_plot
-from discover.report.sizes import size_of
-from discover.report.strips import strip_of
-from discover.stats.cases import Case
-from discover.stats.exhibits import Curve, Points
+from discover.report.plots import comparison_plot, small_plot
+from discover.report.sizes import Size, size_of
+from discover.report.text import file_name
+from discover.stats.cases import Case, Curve, Points
 from discover.stats.results import Claim
 
 CASES_PER_FIGURE = 12  # So that one fits on a page
@@ -30,13 +28,13 @@ class Drawn:
 
 
 class Figures:
-    strip = staticmethod(strip_of)
     curve_caption = staticmethod(curve_caption)
 
     def __init__(self, prefix: str, progress: Callable[[], object]) -> None:
         self.files: dict[str, bytes] = {}
         self._prefix = prefix
         self._progress = progress
+        self._small = 0  # Their number so far, which keeps their ids apart
 
     def comparisons(self, claim: Claim, contrast: Contrast) -> list[Drawn]:
         cases = contrast.cases
@@ -45,6 +43,12 @@ class Figures:
             cases[i * len(cases) // count : (i + 1) * len(cases) // count] for i in range(count)
         ]
         return [self._comparison(claim, contrast, part) for part in parts]
+
+    def small(self, claim: Claim, size: Size) -> Markup:
+        """Draw a comparison for the table of findings. It has no files of its own."""
+        self._small += 1
+        with svg.drawing(f"small {self._small}"):
+            return svg.as_svg(small_plot(claim, size.contrast), size.phrase or "Its cases.")
 
     def exhibit(self, claim: Claim, exhibit: Curve | Points | Grid) -> Drawn:
         if isinstance(exhibit, Grid):

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from discover.report import basis, changes, impostors
 from discover.report.cases import case_name, where
 from discover.report.contrasts import contrasts
-from discover.report.numbers import sentence
 from discover.report.sizes import Size, size_of
+from discover.report.text import sentence
 from discover.stats.cases import Case
-from discover.stats.kinds import TOLERATED, recorded_verdicts
 from discover.stats.results import Claim, Results
+from discover.stats.verdicts import TOLERATED, recorded_verdicts
 
 VERBS = {
     "supported": "holds",
@@ -67,7 +67,7 @@ class Finding:
 
     @property
     def among_its_cases(self) -> str:
-        """What `cases` adds to the badge."""
+        """Return `cases`, where it adds anything to the badge."""
         return self.cases if self.has_run and len(self.claim.cases) > 1 else ""
 
     @property
@@ -80,7 +80,7 @@ class Finding:
 
     @property
     def row(self) -> list[str]:
-        """Of the table of findings, as plain text."""
+        """Return its row of the table of findings, as plain text."""
         return [
             self.name,
             joined(self.cases, self.remarks, self.news),
@@ -142,7 +142,7 @@ def _badge(claim: Claim, standing: str, ran: list[Case]) -> str:
 
 
 def _cases(claim: Claim, ran: list[Case]) -> str:
-    """As in "Holds in 10 of 12 cases. It fails in 2 (interleave)."."""
+    """Say how the cases went: "Holds in 10 of 12 cases. It fails in 2 (interleave)"."""
     total = len(claim.cases)
     if not ran:
         return "Did not run."
@@ -165,15 +165,17 @@ def _cases(claim: Claim, ran: list[Case]) -> str:
 
 
 def _share(count: int, ran: int, total: int) -> str:
+    if count < ran < total:
+        return f" in {count:,} of the {ran:,} that ran"
     if ran < total:
-        return f" in {f'{count:,} of ' * (count < ran)}the {ran:,} that ran"
+        return f" in the {ran:,} that ran"
     if count < total:
         return f" in {count:,} of {total:,} cases"
     return {1: "", 2: " in both cases"}.get(total, f" in all {total:,} cases")
 
 
 def reason(case: Case) -> str:
-    """Why a case is not supported."""
+    """Say why a case is not supported."""
     failed = [control.why for control in case.controls if not control.held]
     if case.verdict == "void" and failed:
         return f"a control was not met: {failed[0]}"
@@ -181,7 +183,7 @@ def reason(case: Case) -> str:
 
 
 def _obstacle(claim: Claim, standing: str) -> str:
-    """Of the first case that has one."""
+    """Say why the first case that broke, was void or did not run did so."""
     cases = with_verdict(claim, "error") or with_verdict(claim, "void")
     cases = claim.cases if standing == "not-run" else cases
     if not cases:

@@ -12,9 +12,9 @@ import jinja2
 from discover.report.comparison import MOST_MOVES, comparison_rows, moves, overall
 from discover.report.ownership import BANNERS, RECORD, UNFINISHED, Owned, content_of, marked
 from discover.report.pages import ITEMS, TEXTS, anchors, environment, files_of_a_run
-from discover.report.printable import printable
 from discover.report.summary import RunSummary
-from discover.runs.atomic import write_whole
+from discover.report.text import printable
+from discover.runs.files import write_whole
 from discover.stats.results import Results
 from discover.stats.storage import as_data, dumps
 
@@ -80,7 +80,7 @@ def write_report(
     templates: Path | None = None,
     beside: Mapping[str, bytes] | None = None,
 ) -> Path:
-    """Returns the page's path. `beside` are further files of this run, by name."""
+    """Write a report, and return its page's path. `beside` are further files, by name."""
     try:
         files = files_of_a_run(RunSummary(results), environment(templates), beside=beside)
         return _publish(folder, files, templates)
@@ -102,7 +102,7 @@ def items_beside(source: Path) -> dict[str, bytes]:
 
 
 def keep_other_results(folder: Path, source: Path) -> Path | None:
-    """Before a report is rebuilt from `source`: copy the folder's own results, if they differ."""
+    """Copy the folder's own results, if they differ from the `source` that will replace them."""
     stored = folder / "verdicts.json"
     if not stored.is_file() or stored.read_bytes() == source.read_bytes():
         return None
@@ -118,7 +118,7 @@ def write_comparison(
     templates: Path | None,
     beside: Sequence[Mapping[str, bytes]],
 ) -> Path:
-    """A claims × runs table, which links to each run's own page. `beside` is by run."""
+    """Write a table of claims × runs, and each run's own page. `beside` has each run's files."""
     if (folder / "verdicts.json").exists():
         raise NotWritten(
             f"{folder} holds a run's own report, which the comparison would replace: "

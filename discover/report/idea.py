@@ -4,7 +4,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 
-from discover.report.svg import COLOURS, INK, WIDTH
+from discover.report.svg import COLOURS, INK, WIDTH, Sheet
 
 DESCRIPTION = (
     "The symbols a, b and c are bound to the roles 1st, 2nd and 3rd, and summed. The sum is put "
@@ -48,8 +48,8 @@ def _run(axes: Axes, y: float, output: str) -> None:
 
 
 def idea_plot() -> Figure:
-    figure = Figure((WIDTH / 72, HEIGHT / 72))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(HEIGHT, 0))
+    sheet = Sheet(HEIGHT)
+    axes = sheet.axes(0, 0, WIDTH, HEIGHT, xlim=(0, WIDTH), ylim=(HEIGHT, 0))
     axes.set_axis_off()
     axes.text(1, 11, "1. Bind (⊗) each symbol to its role, and add up")
     _sum(axes, 18, ("1st", "2nd", "3rd"))
@@ -58,4 +58,4 @@ def idea_plot() -> Figure:
     axes.text(1, 113, "3. Surgery: swap two roles. Does the output follow?")
     _sum(axes, 120, ("2nd", "1st", "3rd"), changed=2)
     _run(axes, 148, "b a c")
-    return figure
+    return sheet.figure

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from discover.report.contrasts import average, typical
-from discover.report.numbers import number_range, sentence
+from discover.report.text import number_range, sentence
 from discover.stats.cases import Case, ImpostorResult
 
 MOST_IMPOSTORS = 6  # Of one claim, on a page
 
 
 def score(case: Case, impostor: ImpostorResult, arm: str = "a") -> float | None:
-    """Of `a` or `b`, taken as the case's own is."""
+    """Return an impostor's `a` or `b`, taken as the case's own is."""
     return (average if case.items else typical)(getattr(impostor, arm))
 
 
@@ -35,9 +35,11 @@ class ImpostorRuns:
     def outcome(self) -> str:
         if not self.passes:
             return "fails"
-        cases = f" in {self.passes:,} of {len(self.runs):,} cases" * (self.passes < len(self.runs))
-        too = " too" * any(case.verdict == "supported" for case, _ in self.runs)
-        return f"passes{too}{cases}"
+        is_too = any(case.verdict == "supported" for case, _ in self.runs)
+        passes = "passes too" if is_too else "passes"
+        if self.passes == len(self.runs):
+            return passes
+        return f"{passes} in {self.passes:,} of {len(self.runs):,} cases"
 
     @property
     def in_words(self) -> str:
@@ -58,6 +60,6 @@ def records(cases: Sequence[Case]) -> list[ImpostorRuns]:
 
 
 def passing(cases: Sequence[Case]) -> list[str]:
-    """What must be said wherever the claim's own score is."""
+    """Name the impostors that pass, which must be said wherever the claim's own score is."""
     found = [record for record in records(cases) if record.passes]
     return [sentence(f"{record.name} {record.outcome}") for record in found]

@@ -10,8 +10,8 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from discover.report.cases import case_name, where
-from discover.stats.cases import Case
-from discover.stats.exhibits import (
+from discover.stats.cases import (
+    Case,
     Colours,
     Curve,
     Exhibit,
@@ -40,7 +40,7 @@ class Grid:
 
     @property
     def span(self) -> tuple[float, float]:
-        """From 0 to 1 wherever the values allow, so that maps can be compared."""
+        """Run from 0 to 1 wherever the values allow, so that maps can be compared."""
         values = [0.0, 1.0, *(value or 0.0 for _, row in self.rows for value in row.values())]
         return min(values), max(values)
 
@@ -57,7 +57,7 @@ def columns(rows: Iterable[Iterable[str]]) -> list[str]:
 
 
 def has_roles(value: Json) -> bool:
-    """Whether a table's entry is a sequence with a numbered role for each symbol."""
+    """Return whether a table's entry is a sequence with a numbered role for each symbol."""
     if not isinstance(value, dict) or value.keys() != {"symbols", "roles"}:
         return False
     symbols, roles = value["symbols"], value["roles"]
@@ -70,7 +70,7 @@ def unlabelled(rows: Sequence[T]) -> list[tuple[str, T]]:
 
 
 def whole_columns(rows: Iterable[dict[str, Json]]) -> set[str]:
-    """Those of counts or ranks that were stored as floats: whole numbers, not all 0 or 1."""
+    """Find the columns of counts or ranks: whole numbers that are not all 0 or 1."""
     by_column = defaultdict(list)
     for row in rows:
         for column, value in row.items():
@@ -84,7 +84,7 @@ def whole_columns(rows: Iterable[dict[str, Json]]) -> set[str]:
 
 
 def shade(value: float | None, span: tuple[float, float]) -> float:
-    """A heat map's opacity."""
+    """Return a value's opacity in a heat map."""
     low, high = span
     return 0.0 if value is None else round(0.55 * (value - low) / (high - low), 3)
 
@@ -92,7 +92,7 @@ def shade(value: float | None, span: tuple[float, float]) -> float:
 def exhibits(
     claims: Sequence[Claim], shown: Sequence[Case] = (), appendix: bool = False
 ) -> list[Joined]:
-    """Given the cases that are shown, the others add only their notes."""
+    """Join the claims' exhibits. Cases that are not `shown` add only their notes."""
     shown_ids = set(map(id, shown))
     alike: dict[object, list[tuple[Claim, Case, Exhibit]]] = {}
     for claim in claims:
@@ -106,7 +106,7 @@ def exhibits(
 
 
 def marked_curve(claims: Sequence[Claim]) -> tuple[Claim, Curve] | None:
-    """One that shows where an audit looked belongs on the first screen."""
+    """Find a curve that shows where an audit looked, which belongs on the first screen."""
     shown = ((claim, one) for claim in claims for case in claim.cases for one in case.exhibits)
     return next(((c, one) for c, one in shown if isinstance(one, Curve) and one.marked), None)
 
@@ -163,7 +163,7 @@ def _without_repeats(pieces_by_case: Iterable[Sequence[T]]) -> list[T]:
 
 
 def _medians(row: dict[str, Json]) -> dict[str, float | None]:
-    """None where any value is missing: a median of the rest would look better than the run was."""
+    """Take each column's median. Where a value is missing, that of the rest would flatter."""
     medians = {}
     for column, values in row.items():
         listed = values if isinstance(values, list) else [values]

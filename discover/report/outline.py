@@ -15,7 +15,7 @@ MOST_CLAIMS_IN_FULL = 100
 
 
 def groups(claims: list[Claim]) -> dict[str, list[Claim]]:
-    """Claims by group, each followed by those that ask to be shown beside it."""
+    """Group the claims. Each is followed by those that ask to be shown beside it."""
     beside: dict[str, list[Claim]] = {claim.id: [] for claim in claims}
     for claim in claims:
         if claim.beside in beside and claim.beside != claim.id:
@@ -33,7 +33,7 @@ def groups(claims: list[Claim]) -> dict[str, list[Claim]]:
 
 
 def shown_cases(findings: list[Finding]) -> dict[str, list[Case]]:
-    """By claim id, the cases that the page has room for. Claims that do not hold come first."""
+    """Choose each claim's cases, while the page has room. Claims that hold come last."""
     shown: dict[str, list[Case]] = {}
     room = MOST_CASES_ON_A_PAGE
     for found in sorted(findings, key=lambda found: found.standing == "holds"):
@@ -48,7 +48,7 @@ def shown_cases(findings: list[Finding]) -> dict[str, list[Case]]:
 
 
 def examples(cases: Sequence[Case]) -> list[Case]:
-    """As many of each verdict, at even steps from its least effect to its greatest."""
+    """Take as many of each verdict, at even steps from its least effect to its greatest."""
     by_verdict = defaultdict(list)
     for case in sorted(cases, key=lambda case: case.effect or 0.0):
         by_verdict[case.verdict].append(case)

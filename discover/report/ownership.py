@@ -83,7 +83,7 @@ class Owned:
         )
 
     def record_of(self, files: Mapping[str, bytes]) -> bytes:
-        """The old content counts too, in case the run is killed between two files."""
+        """Record these files. Their old content counts too, in case the run is killed midway."""
         digests = {
             name: list(dict.fromkeys([_digest(content), *self._digests.get(name, [])[:1]]))
             for name, content in files.items()

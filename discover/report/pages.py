@@ -1,9 +1,12 @@
-"""Render the templates."""
+"""Render the templates into a report's files."""
 
+import re
 from collections.abc import Mapping
+from itertools import zip_longest
 from pathlib import Path
 
 import jinja2
+from markupsafe import Markup
 
 from discover.report import (
     basis,
@@ -14,10 +17,9 @@ from discover.report import (
     findings,
     impostors,
     joining,
-    numbers,
     outline,
     replicates,
-    tables,
+    text,
 )
 from discover.report.cases import case_name
 from discover.report.summary import RunSummary
@@ -35,10 +37,15 @@ TEXTS = {
     "table-of-findings.md": "findings.md.j2",
     "table-of-findings.tex": "findings.tex.j2",
 }
+# In the width of a digit
+STEP, WIDEST = 8, 160
+PADDING = 2.2
+LETTER = 0.95  # A table's letters are smaller than the page's, and some are wider than a digit.
+CELL = re.compile(r"<t[hd]\b(?![^>]*colspan)[^>]*>(.*?)</t[hd]>", re.DOTALL)
 
 
 def environment(overrides: Path | None) -> jinja2.Environment:
-    """An override may extend the template that it replaces, as "default/NAME"."""
+    """Set up Jinja. An override may extend the template that it replaces, as "default/NAME"."""
     ours = jinja2.FileSystemLoader(TEMPLATES)
     theirs = [jinja2.FileSystemLoader(overrides)] if overrides else []
     pages = jinja2.Environment(
@@ -50,11 +57,11 @@ def environment(overrides: Path | None) -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     pages.filters |= {
-        "number": numbers.number,
-        "range": numbers.number_range,
-        "counted": numbers.counted,
+        "number": text.number,
+        "range": text.number_range,
+        "counted": text.counted,
         "plural": plural,
-        "sentence": numbers.sentence,
+        "sentence": text.sentence,
         "tex": exports.latex_text,
         "md": exports.markdown_text,
     }
@@ -68,14 +75,14 @@ def environment(overrides: Path | None) -> jinja2.Environment:
         "joining": joining,
         "controls": controls,
         "reason": findings.reason,
-        "tables": tables,
+        "least_width": least_width,
         "replicates": replicates,
     }
     return pages
 
 
 def anchors(results: Results) -> dict[str, str]:
-    """By claim id. They are numbered, since an id may hold any character."""
+    """Return each claim's anchor. They are numbered, since an id may hold any character."""
     return {claim.id: f"claim-{number}" for number, claim in enumerate(results.claims, start=1)}
 
 
@@ -86,7 +93,7 @@ def files_of_a_run(
     beside: Mapping[str, bytes] | None = None,
     **more: object,
 ) -> dict[str, str | bytes]:
-    """By name. With a `prefix`, they can share a folder with those of other runs.
+    """Render a run's files. With a `prefix`, they can share a folder with other runs'.
 
     `beside` are files of the run that its results do not hold.
     """
@@ -108,7 +115,7 @@ def files_of_a_run(
 
 
 def _context(summary: RunSummary) -> dict[str, object]:
-    """The templates' variables."""
+    """Return the templates' variables."""
     results = summary.results
     count = len(results.seeds)
     enough = needed(count)
@@ -132,3 +139,16 @@ def _context(summary: RunSummary) -> dict[str, object]:
         "has_impostors": any(case.impostors for case in cases),
         "has_missing_runs": any(None in case.a or None in case.b for case in cases),
     }
+
+
+def least_width(table: str) -> int:
+    """Return how wide a table must be to split no word. In less room, its rows are stacked."""
+    rows = [list(map(_longest_word, CELL.findall(row))) for row in table.split("</tr>")]
+    columns = zip_longest(*rows, fillvalue=0)
+    width = sum(LETTER * max(column) + PADDING for column in columns)
+    return min(WIDEST, STEP * -int(-width // STEP))
+
+
+def _longest_word(cell: str) -> int:
+    words = Markup(re.sub("<[^>]*>", " ", cell)).unescape().split()
+    return max(map(len, words), default=0)

@@ -7,7 +7,7 @@ from itertools import starmap, zip_longest
 
 from discover.report.cases import case_name
 from discover.report.contrasts import average
-from discover.report.numbers import counted, listed
+from discover.report.text import counted, first_of, listed
 from discover.stats.cases import Case, Control
 from discover.stats.keys import plural
 from discover.stats.outcome import PerSeed
@@ -41,7 +41,7 @@ def replicates(case: Case, results: Results) -> list[Replicate]:
 
 
 def names_of_flags(control: Control, case: Case, results: Results) -> Sequence[int | str]:
-    """Empty where it is unknown whose they are: a plain list may be of either arm, or of items."""
+    """Name a control's flags, if that is known. A plain list may be of either arm, or of items."""
     names = control.keys or (() if case.is_unpaired else case.seeds if case.rule else results.seeds)
     return names if len(names) == len(control.per_seed) else ()
 
@@ -55,7 +55,7 @@ def _on_rows(control: Control, case: Case, results: Results, rows: list[Replicat
     failing = {name for name, held in zip(names, flags, strict=False) if not held}
     if not failing or sum(row.name in failing for row in rows) != len(failing):
         return [f"{control.why} (on {flags.count(False):,} of {len(flags):,})"] * len(rows)
-    return [control.why * (row.name in failing) for row in rows]
+    return [control.why if row.name in failing else "" for row in rows]
 
 
 def _values(case: Case) -> list[Replicate]:
@@ -79,7 +79,7 @@ def _shown(values: PerSeed) -> list[float | str]:
 
 
 def has_its_own(case: Case, results: Results) -> bool:
-    """Whether it was weighed on other replicates than the run's."""
+    """Return whether the case was weighed on other replicates than the run's."""
     is_other = bool(case.unit) or not case.per_seed or list(case.seeds) != results.seeds
     return bool(case.rule) and is_other
 
@@ -91,7 +91,7 @@ def identical(claim: Claim, results: Results) -> str:
     if not found:
         return ""
     case, names = max(found, key=lambda pair: len(pair[1]))
-    shown = [*names[:MOST_NAMED], *["others"] * (len(names) > MOST_NAMED)]
+    shown = first_of(names, MOST_NAMED)
     place = f" for {case_name(claim, case)}" if case.params else ""
     others = f", and some do in {counted(len(found) - 1, 'other case')}" if found[1:] else ""
     return (

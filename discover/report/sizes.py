@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from discover.report.cases import case_name, where
 from discover.report.contrasts import Contrast, demand_of_a_bar
-from discover.report.numbers import counted, exact, number_range, sentence, with_bounds
+from discover.report.text import counted, exact, number_range, sentence, with_bounds
 from discover.stats.cases import Case
 from discover.stats.results import Claim
 
@@ -19,13 +19,13 @@ class Size:
 
 
 def sound(cases: Sequence[Case]) -> list[Case]:
-    """Without those that broke or failed a control, whose numbers say nothing of the claim."""
+    """Leave out the cases that broke or failed a control, whose numbers mean nothing."""
     unbroken = (case for case in cases if case.verdict != "error")
     return [case for case in unbroken if all(control.held for control in case.controls)]
 
 
 def size_of(claim: Claim, contrast: Contrast) -> Size:
-    """As in "Accuracy, ours against theirs: 0.900 against 0.250. Needed: a lead over 0.1."."""
+    """Write "Accuracy, ours against theirs: 0.900 against 0.250. Needed: a lead over 0.1"."""
     cases = sound(contrast.cases)
     if not cases:
         return Size(contrast, "")
@@ -41,8 +41,9 @@ def size_of(claim: Claim, contrast: Contrast) -> Size:
     demands = list(dict.fromkeys(map(_needed, cases)))
     needed = " or ".join(demands) if len(demands) < 3 else "each case's own bar"
     said = f"{sentence(f'{_heading(contrast)}: {scores}')} Needed: {needed}."
-    is_scattered = any(case.shortfall == "too spread out" for case in cases)
-    return Size(contrast, said + " Single differences are too large, both ways." * is_scattered)
+    if any(case.shortfall == "too spread out" for case in cases):
+        return Size(contrast, f"{said} Single differences are too large, both ways.")
+    return Size(contrast, said)
 
 
 def _heading(contrast: Contrast) -> str:

@@ -1,4 +1,4 @@
-"""The one account of a run, from which the page, the terminal and every export are drawn."""
+"""Sum up a run once, for the page, the terminal and every export alike."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,10 +7,11 @@ from functools import cached_property
 
 from discover.report import answer, basis, outline
 from discover.report.findings import Finding, finding_of, joined, with_verdict
-from discover.report.numbers import counted, listed, sentence
 from discover.report.replicates import MOST_NAMED, has_its_own
+from discover.report.text import counted, first_of, listed, printable, sentence
 from discover.stats.cases import NOT_REACHED, NOT_SELECTED
 from discover.stats.results import Answer, Remark, Results
+from discover.stats.verdicts import recorded_verdicts
 
 # The words for one claim and for several
 COUNTS = {
@@ -24,6 +25,7 @@ COUNTS = {
     "not-run": ("did not run", "did not run"),
 }
 MOST_COVERED = 12
+TERMINAL_COLOURS = {"holds": "green", "fails": "red", "broken": "red"}
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class RunSummary:
 
     @cached_property
     def of(self) -> dict[str, Finding]:
-        """By claim id."""
+        """Return each claim's finding, by its id."""
         return {claim.id: finding_of(claim, self.results) for claim in self.results.claims}
 
     @cached_property
@@ -51,7 +53,7 @@ class RunSummary:
 
     @property
     def findings(self) -> list[Finding]:
-        """In the order of the page."""
+        """List the findings in the order of the page."""
         return [found for members in self.groups.values() for found in members]
 
     @property
@@ -59,7 +61,7 @@ class RunSummary:
         return self.results.answers or [Answer("", answer.remarks(self.findings))]
 
     def plain(self, remark: Remark) -> str:
-        """A claim's name is in quotes, as it may be false."""
+        """Write a remark as plain text. A claim's name is in quotes, as it may be false."""
         found = self.of.get(remark.claim)
         return joined(f"“{found.name}”: {found.badge}." if found else "", remark.text)
 
@@ -96,7 +98,7 @@ class RunSummary:
 
     @property
     def extent(self) -> str:
-        """As in "4 of 25 claims ran, on 5 seeds"."""
+        """Say how much ran, as in "4 of 25 claims ran, on 5 seeds"."""
         results, ran = self.results, sum(found.has_run for found in self.findings)
         claims = counted(len(results.claims), "claim")
         if ran < len(results.claims):
@@ -108,7 +110,7 @@ class RunSummary:
 
     @property
     def counts(self) -> str:
-        """As in "3 hold, 1 fails". A claim that ran in part counts as neither."""
+        """Count the standings, as in "3 hold, 1 fails". A claim that ran in part counts apart."""
         found = Counter(
             "partial" if one.is_partial and one.standing != "broken" else one.standing
             for one in self.findings
@@ -130,43 +132,72 @@ class RunSummary:
 
     @property
     def covered(self) -> list[str]:
-        """What the cases that ran were about."""
+        """List what the cases that ran were about."""
         cases = basis.weighed(self.results.claims)
         return list(dict.fromkeys(subject for case in cases for subject in case.covers))
 
     @property
     def scope(self) -> list[str]:
-        """Paragraphs. An audit's answers have all of its own."""
+        """Return the paragraphs of the scope. An audit has its own among its answers."""
         if self.results.answers:
             return []
         written = [paragraph for paragraph in self.results.scope.split("\n\n") if paragraph]
         is_whole = self.results.complete and not self.results.selection
         if written and not (is_whole and all(one.is_whole for one in self.findings)):
             written[0] = f"Not all of the suite ran. The whole has this scope: {written[0]}"
-        names = self.covered[:MOST_COVERED] + ["others"] * (len(self.covered) > MOST_COVERED)
+        if not self.covered:
+            return written
+        names = listed(first_of(self.covered, MOST_COVERED))
         if unnamed := sum(not case.covers for case in basis.weighed(self.results.claims)):
-            tested = f"This run tested {listed(names)}, and has {counted(unnamed, 'other case')}."
-        else:
-            tested = f"This run tested only {listed(names)}."
-        return [tested] * bool(names) + written
+            return [f"This run tested {names}, and has {counted(unnamed, 'other case')}.", *written]
+        return [f"This run tested only {names}.", *written]
 
     @property
     def footnote(self) -> str:
-        """For a table that is taken away from its page."""
+        """Write what a table needs when it is taken away from its page."""
         notices = (f"This run {notice.headline}." for notice in self.notices)
         return joined(*notices, self.tally, f"Ranges are over the cases' {self.estimates}.")
 
 
 def _first(sentences: list[str]) -> list[str]:
-    more = len(sentences) - MOST_NAMED
-    return sentences[:MOST_NAMED] + [f"And {more:,} more."] * (more > 0)
+    return first_of(sentences, MOST_NAMED, f"And {len(sentences) - MOST_NAMED:,} more.")
 
 
 def _skipped(found: Finding) -> str:
-    """Cases that were left out or never reached have a notice already."""
+    """Say why a claim was skipped. Cases left out or never reached have a notice already."""
     unrun = with_verdict(found.claim, "not-run")
     reasons = [case.reason for case in unrun if case.reason not in (NOT_SELECTED, NOT_REACHED)]
     if not reasons:
         return ""
-    extent = f" in {len(reasons):,} of {len(found.claim.cases):,} cases" * found.has_run
-    return f"“{found.name[:200]}” did not run{extent} ({reasons[0][:300].removesuffix('.')})."
+    name, reason = found.name[:200], reasons[0][:300].removesuffix(".")
+    if not found.has_run:
+        return f"“{name}” did not run ({reason})."
+    count = f"{len(reasons):,} of {len(found.claim.cases):,}"
+    return f"“{name}” did not run in {count} cases ({reason})."
+
+
+def terminal_lines(summary: RunSummary) -> Iterator[tuple[str, str]]:
+    return ((printable(line), colour) for line, colour in _terminal_lines(summary))
+
+
+def _terminal_lines(summary: RunSummary) -> Iterator[tuple[str, str]]:
+    for notice in summary.notices:
+        if notice.is_grave:
+            yield f"THIS RUN {notice.headline.upper()}. {notice.text}", "red"
+        else:
+            yield f"This run {notice.headline}. {notice.text}", "yellow"
+    ids = max((len(found.claim.id) for found in summary.findings), default=0)
+    badges = max((len(found.badge) for found in summary.findings), default=0)
+    for found in summary.findings:
+        said = joined(found.among_its_cases, found.basis)
+        colour = "yellow" if found.is_partial else TERMINAL_COLOURS.get(found.standing, "yellow")
+        yield f"{found.claim.id:<{ids}}  {found.badge:<{badges}}  {said}".rstrip(), colour
+        for remark in () if summary.results.answers else filter(None, _remarks(found)):
+            yield f"{'':<{ids}}  {remark}", "yellow"
+    yield summary.tally, "bold"
+
+
+def _remarks(found: Finding) -> list[str]:
+    """What its author has recorded as void is no news."""
+    is_news = found.has_run and "void" not in recorded_verdicts(found.claim.recorded)
+    return [found.obstacle if is_news else "", found.changes, found.advice, found.news]

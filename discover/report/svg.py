@@ -1,23 +1,27 @@
-"""What figures share, and a figure as PDF, or as SVG with real text and the page's own ink.
+"""What all figures share: their style, their layout, and saving them as PDF or as inline SVG.
 
-Presentation attributes take the place of styles, which a strict content policy would block.
+The SVG has real text in the page's own ink. Presentation attributes take the place of
+styles, which a strict content policy would block.
 """
 
 import io
 import warnings
 from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import accumulate
+from typing import Any
 from xml.etree import ElementTree
 
 import matplotlib.style
 from markupsafe import Markup
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont, get_font
+from matplotlib.lines import Line2D
 
-from discover.report.printable import printable
+from discover.report.text import printable
 
 INK = "#010203"  # Becomes currentColor, and so follows the light or dark theme.
 # In points. A figure is as wide as a paper's column, and its text is 12 px high on a phone.
@@ -43,7 +47,7 @@ SETTINGS = {
 
 @contextmanager
 def drawing(name: str) -> Iterator[None]:
-    """Settings for one figure, whatever the user's own are. `name` keeps its ids apart."""
+    """Apply our settings, whatever the user's own are. `name` keeps a figure's ids apart."""
     settings = ["default", {**SETTINGS, "svg.hashsalt": name}]
     with matplotlib.style.context(settings), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.simplefilter("ignore")  # Such as missing glyphs: the browser draws the text.
@@ -52,7 +56,7 @@ def drawing(name: str) -> Iterator[None]:
 
 @cache
 def _letter_width(letter: str) -> float:
-    """In DejaVu Sans, the widest of the usual fonts. What that lacks is taken to be wide."""
+    """Measure it in DejaVu Sans, the widest usual font. What that lacks is taken to be wide."""
     font = get_font(findfont("DejaVu Sans"))
     font.set_size(FONT, 72)
     if not font.get_char_index(ord(letter)):
@@ -65,7 +69,7 @@ def text_width(text: str) -> float:
 
 
 def wrapped(text: object, width: float, most: int) -> list[str]:
-    """Lines of at most this width. Past `most` of them, the text is cut short."""
+    """Break text into lines of at most this width. Past `most` lines, it is cut short."""
     rest = " ".join(printable("" if text is None else str(text)).split())[:1000]
     lines: list[str] = []
     while rest and len(lines) < most:
@@ -77,6 +81,33 @@ def wrapped(text: object, width: float, most: int) -> list[str]:
         lines.append(rest[:end])
         rest = rest[end:].lstrip()
     return lines
+
+
+class Sheet:
+    """A figure that is laid out in points from its top left, so that no label can meet another."""
+
+    def __init__(self, height: float, width: float = WIDTH) -> None:
+        self.figure, self._width, self._height = Figure((width / 72, height / 72)), width, height
+
+    def axes(self, x: float, y: float, width: float, height: float, **options: Any) -> Axes:
+        box = *self._place(x, y + height), width / self._width, height / self._height
+        return self.figure.add_axes(box, **options)
+
+    def write(self, lines: Sequence[str], x: float, y: float, **style: Any) -> float:
+        """Write these lines from `y` down, and return where they end."""
+        for line in lines:
+            y += LINE
+            self.figure.text(*self._place(x, y - 3), line, **style)
+        return y
+
+    def key(self, lines: Sequence[str], x: float, y: float, **style: Any) -> float:
+        """Write an entry of the legend, beside a marker in this style."""
+        across, up = self._place(x + 3, y + LINE / 2)
+        self.figure.add_artist(Line2D([across], [up], ls="", **style))
+        return self.write(lines, x + 12, y)
+
+    def _place(self, x: float, y: float) -> tuple[float, float]:
+        return x / self._width, 1 - y / self._height
 
 
 def as_pdf(figure: Figure) -> bytes:
@@ -108,7 +139,7 @@ def as_svg(figure: Figure, description: str) -> Markup:
 
 
 def _local(name: str) -> str:
-    """Without its namespace, which the root declares."""
+    """Return a name without its namespace, which the root declares."""
     return name.rpartition("}")[2]
 
 

@@ -1,1 +1,1 @@
-"""The cache, its keys, and jobs on local cores or a cluster."""
+"""What any run needs: a cache, jobs on local cores or a cluster, safe files and errors."""

@@ -15,7 +15,7 @@ BYTES_PER_COPY = 2**24
 
 
 def zeros(shape: tuple[int, ...], dtype: DTypeLike, in_memory: int | None = None) -> Array:
-    """`in_memory` is a lower limit of bytes, for one array among many."""
+    """Make an array, on disk if it is large. `in_memory` lowers the limit, in bytes."""
     limit = min(MAX_BYTES_IN_MEMORY, in_memory or MAX_BYTES_IN_MEMORY)
     if math.prod(shape) * np.dtype(dtype).itemsize <= limit:
         return np.zeros(shape, dtype)
@@ -24,7 +24,7 @@ def zeros(shape: tuple[int, ...], dtype: DTypeLike, in_memory: int | None = None
 
 
 def taken(array: Array, numbers: Array) -> Array:
-    """`array[numbers]`, without holding more than a few of its rows at a time."""
+    """Return `array[numbers]`, without holding more than a few of its rows at a time."""
     copy = zeros((len(numbers), *array.shape[1:]), array.dtype)
     step = max(1, BYTES_PER_COPY // max(1, array[:1].nbytes))
     for start in range(0, len(numbers), step):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import filelock
 
-from discover.runs.atomic import write_whole
+from discover.runs.files import write_whole
 
 # Clearing removes only these, in case the folder holds somebody's own files too.
 OUR_FILES = re.compile(

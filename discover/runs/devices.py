@@ -1,4 +1,4 @@
-"""Where torch computes."""
+"""Check the device that torch is asked to compute on."""
 
 import torch
 

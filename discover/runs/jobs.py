@@ -12,6 +12,7 @@ from typing import TextIO, TypeVar
 
 import joblib
 
+from discover.runs.errors import needs_the_extra
 from discover.runs.progress import progress
 
 K = TypeVar("K")
@@ -27,12 +28,10 @@ def pool(jobs: int, scheduler: str | None = None) -> Iterator[int]:
         with joblib.parallel_config(backend="loky"):
             yield jobs
         return
-    try:
+    with needs_the_extra("dask"):
         import distributed
-
+    try:
         client = distributed.Client(scheduler, timeout=PATIENCE)
-    except ImportError:
-        raise ValueError("a cluster needs the extra `dask`: pip install '.[dask]'") from None
     except (OSError, ValueError) as error:
         raise ValueError(f"no Dask scheduler answers at {scheduler}: {error}") from None
     with client:

@@ -11,7 +11,7 @@ from types import ModuleType
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
-from discover.runs.paths import is_a_project, is_installed
+from discover.runs.files import is_a_project, is_installed
 
 ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 LEFT_OUT = (".", "__pycache__", "site-packages")

@@ -8,7 +8,7 @@ from typing import Any
 
 
 def plain(value: Any) -> Any:
-    """The same in every process: no memory addresses, and no order taken from a set."""
+    """Convert it alike in every process: with no memory addresses, and sets in sorted order."""
     if isinstance(value, enum.Enum):
         return value.name
     if isinstance(value, type) or (callable(value) and hasattr(value, "__name__")):

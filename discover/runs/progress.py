@@ -12,7 +12,7 @@ def progress(
     at_once: bool = False,
     stream: TextIO | None = None,
 ) -> "tqdm[NoReturn]":
-    """A bar that appears only once the work has proved slow, unless it is known to be."""
+    """Make a bar that appears only once the work has proved slow, unless it is known to be."""
     delay = 0 if at_once else 5
     return tqdm(
         desc=title, total=total, unit=unit, file=stream, delay=delay, mininterval=1, leave=False

@@ -100,7 +100,7 @@ def is_series(values: Any) -> bool:
 
 
 def epsilon_of(values: Any) -> float:
-    """The relative rounding of the coarsest float type among these values."""
+    """Return the relative rounding of the coarsest float type among these values."""
     items = values if isinstance(values, list | tuple) else [values]
     types = {str(getattr(item, "dtype", "")).lower().removeprefix("torch.") for item in items}
     return max((EPSILONS.get(name, sys.float_info.epsilon) for name in types), default=0.0)
@@ -111,7 +111,7 @@ def unboxed(value: Any) -> Any:
 
 
 def shown(value: Any) -> str:
-    """For an error. What stands in the place of a score may be a message with a key in it."""
+    """Describe a value for an error. Text in the place of a score may hold a secret."""
     is_harmless = isinstance(value, Real | None) or (isinstance(value, str) and len(value) <= 8)
     return repr(value) if is_harmless else f"of type {type(value).__name__}"
 
@@ -197,7 +197,7 @@ def _number(value: Any, where: str) -> float:
 def read_arms(
     a: Any, b: Any, ideal: Any, paired: bool, run_seeds: Sequence[Hashable] | None = None
 ) -> Arms:
-    """`run_seeds` are those of a pytest run, in whose order plain lists are."""
+    """Read and pair the arms. Plain lists are in the order of `run_seeds`, those of pytest."""
     arms = [read_arm(a, "a"), read_arm(b, "b")]
     if ideal is not None:
         arms.append(read_arm(ideal, "ideal"))
@@ -229,7 +229,7 @@ def _refuse_dropped_seeds(arm: Arm, run_seeds: Sequence[Hashable]) -> None:
 
 
 def _paired(arms: list[Arm], run_seeds: Sequence[Hashable] | None) -> list[Arm]:
-    """All in one order, and with their seeds if those are known."""
+    """Put all arms in one order, with their seeds if those are known."""
     keyed = [arm for arm in arms if arm.seeds is not None]
     lists = [arm for arm in arms if arm.seeds is None and not arm.is_one_number]
     order: Sequence[Hashable] = ()

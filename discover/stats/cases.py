@@ -1,11 +1,14 @@
-"""One case of a claim, which `verdicts.json` calls a cell. docs/reference.md has each field."""
+"""One case of a claim, with its controls, impostors and attachments.
+
+`verdicts.json` calls a case a cell and an attachment an exhibit. docs/reference.md has each field.
+"""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import msgspec
 from msgspec import UNSET, UnsetType
 
-from discover.stats.exhibits import Exhibit, Json
 from discover.stats.outcome import (
     Comparison,
     Outcome,
@@ -14,8 +17,62 @@ from discover.stats.outcome import (
     threshold_of,
 )
 
+Json = Any  # Text, a number, null, or lists and objects of those: whatever a user attached
 NOT_SELECTED = "not selected"  # The reason of a case that the run was not asked for
 NOT_REACHED = "the run stopped first"
+
+
+class _Exhibit(msgspec.Struct, frozen=True, tag_field="kind"):
+    title: str
+
+
+class Note(_Exhibit, frozen=True, tag="note"):
+    """Its title is its text."""
+
+
+class Values(_Exhibit, frozen=True, tag="values"):
+    named: dict[str, Json]
+
+
+class Table(_Exhibit, frozen=True, tag="table"):
+    rows: list[dict[str, Json]]
+    appendix: Json = False
+
+
+class Series(msgspec.Struct, frozen=True):
+    name: str
+    x: list[float]
+    y: list[list[float | None]]  # A line for each replicate
+
+
+class Curve(_Exhibit, frozen=True, tag="curve"):
+    series: list[Series]
+    x_label: Json = ""
+    y_label: Json = ""
+    log_x: Json = False
+    marked: tuple[float, str] | UnsetType = UNSET  # An x, and its name
+
+
+class Colours(msgspec.Struct, frozen=True):
+    """What it takes to draw a heat map as a figure."""
+
+    x_label: str
+    y_label: str
+    scale: str
+    low: float
+    high: float
+
+
+class Heatmap(_Exhibit, frozen=True, tag="heatmap", omit_defaults=True):
+    rows: dict[str, dict[str, Json]]
+    colours: Colours | None = None
+
+
+class Points(_Exhibit, frozen=True, tag="points"):
+    points: list[tuple[str, float, float]]
+
+
+Exhibit = Note | Values | Table | Curve | Heatmap | Points
 
 
 class Control(msgspec.Struct, frozen=True):
@@ -79,10 +136,10 @@ class Case(Outcome):
 
     @property
     def direction(self) -> int:
-        """The effect is this times a − b."""
+        """Return the sign by which a − b is multiplied to give the effect."""
         return direction_of(self.comparison, self.lower_is_better)
 
     @property
     def threshold(self) -> float:
-        """What the effect must be above, or for an equivalence what its size must be under."""
+        """Return what the effect must be above, or an equivalence's size must be under."""
         return threshold_of(self.comparison, self.margin or 0.0)

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from scipy import optimize, special
 
-from discover.stats.advice import POWER
-from discover.stats.looks import ALPHA
+from discover.stats.looks import ALPHA, POWER
 from discover.stats.mean_bounds import Seeds, Source
 from discover.stats.outcome import Criterion, Outcome, Rule, tested
 
@@ -56,7 +55,7 @@ class Estimate:
         return float(special.ndtr(-z))
 
     def items_to_clear(self, threshold: float, level: float, count: int) -> int | None:
-        """With the usual power, if the scores are as they look."""
+        """Estimate how many items would clear it with the usual power, if these are typical."""
 
         def is_enough(suggestion: int) -> bool:
             times = suggestion / count

@@ -11,7 +11,7 @@ import msgspec
 
 from discover.runs.errors import is_ours
 from discover.runs.plain import plain
-from discover.stats import exhibits
+from discover.stats import cases
 from discover.stats.arms import Arms, shown
 from discover.stats.cases import Case, ImpostorResult
 from discover.stats.outcome import Comparison
@@ -23,13 +23,13 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 STALE_FIXTURE = (
-    ". This case was given more seeds: get its values from over_seeds or seeds in the test itself, "
+    "This case was given more seeds: get its values from over_seeds or seeds in the test itself, "
     "since a fixture that is shared, or that takes seeds, has only the first"
 )
 
 
 def _drawable(values: Any) -> Any:
-    """Nested lists of numbers, with None where there is nothing to draw."""
+    """Return nested lists of numbers, with None where there is nothing to draw."""
     values = values.tolist() if hasattr(values, "tolist") else values
     values = list(values.values()) if isinstance(values, Mapping) else values
     if isinstance(values, list | tuple | range):
@@ -42,7 +42,7 @@ def _drawable(values: Any) -> Any:
         raise ValueError(f"a value is {shown(values)}, not a number") from None
 
 
-def _drawable_by_name(named: Mapping[str, Any]) -> dict[str, exhibits.Json]:
+def _drawable_by_name(named: Mapping[str, Any]) -> dict[str, cases.Json]:
     return {str(name): _drawable(values) for name, values in named.items()}
 
 
@@ -92,7 +92,7 @@ class Evidence:
         self._comparisons: list[Case] = []
         self._requirements: list[Requirement] = []
         self._covers: list[str] = []
-        self._exhibits: list[exhibits.Exhibit] = []
+        self._exhibits: list[cases.Exhibit] = []
         self._problems: list[str] = []
         self._impostors: list[tuple[str, bool, Evidence]] = []
         self._may_tie = False
@@ -132,7 +132,7 @@ class Evidence:
         bar: Any = None,
         applies: Any = None,
     ) -> None:
-        """A control or precondition: one bool, or one per seed or item.
+        """Record a control or a precondition: one bool, or one per seed or item.
 
         Unless it holds wherever it `applies`, the case is void. For the report, `values` are what
         it was judged on, and `bar` what they had to pass. A test may return as soon as one fails.
@@ -145,7 +145,7 @@ class Evidence:
         self._covers.append(str(subject))
 
     def impostor(self, name: str, *, admitted: bool = False) -> "Evidence":
-        """Evidence for the same test on a subject of which the claim is false.
+        """Return evidence for the same test on a subject of which the claim is false.
 
         If that subject passes too, the case cannot be supported, unless it is `admitted`: the
         claim's own words then say that it passes. The report shows its score either way.
@@ -155,20 +155,20 @@ class Evidence:
         return evidence
 
     def note(self, text: str) -> None:
-        self._exhibits.append(exhibits.Note(str(text)))
+        self._exhibits.append(cases.Note(str(text)))
 
     def values(self, title: str, named: Mapping[str, Any]) -> None:
-        """Named quantities, each one number or one per seed. Shown as a row of medians."""
+        """Attach named quantities, each one number or one per seed. Their medians are shown."""
         with self._noting_faults("values", title):
-            self._attach(exhibits.Values(str(title), _drawable_by_name(named)))
+            self._attach(cases.Values(str(title), _drawable_by_name(named)))
 
     def table(
         self, title: str, rows: Sequence[Mapping[str, Any]], *, appendix: bool = False
     ) -> None:
-        """Rows of text or numbers, by column name. An appendix comes after all the claims."""
+        """Attach rows of text or numbers, by column name. An appendix follows all the claims."""
         with self._noting_faults("table", title):
             plain_rows = [plain(dict(row)) for row in rows]
-            self._attach(exhibits.Table(str(title), plain_rows, bool(appendix)))
+            self._attach(cases.Table(str(title), plain_rows, bool(appendix)))
 
     def curve(
         self,
@@ -180,7 +180,7 @@ class Evidence:
         y_label: str = "",
         log_x: bool = False,
     ) -> None:
-        """Each series has one value per x, or one such list per seed."""
+        """Attach a plot. Each series has one value per x, or one such list per seed."""
         with self._noting_faults("curve", title):
             xs = _drawable(x)
             drawn = []
@@ -189,26 +189,26 @@ class Evidence:
                 lines = ys if ys and isinstance(ys[0], list) else [ys]
                 if not xs or None in xs or any(len(line) != len(xs) for line in lines):
                     raise ValueError(f"the series {name!r} needs one value for each finite x")
-                drawn.append(exhibits.Series(str(name), xs, lines))
+                drawn.append(cases.Series(str(name), xs, lines))
             labels = plain(x_label), plain(y_label)
-            self._attach(exhibits.Curve(str(title), drawn, *labels, bool(log_x)))
+            self._attach(cases.Curve(str(title), drawn, *labels, bool(log_x)))
 
     def heatmap(self, title: str, rows: Mapping[str, Mapping[str, Any]]) -> None:
-        """Row name → column name → one number, or one per seed."""
+        """Attach a heat map: row name → column name → one number, or one per seed."""
         with self._noting_faults("heatmap", title):
             drawn = {str(name): _drawable_by_name(row) for name, row in rows.items()}
-            self._attach(exhibits.Heatmap(str(title), drawn))
+            self._attach(cases.Heatmap(str(title), drawn))
 
     def points(self, title: str, named: Mapping[str, Any]) -> None:
-        """Labelled points in a plane: name → (x, y)."""
+        """Attach labelled points in a plane: name → (x, y)."""
         with self._noting_faults("points", title):
             places: list[Any] = [(str(name), *_drawable(place)) for name, place in named.items()]
             if not places or any(len(place) != 3 or None in place for place in places):
                 raise ValueError("each point needs a finite x and y")
-            self._attach(exhibits.Points(str(title), places))
+            self._attach(cases.Points(str(title), places))
 
-    def _attach(self, exhibit: exhibits.Exhibit) -> None:
-        """Checked against its type now, or the stored file could not be opened later."""
+    def _attach(self, exhibit: cases.Exhibit) -> None:
+        """Check an exhibit against its type now, or the stored file could not be opened later."""
         self._exhibits.append(msgspec.convert(msgspec.to_builtins(exhibit), type(exhibit)))
 
     @contextmanager
@@ -242,11 +242,11 @@ class Evidence:
         except (ValueError, OverflowError) as error:
             if not is_ours(error):  # As from the user's metric
                 raise
-            self._problems.append(f"{error}{STALE_FIXTURE if self._earlier else ''}")
+            self._problems.append(f"{error}. {STALE_FIXTURE}" if self._earlier else str(error))
         self._comparisons.append(case)
 
     def _at_this_look(self, arms: Arms, look: int) -> tuple[Arms, tuple[int, ...]]:
-        """The arms to judge, and the looks that they can have."""
+        """Return the arms to judge, and the looks that they can have."""
         # Values that come from elsewhere, such as a file, would not grow with more seeds.
         grows = arms.a.seeds in (None, self._seeds) and len(arms.a) == len(self._seeds)
         if look and not grows:
@@ -265,31 +265,31 @@ def _beginning_with(arms: Arms, earlier: Case) -> Arms:
 def evidence_at_a_look(
     seeds: Sequence[int], looks: tuple[int, ...], earlier: Case | None
 ) -> Evidence:
-    """For a case that may get more seeds. The number of `seeds` is one of the looks."""
+    """Start the evidence of a case that may get more seeds, at one of its planned looks."""
     evidence = Evidence(seeds)
     evidence._looks = looks if len(looks) > 1 else ()
     evidence._earlier = earlier
     return evidence
 
 
-def attach(evidence: Evidence, exhibit: exhibits.Exhibit) -> None:
-    """For an exhibit with fields that the fixture does not offer."""
+def attach(evidence: Evidence, exhibit: cases.Exhibit) -> None:
+    """Attach an exhibit with fields that the fixture does not offer."""
     evidence._attach(exhibit)
 
 
 def allow_ties(evidence: Evidence) -> Evidence:
-    """For replicates that we made ourselves, and so know to differ even where their values tie."""
+    """Vouch that the replicates differ even where their values tie, as our own do."""
     evidence._may_tie = True
     return evidence
 
 
 def use_seeds(evidence: Evidence, seeds: Sequence[int]) -> None:
-    """For a case that has seeds of its own, and so can be given no more."""
+    """Give a case seeds of its own. It can then be given no more."""
     evidence._seeds, evidence._looks = tuple(seeds), ()
 
 
-def judge(evidence: Evidence, params: Mapping[str, exhibits.Json] | None = None) -> Case:
-    """The case that this evidence amounts to. It is no method, as users do not judge their own."""
+def judge(evidence: Evidence, params: Mapping[str, cases.Json] | None = None) -> Case:
+    """Return the case that this evidence amounts to. It is no method, as users do not judge."""
     problems = list(evidence._problems)
     comparisons = evidence._comparisons
     if len(comparisons) > 1:
@@ -332,7 +332,7 @@ def judge(evidence: Evidence, params: Mapping[str, exhibits.Json] | None = None)
 def _judged_impostor(
     name: str, admitted: bool, evidence: Evidence, subject: Case
 ) -> ImpostorResult:
-    """It passes on its typical score, so that too few seeds cannot make it fail."""
+    """Judge an impostor on its typical score, so that too few seeds cannot make it fail."""
     case = judge(evidence)
     if case.verdict == "error":
         raise ValueError(case.reason)

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from discover.stats.arms import Arm, Arms, unboxed
-from discover.stats.kinds import Verdict
 from discover.stats.measuring import AnyArms, measure
 from discover.stats.outcome import Criterion, Outcome
+from discover.stats.verdicts import Verdict
 
 
 def unless_ruled_out(ideal: Any, is_ruled_out: Any) -> Any:
@@ -24,7 +24,7 @@ def unless_ruled_out(ideal: Any, is_ruled_out: Any) -> Any:
 def beside_the_ideal(
     arms: AnyArms, criterion: Criterion, look: int, found: Outcome
 ) -> tuple[Verdict, str]:
-    """The case's verdict, with a reason where the ideal has changed it."""
+    """Return the case's verdict, with a reason where the ideal has changed it."""
     criterion = replace(criterion, best_of=1)  # Nobody picked the ideal.
     ideal: Any = arms.ideal
     best_case = measure(replace(arms, a=ideal), criterion, look)
@@ -45,7 +45,7 @@ def beside_the_ideal(
 
 
 def _typically_clears(found: Outcome, criterion: Criterion) -> bool | None:
-    """None if as many seeds clear the bar as miss it."""
+    """Return whether most seeds clear the bar, or None if as many miss it."""
     if found.agreeing is None:
         return criterion.is_met_by(found.effect or 0.0)
     lead = 2 * found.agreeing - len(found.per_seed)
@@ -53,7 +53,7 @@ def _typically_clears(found: Outcome, criterion: Criterion) -> bool | None:
 
 
 def _was_supported(arms: AnyArms, criterion: Criterion, look: int, now: Outcome) -> bool:
-    """At the first look that decides the ideal."""
+    """Return whether the ideal was supported, at the first look that decided it."""
     verdicts = [now.verdict]
     if isinstance(arms, Arms) and arms.ideal:
         earlier = (replace(arms, a=arms.ideal).first(count) for count in criterion.looks[:look])
@@ -62,7 +62,7 @@ def _was_supported(arms: AnyArms, criterion: Criterion, look: int, now: Outcome)
 
 
 def _is_below_the_ideal(arms: AnyArms, criterion: Criterion, look: int, found: Outcome) -> bool:
-    """Significantly, on the side where it misses."""
+    """Return whether the subject is significantly short of the ideal, on the side it misses."""
     ideal: Any = arms.ideal
     subject: Any = arms.a
     lower_wins = criterion.direction < 0

@@ -30,7 +30,7 @@ class GivenArm:
 
     @property
     def has_row_numbers(self) -> bool:
-        """Such rows can stand beside a plain list."""
+        """Return whether the rows are merely numbered, and so can stand beside a plain list."""
         index = self.rows.index
         return index.name is None and index.equals(pd.RangeIndex(len(index)))
 
@@ -47,7 +47,7 @@ def is_one_number(values: Any) -> bool:
 
 
 def for_a_missing_item(name: str) -> str:
-    """A gap must not be filled in the claim's favour."""
+    """Advise on a missing score, which must not be filled in the claim's favour."""
     if name == "b":
         return (
             "Score b on those items again, or leave them out of both arms. To fill in a bad score "

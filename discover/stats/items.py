@@ -98,7 +98,7 @@ class ItemArms:
 
 
 def with_bounds(arms: ItemArms, bounds: Bounds | None) -> ItemArms:
-    """Only right-or-wrong scores show what their bounds are."""
+    """Check the scores against their bounds. Only right-or-wrong scores may go without."""
     named = {"a": arms.a, "b": arms.b} | ({"ideal": arms.ideal} if arms.ideal else {})
     spans = {name: arm.span for name, arm in named.items()}
     check_scale(spans, bounds)
@@ -120,7 +120,7 @@ def with_bounds(arms: ItemArms, bounds: Bounds | None) -> ItemArms:
 def read_items(
     a: Any, b: Any, ideal: Any, paired: bool, clusters: Any, if_repeated: str
 ) -> ItemArms:
-    """`if_repeated` is the advice with which a repeated key is refused. If empty, none is."""
+    """Read and pair the items. A repeated key is refused with the advice `if_repeated`, if any."""
 
     def read(values: Any, name: str) -> GivenArm:
         arm = read_scores(values, name)
@@ -190,7 +190,7 @@ def _by_item(given: GivenArm, labels: pd.Series | None) -> ItemScores:
 
 
 def _paired_with(a: GivenArm, first: ItemScores, other: GivenArm) -> ItemScores:
-    """In the order of a's items, and of its seeds where they have the same."""
+    """Put another arm in the order of a's items, and of its seeds where they have the same."""
     for keyed, listed in ((a, other), (other, a)):
         if not listed.is_keyed and not keyed.has_row_numbers:
             raise ValueError(

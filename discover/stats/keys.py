@@ -34,7 +34,7 @@ NO_UNIT = ("", "id", "idx", "index", "key", "name", "unnamed: 0")
 
 
 def unit_named(name: object) -> str:
-    """What an index of this name counts: "passage" for `passage_id`. Empty if it does not say."""
+    """Return what an index of this name counts, if it says: "passage" for `passage_id`."""
     if not isinstance(name, str):
         return ""
     words = re.sub(r"[_ ](id|idx|index|hash|name|key)$", "", name.strip().lower())
@@ -79,7 +79,7 @@ def refuse_dependent_units(arm: str, name: object, keys: Iterable[Hashable] = ()
 
 
 def _are_all_numbered(keys: Iterable[Hashable], numbered: re.Pattern[str]) -> bool:
-    """As "fold 1" and "fold 2" are. Those of several runs, or of one step, are not."""
+    """Return whether the keys count steps of one run, as "fold 1" and "fold 2" do."""
     numbers, runs = set(), set()
     for key in keys:
         if not (isinstance(key, str) and (found := list(numbered.finditer(key)))):

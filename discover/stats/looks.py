@@ -13,6 +13,9 @@ from itertools import accumulate, pairwise
 from numbers import Integral
 from typing import Any
 
+# Round numbers. 6 and 7 must all agree, as 5 must, and so have less power than 5.
+ROUND_SEEDS = (5, 10, 15, 20, 30, 40, 50, 75, 100, 150, 200, 300, 500)
+POWER = 0.8
 ALPHA = Fraction(1, 20)
 MAX_SEEDS_WITH_LOOKS = 1000
 STEP = 5  # Seeds from one look to the next, in the plugin
@@ -30,7 +33,7 @@ class Look:
 
 @lru_cache(maxsize=64)
 def plan(looks: tuple[int, ...]) -> tuple[Look, ...]:
-    """Each look is as lenient as its share of α allows, and never more than the fixed rule.
+    """Plan the looks. Each is as lenient as its share of α allows, up to the fixed rule.
 
     The first look that can decide is the fixed rule, so its verdicts do not depend on the plan.
     What it leaves of α is released with the square root of the seeds added since.
@@ -69,7 +72,7 @@ def _after_more_tosses(ways: list[int], tosses: int) -> list[int]:
 
 
 def fair_tail(agreeing: int, seeds: int) -> float:
-    """The chance that at least so many of these fair coins agree."""
+    """Return the chance that at least so many of these fair coins agree."""
     if seeds <= MAX_SEEDS_WITH_LOOKS:
         return float(plan((seeds,))[0].tails[agreeing])
     from scipy.special import bdtrc  # Whole numbers would take quadratic time.
@@ -79,7 +82,7 @@ def fair_tail(agreeing: int, seeds: int) -> float:
 
 @lru_cache(maxsize=256)
 def needed(seeds: int, best_of: int = 1) -> int | None:
-    """Under the fixed rule, how many must agree. None if even all of them are too few."""
+    """Return how many must agree under the fixed rule, or None if even all are too few."""
     counts = range(seeds + 1)
     enough = bisect_left(counts, True, key=lambda k: best_of * fair_tail(k, seeds) <= float(ALPHA))
     return enough if enough <= seeds else None
@@ -90,7 +93,7 @@ def needed_at(looks: tuple[int, ...], number: int) -> int | None:
 
 
 def p_value(looks: tuple[int, ...], number: int, agreeing: int) -> float:
-    """At this look, where no earlier one decided. It is at most α just where the look decides."""
+    """Return the p-value at this look, if no earlier one decided. It decides at α or under."""
     if len(looks) == 1:
         return fair_tail(agreeing, looks[0])
     planned = plan(looks)
@@ -101,7 +104,7 @@ def p_value(looks: tuple[int, ...], number: int, agreeing: int) -> float:
 
 
 def chance_of_at_least(enough: int, seeds: int, rate: float) -> float:
-    """That so many seeds agree, if each does at a rate strictly between 0 and 1."""
+    """Return the chance that so many seeds agree, at a rate strictly between 0 and 1."""
 
     def log_chance(k: int) -> float:
         ways = math.lgamma(seeds + 1) - math.lgamma(k + 1) - math.lgamma(seeds - k + 1)
@@ -121,6 +124,6 @@ def checked_looks(looks: Any) -> tuple[int, ...]:
 
 
 def looks_up_to(first: int, most: int) -> tuple[int, ...]:
-    """The run's own seeds, then every multiple of five, then the most that are allowed."""
+    """Look at the run's own seeds, then at every multiple of five, then at the most allowed."""
     between: Sequence[int] = range(first // STEP * STEP + STEP, most, STEP)
     return (first, *between, most) if most > first else (first,)

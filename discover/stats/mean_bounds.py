@@ -32,7 +32,7 @@ class Source(Protocol):
 
 
 def _t_for(z: float, degrees: float) -> float:
-    """Student's t with the same tail."""
+    """Return Student's t with the same tail as z."""
     return -float(special.stdtrit(degrees, special.ndtr(-z))) if degrees > 0 else math.inf
 
 
@@ -81,7 +81,7 @@ class Gaffke:
 
 
 def _z_above_zero(terms: Array, copies: Array) -> float:
-    """The normal score of the chance that Σ term × Gamma(copies) is above zero.
+    """Return the normal score of the chance that Σ term × Gamma(copies) is above zero.
 
     This is the saddlepoint formula r*. The tests hold it to the exact chance.
     """

@@ -42,7 +42,7 @@ def _lowest(terms: list[tuple[int, ItemScores]], arms: ItemArms, seen: bool = Fa
 
 
 def _error_of(terms: list[tuple[int, ItemScores]], arms: ItemArms) -> Source:
-    """Of the mean of a sum of arms, each with its sign. They have the same items."""
+    """Model the error of the mean of a sum of arms, which have signs and the same items."""
     values: Array = np.sum([sign * arm.table.mean(1) for sign, arm in terms], 0)
     clusters, mean = terms[0][1].clusters, float(values.mean())
     sums, sizes = np.bincount(clusters, values - mean), np.bincount(clusters).astype(float)
@@ -71,7 +71,7 @@ def _error_of(terms: list[tuple[int, ItemScores]], arms: ItemArms) -> Source:
 
 
 def _are_averages(arms: ItemArms) -> bool:
-    """Whether each cluster is an average of many scores, and so is seldom as bad as can be."""
+    """Return whether each cluster averages many scores, and so is seldom as bad as can be."""
     clusters, sizes = arms.a.clusters, np.bincount(arms.a.clusters)
     if sizes.mean() < LARGE_CLUSTER and not arms.a.seeds and "dataset" not in arms.unit:
         return False
@@ -83,7 +83,7 @@ def _are_averages(arms: ItemArms) -> bool:
 
 
 def _mean_of(arms: ItemArms, sign: int) -> Estimate:
-    """Of a − b, or with a sign of −1 of b − a."""
+    """Estimate the mean of a − b, or with a sign of −1 that of b − a."""
     a, b = arms.a, arms.b
     terms = [(sign, a), (-sign, b)]
     items = [_error_of(terms, arms)] if arms.paired else [_error_of([t], arms) for t in terms]

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from discover.runs.arrays import Array
-from discover.stats import influence
+from discover.stats import metric_rows
 from discover.stats.arms import epsilon_of, unboxed
 from discover.stats.item_input import for_a_missing_item, has_keys, is_one_number
 from discover.stats.items import ItemArms, ItemScores, Scores, read_items
@@ -99,8 +99,8 @@ class MetricScores(Scores):
                 "rows in another order, so it cannot be resampled. Put all that it needs into the "
                 "rows, the labels too, as list(zip(labels, predictions)) does"
             )
-        suspects = influence.suspects(_resamples(places.clusters, seed), draws, len(items))
-        step = influence.largest_step(metric, rows, value, suspects)
+        suspects = metric_rows.suspects(_resamples(places.clusters, seed), draws, len(items))
+        step = metric_rows.largest_step(metric, rows, value, suspects)
         return cls(rows, places.clusters, Extent(value, value, epsilon), draws, step)
 
 
@@ -128,7 +128,7 @@ class MetricArms:
 
     @property
     def step(self) -> float:
-        """How far one bad item could move the metric, though all that were seen may be good."""
+        """Return how far one bad item could move the metric, though all that were seen are good."""
         values = [abs(arm.value) for arm in (self.a, self.b) if not arm.is_one_number]
         low, high = self.bounds or (0, max(1, *values))
         width = high - low if math.isfinite(high - low) else max(values)
@@ -152,7 +152,7 @@ class MetricArms:
         rounding = 4 * self.b.epsilon * abs(self.b.value)
         items = items[~(np.abs(swapped - self.b.value) <= rounding)]
         to_a, to_b = (
-            arm.value - influence.without_each(self.metric, arm.rows, items)
+            arm.value - metric_rows.without_each(self.metric, arm.rows, items)
             for arm in (self.a, self.b)
         )
         differences = np.zeros(len(self.a.rows))

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from discover.stats.kinds import Verdict
 from discover.stats.looks import ALPHA
+from discover.stats.verdicts import Verdict
 
 PerSeed = tuple[float | None, ...]  # None for a run that diverged or is missing
 Comparison = Literal["greater", "less", "equivalent", "no-worse"]
@@ -37,12 +37,12 @@ class Criterion:
 
     @property
     def direction(self) -> int:
-        """The effect is this times a − b."""
+        """Return the sign by which a − b is multiplied to give the effect."""
         return direction_of(self.comparison, self.lower_is_better)
 
     @property
     def most_rounding(self) -> float:
-        """The most that is put down to rounding. Equal values are within any tolerance."""
+        """Return the most that is put down to rounding. Equal values are within any tolerance."""
         forgives = self.comparison in ("equivalent", "no-worse") and self.margin
         return self.margin / 2 if forgives else math.inf
 
@@ -58,7 +58,7 @@ class Criterion:
 
     @property
     def threshold(self) -> float:
-        """What the effect must be above, but for an equivalence."""
+        """Return what the effect must be above, unless this is an equivalence."""
         return threshold_of(self.comparison, self.margin)
 
 

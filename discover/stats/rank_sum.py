@@ -10,13 +10,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import combinations
+from statistics import NormalDist
 
 import numpy as np
 
 from discover.runs.arrays import Array
-from discover.stats.advice import runs_for_a_p_value
 from discover.stats.arms import MAX_RUNS, MIN_RUNS, Arm
-from discover.stats.looks import ALPHA
+from discover.stats.looks import ALPHA, POWER, ROUND_SEEDS
 from discover.stats.outcome import Criterion, Outcome, tested
 
 MOST_DEALS = 19_999  # Past this, so many are drawn.
@@ -26,10 +26,10 @@ ROUNDING = 1e-9  # Between two statistics that are equal in theory
 
 
 def _statistics(firsts: Array, tie_sizes: Array) -> Array:
-    """For each deal. `firsts` counts, for each group of tied values, the first arm's runs in it."""
+    """Return each permutation's statistic. `firsts` counts a's runs in each group of ties."""
 
     def placements(own: Array, other: Array) -> tuple[Array, Array]:
-        """The mean share of the other arm that a run beats, and that mean's variance."""
+        """Return the mean share of the other arm that a run beats, and that mean's variance."""
         runs = own[0].sum()
         beaten = (other.cumsum(1) - other / 2) / other[0].sum()
         mean = (own * beaten).sum(1) / runs
@@ -44,7 +44,7 @@ def _statistics(firsts: Array, tie_sizes: Array) -> Array:
 
 @lru_cache(maxsize=64)
 def _by_chance(tie_sizes: tuple[int, ...], firsts: int) -> Array:
-    """The statistics, sorted, of the ways to deal `firsts` of the pooled runs to the first arm."""
+    """Return the sorted statistics of the ways to give `firsts` of the pooled runs to a."""
     sizes = np.array(tie_sizes)
     pooled = int(sizes.sum())
     if math.comb(pooled, firsts) > MOST_DEALS:
@@ -64,7 +64,7 @@ def _by_chance(tie_sizes: tuple[int, ...], firsts: int) -> Array:
 
 
 def _p_higher(levels: Array, firsts: int, sign: int, ignore_ties: bool = False) -> float:
-    """That the first arm is higher, or with a sign of −1 lower. `levels` rank the pooled runs."""
+    """Test that a is higher, or with a sign of −1 lower. `levels` rank the pooled runs."""
     sizes = np.bincount(levels)
     (observed,) = _statistics(np.bincount(levels[:firsts], minlength=len(sizes))[None], sizes)
     deals = math.comb(len(levels), firsts)
@@ -78,7 +78,7 @@ def _p_higher(levels: Array, firsts: int, sign: int, ignore_ties: bool = False) 
 
 
 def _levels(x: Array, y: Array, tolerance: Callable[[float], float]) -> Array:
-    """For each pooled run, the number of its group of tied values, from the lowest up."""
+    """Number each pooled run by its group of tied values, from the lowest up."""
     pooled = np.concatenate([x, y])
     levels = np.empty(len(pooled), dtype=int)
     level = -1
@@ -99,7 +99,7 @@ def _differences(x: Array, y: Array) -> Array:
 
 
 def _lower_bound(x: Array, y: Array, level: float) -> float:
-    """The least shift of y at which x is no longer significantly higher."""
+    """Return the least shift of y at which x is no longer significantly higher."""
     if 1 / math.comb(len(x) + len(y), len(x)) > level:
         return -math.inf
     shifts = np.unique(_differences(x, y))
@@ -156,7 +156,7 @@ def _side(a: Arm, b: Arm, direction: int, threshold: float, criterion: Criterion
 
 
 def rank_sum_test(a: Arm, b: Arm, criterion: Criterion) -> Outcome:
-    """Every look has an equal share of α."""
+    """Test independent runs. Every look has an equal share of α."""
     if max(len(a), len(b)) > MAX_RUNS:
         raise ValueError(
             f"with paired=False an arm may have {MAX_RUNS:,} runs at most. "
@@ -196,7 +196,7 @@ def rank_sum_test(a: Arm, b: Arm, criterion: Criterion) -> Outcome:
 
 
 def _difference_of_means(a: Arm, b: Arm, direction: int) -> tuple[float | None, float | None]:
-    """And the same over the pooled standard deviation."""
+    """Return it as it is, and over the pooled standard deviation."""
     if None in a.values or None in b.values:
         return None, None
     x, y = np.array(a.values), np.array(b.values)
@@ -206,3 +206,13 @@ def _difference_of_means(a: Arm, b: Arm, direction: int) -> tuple[float | None, 
     squares = len(x) * x.var() + len(y) * y.var()
     spread = math.sqrt(squares / max(1, len(x) + len(y) - 2))
     return mean, mean / spread if spread > 1e-12 * max(abs(x).max(), abs(y).max()) else None
+
+
+def runs_for_a_p_value(p_value: float, runs: float, best_of: int = 1) -> int | None:
+    """Estimate the runs of each arm that would decide it, as z grows with their square root."""
+    if p_value >= 0.5:
+        return None
+    z = NormalDist().inv_cdf
+    level = float(ALPHA) / best_of
+    growth = ((z(1 - level) + z(POWER)) / z(1 - max(p_value, level))) ** 2
+    return next((count for count in ROUND_SEEDS if count >= growth * runs), None)

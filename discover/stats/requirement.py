@@ -8,8 +8,7 @@ from msgspec import UNSET
 
 from discover.runs.plain import plain
 from discover.stats.arms import is_series
-from discover.stats.cases import Case, Control
-from discover.stats.exhibits import Json
+from discover.stats.cases import Case, Control, Json
 from discover.stats.keys import names_of
 
 

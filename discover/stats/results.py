@@ -2,17 +2,20 @@
 
 import hashlib
 import json
+import platform
+import subprocess
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime, timezone
+from importlib import metadata
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import asdict
 
-from discover.runs.paths import without_local_paths
-from discover.stats.cases import Case
-from discover.stats.exhibits import Json
-from discover.stats.kinds import Verdict, combined
-from discover.stats.standing import Standing, standing
+from discover.runs.files import without_local_paths
+from discover.stats.cases import Case, Json
+from discover.stats.verdicts import Standing, Verdict, combined, standing
 
 FORMAT = 2
 UNTITLED = "Claims report"
@@ -83,7 +86,7 @@ class Results(Run, frozen=True, kw_only=True):
 
 
 def fingerprint(proposition: Proposition, cases: Sequence[Case]) -> str:
-    """Changes with the statement, `at_least`, the set of cases, or a case's terms.
+    """Digest the claim's statement, `at_least`, its set of cases, and each case's terms.
 
     A case that did not run is taken to have the terms of those that did. Where they do not agree,
     or none ran, the terms are unknown, and the fingerprint is empty.
@@ -127,14 +130,14 @@ def _claim(proposition: Proposition, cases: list[Case]) -> Claim:
     return Claim(
         **asdict(proposition),
         verdict=combined(case.verdict for case in cases),
-        standing=standing(cases, proposition.at_least),
+        standing=standing([case.verdict for case in cases], proposition.at_least),
         fingerprint=fingerprint(proposition, cases),
         cases=cases,
     )
 
 
 def build_results(run: Run, claims: Iterable[tuple[Proposition, list[Case]]]) -> Results:
-    """The one place where cases become claims, for the plugin and the audit alike."""
+    """Correct each claim's cases for their number, and sum them up, for plugin and audit alike."""
     judged = [_claim(proposition, cases) for proposition, cases in claims]
     return Results(**asdict(run), format=FORMAT, complete=not run.problems, claims=judged)
 
@@ -142,3 +145,33 @@ def build_results(run: Run, claims: Iterable[tuple[Proposition, list[Case]]]) ->
 def publishable(results: Results, root: Path) -> Results:
     """Return the results without this machine's paths. `root` is the project's folder."""
     return msgspec.convert(without_local_paths(msgspec.to_builtins(results), root), Results)
+
+
+def _commit(folder: Path) -> str:
+    def git(*arguments: str) -> str:
+        done = subprocess.run(
+            ["git", *arguments], cwd=folder, capture_output=True, check=True, timeout=20
+        )
+        return done.stdout.decode(errors="replace").strip()
+
+    try:
+        changed = git("status", "--porcelain", "--untracked-files=no")
+        return git("rev-parse", "--short=12", "HEAD") + (
+            ", with uncommitted changes" if changed else ""
+        )
+    except (OSError, subprocess.SubprocessError):
+        return "unknown"
+
+
+def provenance(folder: Path, seconds: float, packages: Iterable[str]) -> dict[str, str | float]:
+    versions = {"Python": platform.python_version()}
+    for name in ("discover-tpr", *packages):
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return {
+        "Finished": datetime.now(timezone.utc).strftime("%Y-%m-%d %H:%M UTC"),
+        "Seconds taken": round(seconds, 1),
+        "Commit": _commit(folder),
+        "Platform": f"{platform.system()} {platform.machine()}",
+        **versions,
+    }

@@ -9,12 +9,12 @@ from discover.stats import typical
 from discover.stats.arms import Arm, Arms
 from discover.stats.ideal import beside_the_ideal
 from discover.stats.keys import plural
-from discover.stats.kinds import Verdict
 from discover.stats.looks import ALPHA, checked_looks
 from discover.stats.measuring import AnyArms, can_decide, measure
 from discover.stats.outcome import Comparison, Criterion, Outcome
 from discover.stats.scales import check_margin
 from discover.stats.terms import Terms
+from discover.stats.verdicts import Verdict
 
 
 class Weighed(Outcome):
@@ -158,7 +158,7 @@ def _verdict(
 
 
 def _smallest_margin(found: Outcome, criterion: Criterion, unit: str) -> str:
-    """For an undecided gate: the least that its items could support, rounded up."""
+    """Give an undecided gate the least margin that its items could support, rounded up."""
     if not found.items or criterion.comparison not in ("no-worse", "equivalent"):
         return ""
     is_a_gate = criterion.comparison == "no-worse"

@@ -3,10 +3,17 @@
 import math
 import statistics
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
-from discover.stats.advice import seeds_for_a_share
 from discover.stats.arms import Arm
-from discover.stats.looks import needed, needed_at, p_value
+from discover.stats.looks import (
+    POWER,
+    ROUND_SEEDS,
+    chance_of_at_least,
+    needed,
+    needed_at,
+    p_value,
+)
 from discover.stats.outcome import Criterion, Outcome, tested
 
 
@@ -36,7 +43,7 @@ def _seed(x: float | None, y: float | None, a: Arm, b: Arm, criterion: Criterion
 
 
 def sign_test(a: Arm, b: Arm, criterion: Criterion, look: int) -> Outcome:
-    """`look` numbers the one that these values are for."""
+    """Test the paired effects. `look` is the number of the look that these values are for."""
     seeds = [_seed(x, y, a, b, criterion) for x, y in zip(a.values, b.values, strict=True)]
     count = len(seeds)
     looks = criterion.looks or (count,)
@@ -75,7 +82,7 @@ def sign_test(a: Arm, b: Arm, criterion: Criterion, look: int) -> Outcome:
 
 
 def two_one_sided_sign_tests(a: Arm, b: Arm, criterion: Criterion, look: int) -> Outcome:
-    """That the median of `a` is within the margin of a bar, however far single runs stray."""
+    """Test that the median of `a` is within the margin of a bar, however far single runs stray."""
     within = sign_test(a, b, criterion, look)
     one_side = replace(criterion, comparison="no-worse", lower_is_better=False)
     above_the_bottom = sign_test(a, b, one_side, look)
@@ -100,3 +107,15 @@ def two_one_sided_sign_tests(a: Arm, b: Arm, criterion: Criterion, look: int) ->
 
 def _negated(arm: Arm) -> Arm:
     return replace(arm, values=tuple(None if value is None else -value for value in arm.values))
+
+
+@lru_cache(maxsize=4096)
+def seeds_for_a_share(majority: int, count: int, best_of: int = 1) -> int | None:
+    """Estimate the seeds that would decide it, or return None if even 500 are too few."""
+    if majority == count and needed(count, best_of) is None:
+        return next((seeds for seeds in ROUND_SEEDS if needed(seeds, best_of)), None)
+    rate = (majority + 0.5) / (count + 1)  # Drawn towards a half, as few seeds overstate a lead
+    for seeds in (seeds for seeds in ROUND_SEEDS if seeds > count):
+        if chance_of_at_least(needed(seeds, best_of) or seeds + 1, seeds, rate) >= POWER:
+            return seeds
+    return None

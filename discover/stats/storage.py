@@ -1,6 +1,7 @@
-"""Results as JSON: in `verdicts.json`, and on their way from one of xdist's workers.
+"""Write results as JSON, and read `verdicts.json` of any format.
 
-The text is the standard library's, which alone writes ASCII and takes any Python string.
+The text is the standard library's, which alone writes ASCII and takes any Python string. An older
+file is migrated as it is read, and its verdicts and numbers stay as they were.
 """
 
 import dataclasses
@@ -13,10 +14,15 @@ import msgspec
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from discover.stats.migration import from_format_1
 from discover.stats.results import FORMAT, Results
 
 T = TypeVar("T")
+STANDING_OF = {
+    "supported": "holds",
+    "refuted": "fails",
+    "void": "untestable",
+    "error": "broken",
+}
 
 
 class _Version(msgspec.Struct):
@@ -32,7 +38,7 @@ def loads(text: str, kind: type[T]) -> T:
 
 
 def as_data(results: Results) -> dict[str, Any]:
-    """What a program gets from reading `verdicts.json`."""
+    """Return what a program gets from reading `verdicts.json`."""
     claims = [
         replace(claim, cases=[dataclasses.replace(case, item_rows=UNSET) for case in claim.cases])
         for claim in results.claims
@@ -42,7 +48,7 @@ def as_data(results: Results) -> dict[str, Any]:
 
 
 def read(path: Path) -> Results:
-    """Stored results. Verdicts are taken as stored, and never judged again."""
+    """Read stored results. Verdicts are taken as stored, and never judged again."""
     try:
         # Given bytes, json finds the encoding itself: a byte-order mark and UTF-16 are fine.
         stored = json.loads(path.read_bytes(), parse_constant=_finite, parse_float=_finite)
@@ -71,4 +77,54 @@ def _without_nulls(stored: Any) -> Any:
         name: _without_nulls(value) if name in ("claims", "cells") else value
         for name, value in stored.items()
         if value is not None
+    }
+
+
+class _Case(msgspec.Struct):
+    verdict: str
+    per_seed: list[float | None] = []
+
+
+class _Claim(msgspec.Struct):
+    verdict: str
+    cells: list[_Case]
+
+
+class _Run(msgspec.Struct):
+    """What the migration reads, and so must be there."""
+
+    seeds: list[Any]
+    claims: list[_Claim]
+
+
+def from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 gained fields from release to release, and most have a default that suits."""
+    msgspec.convert(stored, _Run)
+    run = {name: value for name, value in stored.items() if name != "edition"}
+    claims = [_claim(claim, stored["seeds"]) for claim in stored["claims"]]
+    return run | {"format": 2, "judged_by_older_rules": True, "claims": claims}
+
+
+def _claim(claim: dict[str, Any], seeds: list[Any]) -> dict[str, Any]:
+    """The first release had no standings."""
+    verdicts = {case["verdict"] for case in claim["cells"]} - {"not-run"}
+    is_mixed = "supported" in verdicts and len(verdicts) > 1 and "error" not in verdicts
+    standing = "mixed" if is_mixed else STANDING_OF.get(claim["verdict"], "open")
+    return {"standing": standing} | claim | {"cells": [_case(c, seeds) for c in claim["cells"]]}
+
+
+def _case(case: dict[str, Any], seeds: list[Any]) -> dict[str, Any]:
+    """The first release stored no arms, so their difference becomes one, with 0 as the other."""
+    if "rule" in case or not case.get("per_seed"):
+        return case
+    sign = -1 if case.get("comparison") == "less" else 1
+    return case | {
+        "rule": "sign",
+        "alpha": 0.05,
+        "seeds": seeds,
+        "scale": "the difference between the arms",
+        "names": ["the difference"],
+        "a": [effect and sign * effect for effect in case["per_seed"]],
+        "b": [0.0] * len(case["per_seed"]),
+        "bar": 0.0,
     }

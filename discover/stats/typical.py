@@ -47,7 +47,7 @@ def _began_again(values: Sequence[float | None], looks: Sequence[int]) -> bool:
 
 
 def _are_right_or_wrong(arms: Arms) -> bool:
-    """Most are 0 or 1, as are the means of a few tries at each item. Or they are so in percent."""
+    """Return whether most are 0 or 1, or 0 or 100, as the means of a few tries are too."""
     scored = [arm.known for arm in (arms.a, arms.b) if not arm.is_one_number]
     pooled = [value for values in scored for value in values]
     top = max(pooled)
@@ -58,7 +58,7 @@ def _are_right_or_wrong(arms: Arms) -> bool:
 
 
 def why_the_mean_disagrees(arms: Arms, criterion: Criterion, found: Outcome, unit: str) -> str:
-    """For a decided case. Empty if the mean lies on the median's side of the margin."""
+    """Give a reason if the mean of a decided case is not on its median's side of the margin."""
     a, b = arms.a.known, arms.b.known
     is_supported = found.verdict == "supported"
     if not is_supported and len(a) < len(arms.a):  # A run that a lost is the worst there is.

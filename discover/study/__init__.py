@@ -2,3 +2,8 @@
 
 The study uses the library, and the library never imports the study.
 """
+
+from discover.runs.errors import needs_the_extra
+
+with needs_the_extra("torch"):
+    import torch  # noqa: F401

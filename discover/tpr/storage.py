@@ -14,14 +14,13 @@ import safetensors
 import safetensors.numpy
 
 from discover.runs.arrays import Array
-from discover.runs.atomic import write_whole
+from discover.runs.files import write_whole
 from discover.tpr.bindings import Factors, FullRank, WithFallback
 from discover.tpr.context.features import KINDS, Feature
 from discover.tpr.context.learned import LearnedRoles
 from discover.tpr.roles import Roles, canonical
 
-# A TPR is written in the first format that can hold it, so that earlier releases open it.
-FORMAT, WITH_LEARNED_ROLES, WITH_A_FALLBACK, WITH_SITES = 1, 2, 3, 4
+FORMAT = 5  # Each earlier one has only some of its optional parts, and is read as it is.
 SITES = "sites"  # The key of a language model's part of the header, and its arrays' first word
 HEADER_KEY = "discover-tpr"
 FUNCTION = "function"  # Stands in the header for a role function, which cannot be saved
@@ -86,13 +85,10 @@ def as_bytes(tpr: Contents) -> bytes:
     )
     stored = msgspec.structs.asdict(header)
     if isinstance(tpr.scheme, LearnedRoles):
-        learned = {"features": tpr.scheme._features, "cells": tpr.scheme._cells}
-        stored |= {"format": WITH_LEARNED_ROLES, "learned": learned}
-    if isinstance(tpr._bindings, WithFallback):
-        stored["format"] = WITH_A_FALLBACK
+        stored["learned"] = {"features": tpr.scheme._features, "cells": tpr.scheme._cells}
     arrays = {"bias": tpr.bias, **vars(tpr._bindings)}
     if more := tpr._more():
-        stored |= {"format": WITH_SITES, SITES: more.header}
+        stored[SITES] = more.header
         arrays |= {f"{SITES}.{name}": array for name, array in more.arrays.items()}
     try:
         text = json.dumps(stored)
@@ -120,12 +116,12 @@ def read(path: str | os.PathLike[str], roles: Roles) -> tuple[Contents, More | N
             stored = json.loads((file.metadata() or {})[HEADER_KEY])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         version = msgspec.convert(stored, _Version).format
-        is_known = version in (FORMAT, WITH_LEARNED_ROLES, WITH_A_FALLBACK, WITH_SITES)
-        more = None
-        if version == WITH_SITES:
-            names = [name for name in arrays if name.startswith(f"{SITES}.")]
-            more = More(stored[SITES], {name.partition(".")[2]: arrays.pop(name) for name in names})
+        is_known, more = 1 <= version <= FORMAT, None
         if is_known:
+            if SITES in stored:
+                names = [name for name in arrays if name.startswith(f"{SITES}.")]
+                tables = {name.partition(".")[2]: arrays.pop(name) for name in names}
+                more = More(stored[SITES], tables)
             if "learned" in stored:
                 roles = roles or _learned_roles(msgspec.convert(stored["learned"], _Learned))
             header = msgspec.convert(stored, _Header)

@@ -11,7 +11,7 @@ from discover.auditor.analyses.surgery import one_swap
 from discover.study.analyses.edits import replacements, steering
 from discover.study.analyses.exact_tpr import RoleFiller
 from discover.study.analyses.own_binding import OwnBinding, at_each_token
-from discover.study.experiments.studies import holdout_of
+from discover.study.experiments.holdouts import holdout_of
 from discover.study.experiments.withholding import Withholding
 from discover.study.networks.tasks import alphabet
 from discover.tpr.roles import SCHEMES

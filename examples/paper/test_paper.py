@@ -5,9 +5,9 @@ from paper_measures import by_scheme, edited, generalised, substituted
 from paper_networks import ARCHITECTURES, CONTROL, TASKS, spec_of
 
 from discover.study.experiments import impostors
+from discover.study.experiments.holdouts import task_accuracy
 from discover.study.experiments.impostors import DECOY, PLACE_TABLE, TABLE, with_impostors
 from discover.study.experiments.labels import labelled
-from discover.study.experiments.studies import task_accuracy
 from discover.study.networks.synthetic import WordPlusPlace
 
 SCALE = "the share of outputs right"

@@ -14,7 +14,7 @@ from discover.report.cases import case_name
 from discover.report.exports import latex_text
 from discover.report.folder import NotWritten, check_usable, mark_as_outdated, write_report
 from discover.report.ownership import RECORD, UNFINISHED
-from discover.runs.atomic import write_whole
+from discover.runs.files import write_whole
 from discover.stats.cases import Case
 from discover.stats.evidence import Evidence, judge
 from discover.stats.results import Proposition, Run, build_results

@@ -7,12 +7,13 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from discover.report.strips import strip_of
 from hypothesis import given
 from hypothesis import strategies as st
 
 from discover import Evidence
 from discover.report.contrasts import Contrast
-from discover.report.strips import WIDTH, strip_of
+from discover.report.svg import WIDTH
 from discover.stats.evidence import judge
 from tests.report.test_answer import page_of
 from tests.report.test_report import built, new_claim, run_of

@@ -14,11 +14,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from discover import Evidence
-from discover.report import terminal
 from discover.report.comparison import comparison_rows, moves
 from discover.report.figures import Drawn, Figures
 from discover.report.pages import anchors, environment, files_of_a_run
-from discover.report.summary import RunSummary
+from discover.report.summary import RunSummary, terminal_lines
 from discover.stats.cases import NOT_REACHED, NOT_SELECTED, Case
 from discover.stats.evidence import judge
 from discover.stats.results import Proposition, Run, build_results
@@ -83,7 +82,7 @@ def outputs_of(results):
     account = RunSummary(results)
     with patch.object(Figures, "_draw", return_value=Drawn("", "none")):  # They take the time.
         files = files_of_a_run(account, PAGES)
-    files["terminal"] = "\n".join(line for line, _ in terminal.lines(account))
+    files["terminal"] = "\n".join(line for line, _ in terminal_lines(account))
     values = {"runs": {"a": results}, "accounts": {"a": account}, "overall": "", "moves": []}
     values |= {"rows": comparison_rows([account]), "anchors": [anchors(results)]}
     for kind in ("md", "html"):

@@ -15,7 +15,7 @@ from discover import Evidence, weigh
 from discover.stats.cases import Case
 from discover.stats.evidence import judge
 from discover.stats.multiplicity import corrected
-from discover.stats.standing import standing
+from discover.stats.verdicts import standing
 from tests.planted import ITEMS, needs_items
 
 COMPARISONS = ["greater", "less", "no-worse", "equivalent"]

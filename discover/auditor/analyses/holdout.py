@@ -55,12 +55,12 @@ class Sample:
         return self.take(np.array([bool(keep(row)) for row in self.rows], dtype=bool))
 
     def take(self, which: Array | Sequence[int]) -> "Sample":
-        """By a mask, or by row numbers."""
+        """Copy some rows, which are given by a mask or by their numbers."""
         numbers = np.arange(len(self.rows))[which]
         return Sample([self.rows[number] for number in numbers], arrays.taken(self.states, numbers))
 
     def view(self, which: Array | Sequence[int]) -> "Sample":
-        """As `take`, for states that are large, and will only be indexed."""
+        """Select some rows without a copy, for states that are large and will only be indexed."""
         numbers = np.arange(len(self.rows))[which]
         states = cast(Array, arrays.Chosen(self.states, numbers))
         return Sample([self.rows[number] for number in numbers], states)
@@ -95,11 +95,11 @@ class Holdout(Generic[S]):
         return self.fit.once(estimator, lambda: estimator.fit(self.fit, self.rng(name)))
 
     def predicted(self, estimator: Estimator[Encoder]) -> Array:
-        """The test rows' states, as the estimator gives them."""
+        """Return the test rows' states, as the estimator gives them."""
         return self.fitted(estimator).encode(self.test.rows)
 
     def scoring(self, test: Sample) -> "Holdout[S]":
-        """The same fits, with other rows to score them on."""
+        """Keep the fits, and take other rows to score them on."""
         return replace(self, test=test)
 
     def forget(self, estimator: Estimator[Encoder]) -> None:

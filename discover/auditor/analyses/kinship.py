@@ -24,7 +24,7 @@ class Kinship:
 
     @classmethod
     def of(cls, scheme: Assignment, rows: Sequence[Row], roles: Sequence[Hashable]) -> "Kinship":
-        """`roles` are those of the rows, in order of appearance."""
+        """Find the families. `roles` are those of the rows, in order of appearance."""
         role_ids = numbered(labels_of(scheme, rows), "role")[1]
         symbols = 1 + numbered([row.symbols for row in rows], "symbol")[1]
         lengths = np.array([len(row.symbols) for row in rows])
@@ -41,7 +41,7 @@ class Kinship:
         return cls(np.array(families))
 
     def among(self, roles: Array) -> Array:
-        """[way, r, s]: whether two of these roles are of one family."""
+        """Return [way, r, s], which is true where the roles r and s are of one family."""
         return np.asarray(self.families[:, roles, None] == self.families[:, None, roles])
 
     def closest(self, completion: tables.Completion) -> Array:

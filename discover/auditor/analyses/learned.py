@@ -38,7 +38,7 @@ def _entropy(values: Iterable[Hashable]) -> float:
 def information(
     roles: LearnedRoles, scheme: str, sequences: Sequence[Symbols]
 ) -> tuple[float, float, float]:
-    """That of the learned roles, that of the scheme's, and what they share."""
+    """Return the entropy of the learned roles, that of the scheme's, and what they share."""
     ours = list(chain.from_iterable(roles.of_all(sequences)))
     theirs = list(chain.from_iterable(map(SCHEMES[scheme], sequences)))
     apart = _entropy(ours), _entropy(theirs)
@@ -46,7 +46,7 @@ def information(
 
 
 def nearest_scheme(roles: LearnedRoles, sequences: Sequence[Symbols]) -> tuple[str, float]:
-    """With the information that they share, over that of the richer: 1 if they are the same."""
+    """Return it with their shared information, over that of the richer: 1 if they are alike."""
 
     def agreement(scheme: str) -> float:
         ours, theirs, shared = information(roles, scheme, sequences)

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from discover.auditor.outputs import with_piece
 from discover.auditor.subjects import CannotTest
 from discover.lm.model.language_model import LanguageModel
-from discover.runs.memory import raise_if_out_of_memory
+from discover.runs.errors import raise_if_out_of_memory
 
 Keys = list[tuple[Tensor, Tensor]]  # And values, for each layer
 SAME = 1e-3  # Of logits, as a share of their spread
@@ -141,7 +141,7 @@ class Continuation:
         raise CannotTest(_why_states_cannot_be_put_back(model, twice, expected, fault))
 
     def states(self, ids: Tensor, depth: int | None = None) -> Tensor:
-        """(rows, tokens) → (rows, tokens, layers, width). With `depth`, only so many layers."""
+        """Read (rows, tokens) ids into (rows, tokens, layers, width), up to `depth` layers."""
         layers: list[Tensor] = []
 
         def keep(_layer: int, hidden: Tensor) -> None:

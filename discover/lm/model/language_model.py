@@ -19,8 +19,8 @@ from discover.lm.model.tokenizing import real_places, special_ids, tokenized
 from discover.readers.words import Span
 from discover.runs.arrays import Array
 from discover.runs.devices import checked_device
+from discover.runs.errors import raise_if_out_of_memory
 from discover.runs.keys import digest
-from discover.runs.memory import raise_if_out_of_memory
 from discover.runs.progress import progress
 
 TOKENS_PER_BATCH = 2048
@@ -64,7 +64,7 @@ class LanguageModel:
     def load(
         cls, name: str, device: str = "cpu", *, to_answer: bool = False, dtype: str = "float32"
     ) -> "LanguageModel":
-        """By hub name or from a folder. Only safetensors weights, and none of the model's code.
+        """Load by hub name or from a folder, with safetensors weights and none of its own code.
 
         `to_answer` adds the head that predicts the next token, where the model's family has one.
         """
@@ -77,12 +77,12 @@ class LanguageModel:
 
     @cached_property
     def identity(self) -> str:
-        """Tells this model's weights from any other's, for a cache."""
+        """Digest the weights, to tell this model from any other in a cache."""
         return digest((self.model.config.to_json_string(), list(self.model.parameters())))
 
     @cached_property
     def blocks(self) -> list[str]:
-        """Their names. `Continuation.checked` finds out whether these are the right ones."""
+        """Name the model's blocks. `Continuation.checked` finds out whether they are right."""
         depth = getattr(self._config, "num_hidden_layers", None)
         lists = {
             name: sum(weight.numel() for weight in module.parameters())
@@ -104,7 +104,7 @@ class LanguageModel:
     def tokenize(
         self, sentences: Sequence[str], where: Where = -1
     ) -> tuple[list[list[int]], list[int]]:
-        """Each sentence's ids, and the position of its chosen token."""
+        """Return each sentence's ids, and the position of its chosen token."""
         special, limit = special_ids(self.tokenizer), self.max_tokens
         all_ids, positions = [], []
         for row, sentence in enumerate(sentences):
@@ -146,7 +146,7 @@ class LanguageModel:
         ]
 
     def states(self, sentences: Sequence[str], where: Where = -1) -> list[Array]:
-        """For each layer, (sentences, d)."""
+        """Return a (sentences, d) array for each layer."""
         ids, positions = self.tokenize(sentences, where)
         found: list[Array] = []
         shared = os.path.commonprefix(ids)[: 0 if where == "mean" else min(positions)]  # noqa: RUF071
@@ -249,7 +249,7 @@ class LanguageModel:
 
 
 def _batches(ids: Sequence[Sequence[int]]) -> list[list[int]]:
-    """Of one length each, the longest first. Some models ignore the mask, so nothing is padded."""
+    """Batch the rows by length, longest first. Some models ignore the mask, so none is padded."""
     by_length = defaultdict(list)
     for row, tokens in enumerate(ids):
         by_length[len(tokens)].append(row)

@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 
+from discover.runs.errors import needs_the_extra, raise_if_out_of_memory
 from discover.runs.keys import short_digest
-from discover.runs.memory import raise_if_out_of_memory
 
 WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
 GENERIC = ("PreTrainedTokenizerFast", "TokenizersBackend")
@@ -30,10 +30,8 @@ class Loaded:
 
 
 def load(name: str, dtype: str, to_answer: bool) -> Loaded:
-    try:
+    with needs_the_extra("lm"):
         import transformers
-    except ImportError:
-        raise ValueError("language models need the extra `lm`: pip install '.[lm]'") from None
     try:
         return _load(transformers, name, dtype, to_answer)
     except Exception as error:  # Each family, file format and version raises its own kinds.
@@ -56,9 +54,9 @@ def as_given(model: Any, tokenizer: Any) -> Loaded:
         "Adapter": _adapters_in_use(model) or "none",
     }
     if tokenizer is None:
-        try:
+        with needs_the_extra("lm"):
             import transformers
-
+        try:
             tokenizer = _tokenizer(transformers, model.name_or_path)
         except Exception as error:  # As in `load`
             message = f"give tokenizer=, as none was found beside the model ({error})"
@@ -174,7 +172,7 @@ def _saved_class(transformers: Any, config: Any) -> Any:
 
 
 def _refuse_unused(model: Any, unused: list[str], is_as_saved: bool) -> None:
-    """In another class than the one saved, only those count that lie among the layers."""
+    """Refuse weights that would go unused. In another class, only the layers' own count."""
     parts = {part for part, _ in model.base_model.named_children()}
     modules, head = dict(model.named_modules()), model.get_output_embeddings()
     for key in unused:

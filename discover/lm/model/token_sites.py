@@ -64,7 +64,7 @@ class Layout:
 
 
 def layout_of(tokenizer: Any, prompt: Prompt) -> Layout:
-    """A token that straddles the context's end belongs to the question."""
+    """Tokenize a prompt. A token that straddles the context's end belongs to the question."""
     if not getattr(tokenizer, "is_fast", False):
         raise CannotTest("the tokenizer cannot say where its tokens lie in the text")
     ids, spans = _tokens(tokenizer, prompt.text)
@@ -146,7 +146,8 @@ def _old_places(row: Moved, old: Layout, new: Layout) -> tuple[Place, ...]:
     becomes = list(zip(new.ids, numbers, strict=True))
     moved = {row.sources[word] for word in row.moved}
     run, new_run = ([i for i, at in enumerate(its) if at[1] in moved] for its in (was, becomes))
-    for before, after in sorted(product(range(MOST_ESCORTS + 1), repeat=2), key=sum) * bool(run):
+    escorts = sorted(product(range(MOST_ESCORTS + 1), repeat=2), key=sum)
+    for before, after in escorts if run else ():
         block = range(max(run[0] - before, 0), min(run[-1] + 1 + after, len(was)))
         rest, at = [i for i in range(len(was)) if i not in block], new_run[0] - before
         order = [*rest[:at], *block, *rest[at:]]
@@ -200,7 +201,7 @@ class TokenSites:
         return layout.with_a_question() if self._reads_a_question else layout
 
     def covers(self, row: Row) -> bool:
-        """An edited prompt may not be, if its new word has more tokens than any at that place."""
+        """Return whether all its places are known. A new word may have more tokens than any other."""
         try:
             return all(place in self.numbers for place in self.read(row).homes)
         except CannotTest:

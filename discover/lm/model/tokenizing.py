@@ -15,7 +15,7 @@ class Tokenized:
 
 
 def tokenized(tokenizer: Any, text: str) -> Tokenized:
-    """With one BOS and one EOS, even where the text brings its own."""
+    """Tokenize a text, with one BOS and one EOS even where it brings its own."""
     has_offsets = bool(getattr(tokenizer, "is_fast", False))
     encoded = tokenizer(text, return_special_tokens_mask=True, return_offsets_mapping=has_offsets)
     ids, is_added = encoded["input_ids"], list(map(bool, encoded["special_tokens_mask"]))
@@ -27,7 +27,7 @@ def tokenized(tokenizer: Any, text: str) -> Tokenized:
 
 
 def special_ids(tokenizer: Any) -> set[int]:
-    """Those that stand for no word. An unknown or a masked word is still one."""
+    """Return the ids that stand for no word. An unknown or a masked word is still one."""
     added = {number for number, token in tokenizer.added_tokens_decoder.items() if token.special}
     words = {tokenizer.unk_token_id, tokenizer.mask_token_id}
     return {*tokenizer.all_special_ids, *added} - (
@@ -36,7 +36,7 @@ def special_ids(tokenizer: Any) -> set[int]:
 
 
 def real_places(tokenizer: Any, tokens: Tokenized, special: set[int]) -> Sequence[int]:
-    """Without the special tokens, and without the spaces that a template puts beside them."""
+    """List the text's own tokens: no special ones, nor the spaces that a template puts by them."""
     in_the_text = [
         token in special and not added
         for token, added in zip(tokens.ids, tokens.is_added, strict=True)

@@ -30,7 +30,7 @@ def every_swap(rows: Sequence[Row]) -> list[Edit]:
 
 
 def neighbours(row: Row, alphabet: Sequence[Hashable]) -> list[Row]:
-    """Every row that one swap or one replacement makes of this one."""
+    """List every row that one swap or one replacement makes of this one."""
     symbols = row.symbols
     replaced = [
         row.with_symbols((*symbols[:place], other, *symbols[place + 1 :]))

@@ -16,7 +16,7 @@ RowFeatures = list[tuple[Hashable, str]]  # Each is its kind and its content
 
 
 def ngrams(symbols: Symbols) -> RowFeatures:
-    """Of one to three symbols, with marks for the two ends."""
+    """List the runs of one to three symbols, with marks for the two ends."""
     marked = ("<start>", *map(repr, symbols), "<end>")
     return [(n, " ".join(marked[i : i + n])) for n in (1, 2, 3) for i in range(len(marked) - n + 1)]
 

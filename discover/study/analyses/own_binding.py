@@ -60,6 +60,6 @@ class FittedOwnBinding:
 
 
 def at_each_token(fitted: FittedTPR, places: int) -> FittedOwnBinding:
-    """The same TPR, with each binding in its own symbol's state and not in a sum."""
+    """Return the same TPR, with each binding in its own symbol's state and not in a sum."""
     by_given_roles = FittedTPR(GIVEN, replace(fitted.tpr, scheme=None))
     return FittedOwnBinding(by_given_roles, SCHEMES[str(fitted.tpr.scheme)], places)

@@ -28,7 +28,7 @@ def fit(holdout: Holdout[Subject], estimator: RoleFiller) -> Fit:
 
 
 def within_budget(holdout: Holdout[Subject], estimator: RoleFiller) -> RoleFiller:
-    """With the best dims whose product is at most the width, chosen within the fit rows."""
+    """Choose the best dims whose product is at most the width, within the fit rows."""
     three_quarters = 3 * len(distinct(holdout.fit.rows)) // 4
     first, last = map(set, split(holdout.fit.rows, [three_quarters]))
     trial = Holdout(

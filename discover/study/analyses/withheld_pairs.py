@@ -38,7 +38,7 @@ def withheld_pairs(
     estimator: RoleFiller,
     score: Callable[[Holdout[S], Estimator[Encoder]], Score],
 ) -> WithheldPairs:
-    """`study` comes from `withhold`. `score` is R², or accuracy for a subject that runs."""
+    """Score a hold-out from `withhold`, by R² or, for a subject that runs, by accuracy."""
     return WithheldPairs(
         tpr=score(holdout, estimator),
         bag_of_words=score(holdout, estimator.without_roles()),

@@ -7,7 +7,7 @@ from discover.auditor.analyses.holdout import Score
 from discover.auditor.analyses.scores import r2
 from discover.study.analyses.baselines import Rivals, rivals
 from discover.study.analyses.features import SumOfFeatures, ngrams
-from discover.study.experiments.studies import holdout_of, usual_tpr
+from discover.study.experiments.holdouts import holdout_of, usual_tpr
 from discover.study.experiments.withholding import COUNTS, Withholding
 from discover.study.networks.network import Network
 

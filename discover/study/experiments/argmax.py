@@ -9,8 +9,8 @@ from discover.study.analyses.edits import Steering, steering
 from discover.study.analyses.exact_tpr import RoleFiller
 from discover.study.analyses.features import SumOfFeatures
 from discover.study.analyses.ideals import r2_if_exact
+from discover.study.experiments.holdouts import holdout_of, usual_tpr
 from discover.study.experiments.operations import swaps_and_replacements
-from discover.study.experiments.studies import holdout_of, usual_tpr
 from discover.study.networks.network import Network
 from discover.study.networks.tasks import Tokens, argmax_pos
 

@@ -8,7 +8,7 @@ from discover.auditor.analyses.binding import binding_share
 from discover.auditor.analyses.holdout import Holdout, Score
 from discover.auditor.analyses.synthetic import drawn_tpr
 from discover.auditor.subjects import Row, Subject
-from discover.study.experiments.studies import holdout_of
+from discover.study.experiments.holdouts import holdout_of
 from discover.study.networks.network import Network
 from discover.study.networks.tasks import longest
 

@@ -9,7 +9,7 @@ from discover.study.analyses.exact_tpr import RoleFiller
 from discover.study.analyses.ideals import r2_if_exact
 from discover.study.analyses.residual import Residual, residual
 from discover.study.analyses.scores import Fit, fit, within_budget
-from discover.study.experiments.studies import SHORTEST_THAT_IS_COMMON, holdout_of, usual_tpr
+from discover.study.experiments.holdouts import SHORTEST_THAT_IS_COMMON, holdout_of, usual_tpr
 from discover.study.networks.network import Network
 
 

@@ -8,7 +8,7 @@ from discover.auditor.analyses.holdout import Score
 from discover.auditor.analyses.scores import accuracy, accuracy_from
 from discover.study.analyses.exact_tpr import RoleFiller
 from discover.study.analyses.scores import Substitution, substitution
-from discover.study.experiments.studies import holdout_of, usual_tpr
+from discover.study.experiments.holdouts import holdout_of, usual_tpr
 from discover.study.networks.network import Network
 from discover.study.notebook.as_written import embedding_sum
 from discover.tpr.roles import SCHEMES

@@ -10,7 +10,7 @@ from discover.auditor.analyses.order_blind import OrderBlind
 from discover.auditor.analyses.scores import r2
 from discover.auditor.subjects import Subject, Symbols
 from discover.study.analyses.ideals import as_if_exact
-from discover.study.experiments.studies import holdout_of, usual_tpr
+from discover.study.experiments.holdouts import holdout_of, usual_tpr
 from discover.study.networks.network import Network
 from discover.tpr.context.learned import LearnedRoles
 

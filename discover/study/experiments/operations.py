@@ -12,7 +12,7 @@ from discover.study.analyses.edits import (
     replacements,
     steering,
 )
-from discover.study.experiments.studies import holdout_of, usual_tpr
+from discover.study.experiments.holdouts import holdout_of, usual_tpr
 from discover.study.networks.network import Network
 from discover.study.networks.subject import NetworkSubject
 from discover.study.networks.tasks import TASKS, alphabet, spell

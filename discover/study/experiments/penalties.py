@@ -9,7 +9,7 @@ from discover.auditor.analyses.estimators import FittedTPR
 from discover.auditor.analyses.holdout import Score
 from discover.auditor.analyses.scores import accuracy
 from discover.runs.arrays import Array
-from discover.study.experiments.studies import SHORTEST_THAT_IS_COMMON, holdout_of, usual_tpr
+from discover.study.experiments.holdouts import SHORTEST_THAT_IS_COMMON, holdout_of, usual_tpr
 from discover.study.experiments.withholding import COUNTS, Withholding, unpenalised_accuracy
 from discover.study.networks.network import Network
 from discover.tpr.roles import bidirectional

@@ -20,7 +20,7 @@ from discover.auditor.subjects import Row, Runnable
 from discover.study.analyses.exact_tpr import RoleFiller
 from discover.study.analyses.ideals import TrueTPR
 from discover.study.analyses.withheld_pairs import WithheldPairs, withheld_pairs, withhold
-from discover.study.experiments.studies import holdout_of, usual_tpr
+from discover.study.experiments.holdouts import holdout_of, usual_tpr
 from discover.study.networks.network import Network
 from discover.study.networks.spec import Spec
 from discover.study.networks.subject import NetworkSubject, as_rows

@@ -1,1 +1,1 @@
-"""Our own small networks: tasks, architectures, training, and measuring them over seeds."""
+"""Our own small networks: their tasks, their architectures and their training."""

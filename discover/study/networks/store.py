@@ -104,10 +104,8 @@ class ModelStore:
         with pool(self.jobs, self._scheduler) as workers:
             planned = stacks(specs, workers)
             minutes = math.ceil(sum(map(_core_seconds, planned)) / workers / 60)
-            self.cache.notify(
-                f"Training {len(specs)} networks on {workers} worker{'s' * (workers > 1)}: "
-                f"about {minutes} min."
-            )
+            on = f"{workers} workers" if workers > 1 else "1 worker"
+            self.cache.notify(f"Training {len(specs)} networks on {on}: about {minutes} min.")
             jobs = {
                 number: partial(_train_stack, stack, self.device, training_code())
                 for number, stack in enumerate(planned)

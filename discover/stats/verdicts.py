@@ -1,6 +1,7 @@
-"""The six verdicts, how cases combine into a claim, and which verdicts fail a run."""
+"""The six verdicts, a claim's overall verdict or standing, and which verdicts fail a run."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
 # A claim takes the first of these that any of its cases has.
@@ -16,6 +17,7 @@ TOLERATED = {
     "void": {"void"},
     "inconclusive": {"supported", "refuted", "inconclusive"},
 }
+Standing = Literal["broken", "holds", "mixed", "fails", "untestable", "open"]
 
 
 def combined(verdicts: Iterable[Verdict]) -> Verdict:
@@ -40,6 +42,23 @@ def fails_run(verdict: Verdict, recorded: str | Iterable[str] | None, demand: De
 def must_fail(
     verdict: Verdict, has_others: bool, recorded: str | Iterable[str] | None, demand: Demand
 ) -> bool:
-    """Whether a claim with this verdict so far fails the run, however its other cases turn out."""
+    """Return whether a claim with this verdict so far fails the run, whatever its other cases."""
     possible = VERDICTS[: VERDICTS.index(verdict) + 1] if has_others else (verdict,)
     return all(fails_run(other, recorded, demand) for other in possible if other != "not-run")
+
+
+def standing(verdicts: Sequence[Verdict], at_least: int | None = None) -> Standing:
+    """Sum up a claim's cases. It is said to hold in `at_least` of them, or by default in all."""
+    counts = Counter(verdicts)
+    ran = counts.keys() - {"not-run"}
+    claimed = at_least or len(verdicts)
+    if "error" in ran:
+        return "broken"
+    if counts["supported"] >= claimed:
+        return "holds"
+    if "supported" in ran:
+        return "mixed" if len(ran) > 1 else "open"
+    # A case that is void or did not run may be one of those that hold.
+    if len(verdicts) - counts["refuted"] < claimed:
+        return "fails"
+    return "untestable" if ran == {"void"} else "open"

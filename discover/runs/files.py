@@ -1,8 +1,11 @@
-"""Paths as a report may show them: from the project's root, or by their last name alone."""
+"""Write files whole or not at all, and show their paths without this machine's folders."""
 
 import os
 import re
 import sysconfig
+import uuid
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,19 +16,38 @@ ABSOLUTE = re.compile(
 )
 
 
+def write_whole(files: Mapping[Path, bytes], remove: Iterable[Path] = ()) -> None:
+    """Every file is written in full under another name before any takes its place."""
+    drafts = {path: path.with_name(f".{path.name}.{uuid.uuid4().hex}.draft") for path in files}
+    try:
+        for path, content in files.items():
+            try:
+                drafts[path].write_bytes(content)
+            except OSError as error:  # A full disk names no file, and other faults name the draft.
+                raise OSError(error.errno, error.strerror or str(error), str(path)) from None
+        for path, draft in drafts.items():
+            draft.replace(path)
+        for path in remove:
+            path.unlink(missing_ok=True)
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
+
+
 def is_a_project(root: Path) -> bool:
-    """A path from above the home folder would name the user."""
+    """Return whether paths may be shown from here. From above home, they would name the user."""
     return root.parent != root and root not in Path(os.path.expanduser("~")).parents  # noqa: PTH111
 
 
 def is_installed(path: str | Path) -> bool:
-    """Whether it is part of Python or of a library."""
+    """Return whether it is part of Python or of a library."""
     in_python = Path(path).is_relative_to(sysconfig.get_path("stdlib"))
     return in_python or bool({"site-packages", "dist-packages"} & {*Path(path).parts})
 
 
 def shown_path(path: str | os.PathLike[str], root: Path) -> str:
-    """A relative path is taken from the working folder."""
+    """Show a path from the project's root, or else by its last name alone."""
     whole = Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111
     if is_a_project(root) and whole.is_relative_to(root):
         return whole.relative_to(root).as_posix()
@@ -34,7 +56,7 @@ def shown_path(path: str | os.PathLike[str], root: Path) -> str:
 
 @lru_cache(maxsize=1024)
 def _is_local(top: str) -> bool:
-    """So that "/v1/chat" stays text."""
+    """Return whether this machine has such a top folder, so that "/v1/chat" stays text."""
     return top.endswith(":") or os.path.isdir(top)  # noqa: PTH112
 
 
