@@ -9,7 +9,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 import discover
-from tests.planted import pair_table, sequences, states_of, tpr_table
+from tests.helpers.synthetic import pair_table, sequences, states_of, tpr_table
 
 AUDITS = 30
 # The width, the weight of a pair table beside the TPR, and the noise's share of the variance

@@ -24,11 +24,10 @@ CONSTANTS = {
     "tpr.projection": ["WIDTH", "WORTH_EVENING", "FARTHEST"],
     "tpr.fitting": ["WITHHELD_SHARE"],
     "tpr.errors": ["LEAST_LEFT"],
-    "probes.binding": ["LEAST_GAP"],
-    "probes.order_blind": ["SWAPS", "PRIOR_COUNT"],
-    "auditing.choice": ["TIE", "STANDARD_ERRORS", "LEAST_KNOWN"],
-    "auditing.data": ["MOST_NOISE", "IDEAL_DIMS"],
-    "auditing.splits": ["LEAST_SCORED"],
+    "auditor.analyses.binding": ["LEAST_GAP"],
+    "auditor.analyses.order_blind": ["SWAPS", "PRIOR_COUNT"],
+    "auditor.choice": ["TIE", "STANDARD_ERRORS", "LEAST_KNOWN"],
+    "auditor.network": ["MOST_NOISE", "IDEAL_DIMS", "LEAST_SCORED"],
 }
 NAMES = [(module, name) for module, names in CONSTANTS.items() for name in names]
 SHOWN = list(RATES)[:4]

@@ -60,7 +60,7 @@ def test_against_adam_on_one_layer(ours, timed, say):
     model = LanguageModel.load("openai-community/gpt2", to_answer=True)
     rng = np.random.default_rng(1000)
     trial = contexts_of(model, 1000, replace(CASES["list"], fit_rows=320, test_rows=40)).seen
-    fit, test, sites = trial.study.fit, trial.study.test, trial.tpr.sites
+    fit, test, sites = trial.holdout.fit, trial.holdout.test, trial.tpr.sites
     mean, spread = fit.states[:, :, LAYER].mean((0, 1)), fit.states[:, :, LAYER].std((0, 1))
 
     def standardised(states):

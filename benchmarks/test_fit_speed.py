@@ -8,7 +8,7 @@ import discover
 from benchmarks.adam_tpr import fit_by_adam, tensors
 from discover.study.threads import one_thread
 from discover.tpr.errors import Errors
-from tests.planted import sequences, tpr_table
+from tests.helpers.synthetic import sequences, tpr_table
 
 DIMS = (20, 20)  # The authors' own
 

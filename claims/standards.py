@@ -5,7 +5,7 @@ import numpy as np
 from discover.study.experiments.holdouts import task_accuracy
 from discover.study.experiments.labels import labelled
 from discover.study.experiments.operations import swap_damage
-from discover.study.networks.synthetic import TPRNetwork, planted
+from discover.study.networks.synthetic import TPRNetwork, synthetic_like
 
 ARCHITECTURES = ["gru", "transformer"]
 TASKS = ["copy", "reverse", "interleave"]
@@ -53,7 +53,7 @@ def as_lines(values_by_x):
 
 def on_a_true_tpr(runner, measurement, network):
     """A network that is planted on the same rows, and owes the subject none of its shortfall."""
-    return runner.measure(measurement, planted(TPRNetwork, network))
+    return runner.measure(measurement, synthetic_like(TPRNetwork, network))
 
 
 def as_far_ahead(rival, lead):

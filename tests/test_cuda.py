@@ -9,12 +9,12 @@ import torch
 
 import discover
 from discover.cli import main
-from discover.lm import showing
+from discover.lm.data import LanguageData
 from discover.study.networks.catalogue import converged
 from discover.study.networks.network import Network
 from discover.study.networks.training import train
-from tests.planted import pair_table, sequences, states_of
-from tests.tiny_models import MOVE, WORDS, ask, lists, tagged, tiny
+from tests.helpers.models import MOVE, WORDS, ask, lists, tagged, tiny
+from tests.helpers.synthetic import pair_table, sequences, states_of
 
 DEVICE = "cuda"
 pytestmark = [
@@ -42,7 +42,9 @@ def numbers(found, title):
 
 
 def test_an_audit_gives_the_same_figures_and_steers_alike(monkeypatch):
-    monkeypatch.setattr(showing, "can_do_the_task", lambda *_: True)  # So that edits are mapped
+    monkeypatch.setattr(
+        LanguageData, "can_do_the_task", lambda *_: True
+    )  # So that edits are mapped
     rows = [row | {"choices": [row["answer"], " In"]} for row in lists(WORDS[:6])]
     audits, logits = [], []
     for device in ("cpu", DEVICE):

@@ -6,7 +6,13 @@ from discover.study.experiments.fits import shapes
 from discover.study.experiments.impostors import with_impostors
 from discover.study.experiments.labels import label, labelled
 from discover.study.networks.catalogue import four_letter_gru, notebook_gru
-from discover.study.networks.synthetic import Bag, FlatFillers, FourByFour, TableNetwork, planted
+from discover.study.networks.synthetic import (
+    Bag,
+    FlatFillers,
+    FourByFour,
+    TableNetwork,
+    synthetic_like,
+)
 from discover.study.notebook.as_written import splits_as_written
 
 GROUP = "What the notebook said it had shown"
@@ -26,7 +32,7 @@ def narrow_gru(task):
 
 def weigh_square(evidence, runner, network, shape):
     found, true = (
-        runner.measure(shapes, s) for s in (network, planted(FourByFour, network, WIDTH))
+        runner.measure(shapes, s) for s in (network, synthetic_like(FourByFour, network, WIDTH))
     )
     # As an ideal, this lead would have no room above a rival that fits perfectly.
     true_lead = true.square - getattr(true, shape)

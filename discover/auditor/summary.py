@@ -130,7 +130,7 @@ def _of_a_group(data: Replicates, ran: Mapping[str, Claim]) -> GroupSummary:
             "weighted bag": [one.r2_of(one.weighted_bag, one.holdout) for one in networks],
         },
         binding=binding_of(networks) if has_a_share else None,
-        contest=_contest(cases("rival-roles")) if "rival-roles" in ran else None,
+        contest=contest_of(cases("rival-roles")) if "rival-roles" in ran else None,
     )
 
 
@@ -164,7 +164,7 @@ def _small_lead(data: Replicates) -> Outcome | None:
     return None
 
 
-def _contest(cases: Sequence[Case]) -> Contest:
+def contest_of(cases: Sequence[Case]) -> Contest:
     """A winner adds to each of the others, and clearly more than that one adds to it."""
     by_pair = {(case.params["roles"], case.params["against"]): case for case in cases}
     adding = [pair for pair, case in by_pair.items() if case.verdict == "supported"]

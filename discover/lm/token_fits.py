@@ -150,7 +150,7 @@ class EveryToken:
         return {(token.group, one) for token in tokens for one in (*token.fillers, *token.frame)}
 
     def knows(self, fit_rows: Sequence[Row], rows: Sequence[Row]) -> Array:
-        """Return, for each row, whether a fit would have seen all its places and its words there."""
+        """Mark each row if a fit would have seen all its places, and its words there."""
         seen = self.seen(fit_rows)
         groups = {group for group, _ in seen}
 

@@ -7,11 +7,11 @@ second reads those states alone, and says the answer. `discover` runs them as it
 import re
 import zlib
 from functools import cache
-from types import SimpleNamespace
 
 import numpy as np
 import torch
-from torch import nn
+
+from discover.study.experiments.model_shell import TwoBlocks, WordTokenizer
 
 CUE = "→"
 TOKEN = re.compile(r"-?\w+|\S")
@@ -26,45 +26,18 @@ def drawn(*name, size=DIM):
     return vector / np.linalg.norm(vector)
 
 
-class Tokenizer:
-    """A token for each word or mark. Those that it was not given are all one."""
-
-    is_fast, model_max_length = True, 1000
-
-    def __init__(self, texts):
-        self.words = ["?", *dict.fromkeys(word for text in texts for word in TOKEN.findall(text))]
-        self.ids = {word: number for number, word in enumerate(self.words)}
-
-    def __call__(self, text, **options):
-        found = list(TOKEN.finditer(text))
-        return {
-            "input_ids": [self.ids.get(token[0], 0) for token in found],
-            "offset_mapping": [token.span() for token in found],
-            "special_tokens_mask": [0] * len(found),
-        }
+def row_by_row(function):
+    return lambda hidden: torch.tensor(np.array([function(row) for row in hidden.numpy()])).float()
 
 
-class Block(nn.Module):
-    def __init__(self, function):
-        super().__init__()
-        self.function = function
-        self.unused = nn.Parameter(torch.zeros(1))
-
-    def forward(self, hidden):
-        return torch.tensor(np.array([self.function(row) for row in hidden.numpy()])).float()
-
-
-class Planted(nn.Module):
+class Planted(TwoBlocks):
     """A state is its token's id, and then what `write` gives. `read` turns those into roles."""
 
-    config = SimpleNamespace(is_encoder_decoder=False, num_hidden_layers=2)
-    config.get_text_config = lambda: Planted.config
-
     def __init__(self, task, inputs):
-        super().__init__()
         self.task = task
         texts = [text for roles in inputs for text in (task.text(roles), task.answer(roles))]
-        self.tokenizer = Tokenizer([CUE, *texts])
+        words = dict.fromkeys(word for text in (CUE, *texts) for word in TOKEN.findall(text))
+        self.tokenizer = WordTokenizer(["?", *words], TOKEN.pattern)
         self.fillers = {}  # By role
         for role, word in (pair for roles in inputs for pair in roles.items()):
             self.fillers.setdefault(role, {})[word] = None
@@ -73,21 +46,8 @@ class Planted(nn.Module):
         self.forms = dict.fromkeys(map(self._form, inputs))
         self.size = len(self.tokenizer.words)
         width = self.size + self.write(inputs[0]).shape[1]
-        self.embedding = nn.Embedding.from_pretrained(torch.eye(self.size, width))
-        self.blocks = nn.ModuleList([Block(self._store), Block(self._say)])
-        self.head = Block(lambda hidden: hidden[:, : self.size])
-
-    def get_input_embeddings(self):
-        return self.embedding
-
-    def get_output_embeddings(self):
-        return self.head
-
-    def forward(self, input_ids, **options):
-        hidden = self.embedding(input_ids)
-        for block in self.blocks:
-            hidden = block(hidden)
-        return SimpleNamespace(logits=self.head(hidden))
+        functions = self._store, self._say, lambda hidden: hidden[:, : self.size]
+        super().__init__(torch.eye(self.size, width), *map(row_by_row, functions))
 
     def _form(self, roles):
         """For each token: its role, or else None and the token itself."""

@@ -13,7 +13,7 @@ from discover.cli import main
 from discover.readers.sentences import read_sentences
 from discover.readers.text import Reading
 from discover.readers.vectors import read_vectors
-from tests.planted import sequences
+from tests.helpers.synthetic import sequences
 
 RNG = np.random.default_rng(1000)
 ROWS = sequences(RNG, 40, lengths=(2, 5))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from discover.readers.text import Reading
 from discover.readers.vectors import read_vectors
-from tests.readers.formats import WRITERS, assert_all_are, readings
+from tests.helpers.file_formats import WRITERS, assert_all_are, readings
 
 
 def in_parts(frame, path, index):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from discover.readers.sentences import read_sentences
 from discover.readers.text import Reading
-from tests.readers.formats import assert_all_are, readings
+from tests.helpers.file_formats import assert_all_are, readings
 
 
 def sentences(path):

@@ -13,7 +13,7 @@ from discover.cli import main
 from discover.readers import arrays, text
 from discover.readers.sentences import read_sentences
 from discover.readers.vectors import read_vectors
-from tests.planted import sequences, states_of, tpr_table, write_vectors
+from tests.helpers.synthetic import sequences, states_of, tpr_table, write_vectors
 
 ROWS = [("NA", "007"), ("é",), ("1", "9", "8"), ("nan", "a")]
 STATES = np.array([[0.5, -1.25, 3], [1e-3, 2, 0], [4, 5.5, 6], [7, 8, -9.75]])

@@ -16,14 +16,20 @@ from discover.report.summary import RunSummary
 from discover.stats.cases import Case
 from discover.stats.evidence import judge
 from discover.stats.results import Run, build_results
-from tests.report.test_report import cell, new_claim, odd_run, run_of, simple, text_of
+from tests.helpers.reports import (
+    around,
+    cell,
+    new_claim,
+    odd_run,
+    page_of,
+    run_of,
+    said,
+    simple,
+    text_of,
+)
 
 WORDING = {"holds": "Yes: {a:%} against {b:%}.", "fails": "No: {a} against {b}."}
 WORDING["mixed"] = "In {held} of {cases}, but not for {others}."
-
-
-def around(value):
-    return [value - 0.01, value, value, value, value + 0.01]
 
 
 def versus(a, b, holds=True, **params):
@@ -33,16 +39,8 @@ def versus(a, b, holds=True, **params):
     return judge(evidence, params)
 
 
-def said(results):
-    return [remark.text for remark in RunSummary(results).answers[0].remarks]
-
-
 def chosen(results):
     return [remark.claim for remark in RunSummary(results).answers[0].remarks]
-
-
-def page_of(results, folder):
-    return " ".join(text_of(write_report(results, folder).read_text(encoding="utf-8")).split())
 
 
 @pytest.mark.parametrize(

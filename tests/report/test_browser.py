@@ -9,11 +9,10 @@ from msgspec.structs import replace
 import discover
 from discover.cli import main
 from discover.report.folder import write_report
-from discover.study.experiments.synthetic_models import Binder, Tokenizer
-from tests.language.test_audit_lm import SWAP, LastCity
-from tests.report.browsers import Chromium, firefox
-from tests.report.test_report import odd_run
-from tests.tiny_models import homes
+from discover.study.experiments.synthetic_models import TOKENIZER, Binder
+from tests.helpers.browsers import Chromium, firefox
+from tests.helpers.models import SWAP, LastCity, homes
+from tests.helpers.reports import odd_run
 
 WIDTHS = [390, 520, 700, 768, 901, 1024, 1280, 1440]
 WIDE_FONT = (
@@ -125,7 +124,7 @@ def audits(tmp_path_factory):
     for said, make in AUDITS.items():
         (kind, rows), out = make(), tmp_path_factory.mktemp("audit")
         edits = [SWAP] * (make is not without_answers)
-        discover.audit_lm(kind(), rows, out, tokenizer=Tokenizer(), edits=edits)
+        discover.audit_lm(kind(), rows, out, tokenizer=TOKENIZER, edits=edits)
         pages[said] = out / "index.html"
     return pages
 

@@ -18,7 +18,7 @@ from discover.runs.files import write_whole
 from discover.stats.cases import Case
 from discover.stats.evidence import Evidence, judge
 from discover.stats.results import Proposition, Run, build_results
-from tests.planted import sequences, states_of, tpr_table, write_vectors
+from tests.helpers.synthetic import sequences, states_of, tpr_table, write_vectors
 
 NAMES = ["verdicts.json", "summary.md", "per_seed.csv", "index.html", "table-of-findings.tex"]
 

@@ -7,17 +7,15 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from discover.report.strips import strip_of
 from hypothesis import given
 from hypothesis import strategies as st
 
 from discover import Evidence
 from discover.report.contrasts import Contrast
-from discover.report.svg import WIDTH
+from discover.report.plots import small_plot
 from discover.stats.evidence import judge
-from tests.report.test_answer import page_of
-from tests.report.test_report import built, new_claim, run_of
-from tests.report.test_report import cell as cell_of
+from tests.helpers.reports import built, new_claim, page_of, run_of
+from tests.helpers.reports import cell as cell_of
 
 SEEDS = [0, 1, 2, 7, 42]
 
@@ -106,13 +104,16 @@ def test_a_case_that_holds_is_drawn_on_the_side_that_passes(comparison, pairs, u
         options = {"lower_is_better": False, "bounds": (-math.inf, math.inf)}
         getattr(evidence, comparison)(scores, rival, 7.5 * unit, **options)
         cells.append(judge(evidence, {"n": n}))
-    strip = strip_of(built(new_claim({}, cells)), Contrast(cells))
-    assert len(strip.lanes) + strip.left_out == len(cells)
-    for lane in strip.lanes:
-        (score,), (start, end) = lane.marks["score"], lane.passing
-        assert (start <= score <= end) == (lane.verdict == "supported")
-        assert all(0 < x < WIDTH for places in lane.marks.values() for x in places)
-        assert bool(lane.marks["rival"]) != is_a_bar
+    (axes,) = small_plot(built(new_claim({}, cells)), Contrast(cells)).axes
+    (low, high), passing = axes.get_xlim(), axes.collections[1].get_paths()
+    drawn = {(line.get_marker(), line.get_mfc() != "none"): line for line in axes.lines}
+    assert (("s", False) in drawn) != is_a_bar
+    assert all(low < x < high for line in axes.lines for x in line.get_xdata())
+    for holds in (holds for holds in (True, False) if ("o", holds) in drawn):
+        for x, y in drawn["o", holds].get_xydata():
+            boxes = (path.vertices.T for path in passing)
+            (xs,) = (xs for xs, ys in boxes if ys.min() < y < ys.max())
+            assert (xs.min() <= x <= xs.max()) == holds
 
 
 def test_every_row_with_scores_has_a_plot_and_a_phrase(tmp_path):

@@ -6,7 +6,7 @@ from scipy import sparse
 
 import discover
 from discover.tpr.ridge import ridge
-from tests.planted import pair_table, sequences, states_of, tpr_table
+from tests.helpers.synthetic import pair_table, sequences, states_of, tpr_table
 
 
 @pytest.mark.parametrize("dims", [(2, 20), (6, 4)], ids=["few role dims", "few filler dims"])

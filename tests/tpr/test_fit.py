@@ -11,7 +11,8 @@ import discover
 from discover.readers.vectors import read_vectors
 from discover.tpr import als, fitter, grams, problem
 from discover.tpr.roles import SCHEMES
-from tests.planted import TPDN, needs_tpdn, pair_table, sequences, states_of, tpr_table
+from tests.helpers.files import TPDN, needs_tpdn
+from tests.helpers.synthetic import pair_table, sequences, states_of, tpr_table
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import discover
-from tests.planted import sequences, states_of
+from tests.helpers.synthetic import sequences, states_of
 
 SEEN = 40  # Of the 60 fillers
 

@@ -43,8 +43,8 @@ def test_damaged_and_newer_files_are_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(ValueError, match="damaged"):
         discover.load(path)
-    safetensors.numpy.save_file({"x": STATES}, path, {"discover-tpr": '{"format": 5}'})
-    with pytest.raises(ValueError, match="format 5"):
+    safetensors.numpy.save_file({"x": STATES}, path, {"discover-tpr": '{"format": 6}'})
+    with pytest.raises(ValueError, match="format 6"):
         discover.load(path)
 
 
@@ -59,7 +59,9 @@ def test_a_name_that_is_saved_twice_is_refused(tmp_path, kind):
         discover.load(tmp_path / "tpr")
 
 
-@pytest.mark.parametrize("name", ["tpr-1-full", "tpr-1-low", "tpr-3-completed", "tpr-4-sites"])
+@pytest.mark.parametrize(
+    "name", ["tpr-1-full", "tpr-1-low", "tpr-3-completed", "tpr-4-sites", "tpr-5"]
+)
 def test_stored_tprs_still_open(name):
     # Each was fitted to the sum of (i + 1) * symbol over positions i, and its negative.
     encoded = discover.load(STORED / f"{name}.safetensors").encode([[3, 1], [2]])

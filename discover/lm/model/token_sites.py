@@ -201,7 +201,7 @@ class TokenSites:
         return layout.with_a_question() if self._reads_a_question else layout
 
     def covers(self, row: Row) -> bool:
-        """Return whether all its places are known. A new word may have more tokens than any other."""
+        """Return whether all its places are known. A new word may be longer than any other."""
         try:
             return all(place in self.numbers for place in self.read(row).homes)
         except CannotTest:

@@ -54,7 +54,7 @@ class TrueTPR:
         return np.asarray(is_read * self.original.run(self.original.states(wanted), wanted, wanted))
 
     def _reads_as(self, states: Array, rows: Sequence[Row]) -> Array:
-        """Return whether each state is nearer to its row's than to that of any row one edit away."""
+        """Return whether each state is nearer its row's than that of any row one edit away."""
         groups = [[row, *neighbours(row, self.alphabet)] for row in rows]
         encoded = self.tpr.encode([row for group in groups for row in group])
         ends = np.cumsum(list(map(len, groups)))[:-1]

@@ -25,7 +25,7 @@ WORDS = {word: number for number, word in enumerate([*PEOPLE, *VERBS])}
 LAYER = 7  # What the block numbered 6 puts out
 BATCH = 256
 ROWS_PER_NOUN = 20
-PLANTED_WIDTH = 256
+WIDTH = 256
 NOISE = 0.1  # Of a synthetic state's variance. A pair table leaves about as much of GPT-2's.
 
 
@@ -63,13 +63,13 @@ class SyntheticStates:
         return repr(self)
 
     def states(self, sentences: Sequence[Sentence], rng: np.random.Generator) -> Array:
-        table = rng.normal(size=(3, len(WORDS), PLANTED_WIDTH))
+        table = rng.normal(size=(3, len(WORDS), WIDTH))
         if dim := self.filler_dim:
             fillers = rng.normal(size=(len(WORDS), dim)) / dim**0.5
-            table = fillers @ rng.normal(size=(3, dim, PLANTED_WIDTH))
+            table = fillers @ rng.normal(size=(3, dim, WIDTH))
         own = rng.normal(size=table.shape[1:])
         if dim := self.bag_dim:
-            own = own[:, :dim] @ rng.normal(size=(dim, PLANTED_WIDTH)) / dim**0.5
+            own = own[:, :dim] @ rng.normal(size=(dim, WIDTH)) / dim**0.5
         table += np.multiply.outer(self.bag, own)
         words = np.array([[WORDS[word] for word in sentence] for sentence in sentences])
         signal = table[np.arange(3), words].sum(1)

@@ -50,17 +50,17 @@ def with_impostors(*impostors: Impostor, subject: str = "network") -> Callable[[
     return decorate
 
 
-def _planted(
+def _synthetic(
     kind: type[synthetic.TableNetwork], width: int | None, network: Spec | list[Spec]
 ) -> object:
     """Of several networks the first is the subject, and the others are its controls."""
     if isinstance(network, list):
-        return [_planted(kind, width, network[0]), *network[1:]]
-    return synthetic.planted(kind, network, width)
+        return [_synthetic(kind, width, network[0]), *network[1:]]
+    return synthetic.synthetic_like(kind, network, width)
 
 
 def network(name: str, kind: type[synthetic.TableNetwork], width: int | None = None) -> Impostor:
-    return Impostor(name, partial(_planted, kind, width))
+    return Impostor(name, partial(_synthetic, kind, width))
 
 
 def language_model(name: str, kind: Callable[[], synthetic_models.Binder]) -> Impostor:

@@ -4,44 +4,23 @@ Block 0 stores pairs of a word and the one before it. Block 1 finds the pair tha
 latest word, and says its other word. They run through the same code as any Hugging Face model.
 """
 
-import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from functools import cache
 from itertools import product
-from types import SimpleNamespace
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from discover.lm.model.language_model import LanguageModel
 from discover.study.experiments.language_cases import CITIES, NAMES, THINGS
+from discover.study.experiments.model_shell import TwoBlocks, WordTokenizer
 
 MADE_UP = ["".join(letters) for letters in product("bdfgk", "aeiou", "lmnr", "aeiou", "xzq")]
 VOCABULARY = ["_", ":", ".", *NAMES, *CITIES, *THINGS, *MADE_UP]
 IDS = {word: number for number, word in enumerate(VOCABULARY)}
 COLON, STOP, FIRST_NAME, FIRST_CITY, FIRST_THING = 1, 2, 3, IDS[CITIES[0]], IDS[THINGS[0]]
 DIM = 24
-
-
-class Tokenizer:
-    """A token for each word or mark. Those that it does not know are all one."""
-
-    is_fast, model_max_length = True, 1000
-    added_tokens_decoder: Mapping[int, object] = {}
-    all_special_ids = ()
-    unk_token_id = mask_token_id = bos_token_id = eos_token_id = pad_token_id = None
-
-    def __call__(self, text: str, **options: object) -> dict[str, list[Any]]:
-        found = list(re.finditer(r"\w+|[^\w ]", text))
-        return {
-            "input_ids": [IDS.get(token[0], 0) for token in found],
-            "offset_mapping": [token.span() for token in found],
-            "special_tokens_mask": [0] * len(found),
-        }
-
-    def decode(self, ids: Iterable[int]) -> str:
-        return "".join(f" {VOCABULARY[i]}" for i in ids if i < len(VOCABULARY))
+TOKENIZER = WordTokenizer(VOCABULARY, r"\w+|[^\w ]")
 
 
 def drawn(seed: int, *shape: int) -> Tensor:
@@ -52,41 +31,17 @@ EMBEDDINGS = nn.functional.normalize(drawn(0, len(VOCABULARY), DIM), dim=1)
 SIGNS = drawn(1, 4093, 2 * DIM).sign()
 
 
-class Block(nn.Module):
-    def __init__(self, function: Callable[[Tensor], Tensor]) -> None:
-        super().__init__()
-        self.forward = function
-        self.unused = nn.Parameter(torch.zeros(1))
-
-
-class Binder(nn.Module):
+class Binder(TwoBlocks):
     """A state has its own word, the latest word, a stored pair, and room for a code."""
 
     vectors = answers = EMBEDDINGS  # Of the first word of a stored pair, and of the second
-    config = SimpleNamespace(is_encoder_decoder=False, num_hidden_layers=2)
-    config.get_text_config = lambda: Binder.config
-    config.to_json_string = lambda: "planted"
-    device = torch.device("cpu")
 
     def __init__(self) -> None:
-        super().__init__()
-        padded = nn.functional.pad(EMBEDDINGS, (0, 5 * DIM))
-        self.embedding: nn.Module = nn.Embedding.from_pretrained(padded)
-        self.blocks = nn.ModuleList([Block(self.store), Block(self.recall)])
-        self.head = Block(lambda hidden: hidden[..., :DIM] @ self.answers.T)
+        embeddings = nn.functional.pad(EMBEDDINGS, (0, 5 * DIM))
+        super().__init__(embeddings, self.store, self.recall, self.logits)
 
-    def get_input_embeddings(self) -> nn.Module:
-        return self.embedding
-
-    def get_output_embeddings(self) -> nn.Module:
-        return self.head
-
-    def forward(self, input_ids: Tensor, **options: object) -> SimpleNamespace:
-        states = [self.embedding(input_ids)]
-        for block in self.blocks:
-            states.append(block(states[-1]))
-        logits = None if options.get("output_hidden_states") else self.head(states[-1])
-        return SimpleNamespace(logits=logits, hidden_states=states)
+    def logits(self, hidden: Tensor) -> Tensor:
+        return hidden[..., :DIM] @ self.answers.T
 
     def pairs(self, own: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Give each token's id, its latest word, and the pair that it stores. ":" starts a list."""
@@ -157,10 +112,10 @@ class OwnWordReader(Binder):
         return self.pairs(hidden[..., :DIM])[2]
 
 
-class PlantedModel(LanguageModel):
+class LightModel(LanguageModel):
     is_light = True
 
 
 @cache
 def as_a_subject(kind: Callable[[], Binder]) -> LanguageModel:
-    return PlantedModel(kind(), Tokenizer())
+    return LightModel(kind(), TOKENIZER)

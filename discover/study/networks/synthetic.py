@@ -211,7 +211,7 @@ class SyntheticSpec(Spec):
         return self.kind(self, {"embedding.weight": torch.from_numpy(embedding)})
 
 
-def planted(kind: type[TableNetwork], like: Spec, width: int | None = None) -> SyntheticSpec:
+def synthetic_like(kind: type[TableNetwork], like: Spec, width: int | None = None) -> SyntheticSpec:
     """On that network's task and rows. By default it is wide enough to read every row back."""
     width = width or max(NARROWEST, 4 * tasks.longest(like) * like.data.letters // 3)
     spec = SyntheticSpec(kind.__name__, like.task, width, like.data, Recipe(0, 0.0), kind=kind)

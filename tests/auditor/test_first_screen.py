@@ -1,0 +1,184 @@
+"""An audit answers its reader's questions in order, and tells not knowing from finding nothing."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+import pytest
+
+import discover
+from discover.auditor import claims
+from discover.auditor.summary import RolesFinding, contest_of
+from discover.cli import main
+from discover.report.audit_answers import with_answers
+from discover.stats.evidence import judge
+from discover.stats.results import Run, build_results
+from tests.helpers import synthetic
+from tests.helpers.audits import answers, summarised, verdicts
+from tests.helpers.files import python_blocks
+from tests.helpers.synthetic import sequences, states_of, write_vectors
+
+QUESTIONS = ["Which roles?", "How well do they fit?", "Is it binding?", "Where?"]
+QUESTIONS += ["Does the model use it?", "What is left open?", "What does this cover?"]
+
+
+def stored(folder):
+    return json.loads(Path(folder, "verdicts.json").read_bytes())
+
+
+@pytest.fixture
+def from_the_start(rng):
+    rows = sequences(rng, 600, lengths=(2, 5))
+    return rows, states_of(synthetic.tpr_table(rng), rows) + 0.3 * rng.normal(size=(600, 24))
+
+
+def test_the_questions_come_in_order_and_have_one_r2(from_the_start):
+    found = discover.audit(*from_the_start)
+    said = answers(found)
+    assert list(said) == QUESTIONS
+    assert f"{found.r2:.3f}" in said["How well do they fit?"]
+    assert f"{found.binding:.3f}" in said["Is it binding?"]
+    assert found["scope"].count("R²") == 1
+    named = [remark["claim"] for answer in found["answers"] for remark in answer["remarks"]]
+    assert sorted(filter(None, named)) == sorted(verdicts(found))
+
+
+def test_what_was_not_tried_is_named(from_the_start):
+    found = summarised(discover.audit, *from_the_start, schemes=["rtl"], claims=["roles-matter"])
+    assert found.group.roles == "only one tried"
+    assert found.audit.unasked == ["left-to-right", "bidirectional", "wickel", "tree"]
+    assert found.audit.meanings.keys() == {"right-to-left", *found.audit.unasked}
+    assert found.group.binding is None
+
+
+def test_roles_are_not_called_the_best_by_a_claim_that_did_not_run(from_the_start):
+    found = summarised(discover.audit, *from_the_start, claims=["symbols-matter"])
+    assert found.group.roles == "not tested"
+
+
+def test_too_few_rows_are_no_finding_and_the_advice_is_enough(from_the_start):
+    rows, states = from_the_start
+    found = summarised(discover.audit, rows[:100], states[:100])
+    assert found.group.roles == "too few rows"
+    (cause,) = found.audit.open_causes
+    wanted = int(re.search(r"try (\d+) in all", cause.case.reason)[1])
+    assert verdicts(discover.audit(rows[:wanted], states[:wanted]))["roles-matter"] == "supported"
+
+
+@pytest.mark.parametrize("is_noise", [False, True])
+def test_learning_roles_does_not_hide_that_there_are_none(rng, is_noise):
+    rows = sequences(rng, 600, lengths=(2, 5))
+    states = rng.normal(size=(600, 24)) + 3 * states_of(synthetic.bag_table(rng), rows) * (
+        not is_noise
+    )
+    found = discover.audit(rows, states, learn_roles=True, claims=["roles-matter"])
+    assert verdicts(found)["roles-matter"] == "refuted"
+
+
+def test_a_near_tie_has_no_winner():
+    def case(roles, against, shares):
+        evidence = discover.Evidence(range(10))
+        evidence.greater(shares, 0.0, 0.05)
+        return judge(evidence, {"roles": roles, "against": against})
+
+    there = case("position", "grammar", [0.063, 0.064] * 5)
+    for back, wins in (([0.062] * 7 + [0.049] * 3, False), ([0.001, 0.002] * 5, True)):
+        contest = contest_of([there, case("grammar", "position", back)])
+        assert (contest.winner == "position") == wins
+
+
+def test_an_ideal_share_is_at_most_one(rng):
+    rows = sequences(rng, 1200, letters=5, lengths=(3, 6))
+    table = rng.normal(size=(6, 5, 24))
+    states = np.array([table[[*row[1:], 5], row].sum(0) for row in rows])
+    found = discover.audit(rows, states, schemes=["wickel"], claims=["roles-matter"])
+    (cell,) = found["claims"][0]["cells"]
+    assert max(cell["b"]) > 0.1
+    assert max(cell["ideal"]) <= 1
+    assert cell["verdict"] == "supported"
+
+
+def test_two_files_have_their_own_numbers_and_two_audits_their_own_schemes(
+    rng, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    rows, table = sequences(rng, 400, lengths=(2, 5)), synthetic.pair_table(rng)
+    write_vectors(tmp_path / "ahead", rows, states_of(table, rows))
+    write_vectors(tmp_path / "back", rows, states_of(table, [row[::-1] for row in rows]))
+    write_vectors(tmp_path / "noise", rows, rng.normal(size=(400, 24)))
+    for files, out in (("ahead", "a"), ("back", "b"), ("ahead noise", "two")):
+        found = summarised(main, f"audit {files} --claims roles-matter --out {out}".split())
+    ahead, noise = found.audit.groups
+    assert (ahead.roles, ahead.tied, noise.roles) == ("best", ["left-to-right"], "none beats a bag")
+    assert ahead.r2["tpr"] + noise.r2["tpr"] == pytest.approx([1, 0], abs=0.05)
+
+    assert main(["report", "a", "b", "--out", "both"]) == 0
+    for name in ("index.html", "summary.md"):
+        text = Path("both", name).read_text("utf-8")
+        assert "a tested the roles “left-to-right”; b tested the roles “right-to-left”" in text
+
+
+def test_the_inputs_on_the_page_are_those_that_were_used(from_the_start, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows, states = from_the_start
+    write_vectors(tmp_path / "net.data_from_test", rows, states)
+    write_vectors(tmp_path / "before", rows, states[::-1])
+    labels = "\n".join(" ".join(map(str, range(len(row)))) for row in rows)
+    for part in ("dev", "test"):
+        Path(f"mine.data_from_{part}.roles").write_text(labels)
+    command = "audit net.data_from_test --roles mine.data_from_dev.roles --untrained before"
+    assert main(f"{command} --claims roles-matter --out out".split()) == 0
+    found = stored("out")
+    assert found["provenance"]["Roles"].startswith("mine.data_from_test.roles (SHA-256")
+    assert "Untrained" not in found["provenance"]
+    assert "Did training add it?" in answers(found)
+
+
+def test_the_one_short_file_among_five_is_named(rng, tmp_path):
+    for name, count in {"a": 300, "b": 300, "c": 300, "d": 300, "small": 50}.items():
+        rows = sequences(rng, count, lengths=(3, 5))
+        write_vectors(tmp_path / name, rows, states_of(synthetic.pair_table(rng), rows))
+    files = list(map(str, sorted(tmp_path.iterdir())))
+    found = summarised(main, ["audit", *files, "--claims=roles-matter", f"--out={tmp_path}/out"])
+    (cause,) = found.audit.open_causes
+    assert found.group.roles == "too few rows"
+    assert 100 < int(re.search(r"of small, .*try (\d+) in all", cause.case.reason)[1]) < 400
+    assert "✗ Failed, on network small" in (tmp_path / "out/index.html").read_text("utf-8")
+
+
+def test_more_rows_are_no_advice_for_a_decoder_that_cannot_show_anything(from_the_start):
+    options = {"decode": lambda states: [0] * len(states), "claims": ["substitution", "surgery"]}
+    wrong = answers(discover.audit(*from_the_start, target=tuple, **options))["What is left open?"]
+    assert "(it gets 0.000)" in wrong
+    assert "more sequences" not in wrong
+    blind = answers(discover.audit(*from_the_start, target=lambda row: 0, **options))
+    assert "no edit changes the right output" in blind["What is left open?"]
+
+
+def test_each_finding_about_the_roles_has_its_own_words(from_the_start):
+    found = summarised(discover.audit, *from_the_start, claims=["roles-matter"])
+    results, said = build_results(Run(seeds=[]), []), set()
+    for finding in get_args(RolesFinding):
+        audit = replace(found.audit, groups=[replace(found.group, roles=finding)])
+        said.add(with_answers(results, audit=audit, model=None).answers[0].remarks[0].text)
+    assert len(said) == len(get_args(RolesFinding))
+
+
+def test_a_claim_takes_one_file(from_the_start, tmp_path, monkeypatch):
+    """The file is the manual's own example."""
+    (tmp_path / "mine.py").write_text(python_blocks("docs/architecture.md")[0], encoding="utf-8")
+    monkeypatch.setattr(claims, "__path__", [*claims.__path__, str(tmp_path)])
+    found = discover.audit(*from_the_start, claims=["beats-a-bag"])
+    assert verdicts(found) == {"beats-a-bag": "supported"}
+    fit = next(one for one in found["answers"] if one["question"] == "How well do they fit?")
+    assert fit["remarks"][-1]["claim"] == "beats-a-bag"
+
+
+def test_the_answers_are_rebuilt_from_the_json_alone(from_the_start, tmp_path):
+    discover.audit(*from_the_start, out=tmp_path / "a", claims=["roles-matter"])
+    assert main(["report", str(tmp_path / "a"), "--out", str(tmp_path / "b")]) == 0
+    for name in ("index.html", "summary.md", "verdicts.json"):
+        assert (tmp_path / "b" / name).read_bytes() == (tmp_path / "a" / name).read_bytes()

@@ -1,0 +1,308 @@
+"""Each claim's own test function, on one subject where it is true and one where it is false."""
+
+import inspect
+import re
+from dataclasses import replace
+from functools import cache
+from importlib import import_module
+from itertools import product
+from typing import NamedTuple
+
+import pytest
+
+from discover import Evidence
+from discover.stats.evidence import allow_ties, judge
+from discover.study.experiments import full_stop
+from discover.study.experiments import synthetic_models as models
+from discover.study.experiments.argmax import ANSWER
+from discover.study.experiments.language_cases import CASES
+from discover.study.experiments.learning import roles_learnt
+from discover.study.gathering import gathered
+from discover.study.networks.catalogue import converged
+from discover.study.networks.spec import VariedData
+from discover.study.networks.synthetic import (
+    Bag,
+    Decoy,
+    FadingBag,
+    FlatFillers,
+    FourByFour,
+    Memoriser,
+    PlaceTable,
+    SyntheticSpec,
+    TableNetwork,
+    TPRNetwork,
+    WordPlusPlace,
+    synthetic_like,
+)
+from discover.study.threads import one_thread
+from tests.helpers import networks as more
+from tests.helpers.files import ROOT
+
+SEEDS = range(1000, 1005)
+pytestmark = pytest.mark.filterwarnings("ignore::discover.ConvergenceWarning")
+
+
+@cache
+def measured(function, spec):
+    with one_thread():
+        return gathered([function(replace(spec, seed=seed).built()) for seed in SEEDS])
+
+
+@cache
+def measured_model(function, model, name):
+    case = replace(CASES[name], has_nested_models=False)
+    with one_thread():
+        return gathered([function(model, seed, case) for seed in SEEDS])
+
+
+@cache
+def measured_states(function, subject, **options):
+    return gathered([function(subject, seed, **options) for seed in SEEDS])
+
+
+class PlantedRunner:
+    """In place of a trained network it has a planted one: a kind, or one by the network's spec."""
+
+    seeds = SEEDS
+
+    def __init__(self, subject):
+        self.subject = subject
+
+    def measure(self, function, spec):
+        if not isinstance(spec, SyntheticSpec):
+            kind = self.subject if isinstance(self.subject, type) else self.subject(spec)
+            if isinstance(spec.data, VariedData):  # The paper's networks have many more rows.
+                spec = replace(spec, data=getattr(kind, "data", VariedData()))
+            spec = synthetic_like(kind, spec, 16 if issubclass(kind, FourByFour) else None)
+        if function is roles_learnt:  # Planted roles are plain to see, and the search is slow.
+            spec = replace(spec, data=VariedData(rows=4000))
+        return measured(function, spec)
+
+    def measure_model(self, function, model, case=None, **options):
+        if case is None:
+            return measured_states(function, model, **options)
+        return measured_model(function, model, next(n for n in CASES if CASES[n] is case))
+
+
+def with_controls(kind):
+    """The networks that serve as controls and ideals are what they should be."""
+    controls = {"sort": Bag, "planted-tpr": TPRNetwork, "planted-pair-table": TableNetwork}
+    return lambda spec: controls.get(spec.task) or controls.get(spec.architecture) or kind
+
+
+def by_training(trained, untrained):
+    return lambda spec: trained if spec.recipe.steps else untrained
+
+
+def by_width(narrow, wide):
+    return lambda spec: narrow if spec.width < 16 else wide
+
+
+def by_head_penalty(plain, penalised):
+    return lambda spec: penalised if spec.head_l21 else plain
+
+
+class Pair(NamedTuple):
+    claim: str
+    true: object
+    false: object
+    params: dict = {}  # noqa: RUF012
+
+
+CELL = {"task": "reverse", "architecture": "gru", "width": 32, "withheld": 3, "half": 5}
+CELL |= {"head_l21": 0.01}
+IN_A_LIST = {"case": "list", "test": "substitution"}
+# No case of these holds on the networks, so there is no pass to explain away.
+HOLD_NOWHERE = {"r2-shows-learning", "capacity-threshold"} | {f"not-shown-{n}" for n in (1, 2, 4)}
+PAPER = {"architecture": "GRU"}
+TPR_AND_CONTROLS, TABLE_AND_CONTROLS = with_controls(TPRNetwork), with_controls(TableNetwork)
+PAIRS = [
+    Pair("shown-1", TPRNetwork, Memoriser),
+    Pair("shown-2", TPRNetwork, Memoriser),
+    Pair("shown-2-fitted-baseline", TPRNetwork, Bag),
+    Pair("shown-3", TPRNetwork, Decoy),
+    Pair("shown-4", FourByFour, FlatFillers),
+    Pair("shown-4-roles", FourByFour, Bag),
+    Pair("tpr-keeps-accuracy", TPRNetwork, Bag),
+    Pair("mean-tpr-collapses", TPRNetwork, more.Stateless),
+    Pair(
+        "r2-shows-learning",
+        by_training(TPRNetwork, more.Untrained),
+        by_training(Memoriser, more.Untrained),
+    ),
+    *(
+        Pair(claim, TPRNetwork, Decoy if test == "reinjection" else Memoriser, {"test": test})
+        for claim in ("transformer", "converged-gru")
+        for test in ("fit", "reinjection", "surgery")
+    ),
+    Pair("order-matters", TPR_AND_CONTROLS, with_controls(Decoy)),
+    Pair("binding-share", more.SharedFillers, FadingBag),
+    Pair("full-stop", full_stop.EXACT_TPR, full_stop.WEIGHTED_BAG),
+    Pair("withheld-pairs", TPRNetwork, more.TableFromTheEnd),
+    Pair("white-box", TPRNetwork, TableNetwork, {"encoder": "tpr"}),
+    Pair("white-box", TableNetwork, TPRNetwork, {"encoder": "pair-table"}),
+    Pair("l21-on-factors", TPR_AND_CONTROLS, TABLE_AND_CONTROLS, {"against": "full rank"}),
+    Pair(
+        "l21-on-factors",
+        with_controls(more.SmallFillers),  # No cut in the roles finds this one.
+        TABLE_AND_CONTROLS,
+        {"against": "tuned rank"},
+    ),
+    Pair("not-shown-1", TPRNetwork, with_controls(Memoriser), {"test": "size"}),
+    Pair("not-shown-1", TPRNetwork, with_controls(more.Squashed), {"test": "structure"}),
+    Pair("not-shown-2", more.TPRInNoise, TableNetwork),
+    Pair("not-shown-2-withheld", TPRNetwork, PlaceTable),
+    Pair("not-shown-3", models.Binder, models.MemorisingModel, IN_A_LIST | {"against": "own word"}),
+    *(
+        Pair(
+            "not-shown-4",
+            by_head_penalty(more.NoisyTPR, TPRNetwork),
+            more.NoisyTPR,
+            {"quantity": quantity},
+        )
+        for quantity in ("role rank", "withheld accuracy")
+    ),
+    Pair("semantic-roles", more.ByArgument, Memoriser, {"against": "neither"}),
+    Pair("semantic-roles", more.ByArgument, Memoriser, {"against": "position"}),
+    Pair("semantic-surgery", TPRNetwork, Decoy, {"edit": "swap"}),
+    Pair("semantic-surgery", TPRNetwork, Decoy, {"edit": "replace"}),
+    Pair("argmax-holds-the-answer", more.Answer, TableNetwork, {"account": ANSWER, "edit": "swap"}),
+    Pair("capacity-threshold", by_width(Memoriser, TableNetwork), TableNetwork),
+    Pair("learned-roles", TPRNetwork, Memoriser),
+    Pair("learned-roles", TPR_AND_CONTROLS, TPRNetwork, {"task": "sort"}),
+    Pair("paper-substitution", TPRNetwork, Decoy, PAPER),
+    Pair("paper-schemes", TPR_AND_CONTROLS, with_controls(Decoy), PAPER),
+    Pair("paper-surgery", TPRNetwork, Decoy, PAPER | {"edit": "swap"}),
+    Pair("paper-withheld-pairs", TPRNetwork, WordPlusPlace, PAPER),
+]
+
+
+@pytest.fixture(scope="module")
+def claim_tests():
+    """Claim id → its test function and its markers."""
+    names = [f"claims.{file.parent.name}.{file.stem}" for file in ROOT.glob("claims/*/test_*.py")]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(ROOT / "examples/paper")
+        modules = list(map(import_module, [*names, "test_paper"]))
+    found = {}
+    for function in (value for module in modules for value in vars(module).values()):
+        marks = {mark.name: mark for mark in getattr(function, "pytestmark", ())}
+        if "claim" in marks:
+            found[marks["claim"].args[0]] = function, marks
+    return found
+
+
+def call(function, available):
+    wanted = inspect.signature(function).parameters
+    return function(**{name: value for name, value in available.items() if name in wanted})
+
+
+@pytest.fixture
+def run(claim_tests):
+    def run(claim, subject, params, with_impostors=False):
+        function, marks = claim_tests[claim]
+        evidence = allow_ties(Evidence(SEEDS))
+        given = CELL | params | {"lab": PlantedRunner(subject), "evidence": evidence}
+        if claim == "not-shown-3":
+            given["gpt2"] = models.as_a_subject(subject)
+        elif claim == "full-stop":
+            given["stop"] = subject
+        elif "network" in marks:
+            given["network"] = call(marks["network"].kwargs["spec"], given)
+        else:
+            given["network"] = converged("gru", given["task"])
+        call(function if with_impostors else inspect.unwrap(function), given)
+        return judge(evidence)
+
+    return run
+
+
+@pytest.mark.parametrize("pair", PAIRS, ids=lambda p: "-".join([p.claim, *p.params.values()]))
+def test_a_claim_can_be_won_and_lost(run, pair):
+    won = run(pair.claim, pair.true, pair.params, with_impostors=True)
+    assert won.verdict == "supported", (won.reason, won.a, won.b, won.ideal)
+    assert won.impostors or pair.claim in HOLD_NOWHERE
+    assert all(impostor.passes == impostor.admitted for impostor in won.impostors), won.impostors
+    lost = run(pair.claim, pair.false, pair.params)
+    assert lost.verdict == "refuted", (lost.reason, lost.a, lost.b, lost.ideal)
+
+
+def cases_of(function):
+    marks = [*function.pytestmark, *getattr(inspect.getmodule(function), "pytestmark", ())]
+    axes = [mark.args for mark in marks if mark.name == "parametrize"]
+    for chosen in product(*(values for _, values in axes)):
+        case = {}
+        for (names, _), value in zip(axes, chosen, strict=True):
+            is_one = isinstance(names, str)
+            case.update([(names, value)] if is_one else zip(names, value, strict=True))
+        yield case
+
+
+def test_every_case_that_may_hold_has_an_impostor_that_must_fail(claim_tests):
+    for claim, (function, marks) in claim_tests.items():
+        if claim in HOLD_NOWHERE or claim.endswith("-as-written"):
+            assert marks["claim"].kwargs["recorded"] in ("refuted", "void"), claim
+            continue
+        strict = [found for found in getattr(function, "impostors", ()) if not found.is_admitted]
+        for case in cases_of(function):
+            assert any(impostor.is_for(case) for impostor in strict), (claim, case)
+
+
+def test_a_claim_that_admits_an_impostor_says_so_where_it_is_read(claim_tests):
+    for claim, (function, marks) in claim_tests.items():
+        if any(impostor.is_admitted for impostor in getattr(function, "impostors", ())):
+            options = marks["claim"].kwargs
+            for words in [options["title"], *options.get("wording", {}).values()]:
+                assert re.search("table|(without|no) roles", words), (claim, words)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_every_case_of_the_language_model_can_be_won_and_lost(claim_tests, run, name):
+    cases = cases_of(claim_tests["not-shown-3"][0])
+    for params in (case for case in cases if case["case"] == name):
+        for subject, verdict in ((models.Binder, "supported"), (models.MemorisingModel, "refuted")):
+            cell = run("not-shown-3", subject, params)
+            assert cell.verdict == verdict, (params, cell.reason, cell.a, cell.b, cell.ideal)
+
+
+@pytest.mark.parametrize(
+    ("subject", "name", "test", "against", "verdict"),
+    [
+        (models.OwnWordReader, "list", "substitution", "own word", "refuted"),
+        (models.OwnWordReader, "list", "swap first and third", "own word", "refuted"),
+        (models.PlaceTableModel, "list", "substitution", "bag of words", "supported"),
+        (models.PlaceTableModel, "list", "withheld pairs", "pair table", "refuted"),
+        (models.PlaceTableModel, "new words", "substitution", "own word", "refuted"),
+    ],
+)
+def test_the_impostors_of_a_language_model(run, subject, name, test, against, verdict):
+    cell = run("not-shown-3", subject, {"case": name, "test": test, "against": against})
+    assert cell.verdict == verdict, (cell.reason, cell.a, cell.b, cell.ideal)
+
+
+def test_every_claim_has_its_pair(claim_tests):
+    sound = {claim for claim in claim_tests if not claim.endswith("-as-written")}
+    assert {pair.claim for pair in PAIRS} == sound
+
+
+def test_the_notebooks_own_tests_cannot_tell_the_pair_apart(claim_tests, run):
+    as_written = [claim for claim in claim_tests if claim.endswith("-as-written")]
+    assert len(as_written) == 4
+    for claim in as_written:
+        (pair,) = (pair for pair in PAIRS if f"{pair.claim}-as-written" == claim)
+        verdicts = [run(claim, subject, {}).verdict for subject in (pair.true, pair.false)]
+        assert verdicts == ["void", "void"], claim
+
+
+@pytest.mark.parametrize(
+    ("claim", "subject", "params", "control"),
+    [
+        ("mean-tpr-collapses", Memoriser, {}, "own TPR must not collapse"),
+        ("transformer", more.Untrained, {"test": "fit"}, "over 0.95"),
+        ("order-matters", TPRNetwork, {}, "on sort"),
+    ],
+)
+def test_a_test_that_could_not_tell_is_void(run, claim, subject, params, control):
+    cell = run(claim, subject, params)
+    assert cell.verdict == "void"
+    assert control in cell.reason
