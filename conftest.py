@@ -88,7 +88,7 @@ def announce(pytestconfig):
 
 
 @pytest.fixture(scope="session")
-def runner(request, over_seeds, claims_tally, announce):
+def lab(request, over_seeds, claims_tally, announce):
     """Measures networks on every seed. What the selected claims plan is done first, all at once.
 
     It takes its seeds from `over_seeds`, so `--claims-max-seeds` applies to its claims too.
@@ -103,6 +103,6 @@ def runner(request, over_seeds, claims_tally, announce):
         **{name: config.getoption(name) for name in ("jobs", "scheduler", "device")},
         terminal=partial(terminal, config),
     )
-    runner = Runner(store, lambda: over_seeds.seeds)
-    runner.prepare(plans_of(request.session.items))
-    return runner
+    lab = Runner(store, lambda: over_seeds.seeds)
+    lab.prepare(plans_of(request.session.items))
+    return lab

@@ -42,11 +42,11 @@ SHAPES = {
 
 
 def is_not_open(cells):
-    return standing(cells) != "open"
+    return standing([cell.verdict for cell in cells]) != "open"
 
 
 def has(wanted, at_least=None):
-    return lambda cells: standing(cells, at_least) == wanted
+    return lambda cells: standing([cell.verdict for cell in cells], at_least) == wanted
 
 
 def names_one_of(places):

@@ -51,9 +51,9 @@ def as_lines(values_by_x):
     return np.transpose(list(values_by_x.values()))
 
 
-def on_a_true_tpr(runner, measurement, network):
+def on_a_true_tpr(lab, measurement, network):
     """A network that is planted on the same rows, and owes the subject none of its shortfall."""
-    return runner.measure(measurement, synthetic_like(TPRNetwork, network))
+    return lab.measure(measurement, synthetic_like(TPRNetwork, network))
 
 
 def as_far_ahead(rival, lead):
@@ -61,9 +61,9 @@ def as_far_ahead(rival, lead):
     return np.clip(rival + lead, 0, 1)
 
 
-def require_learnt(evidence, runner, network):
+def require_learnt(evidence, lab, network):
     """The frozen recipes gave 0.98 or more on every pilot seed."""
-    accuracy = runner.measure(task_accuracy, network)
+    accuracy = lab.measure(task_accuracy, network)
     why = "the network must get over 0.95 of whole outputs right"
     evidence.require(accuracy > 0.95, why, values=accuracy)
 
@@ -78,12 +78,12 @@ def require_shuffled_fit_fails(evidence, r2):
     evidence.require(r2 < 0.1, "the same fit on shuffled symbols must have R² under 0.1", values=r2)
 
 
-def weigh_damage(evidence, runner, network, scale, margin, why):
+def weigh_damage(evidence, lab, network, scale, margin, why):
     """Any edit along the states' own directions hurts more than noise does, a sham one too.
 
     So damage counts for the claim only if the edit also does what a swap of roles should.
     """
-    found, true = runner.measure(swap_damage, network), on_a_true_tpr(runner, swap_damage, network)
+    found, true = lab.measure(swap_damage, network), on_a_true_tpr(lab, swap_damage, network)
     beats_noise = found.noise - found.tpr > margin
     evidence.require(
         found.pull > margin,

@@ -51,10 +51,10 @@ def with_sort(architecture, task):
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.network(spec=with_sort, measure=[injection_by_scheme, task_accuracy])
 @with_impostors(DECOY, TABLE.admitted())
-def test_order_matters(architecture, task, network, runner, evidence):
-    found, sort = (runner.measure(injection_by_scheme, spec) for spec in network)
+def test_order_matters(architecture, task, network, lab, evidence):
+    found, sort = (lab.measure(injection_by_scheme, spec) for spec in network)
     for spec in network:
-        require_learnt(evidence, runner, spec)
+        require_learnt(evidence, lab, spec)
     on_sort = sort.accuracy["bidirectional"] - sort.accuracy["bag-of-words"]
     why = "on sort, which needs no order, the advantage must stay under the margin"
     evidence.require(on_sort < MARGIN, why, values=on_sort, bar=MARGIN)
@@ -62,7 +62,7 @@ def test_order_matters(architecture, task, network, runner, evidence):
         found.accuracy["bidirectional"],
         found.accuracy["bag-of-words"],
         MARGIN,
-        ideal=runner.measure(task_accuracy, network[0]),
+        ideal=lab.measure(task_accuracy, network[0]),
         scale=OUTPUTS_RIGHT,
         names=("the TPR", "a bag of words"),
         why="these roles have 21 times the parameters, so a small gain would say little.",

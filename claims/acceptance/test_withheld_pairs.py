@@ -27,8 +27,8 @@ FRESH_IDEAL = "The ideal is drawn afresh: one that was fitted to the network sha
 MEASUREMENTS = [generalisation, task_accuracy]
 
 
-def require_decodable(evidence, runner, network, unseen):
-    require_learnt(evidence, runner, network)
+def require_decodable(evidence, lab, network, unseen):
+    require_learnt(evidence, lab, network)
     why = "the network must get over 0.9 of the rows with withheld pairs right"
     evidence.require(unseen.real_states > 0.9, why, values=unseen.real_states)
 
@@ -68,10 +68,10 @@ def show(evidence, found, unseen):
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.network(spec=converged, measure=MEASUREMENTS)
 @with_impostors(PLACE_TABLE)
-def test_withheld_pairs(architecture, task, withheld, network, runner, evidence):
-    found = runner.measure(generalisation, network)
+def test_withheld_pairs(architecture, task, withheld, network, lab, evidence):
+    found = lab.measure(generalisation, network)
     unseen = found.unseen[withheld]
-    require_decodable(evidence, runner, network, unseen)
+    require_decodable(evidence, lab, network, unseen)
     weigh_against_guessing(evidence, unseen)
     show(evidence, found, unseen)
 
@@ -92,10 +92,10 @@ def test_withheld_pairs(architecture, task, withheld, network, runner, evidence)
 @pytest.mark.parametrize("encoder", ["tpr", "pair-table"])
 @pytest.mark.network(spec=white_box, measure=MEASUREMENTS)
 @with_impostors(PLACE_TABLE.where(encoder=("tpr",)), MEMORISER.where(encoder=("pair-table",)))
-def test_white_box(encoder, withheld, network, runner, evidence):
-    found = runner.measure(generalisation, network)
+def test_white_box(encoder, withheld, network, lab, evidence):
+    found = lab.measure(generalisation, network)
     unseen = found.unseen[withheld]
-    require_decodable(evidence, runner, network, unseen)
+    require_decodable(evidence, lab, network, unseen)
     why = "both encoders' seen pairs must fit with R² over 0.99"
     evidence.require(found.r2_on_seen_pairs > 0.99, why, values=found.r2_on_seen_pairs)
     if encoder == "tpr":
@@ -131,11 +131,11 @@ UNPENALISED = {"full rank": attrgetter("full_rank"), "tuned rank": attrgetter("t
 @pytest.mark.parametrize("against", UNPENALISED)
 @pytest.mark.network(spec=converged, measure=MEASUREMENTS)
 @with_impostors(PLACE_TABLE)
-def test_l21_on_factors(against, architecture, task, network, runner, evidence):
-    found = runner.measure(generalisation, network)
+def test_l21_on_factors(against, architecture, task, network, lab, evidence):
+    found = lab.measure(generalisation, network)
     unseen = found.unseen[3]
     unpenalised = UNPENALISED[against]
-    require_decodable(evidence, runner, network, unseen)
+    require_decodable(evidence, lab, network, unseen)
     words = {
         "scale": OUTPUTS_RIGHT,
         "names": ("the penalised fit", "the unpenalised one"),

@@ -35,9 +35,9 @@ def trained_and_untrained(architecture):
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.network(spec=trained_and_untrained, measure=[argument_roles, task_accuracy])
 @with_impostors(MEMORISER, TABLE.admitted())
-def test_semantic_roles(architecture, against, network, runner, evidence):
-    found, untrained = (runner.measure(argument_roles, spec) for spec in network)
-    require_learnt(evidence, runner, network[0])
+def test_semantic_roles(architecture, against, network, lab, evidence):
+    found, untrained = (lab.measure(argument_roles, spec) for spec in network)
+    require_learnt(evidence, lab, network[0])
     by_chance = found.arbitrary - found.neither
     why = "two roles dealt at random must gain less than the margin"
     evidence.require(by_chance < MARGIN, why, values=by_chance, bar=MARGIN)

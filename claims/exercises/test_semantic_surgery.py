@@ -42,10 +42,10 @@ from discover.study.networks.catalogue import converged
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.network(spec=converged, measure=[edited_answers, task_accuracy])
 @with_impostors(DECOY, TABLE.admitted())
-def test_semantic_surgery(architecture, task, edit, network, runner, evidence):
-    found = runner.measure(edited_answers, network)
+def test_semantic_surgery(architecture, task, edit, network, lab, evidence):
+    found = lab.measure(edited_answers, network)
     surgery = found.swap if edit == "swap" else found.replace
-    require_learnt(evidence, runner, network)
+    require_learnt(evidence, lab, network)
     why = "noise of the same norm must give that answer under one time in five"
     evidence.require(surgery.noise < 0.2, why, values=surgery.noise)
     evidence.greater(

@@ -26,8 +26,8 @@ def at_every_width(half):
 )
 @pytest.mark.parametrize("half", [5, 8, 10])
 @pytest.mark.network(spec=at_every_width, measure=[fit_at_full_rank, task_accuracy])
-def test_capacity_threshold(half, network, runner, evidence):
-    by_width = [runner.measure(fit_at_full_rank, spec) for spec in network]
+def test_capacity_threshold(half, network, lab, evidence):
+    by_width = [lab.measure(fit_at_full_rank, spec) for spec in network]
     r2 = np.transpose([found.tpr for found in by_width])  # (seeds, widths)
     shuffled = np.max([found.shuffled_symbols for found in by_width], axis=0)
     require_shuffled_fit_fails(evidence, shuffled)
@@ -42,7 +42,7 @@ def test_capacity_threshold(half, network, runner, evidence):
         why="0.5 is the exercise's own. Taking each seed's lowest value favours the claim.",
     )
 
-    accuracy = np.transpose([runner.measure(task_accuracy, spec) for spec in network])
+    accuracy = np.transpose([lab.measure(task_accuracy, spec) for spec in network])
     for name, values in (("Held-out R²", r2), ("Token accuracy", accuracy)):
         series = {f"halves of {half}": values}
         evidence.curve(f"{name} by width", WIDTHS, series, x_label="width", y_label=name)

@@ -61,7 +61,7 @@ def with_white_box(architecture, task):
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.parametrize("test", TESTS)
 @pytest.mark.network(spec=with_white_box, measure=[what_is_left, task_accuracy])
-def test_exact_tensor_product(test, architecture, task, network, runner, evidence):
-    found, exact = (runner.measure(what_is_left, spec) for spec in network)
-    require_learnt(evidence, runner, network[0])
+def test_exact_tensor_product(test, architecture, task, network, lab, evidence):
+    found, exact = (lab.measure(what_is_left, spec) for spec in network)
+    require_learnt(evidence, lab, network[0])
     TESTS[test](found, exact, evidence)

@@ -30,9 +30,9 @@ GROUP = "What the notebook said it had not shown"
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.network(spec=converged, measure=[organisations, task_accuracy])
-def test_only_organisation(architecture, task, network, runner, evidence):
-    found = runner.measure(organisations, network)
-    standards.require_learnt(evidence, runner, network)
+def test_only_organisation(architecture, task, network, lab, evidence):
+    found = lab.measure(organisations, network)
+    standards.require_learnt(evidence, lab, network)
     standards.require_shuffled_fit_fails(evidence, found.shuffled_symbols)
     contenders = {label(name): contender for name, contender in vars(found.rivals).items()}
     r2 = {name: contender.r2 for name, contender in contenders.items()}
@@ -77,9 +77,9 @@ def share_of_what_rivals_leave(scores):
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.network(spec=converged, measure=[withheld_fit, task_accuracy])
 @with_impostors(PLACE_TABLE, FADING_BAG)
-def test_organisation_of_withheld_pairs(architecture, task, network, runner, evidence):
-    found = runner.measure(withheld_fit, network)
-    standards.require_learnt(evidence, runner, network)
+def test_organisation_of_withheld_pairs(architecture, task, network, lab, evidence):
+    found = lab.measure(withheld_fit, network)
+    standards.require_learnt(evidence, lab, network)
     evidence.greater(
         share_of_what_rivals_leave(found.network),
         0.1,

@@ -62,10 +62,10 @@ IMPOSTORS = (
 )
 @pytest.mark.parametrize(("case", "test", "against"), CELLS)
 @impostors.with_impostors(*IMPOSTORS, subject="gpt2")
-def test_language_model(case, test, against, gpt2, runner, evidence):
+def test_language_model(case, test, against, gpt2, lab, evidence):
     """The test, its controls and its margin are those of `discover audit-lm`."""
     evidence.covers("the language model GPT-2")
-    found = runner.measure_model(in_context, gpt2, case=CASES[case])
+    found = lab.measure_model(in_context, gpt2, case=CASES[case])
     if case == "long list":
         why = "the long list's context must have 100 tokens"
         evidence.require(found.tokens >= 100, why, values=found.tokens)

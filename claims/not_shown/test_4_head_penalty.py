@@ -54,14 +54,14 @@ def plain_and_penalised(head_l21):
 @pytest.mark.network(
     spec=plain_and_penalised, measure=[with_no_penalty_on_the_tables, task_accuracy]
 )
-def test_head_penalty_is_a_proxy(quantity, head_l21, network, runner, evidence):
+def test_head_penalty_is_a_proxy(quantity, head_l21, network, lab, evidence):
     plain, penalised = network
-    neither = runner.measure(with_no_penalty_on_the_tables, plain)
-    on_tables = runner.measure(with_a_penalty_on_the_tables, plain)
-    on_head = runner.measure(with_no_penalty_on_the_tables, penalised)
-    ideal = on_a_true_tpr(runner, with_no_penalty_on_the_tables, penalised)
-    require_learnt(evidence, runner, penalised)
-    require_learnt(evidence, runner, plain)
+    neither = lab.measure(with_no_penalty_on_the_tables, plain)
+    on_tables = lab.measure(with_a_penalty_on_the_tables, plain)
+    on_head = lab.measure(with_no_penalty_on_the_tables, penalised)
+    ideal = on_a_true_tpr(lab, with_no_penalty_on_the_tables, penalised)
+    require_learnt(evidence, lab, penalised)
+    require_learnt(evidence, lab, plain)
 
     def share(effects):
         if quantity == "role rank":  # Of the unpenalised rank, to be on accuracy's scale

@@ -38,8 +38,8 @@ BAR = {"scale": R2, "names": ["the TPR"], "why": "0.6 is the notebook's own."}
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.network(spec=notebook_gru, measure=[fit_within_budget])
 @with_impostors(MEMORISER, BAG.admitted())
-def test_fit(task, width, network, runner, evidence):
-    found = runner.measure(fit_within_budget, network)
+def test_fit(task, width, network, lab, evidence):
+    found = lab.measure(fit_within_budget, network)
     require_shuffled_fit_fails(evidence, found.shuffled_symbols)
     evidence.greater(found.tpr, 0.6, ideal=found.ideal, **BAR)
 
@@ -72,10 +72,10 @@ def test_fit(task, width, network, runner, evidence):
 @pytest.mark.network(
     spec=lambda task: list(printed_networks(task).values()), measure=[fit_as_written]
 )
-def test_fit_as_written(task, width, runner, evidence):
-    found = runner.measure(fit_as_written, notebook_gru(task, width))
+def test_fit_as_written(task, width, lab, evidence):
+    found = lab.measure(fit_as_written, notebook_gru(task, width))
     why = "the same fit on Gaussian noise must miss 0.6"
     evidence.require(found.r2_on_noise < 0.6, why, values=found.r2_on_noise)
     evidence.greater(found.r2, 0.6, **BAR | {"scale": "R²"})
     if width == 32:
-        evidence.table(PRINTED_TITLE, beside_printed(runner, task), appendix=True)
+        evidence.table(PRINTED_TITLE, beside_printed(lab, task), appendix=True)

@@ -47,10 +47,10 @@ def weigh_injection(evidence, found, baseline, name, ideal):
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
 @pytest.mark.network(spec=notebook_gru, measure=[injection])
 @with_impostors(MEMORISER, BAG.admitted())
-def test_reinjection(task, network, runner, evidence):
-    found = runner.measure(injection, network)
+def test_reinjection(task, network, lab, evidence):
+    found = lab.measure(injection, network)
     require_above_chance(evidence, found.real_states)
-    true = on_a_true_tpr(runner, injection, network)
+    true = on_a_true_tpr(lab, injection, network)
     ideal = as_far_ahead(found.sum_of_embeddings, true.tpr - true.sum_of_embeddings)
     weigh_injection(evidence, found, found.sum_of_embeddings, "sum of embeddings", ideal)
 
@@ -69,8 +69,8 @@ def test_reinjection(task, network, runner, evidence):
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
 @pytest.mark.network(spec=notebook_gru, measure=[injection_as_written])
-def test_reinjection_as_written(task, network, runner, evidence):
-    found = runner.measure(injection_as_written, network)
+def test_reinjection_as_written(task, network, lab, evidence):
+    found = lab.measure(injection_as_written, network)
     name = "sum of embeddings"
     weigh_injection(evidence, found, found.sum_of_embeddings, name, ideal=found.real_states)
 
@@ -92,9 +92,9 @@ def test_reinjection_as_written(task, network, runner, evidence):
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
 @pytest.mark.network(spec=notebook_gru, measure=[injection])
 @with_impostors(BAG, TABLE.admitted())
-def test_reinjection_against_a_fitted_baseline(task, network, runner, evidence):
-    found = runner.measure(injection, network)
+def test_reinjection_against_a_fitted_baseline(task, network, lab, evidence):
+    found = lab.measure(injection, network)
     require_above_chance(evidence, found.real_states)
-    true = on_a_true_tpr(runner, injection, network)
+    true = on_a_true_tpr(lab, injection, network)
     ideal = as_far_ahead(found.bag_of_words, true.tpr - true.bag_of_words)
     weigh_injection(evidence, found, found.bag_of_words, "bag of words", ideal)

@@ -35,9 +35,9 @@ WHY = "the difference is paired, and on pilot seeds two draws of noise differed 
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.network(spec=notebook_gru, measure=[swap_damage])
 @with_impostors(DECOY, TABLE.admitted())
-def test_surgery(task, network, runner, evidence):
-    require_above_chance(evidence, runner.measure(swap_damage, network).no_edit)
-    weigh_damage(evidence, runner, network, TOKENS_RIGHT, MARGIN, WHY)
+def test_surgery(task, network, lab, evidence):
+    require_above_chance(evidence, lab.measure(swap_damage, network).no_edit)
+    weigh_damage(evidence, lab, network, TOKENS_RIGHT, MARGIN, WHY)
 
 
 @pytest.mark.claim(
@@ -54,8 +54,8 @@ def test_surgery(task, network, runner, evidence):
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.network(spec=notebook_gru, measure=[surgery_as_written])
-def test_surgery_as_written(task, network, runner, evidence):
-    found = runner.measure(surgery_as_written, network)
+def test_surgery_as_written(task, network, lab, evidence):
+    found = lab.measure(surgery_as_written, network)
     require_above_chance(evidence, found.shared_tpr)
     words = {"scale": TOKENS_RIGHT, "names": ("a swap of roles", "noise"), "why": WHY}
     evidence.less(found.after_surgery, found.after_noise, MARGIN, **words)

@@ -30,9 +30,9 @@ def narrow_gru(task):
     return notebook_gru(task, WIDTH)
 
 
-def weigh_square(evidence, runner, network, shape):
+def weigh_square(evidence, lab, network, shape):
     found, true = (
-        runner.measure(shapes, s) for s in (network, synthetic_like(FourByFour, network, WIDTH))
+        lab.measure(shapes, s) for s in (network, synthetic_like(FourByFour, network, WIDTH))
     )
     # As an ideal, this lead would have no room above a rival that fits perfectly.
     true_lead = true.square - getattr(true, shape)
@@ -59,8 +59,8 @@ def weigh_square(evidence, runner, network, shape):
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
 @pytest.mark.network(spec=narrow_gru, measure=[shapes])
 @with_impostors(FLAT, BAG.admitted(), TABLE.admitted())
-def test_square_split(task, network, runner, evidence):
-    weigh_square(evidence, runner, network, "flat")
+def test_square_split(task, network, lab, evidence):
+    weigh_square(evidence, lab, network, "flat")
 
 
 @pytest.mark.claim(
@@ -78,8 +78,8 @@ def test_square_split(task, network, runner, evidence):
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
 @pytest.mark.network(spec=narrow_gru, measure=[shapes])
 @with_impostors(BAG, TABLE.admitted())
-def test_square_split_against_one_role(task, network, runner, evidence):
-    weigh_square(evidence, runner, network, "one_role")
+def test_square_split_against_one_role(task, network, lab, evidence):
+    weigh_square(evidence, lab, network, "one_role")
 
 
 @pytest.mark.claim(
@@ -95,8 +95,8 @@ def test_square_split_against_one_role(task, network, runner, evidence):
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
 @pytest.mark.network(spec=four_letter_gru, measure=[splits_as_written])
-def test_square_split_as_written(task, network, runner, evidence):
-    found = runner.measure(splits_as_written, network)
+def test_square_split_as_written(task, network, lab, evidence):
+    found = lab.measure(splits_as_written, network)
     for split, on_noise in {"4×4": found.square_on_noise, "16×1": found.flat_on_noise}.items():
         why = f"the split {split} must have R² under 0.6 on Gaussian noise"
         evidence.require(on_noise < 0.6, why, values=on_noise)

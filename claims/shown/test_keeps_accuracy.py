@@ -30,8 +30,8 @@ MOST_SEEDS = 60
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.network(spec=notebook_gru, measure=[injection])
 @with_impostors(BAG, DECOY, TABLE.admitted())
-def test_tpr_keeps_accuracy(task, network, runner, evidence):
-    found = runner.measure(injection, network)
+def test_tpr_keeps_accuracy(task, network, lab, evidence):
+    found = lab.measure(injection, network)
     require_above_chance(evidence, found.real_states)
     # No ideal is needed: from a true TPR the decoder gets its own state, and loses nothing.
     evidence.greater(

@@ -28,8 +28,8 @@ from discover.study.networks.catalogue import notebook_gru
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.network(spec=notebook_gru, measure=[injection])
 @with_impostors(MEMORISER, BAG.admitted())
-def test_mean_tpr_collapses(task, network, runner, evidence):
-    found = runner.measure(injection, network)
+def test_mean_tpr_collapses(task, network, lab, evidence):
+    found = lab.measure(injection, network)
     require_above_chance(evidence, found.real_states)
     collapsed = CHANCE + (found.real_states - CHANCE) / 4
     evidence.require(

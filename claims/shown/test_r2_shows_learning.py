@@ -29,10 +29,10 @@ def trained_and_untrained(task):
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.network(spec=trained_and_untrained, measure=[fit_at_full_rank, task_accuracy])
-def test_r2_shows_learning(task, network, runner, evidence):
-    trained, untrained = (runner.measure(fit_at_full_rank, spec) for spec in network)
+def test_r2_shows_learning(task, network, lab, evidence):
+    trained, untrained = (lab.measure(fit_at_full_rank, spec) for spec in network)
     require_shuffled_fit_fails(evidence, trained.shuffled_symbols)
-    after, before = (runner.measure(task_accuracy, spec) for spec in network)
+    after, before = (lab.measure(task_accuracy, spec) for spec in network)
     gain = after - before
     evidence.require(gain > 0.05, "training must raise accuracy by over 0.05", values=gain)
     evidence.greater(

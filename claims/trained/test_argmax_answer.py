@@ -28,10 +28,10 @@ from discover.study.networks.catalogue import converged
     measure=[accounts, task_accuracy],
 )
 @with_impostors(TABLE)  # It holds its input alone, and leaves the comparison to its decoder.
-def test_argmax_holds_the_answer(architecture, account, edit, network, runner, evidence):
-    found = runner.measure(accounts, network)
+def test_argmax_holds_the_answer(architecture, account, edit, network, lab, evidence):
+    found = lab.measure(accounts, network)
     surgery = found[account].edits[edit]
-    require_learnt(evidence, runner, network)
+    require_learnt(evidence, lab, network)
     why = "noise of the same norm must give that answer under one time in five"
     evidence.require(surgery.noise < 0.2, why, values=surgery.noise)
     why = "the edited input's own state must give that answer over nine times in ten"

@@ -42,9 +42,9 @@ def trained_and_untrained(architecture, task):
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.network(spec=trained_and_untrained, measure=[binding, task_accuracy])
 @with_impostors(PLACE_TABLE, FADING_BAG)
-def test_binding_share(architecture, task, network, runner, evidence):
-    found, untrained = (runner.measure(binding, spec) for spec in network)
-    require_learnt(evidence, runner, network[0])
+def test_binding_share(architecture, task, network, lab, evidence):
+    found, untrained = (lab.measure(binding, spec) for spec in network)
+    require_learnt(evidence, lab, network[0])
     evidence.greater(
         found.share,
         BAR,

@@ -20,16 +20,16 @@ MARGIN = 0.1
 WHY = "one whole output in ten, far above the sampling error on 3,000 test rows."
 
 
-def weigh_fit(network, runner, evidence):
-    found = runner.measure(fit_within_budget, network)
+def weigh_fit(network, lab, evidence):
+    found = lab.measure(fit_within_budget, network)
     standards.require_shuffled_fit_fails(evidence, found.shuffled_symbols)
     why = "0.6 is the notebook's own."
     evidence.greater(found.tpr, 0.6, scale=R2, names=["the TPR"], why=why, ideal=found.ideal)
     evidence.values("Held-out R², and the dims chosen", labelled(found))
 
 
-def weigh_reinjection(network, runner, evidence):
-    found = runner.measure(injection, network)
+def weigh_reinjection(network, lab, evidence):
+    found = lab.measure(injection, network)
     why = "a TPR fitted on shuffled symbols must get under 0.1 of outputs right"
     evidence.require(found.shuffled_symbols < MARGIN, why, values=found.shuffled_symbols)
     words = {"scale": OUTPUTS_RIGHT, "names": ("the TPR", "a bag of words"), "why": WHY}
@@ -37,8 +37,8 @@ def weigh_reinjection(network, runner, evidence):
     evidence.values("Whole-output accuracy, by what is injected", labelled(found))
 
 
-def weigh_surgery(network, runner, evidence):
-    standards.weigh_damage(evidence, runner, network, OUTPUTS_RIGHT, MARGIN, WHY)
+def weigh_surgery(network, lab, evidence):
+    standards.weigh_damage(evidence, lab, network, OUTPUTS_RIGHT, MARGIN, WHY)
 
 
 TESTS = {"fit": weigh_fit, "reinjection": weigh_reinjection, "surgery": weigh_surgery}
@@ -66,9 +66,9 @@ MEASUREMENTS = [fit_within_budget, injection, swap_damage, task_accuracy]
 @pytest.mark.parametrize("test", TESTS)
 @pytest.mark.network(spec=lambda task: converged("transformer", task), measure=MEASUREMENTS)
 @with_impostors(*IMPOSTORS)
-def test_transformer(test, task, network, runner, evidence):
-    standards.require_learnt(evidence, runner, network)
-    TESTS[test](network, runner, evidence)
+def test_transformer(test, task, network, lab, evidence):
+    standards.require_learnt(evidence, lab, network)
+    TESTS[test](network, lab, evidence)
 
 
 @pytest.mark.claim(
@@ -86,6 +86,6 @@ def test_transformer(test, task, network, runner, evidence):
 @pytest.mark.parametrize("test", TESTS)
 @pytest.mark.network(spec=lambda task: converged("gru", task), measure=MEASUREMENTS)
 @with_impostors(*IMPOSTORS)
-def test_converged_gru(test, task, network, runner, evidence):
-    standards.require_learnt(evidence, runner, network)
-    TESTS[test](network, runner, evidence)
+def test_converged_gru(test, task, network, lab, evidence):
+    standards.require_learnt(evidence, lab, network)
+    TESTS[test](network, lab, evidence)

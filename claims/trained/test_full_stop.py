@@ -42,11 +42,11 @@ def stop(gpt2):
     recorded="supported",
 )
 @with_impostors(*IMPOSTORS, subject="stop")
-def test_full_stop(stop, runner, evidence):
+def test_full_stop(stop, lab, evidence):
     """The test, its ideal and its bar are those of the audit's `withheld-pairs`."""
 
     def by_nouns(subject):
-        return {n: runner.measure_model(binding_at_the_stop, subject, nouns=n) for n in NOUNS}
+        return {n: lab.measure_model(binding_at_the_stop, subject, nouns=n) for n in NOUNS}
 
     evidence.covers("the language model GPT-2")
     found = by_nouns(stop)

@@ -66,9 +66,9 @@ def with_copy(architecture, task):
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.network(spec=with_copy, measure=[roles_learnt, task_accuracy])
 @with_impostors(BIGRAMS.where(task=("copy", "reverse")), MEMORISER.where(task=("sort",)))
-def test_learned_roles(architecture, task, network, runner, evidence):
-    found, on_copy = (runner.measure(roles_learnt, spec) for spec in network)
-    require_learnt(evidence, runner, network[0])
+def test_learned_roles(architecture, task, network, lab, evidence):
+    found, on_copy = (lab.measure(roles_learnt, spec) for spec in network)
+    require_learnt(evidence, lab, network[0])
     if task == "sort":
         weigh_need(evidence, found, on_copy)
     else:

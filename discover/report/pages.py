@@ -1,12 +1,9 @@
 """Render the templates into a report's files."""
 
-import re
 from collections.abc import Mapping
-from itertools import zip_longest
 from pathlib import Path
 
 import jinja2
-from markupsafe import Markup
 
 from discover.report import (
     basis,
@@ -19,6 +16,7 @@ from discover.report import (
     joining,
     outline,
     replicates,
+    tables,
     text,
 )
 from discover.report.cases import case_name
@@ -37,11 +35,6 @@ TEXTS = {
     "table-of-findings.md": "findings.md.j2",
     "table-of-findings.tex": "findings.tex.j2",
 }
-# In the width of a digit
-STEP, WIDEST = 8, 160
-PADDING = 2.2
-LETTER = 0.95  # A table's letters are smaller than the page's, and some are wider than a digit.
-CELL = re.compile(r"<t[hd]\b(?![^>]*colspan)[^>]*>(.*?)</t[hd]>", re.DOTALL)
 
 
 def environment(overrides: Path | None) -> jinja2.Environment:
@@ -75,7 +68,7 @@ def environment(overrides: Path | None) -> jinja2.Environment:
         "joining": joining,
         "controls": controls,
         "reason": findings.reason,
-        "least_width": least_width,
+        "tables": tables,
         "replicates": replicates,
     }
     return pages
@@ -139,16 +132,3 @@ def _context(summary: RunSummary) -> dict[str, object]:
         "has_impostors": any(case.impostors for case in cases),
         "has_missing_runs": any(None in case.a or None in case.b for case in cases),
     }
-
-
-def least_width(table: str) -> int:
-    """Return how wide a table must be to split no word. In less room, its rows are stacked."""
-    rows = [list(map(_longest_word, CELL.findall(row))) for row in table.split("</tr>")]
-    columns = zip_longest(*rows, fillvalue=0)
-    width = sum(LETTER * max(column) + PADDING for column in columns)
-    return min(WIDEST, STEP * -int(-width // STEP))
-
-
-def _longest_word(cell: str) -> int:
-    words = Markup(re.sub("<[^>]*>", " ", cell)).unescape().split()
-    return max(map(len, words), default=0)

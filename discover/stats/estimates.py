@@ -81,11 +81,16 @@ class EstimateTest:
             self._supporting = [(effect, criterion.threshold)]
             self._refuting = [(negated, -criterion.threshold)]
 
+    def p_value(self) -> float:
+        return self._criterion.best_of * max(one.p_above(bar) for one, bar in self._supporting)
+
+    def p_refute(self) -> float:
+        return len(self._refuting) * min(one.p_above(bar) for one, bar in self._refuting)
+
     def outcome(self, rule: Rule, count: int, standardised: float | None) -> Outcome:
-        """Run the tests. `count` is the number of items."""
+        """Run the tests, and find the bounds. `count` is the number of items."""
         alpha, effect, best_of = float(ALPHA), self._effect.value + 0.0, self._criterion.best_of
-        p_value = best_of * max(one.p_above(bar) for one, bar in self._supporting)
-        p_refute = len(self._refuting) * min(one.p_above(bar) for one, bar in self._refuting)
+        p_value, p_refute = self.p_value(), self.p_refute()
         return tested(
             rule,
             p_value,

@@ -25,10 +25,10 @@ def network(architecture, task, evidence):
 
 
 @pytest.fixture(scope="session")
-def runner(request, over_seeds, claims_tally):
+def lab(request, over_seeds, claims_tally):
     """Trains all the selected networks first, side by side."""
     cache = Cache(notify=partial(say, request.config), tally=claims_tally)
     store = ModelStore(cache, terminal=partial(terminal, request.config))
-    runner = Runner(store, lambda: over_seeds.seeds)
-    runner.prepare(dict.fromkeys(networks_of(request.session.items), ()))
-    return runner
+    lab = Runner(store, lambda: over_seeds.seeds)
+    lab.prepare(dict.fromkeys(networks_of(request.session.items), ()))
+    return lab

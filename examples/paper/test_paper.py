@@ -25,8 +25,8 @@ pytestmark = [
 ]
 
 
-def require_learnt(evidence, runner, spec):
-    accuracy = runner.measure(task_accuracy, spec)
+def require_learnt(evidence, lab, spec):
+    accuracy = lab.measure(task_accuracy, spec)
     why = "the network must get over 0.98 of whole outputs right"
     evidence.require(accuracy > 0.98, why, values=accuracy)
 
@@ -42,9 +42,9 @@ def require_learnt(evidence, runner, spec):
     recorded="supported",
 )
 @with_the_usual_impostors
-def test_substitution(architecture, task, network, runner, evidence):
-    found = runner.measure(substituted, network)
-    require_learnt(evidence, runner, network)
+def test_substitution(architecture, task, network, lab, evidence):
+    found = lab.measure(substituted, network)
+    require_learnt(evidence, lab, network)
     why = "a TPR fitted on shuffled symbols must get under 0.1 of outputs right"
     evidence.require(found.shuffled_symbols < 0.1, why, values=found.shuffled_symbols)
     evidence.greater(
@@ -69,11 +69,11 @@ def test_substitution(architecture, task, network, runner, evidence):
     recorded="supported",
 )
 @with_the_usual_impostors
-def test_schemes(architecture, task, network, runner, evidence):
+def test_schemes(architecture, task, network, lab, evidence):
     specs = network, spec_of(architecture, CONTROL)
-    found, control = (runner.measure(by_scheme, spec) for spec in specs)
+    found, control = (lab.measure(by_scheme, spec) for spec in specs)
     for spec in specs:
-        require_learnt(evidence, runner, spec)
+        require_learnt(evidence, lab, spec)
     # On pilot seeds a bag got 0.37 or more on sort, and under 0.06 elsewhere.
     why = "on sort, which needs no order, a bag of words must get over 0.2 right"
     evidence.require(control["bag-of-words"] > 0.2, why, values=control["bag-of-words"])
@@ -81,7 +81,7 @@ def test_schemes(architecture, task, network, runner, evidence):
         found["bidirectional"],
         found["bag-of-words"],
         0.5,
-        ideal=runner.measure(task_accuracy, specs[0]),
+        ideal=lab.measure(task_accuracy, specs[0]),
         scale=SCALE,
         names=("bidirectional roles", "a bag of words"),
         why="the published gap is nearly the whole range, and this is half of it.",
@@ -104,9 +104,9 @@ def test_schemes(architecture, task, network, runner, evidence):
 )
 @pytest.mark.parametrize("edit", ["swap", "replace"])
 @with_the_usual_impostors
-def test_surgery(architecture, task, edit, network, runner, evidence):
-    found = runner.measure(edited, network)[edit]
-    require_learnt(evidence, runner, network)
+def test_surgery(architecture, task, edit, network, lab, evidence):
+    found = lab.measure(edited, network)[edit]
+    require_learnt(evidence, lab, network)
     why = "noise of the same norm must give that answer under one time in five"
     evidence.require(found.noise < 0.2, why, values=found.noise)
     evidence.greater(
@@ -136,9 +136,9 @@ def test_surgery(architecture, task, edit, network, runner, evidence):
     recorded="refuted",
 )
 @with_impostors(PLACE_TABLE, UNBOUND)
-def test_withheld_pairs(architecture, task, network, runner, evidence):
-    found = runner.measure(generalised, network)
-    require_learnt(evidence, runner, network)
+def test_withheld_pairs(architecture, task, network, lab, evidence):
+    found = lab.measure(generalised, network)
+    require_learnt(evidence, lab, network)
     why = "the network must get over 0.9 of the rows with withheld pairs right"
     evidence.require(found.real_states > 0.9, why, values=found.real_states)
     evidence.greater(

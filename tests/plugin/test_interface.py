@@ -116,7 +116,7 @@ def test_every_stable_block_and_the_variable_run(project):
 
 
 OUR_NETWORKS = """
-from discover.networks.catalogue import notebook_gru
+from discover.study.networks.catalogue import notebook_gru
 
 def shape(network, rows):
     states = network.states(network.splits.test[:rows])

@@ -5,13 +5,14 @@ import io
 import json
 import re
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from msgspec.structs import replace
+from msgspec import structs
 
 from discover import Evidence
 from discover.report.comparison import comparison_rows, moves
@@ -180,8 +181,8 @@ def test_the_badges_words(kinds, badge):
 
 def test_a_follow_up_is_ours_in_the_exported_tables_too():
     theirs, ours = results_of([(["supported"], False, False), (["refuted"], False, False)]).claims
-    ours = replace(ours, beside=theirs.id, label="our follow-up")
-    files = outputs_of(replace(results_of([]), claims=[theirs, ours]))
+    ours = structs.replace(ours, beside=theirs.id, label="our follow-up")
+    files = outputs_of(structs.replace(results_of([]), claims=[theirs, ours]))
     for name in ("index.html", "summary.md", "table-of-findings.md", "table-of-findings.tex"):
         assert "Our follow-up: Title1" in files[name]
 

@@ -259,6 +259,10 @@ def test_ideals(right, ideal, verdict):
     assert mean_of(passes(right, 200), 0.7, ideal=ideal).verdict == verdict
 
 
+def standing_of(cells, at_least=None):
+    return standing([cell.verdict for cell in cells], at_least)
+
+
 def test_controls_and_standings():
     def cell(right, holds=True):
         evidence = Evidence(range(5))
@@ -269,12 +273,12 @@ def test_controls_and_standings():
     assert cell(190, passes(200, 200)).verdict == "supported"
     assert cell(190, passes(199, 200)).verdict == "void"
     assert cell(190, [1.0] * 200).verdict == "error"
-    assert standing([cell(190), cell(180)]) == "holds"
-    assert standing([cell(190), cell(180), cell(20)], at_least=2) == "holds"
-    assert standing(corrected([cell(20), cell(140), cell(140)])) == "fails"
+    assert standing_of([cell(190), cell(180)]) == "holds"
+    assert standing_of([cell(190), cell(180), cell(20)], at_least=2) == "holds"
+    assert standing_of(corrected([cell(20), cell(140), cell(140)])) == "fails"
     narrowly_refuted = cell(128)
     assert narrowly_refuted.verdict == "refuted"
-    assert standing(corrected([narrowly_refuted, cell(140), cell(140)])) == "open"
+    assert standing_of(corrected([narrowly_refuted, cell(140), cell(140)])) == "open"
     assert Case(**vars(mean_of(A, B))).items.count == 40
 
 

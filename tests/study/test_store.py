@@ -70,13 +70,13 @@ def test_the_key_covers_every_field(fresh):
 
 KEYS = """
 from discover.runs.cache import Cache
-from discover.experiments.fits import fit_at_full_rank
-from discover.networks.catalogue import notebook_gru
-from discover.networks.lab import Lab
-from discover.networks.supply import Supply
+from discover.study.experiments.fits import fit_at_full_rank
+from discover.study.networks.catalogue import notebook_gru
+from discover.study.runner import Runner
+from discover.study.networks.store import ModelStore
 
-lab, spec = Lab(Supply(Cache()), [0]), notebook_gru("copy")
-print(lab.supply.key(spec).stem, lab._key(fit_at_full_rank, {}, spec).stem)
+lab, spec = Runner(ModelStore(Cache()), [0]), notebook_gru("copy")
+print(lab.store.key(spec).stem, lab._key(fit_at_full_rank, {}, spec).stem)
 """
 
 
@@ -91,7 +91,7 @@ def test_an_edit_or_a_release_loses_what_it_could_change(tmp_path):
     for file, text, lost in [
         ("discover/report/pages.py", "# An edit", [False, False]),
         ("discover/tpr/problem.py", "# An edit", [False, True]),
-        ("discover/networks/architectures/gru.py", "# An edit", [True, True]),
+        ("discover/study/networks/architectures/gru.py", "# An edit", [True, True]),
         ("numpy.dist-info/METADATA", "Name: numpy\nVersion: 99", [True, True]),
     ]:
         with (tmp_path / file).open("a") as edited:
@@ -104,9 +104,10 @@ def test_an_edit_or_a_release_loses_what_it_could_change(tmp_path):
 def test_training_imports_no_code_that_its_key_leaves_out():
     program = "import sys, discover.study.networks.training; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    ours = {name for name in loaded if name.count(".") > 1 and name.startswith("discover.")}
-    others = {name for name in ours if name.split(".")[1] not in store.TRAINED_BY}
-    assert others <= {"discover.tpr.inputs"}  # For the name of a type
+    ours = {name.replace(".", "/") + ".py" for name in loaded if name.startswith("discover.")}
+    files = {name.removeprefix("discover/") for name in ours if (ROOT / name).is_file()}
+    assert len(files) > 5
+    assert all(file.startswith(store.TRAINED_BY) for file in files)
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[:50], lambda b: b"", lambda b: b[:-1] + b"?"])
