@@ -9,8 +9,7 @@ from discover.report.contrasts import Contrast, contrasts
 from discover.report.findings import Finding, joined
 from discover.report.sizes import sound
 from discover.report.text import number, number_range, percent
-from discover.stats.results import Claim, Remark
-from discover.stats.slots import NUMBERS, SLOT
+from discover.stats.results import NUMBERS, SLOT, Claim, Remark
 
 MOST_CLAIMS = 5
 ORDER = ("broken", "holds", "mixed", "fails", "untestable", "open")

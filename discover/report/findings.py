@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass
 
-from discover.report import basis, changes, impostors
+from discover.report import basis, impostors, sizes
 from discover.report.cases import case_name, where
 from discover.report.contrasts import contrasts
 from discover.report.sizes import Size, size_of
 from discover.report.text import sentence
 from discover.stats.cases import Case
 from discover.stats.results import Claim, Results
-from discover.stats.verdicts import TOLERATED, recorded_verdicts
+from discover.stats.verdicts import STANDING_OF, TOLERATED, recorded_verdicts
 
 VERBS = {
     "supported": "holds",
@@ -18,13 +18,6 @@ VERBS = {
     "inconclusive": "is undecided",
     "void": "could not be tested",
     "error": "broke",
-}
-STANDING_OF = {
-    "supported": "holds",
-    "refuted": "fails",
-    "inconclusive": "open",
-    "void": "untestable",
-    "error": "broken",
 }
 SHORTFALLS = {
     "too small": "the difference is too small",
@@ -112,7 +105,7 @@ def finding_of(claim: Claim, results: Results) -> Finding:
         basis=sentence(basis.in_words(claim, results)),
         impostors=joined(*impostors.passing(claim.cases)),
         agreement=_agreement(claim, standing) if len(ran) == len(claim.cases) else "",
-        changes=changes.of_the_worst_case(claim),
+        changes=sizes.of_the_worst_case(claim),
         news=_news(claim),
     )
 

@@ -7,7 +7,6 @@ import jinja2
 
 from discover.report import (
     basis,
-    changes,
     contrasts,
     controls,
     exports,

@@ -3,12 +3,14 @@
 import hashlib
 import json
 import platform
+import re
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timezone
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec.structs import asdict
@@ -19,6 +21,10 @@ from discover.stats.verdicts import Standing, Verdict, combined, standing
 
 FORMAT = 2
 UNTITLED = "Claims report"
+SLOT = re.compile(r"\{(\w+)(:[^{}]*)?\}")
+NUMBERS = ("a", "b", "effect", "ideal", "impostor", "admitted")
+COUNTS = ("held", "cases", "others")
+STANDINGS = ("holds", "mixed", "fails", "untestable", "open")
 
 
 class Proposition(msgspec.Struct, frozen=True, kw_only=True):
@@ -175,3 +181,21 @@ def provenance(folder: Path, seconds: float, packages: Iterable[str]) -> dict[st
         "Platform": f"{platform.system()} {platform.machine()}",
         **versions,
     }
+
+
+def check_wording(wording: Any) -> None:
+    if not isinstance(wording, Mapping):
+        raise ValueError("wording must map standings to sentences")
+    for standing, sentence in wording.items():
+        if standing not in STANDINGS or not isinstance(sentence, str):
+            raise ValueError(
+                f"wording takes a sentence for any of {', '.join(STANDINGS)}; "
+                f"got {standing!r}: {sentence!r:.40}"
+            )
+        for slot in SLOT.finditer(sentence):
+            formats = (None, ":%") if slot[1] in NUMBERS else (None,)
+            if slot[1] not in (*NUMBERS, *COUNTS) or slot[2] not in formats:
+                raise ValueError(
+                    f"wording has the slot {slot[0]}. There are {', '.join(NUMBERS)}, which may "
+                    f"end in :%, and {', '.join(COUNTS)}"
+                )

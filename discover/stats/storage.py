@@ -15,14 +15,9 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from discover.stats.results import FORMAT, Results
+from discover.stats.verdicts import STANDING_OF
 
 T = TypeVar("T")
-STANDING_OF = {
-    "supported": "holds",
-    "refuted": "fails",
-    "void": "untestable",
-    "error": "broken",
-}
 
 
 class _Version(msgspec.Struct):

@@ -18,6 +18,13 @@ TOLERATED = {
     "inconclusive": {"supported", "refuted", "inconclusive"},
 }
 Standing = Literal["broken", "holds", "mixed", "fails", "untestable", "open"]
+STANDING_OF: dict[str, Standing] = {  # Where all of a claim's cases have that verdict
+    "supported": "holds",
+    "refuted": "fails",
+    "inconclusive": "open",
+    "void": "untestable",
+    "error": "broken",
+}
 
 
 def combined(verdicts: Iterable[Verdict]) -> Verdict:

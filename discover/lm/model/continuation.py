@@ -11,13 +11,12 @@ from unittest.mock import patch
 import torch
 from torch import Tensor, nn
 
-from discover.auditor.outputs import with_piece
+from discover.auditor.hooks import with_piece
 from discover.auditor.subjects import CannotTest
-from discover.lm.model.language_model import LanguageModel
+from discover.lm.model.language_model import SAME, LanguageModel
 from discover.runs.errors import raise_if_out_of_memory
 
 Keys = list[tuple[Tensor, Tensor]]  # And values, for each layer
-SAME = 1e-3  # Of logits, as a share of their spread
 UNSUPPORTED = (AttributeError, ImportError, IndexError, RuntimeError, TypeError, ValueError)
 
 

@@ -26,7 +26,7 @@ from discover.runs.progress import progress
 TOKENS_PER_BATCH = 2048
 WORTH_CACHING = 4  # Tokens that all sentences begin with
 MAX_NUMBERS = 2**31  # Of all layers' states
-SAME = 1e-3  # In float32, as a share of the largest value
+SAME = 1e-3  # What rounding in float32 may do to states or logits, as a share of their size
 
 # An index among a sentence's own tokens, each sentence's span to read the end of, or a pool
 Where = int | Sequence[Span] | Literal["mean", "first", "last"]
