@@ -26,6 +26,7 @@ def verdicts(folder):
     return [one["verdict"] for one in json.loads((folder / "verdicts.json").read_bytes())["claims"]]
 
 
+@pytest.mark.slow
 def test_the_evals_example_reaches_a_report(tmp_path):
     copytree(Path(__file__).parents[1] / "examples/evals", tmp_path, dirs_exist_ok=True)
     done = run(tmp_path, "import pytest; sys.exit(pytest.main())", "-p", "no:hypothesispytest")
@@ -33,6 +34,7 @@ def test_the_evals_example_reaches_a_report(tmp_path):
     assert verdicts(tmp_path / "report") == ["supported"] * 2
 
 
+@pytest.mark.slow
 def test_a_file_of_bfloat16_states_is_audited(tmp_path):
     rng = np.random.default_rng(1000)
     rows = sequences(rng, 600, lengths=(2, 5))

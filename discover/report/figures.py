@@ -48,7 +48,8 @@ class Figures:
         """Draw a comparison for the table of findings. It has no files of its own."""
         self._small += 1
         with svg.drawing(f"small {self._small}"):
-            return svg.as_svg(small_plot(claim, size.contrast), size.phrase or "Its cases.")
+            figure = small_plot(claim, size.contrast)
+            return svg.as_svg(figure, size.phrase or "Its cases.", is_a_file=False)
 
     def exhibit(self, claim: Claim, exhibit: Curve | Points | Grid) -> Drawn:
         if isinstance(exhibit, Grid):

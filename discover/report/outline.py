@@ -7,6 +7,7 @@ from discover.report.findings import Finding
 from discover.stats.cases import NOT_SELECTED, Case
 from discover.stats.results import Claim
 
+MOST_SMALL_CASES = 24  # In a plot of the table of findings
 # Past these, a page would be slow to write and to open. The CSV has every case.
 MOST_CASES = 60
 CASES_OF_A_LARGE_CLAIM = 20

@@ -15,6 +15,7 @@ from discover.report import (
     joining,
     outline,
     replicates,
+    sizes,
     tables,
     text,
 )
@@ -60,7 +61,7 @@ def environment(overrides: Path | None) -> jinja2.Environment:
     pages.globals |= {
         "basis": basis,
         "case_name": case_name,
-        "changes": changes,
+        "sizes": sizes,
         "contrasts": contrasts,
         "impostors": impostors,
         "outline": outline,

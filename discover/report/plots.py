@@ -17,7 +17,7 @@ from discover.report import impostors
 from discover.report.cases import case_name
 from discover.report.contrasts import Contrast, interval_of_the_first_arm, pass_marks, score
 from discover.report.findings import VERBS
-from discover.report.outline import examples
+from discover.report.outline import MOST_SMALL_CASES, examples
 from discover.report.sizes import FEW_CASES
 from discover.report.svg import COLOURS, INK, LINE, WIDTH, Sheet, wrapped
 from discover.report.text import exact, sentence
@@ -29,7 +29,6 @@ LANE, GAP, AXIS = 7, 7, 22
 SIDE = 16  # Room for half of a tick's label
 SMALL_WIDTH = 200
 MOST_POINTS = 60  # In a lane
-MOST_SMALL_CASES = 24
 LOG_FROM = 1e4  # A ratio of the largest value to the smallest
 HOLLOW = {"mfc": "none", "mew": 0.9, "ms": 3.6}
 STYLES: dict[str, dict[str, Any]] = {  # Shapes differ as well as colours.

@@ -116,12 +116,13 @@ def as_pdf(figure: Figure) -> bytes:
     return drawn.getvalue()
 
 
-def as_svg(figure: Figure, description: str) -> Markup:
+def as_svg(figure: Figure, description: str, is_a_file: bool = True) -> Markup:
+    """Only a file of its own needs the namespace."""
     drawn = io.BytesIO()
     figure.savefig(drawn, format="svg")
     width, height = (round(72 * inches) for inches in figure.get_size_inches())
-    attributes = {
-        "xmlns": "http://www.w3.org/2000/svg",
+    attributes = {"xmlns": "http://www.w3.org/2000/svg"} if is_a_file else {"class": "small-plot"}
+    attributes |= {
         "viewBox": f"0 0 {width} {height}",
         "width": str(round(1.5 * width)),
         "role": "img",

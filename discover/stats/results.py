@@ -186,11 +186,11 @@ def provenance(folder: Path, seconds: float, packages: Iterable[str]) -> dict[st
 def check_wording(wording: Any) -> None:
     if not isinstance(wording, Mapping):
         raise ValueError("wording must map standings to sentences")
-    for standing, sentence in wording.items():
-        if standing not in STANDINGS or not isinstance(sentence, str):
+    for name, sentence in wording.items():
+        if name not in STANDINGS or not isinstance(sentence, str):
             raise ValueError(
                 f"wording takes a sentence for any of {', '.join(STANDINGS)}; "
-                f"got {standing!r}: {sentence!r:.40}"
+                f"got {name!r}: {sentence!r:.40}"
             )
         for slot in SLOT.finditer(sentence):
             formats = (None, ":%") if slot[1] in NUMBERS else (None,)

@@ -25,6 +25,7 @@ def supported(results):
     return {claim["id"] for claim in results["claims"] if claim["verdict"] == "supported"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table", "expected"),
     [
@@ -45,6 +46,7 @@ def test_planted_structure_is_found_and_no_more(rng, table, expected, noise):
     assert supported(discover.audit(rows, states)) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_look_alikes_of_structure_do_not_pass(seed):
     rng = np.random.default_rng(seed)
@@ -71,6 +73,7 @@ def test_a_misplaced_option_is_explained(rng, tmp_path, capsys, option, cause):
     assert cause in capsys.readouterr().err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("count", "width"), [(30, 1), (60, 2), (200, 1), (600, 16)])
 def test_noise_supports_nothing(count, width):
     for seed in range(4):
@@ -128,6 +131,7 @@ def test_a_bad_decoder_is_named(rng, decode, message):
         discover.audit(sequences(rng, 99), rng.normal(size=(99, 2)), decode)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("count", "replicate", "cells"), [(2, "block", 2), (5, "network", 1)])
 def test_several_files(rng, tmp_path, count, replicate, cells):
     rows, files = sequences(rng, 400, lengths=(3, 4)), []
@@ -141,6 +145,7 @@ def test_several_files(rng, tmp_path, count, replicate, cells):
     assert main(["audit", *[files[0]] * count, "--out", str(tmp_path / "out")]) == 2
 
 
+@pytest.mark.slow
 @needs_tpdn
 def test_a_published_network(tmp_path):
     assert main(["audit", str(TPDN / "example.data_from_dev"), "--out", str(tmp_path)]) == 0

@@ -70,6 +70,7 @@ def test_low_rank_is_refuted_where_no_table_accounts_for_the_states(rng):
     assert verdicts(discover.audit(rows, states))["low-rank"] == "refuted"
 
 
+@pytest.mark.slow
 def test_a_scheme_is_the_best_only_where_it_beats_the_rest(rng):
     rows = sequences(rng, 600, lengths=(2, 5))
     for states in (states_of(synthetic.bag_table(rng), rows), rng.normal(size=(600, 8))):
@@ -81,6 +82,7 @@ def test_a_scheme_is_the_best_only_where_it_beats_the_rest(rng):
     assert (found.roles, found.tied) == ("tie", ["left-to-right", "right-to-left", "bidirectional"])
 
 
+@pytest.mark.slow
 def test_networks_that_differ_are_counted(rng, tmp_path):
     rows, files = sequences(rng, 300, lengths=(2, 5)), []
     for number in range(5):
@@ -92,6 +94,7 @@ def test_networks_that_differ_are_counted(rng, tmp_path):
     assert found.group.winners == [(("left-to-right",), 4), (("right-to-left",), 1)]
 
 
+@pytest.mark.slow
 def test_wickel_roles_are_tried_or_named(rng):
     rows = sequences(rng, 2500, letters=24, lengths=(3, 6))
     contexts = rng.normal(size=(25, 25, 2)) @ rng.normal(size=(2, 24 * 16))
@@ -103,6 +106,7 @@ def test_wickel_roles_are_tried_or_named(rng):
     assert "wickel" in summarised(discover.audit, rows, rng.normal(size=(300, 4))).audit.unseen
 
 
+@pytest.mark.slow
 def test_rare_pairs_are_regularised(rng):
     chances = 1 / np.arange(1, 301)
     rows = [
@@ -140,6 +144,7 @@ def test_what_a_fading_bag_explains_is_said(rng):
     assert found.group.r2["weighted bag"] == [pytest.approx(1, abs=5e-4)]
 
 
+@pytest.mark.slow
 def test_training_adds_only_what_the_untrained_network_lacks(rng):
     rows = sequences(rng, 800, lengths=(2, 6))
     fading = states_of(synthetic.bag_table(rng) * 0.6 ** np.arange(6)[:, None, None], rows)
@@ -166,6 +171,7 @@ def test_pooling_on_a_template_has_no_order(rng):
     assert list(found.values()) == ["supported", "refuted", "refuted", "refuted"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["trained TPR", "bag", "TPR that the decoder ignores"])
 def test_a_subject_of_the_gallery(family):
     draw, found = gallery.verdicts(family, 1000)

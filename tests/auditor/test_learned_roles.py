@@ -43,6 +43,7 @@ def held_out_r2(rows, states, roles):
     return discover.fit(rows[500:], states[500:], roles).r2(rows[:500], states[:500], unseen="skip")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheme", [since_a_separator, repeats, sorted_place, queues, by_a_machine])
 def test_planted_roles_are_found(rng, scheme):
     rows = sequences(rng, 2500, lengths=(3, 7))
@@ -63,6 +64,7 @@ def test_remembered_copies_are_no_roles(rng):
     assert discover.learn_roles(rows * 20, np.tile(states, (20, 1))).n_roles == 1
 
 
+@pytest.mark.slow
 def test_they_are_seeded_see_any_sequence_and_are_saved_with_their_tpr(rng, tmp_path):
     rows = sequences(rng, 800, lengths=(3, 7))
     states = bound(rng, rows, since_a_separator)
@@ -92,6 +94,7 @@ def test_a_feature_depends_on_its_own_sequence_alone(rng, kind):
     np.testing.assert_array_equal(feature.of(FlatSequences(rows)), alone)
 
 
+@pytest.mark.slow
 @needs_tpdn
 def test_on_a_published_network_they_match_the_best_scheme(capsys):
     def r2(roles):
@@ -101,6 +104,7 @@ def test_on_a_published_network_they_match_the_best_scheme(capsys):
     assert r2("learn") >= r2("bidirectional")
 
 
+@pytest.mark.slow
 def test_the_audit_says_what_is_left_and_learns_it(rng, tmp_path):
     rows = sequences(rng, 1500, letters=5, lengths=(3, 7))
     states = bound(rng, rows, since_a_separator)
@@ -117,6 +121,7 @@ def test_the_audit_says_what_is_left_and_learns_it(rng, tmp_path):
     assert {f"What is left, by {kind}" for kind in ("role", "filler", "length")} <= titles
 
 
+@pytest.mark.slow
 def test_the_audit_learns_nothing_from_a_bag(rng):
     rows = sequences(rng, 800)
     states = bound(rng, rows, lambda row: [0] * len(row))
@@ -126,6 +131,7 @@ def test_the_audit_learns_nothing_from_a_bag(rng):
     assert not found.network.leftover.is_incomplete
 
 
+@pytest.mark.slow
 def test_the_manuals_two_networks_are_told_apart(tmp_path, monkeypatch):
     winners, audit = {}, discover.audit
 

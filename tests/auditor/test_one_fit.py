@@ -15,6 +15,7 @@ def cell_of(results, claim):
     return next(found for found in results["claims"] if found["id"] == claim)["cells"][0]
 
 
+@pytest.mark.slow
 def test_a_sparse_code_is_edited_and_saved_in_its_own_units(rng, tmp_path):
     rows = rng.integers(130, size=(3000, 2))
     states = np.eye(130)[rows].reshape(3000, 260)

@@ -29,6 +29,7 @@ def test_a_trackers_export_reaches_a_report(project):
     assert "10 seeds, 1 missing" in project.page
 
 
+@pytest.mark.slow
 def test_the_tutorial_reaches_a_report(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run(python_blocks("docs/auditing.md")[0])
@@ -42,6 +43,7 @@ def test_the_shards_are_merged():
     assert (names["shards"][0].rows, names["tpr"].role_dim) == (20_000, 3)
 
 
+@pytest.mark.slow
 def test_the_notebook_shows_what_it_says():
     cells = json.loads((ROOT / "examples/sound_diagnostic.ipynb").read_bytes())["cells"]
     names = run("\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"))
@@ -57,6 +59,7 @@ def test_links_lead_somewhere():
             assert (page.parent / target).exists(), (page.name, target)
 
 
+@pytest.mark.slow
 def test_the_wheel_has_every_module_and_template(tmp_path):
     # Not "build" itself: the folder of that name which setuptools leaves would pass for it.
     pytest.importorskip("build.env", reason="needs the extra `dev`")

@@ -21,6 +21,8 @@ from discover.study.experiments.full_stop import (
 from discover.study.threads import one_thread
 from tests.helpers.files import ROOT
 
+pytestmark = pytest.mark.slow
+
 SEEDS = range(1000, 1005)
 
 

@@ -41,6 +41,7 @@ def judged(suite, claim, kind, task="passive", **params):
     return judge(evidence)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claim", "true_of", "false_of", "params"),
     [
@@ -69,6 +70,7 @@ def test_each_claim_can_be_won_and_lost(suite, claim, true_of, false_of, params)
     assert lost.verdict == "refuted" or (lost.verdict, lost.effect < 0.1, lost.margin) == UNDECIDED
 
 
+@pytest.mark.slow
 def test_a_model_that_cannot_do_a_task_is_void_and_the_report_says_so(tmp_path):
     transformers = pytest.importorskip("transformers", reason="needs the extra `lm`")
     transformers.GPT2LMHeadModel(

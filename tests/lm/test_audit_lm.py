@@ -48,6 +48,7 @@ def by_what_is_asked(row, asked):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "verdicts"),
     [
@@ -94,6 +95,7 @@ def test_the_map_finds_where_the_pairs_are_stored():
     assert fits[0]["10 “.”"]["1"] > 0.99 > 0.1 > fits[1]["10 “.”"]["1"]
 
 
+@pytest.mark.slow
 def test_roles_that_are_drawn_by_lot_pass_nothing(rng):
     rows = homes(400)
     for row in rows:
@@ -113,6 +115,7 @@ def test_a_claim_that_cannot_run_says_why_on_the_first_screen():
     assert "line 5" in answers(found.results)["What is left open?"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "verdict"), [(synthetic.Binder, "supported"), (synthetic.PlaceTableModel, "refuted")]
 )
@@ -131,6 +134,7 @@ class Forgetful(synthetic.Binder):
         return pair + 0.1 * synthetic.SIGNS[code] * is_spoilt[..., None], 0 * pair
 
 
+@pytest.mark.slow
 def test_choices_several_wordings_and_a_tpr_that_beats_the_model():
     rows = homes(500)
     for number, row in enumerate(rows):
@@ -200,12 +204,14 @@ def test_more_contexts_are_asked_for_only_where_they_would_decide(
     assert ("give more of them" in cell["reason"]) == would_decide
 
 
+@pytest.mark.slow
 def test_too_few_rows_refute_nothing():
     rows = homes(200, words=32)
     found = audit(rows, claims=["substitution"])["claims"][0]
     assert "refuted" not in {cell["verdict"] for cell in found["cells"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "reason"), [("city2", "the labels did the task"), ("last", "knows only the answers")]
 )
@@ -224,6 +230,7 @@ def test_questions_whose_answer_can_be_written_in_are_void(answer, reason):
     assert found.model.substitution.can_be_written_in
 
 
+@pytest.mark.slow
 def test_several_hypotheses_are_compared_at_every_layer_and_token():
     def both(row, asked):
         return {"asked": by_what_is_asked(row, asked), "mention": row["roles"]}
@@ -273,6 +280,7 @@ def test_a_bad_option_is_named(options, message):
         audit(homes(60), **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "verdict", "reason"),
     [("gpt2", "void", "able to do the task"), ("bert", "not-run", "causal")],

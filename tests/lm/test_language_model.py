@@ -90,6 +90,7 @@ def test_bad_sentences_are_named(decoder):
         decoder.states(["Fine.", "word " * 2000])
 
 
+@pytest.mark.slow
 def test_the_claims_cases_are_what_they_say(decoder, rng):
     assert len(contexts_of(decoder, 1000, CASES["long list"]).subject.sites.numbers) >= 100
     rows = replace(CASES["new words"], fit_rows=60).draw(decoder.tokenizer, rng)
@@ -100,6 +101,7 @@ def test_the_claims_cases_are_what_they_say(decoder, rng):
     assert not fit & test
 
 
+@pytest.mark.slow
 def test_the_manuals_example_reaches_a_report_and_steers(gpt2, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(discover, "audit_lm", partial(discover.audit_lm, claims=["surgery"]))
@@ -116,6 +118,7 @@ def test_the_manuals_example_reaches_a_report_and_steers(gpt2, tmp_path, monkeyp
     assert "A map. Where “swap" in (tmp_path / "audit/index.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_audit_lm(decoder, tmp_path):
     rows = [(a, verb, b) for a, b in permutations(NOUNS, 2) for verb in VERBS]
     lines = [f"The {a} {verb} the {b}.,{a},{verb},{b}" for a, verb, b in rows]

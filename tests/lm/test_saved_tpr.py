@@ -20,6 +20,7 @@ def saved(tmp_path_factory):
     return discover.load(out / "audit-tpr.safetensors")
 
 
+@pytest.mark.slow
 def test_the_saved_tpr_fits_the_models_own_states(saved):
     rows = homes(300)[240:]
     ids = torch.tensor([TOKENIZER(row["sentence"])["input_ids"] for row in rows])
@@ -62,6 +63,7 @@ def test_the_saved_tpr_steers_a_new_prompt(saved, tmp_path):
         model(ids[:, 1:])
 
 
+@pytest.mark.slow
 def test_steering_holds_through_generation_and_padding():
     subject, rows = tiny("llama"), lists(["cat", "dog", "fox", "hen", "owl"])
     model, tokenizer = subject.model.train(), subject.tokenizer

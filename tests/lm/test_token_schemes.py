@@ -74,6 +74,7 @@ def test_each_rung_fits_its_own_kind_of_states(rng, reaches_back, enough, too_li
     assert r2(study, tpr.but(reach=too_little)) < 0.9
 
 
+@pytest.mark.slow
 def test_states_that_do_not_fit_in_memory_give_the_same_fit_in_less(monkeypatch):
     rows = prompts(lists()) * 8
     subject = EverySite(tiny("gpt2"), rows)

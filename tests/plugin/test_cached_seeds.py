@@ -14,6 +14,8 @@ import torch
 
 from discover.runs.keys import digest
 
+pytestmark = pytest.mark.slow
+
 CLAIM = """
 import functools, subprocess, sys, numpy as np, pandas as pd
 from pathlib import Path

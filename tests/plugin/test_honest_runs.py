@@ -109,6 +109,7 @@ def test_the_report_option_takes_variables_and_yields_to_the_command_line(projec
     assert project.results["seeds"] == [11, 12, 13, 14, 15]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not Path("/proc/self").exists(), reason="looks at processes through /proc")
 def test_workers_end_when_their_parent_is_killed(tmp_path):
     program = (

@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from tests.helpers.files import ROOT
 
 EVERYTHING = """
@@ -133,6 +135,7 @@ def test_wide(width, network, lab, seeds, evidence):
 """
 
 
+@pytest.mark.slow
 def test_this_repositorys_fixtures_and_options(project):
     shutil.copy(ROOT / "conftest.py", project.pytester.path)
     project.write(OUR_NETWORKS)
@@ -160,6 +163,7 @@ def test_grows(shift, over_seeds, evidence):
 LOOK_FIELDS = "scale names rule alpha looks a b ideal bar seeds b_seeds seeds_to_decide"
 
 
+@pytest.mark.slow
 def test_more_seeds_and_their_cache(project):
     project.write(GROWING)
     project.pytester.makeini("[pytest]\nclaims_primer = tpr")

@@ -161,6 +161,7 @@ def test_files_with_one_name_are_told_apart_without_their_folders(project, tmp_p
     assert (first != second, files_with(tmp_path, project.folder)) == (True, [])
 
 
+@pytest.mark.slow
 def test_an_audit_of_files_names_no_folder(tmp_path, rng):
     rows = rng.integers(4, size=(100, 3))
     lines = (f"{' '.join(map(str, row))}\t{' '.join(map(str, row * 0.5))}\n" for row in rows)

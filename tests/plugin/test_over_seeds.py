@@ -44,6 +44,7 @@ def runs_by_task():
     return Counter(task for task, _, _ in calls())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [[], ["-n2"], ["--claims-jobs=2", "--import-mode=importlib"]])
 def test_only_undecided_cells_get_more_seeds_and_claims_share_them(
     project, monkeypatch, tmp_path, how
@@ -77,6 +78,7 @@ def test_without_shared_only_a_cases_own_later_looks_reuse_its_values(project):
     assert (Counter(task for task, _ in runs), set(runs.values())) == ({"easy": 5, "even": 15}, {2})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [[], ["-n2"]])
 def test_interrupted_resumed_and_extended(project, workers):
     project.write(claims("hard"))
@@ -95,6 +97,7 @@ def test_interrupted_resumed_and_extended(project, workers):
     assert project.results["claims"][0]["rerun"].endswith("--claims-max-seeds=20")
 
 
+@pytest.mark.slow
 def test_an_edit_of_the_function_is_not_answered_from_the_cache(project):
     project.write(claims("easy"))
     project.run("--claims-cache")

@@ -46,6 +46,7 @@ def test_c(level, over_seeds, evidence):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "way",
     ["safetensors", "sqlite", "pyarrow", "memmap", "child", "exists", "precision", "autocast"],
@@ -104,6 +105,7 @@ def test_a_later_one(over_seeds):
     project.run().assert_outcomes(passed=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [[], ["--claims-cache", "--claims-jobs=2"]])
 def test_an_audits_result_keeps_its_attributes(project, how):
     project.write("""

@@ -41,6 +41,7 @@ def test_the_record_decides_the_exit_code_and_not_the_verdict(project, recorded,
     assert project.verdicts == {"c": verdict, "d": "supported"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [[], ["--claims-fail-on=refuted"], ["-n", "2"]])
 @pytest.mark.parametrize(
     "source",
@@ -229,6 +230,7 @@ def test_cells_that_print_alike_are_named_by_id(project):
     assert [cell["params"] for cell in cells] == [{"cell": "a"}, {"cell": "b"}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "arguments", "verdicts"),
     [
@@ -250,6 +252,7 @@ def test_a_broken_run_says_so_at_the_top(project, source, arguments, verdicts):
     assert project.page.index("is incomplete") < project.page.index("<h1>")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chosen", [[], ["-k", "not 1"]])
 def test_xdist_equals_a_serial_run(project, chosen):
     project.write(
@@ -288,6 +291,7 @@ def test_somebody_elses_files_are_not_overwritten(project, name):
     assert (project.folder / name).read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_title_scope_and_templates_come_from_pyproject(project):
     project.write(claim("os.chdir('..');" + BODIES["supported"]))
     project.pytester.makepyprojecttoml(

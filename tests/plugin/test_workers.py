@@ -38,6 +38,7 @@ def workers(request):
     return "--claims-jobs=2" if request.param == "here" else request.getfixturevalue("cluster")[0]
 
 
+@pytest.mark.slow
 def test_a_worker_gets_the_folder_and_the_environment_and_no_patched_test(project, workers):
     project.pytester.makepyfile(helper="GAIN = 1")
     project.write("""
@@ -80,6 +81,7 @@ def test_a_crash(over_seeds, evidence):
     assert cell["reason"].startswith("ZeroDivisionError in test_claims.py")
 
 
+@pytest.mark.slow
 def test_torch_and_the_tests_own_classes_work_in_a_job(project):
     project.write("""
 import torch
@@ -112,6 +114,7 @@ def test_a_class_that_comes_back_is_still_ours(over_seeds):
     project.run("--claims-jobs=2", isolated=True).assert_outcomes(passed=3)
 
 
+@pytest.mark.slow
 def test_a_cluster_runs_the_edited_helper_and_survives_a_worker_that_dies(project, cluster):
     option, workers = cluster
     project.write("""

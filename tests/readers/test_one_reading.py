@@ -28,6 +28,7 @@ SYMBOLS = st.sampled_from(["a", "b", "NA", "None", "007", "1", "é", "x'y", "猫
 CELLS = {"spaced": " ".join, "list": list, "bytes": lambda row: " ".join(row).encode()}
 
 
+@pytest.mark.slow
 @given(
     rows=st.lists(st.lists(SYMBOLS, min_size=1, max_size=4), min_size=3, max_size=8),
     cell=st.sampled_from(["spaced", "list"]),

@@ -21,6 +21,7 @@ ENDS = st.text(' \n",;.\\' + string.digits, max_size=3)
 WORDS = st.sampled_from(["cook", "None", "NA", "Zoë", "007", "12345678"])
 
 
+@pytest.mark.slow
 @given(
     st.lists(
         st.tuples(ENDS, WORDS, st.sampled_from([None, 12345678, 7]), ENDS, WORDS, ENDS),

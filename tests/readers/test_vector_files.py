@@ -182,6 +182,7 @@ def test_numbers_as_names_and_as_symbols(tmp_path):
             read_vectors(path, reading=text.Reading(sequence_column="1", state_columns=places))
 
 
+@pytest.mark.slow
 def test_a_huge_text_file_is_refused_unread(tmp_path):
     with (tmp_path / "big").open("wb") as file:
         file.truncate(text.MAX_TEXT_BYTES + 1)

@@ -143,6 +143,7 @@ def test_every_seeds_values_ranks_and_a_notes_cases_can_be_read(tmp_path):
     assert not re.search(r"\bcells?\b|recorded", page.split("</style>")[-1].split("A holds")[-1])
 
 
+@pytest.mark.slow
 def test_hundreds_of_cases_are_summarised_and_kept_in_the_csv(tmp_path):
     cells = [cell(1 if n % 100 else -1, n=n) for n in range(1000)]
     page = page_of(run_of(new_claim({}, cells)), tmp_path)
@@ -151,6 +152,7 @@ def test_hundreds_of_cases_are_summarised_and_kept_in_the_csv(tmp_path):
     assert (tmp_path / "per_seed.csv").read_text(encoding="utf-8").count("\n") == 5001
 
 
+@pytest.mark.slow
 def test_every_figure_is_a_valid_svg_and_a_pdf(tmp_path):
     page = write_report(odd_run(), tmp_path).read_text(encoding="utf-8")
     stems = re.findall(r'href="(figures/[^"]+)\.svg"', page)
@@ -201,6 +203,7 @@ def compared(tmp_path, out, **runs):
     return code, " ".join(text_of((tmp_path / out / "index.html").read_text("utf-8")).split())
 
 
+@pytest.mark.slow
 def test_absence_is_no_disagreement_and_other_cases_are(tmp_path):
     def failing(task):
         return new_claim({}, [cell(-1 if own == task else 1, task=own) for own in "xy"])
@@ -213,6 +216,7 @@ def test_absence_is_no_disagreement_and_other_cases_are(tmp_path):
     assert "Verdicts disagree in some cases (x; y)" in page
 
 
+@pytest.mark.slow
 def test_a_comparison_leaves_no_strays_and_takes_no_runs_place(tmp_path):
     one, other = run_of(simple("a", 1)), run_of(simple("a", -1))
     compared(tmp_path, "out", a=one, b=other, c=one)
@@ -240,6 +244,7 @@ def test_b(evidence): evidence.greater([1] * 5, 0)
 """
 
 
+@pytest.mark.slow
 def test_the_rerun_command_runs_as_printed_and_spares_the_report(project, monkeypatch):
     monkeypatch.setenv("PATH", "/usr/bin:/bin")  # As after `make claims`
     project.write(SUITE)

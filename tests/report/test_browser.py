@@ -14,6 +14,8 @@ from tests.helpers.browsers import Chromium, firefox
 from tests.helpers.models import SWAP, LastCity, homes
 from tests.helpers.reports import odd_run
 
+pytestmark = pytest.mark.slow
+
 WIDTHS = [390, 520, 700, 768, 901, 1024, 1280, 1440]
 WIDE_FONT = (
     """() => { document.body.style.fontFamily = "Verdana, 'DejaVu Sans Mono', monospace" }"""

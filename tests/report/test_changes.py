@@ -28,6 +28,7 @@ def items_of(folder):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [[], ["-n", "2"]])
 def test_a_gate_says_what_it_lost_and_on_which_items(project, flags):
     if flags:
@@ -54,6 +55,7 @@ def test_a_tolerance_of_a_half_is_shown_in_points(project):
     assert "loses 5.2 points, and a loss of 50 is allowed" in result.stdout.str()
 
 
+@pytest.mark.slow
 def test_the_items_follow_a_report_that_is_made_again_and_go_with_their_claim(project):
     project.write(GATE.format(0.02))
     project.run()

@@ -84,6 +84,7 @@ def audit(tmp_path, rng):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["command", "function"])
 def test_an_audit_that_is_killed_leaves_the_older_page_marked(tmp_path, audit, monkeypatch, way):
     audit["command"]()
@@ -104,6 +105,7 @@ def test_an_audit_that_is_refused_changes_nothing(tmp_path, audit):
     assert contents(tmp_path / "out") == before
 
 
+@pytest.mark.slow
 def test_an_audit_runs_again_after_its_page_is_deleted(tmp_path, audit):
     audit["command"]()
     (tmp_path / "out/index.html").unlink()

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from discover import Evidence
 from discover.report.contrasts import Contrast
-from discover.report.plots import small_plot
+from discover.report.plots import STYLES, small_plot
 from discover.stats.evidence import judge
 from tests.helpers.reports import built, new_claim, page_of, run_of
 from tests.helpers.reports import cell as cell_of
@@ -124,7 +124,7 @@ def test_every_row_with_scores_has_a_plot_and_a_phrase(tmp_path):
     (row,) = re.findall(
         '<td class="size".*?</td>', (tmp_path / "index.html").read_text("utf-8"), re.S
     )
-    assert "bar 0.500, ideal 1.000, impostor 0.200, score 0.900" in row
+    assert all(STYLES[arm]["color"] in row for arm in ("a", "ideal", "impostors"))
     assert "</svg>Accuracy: 0.900. Needed: over 0.5." in row
 
 

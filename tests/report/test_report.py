@@ -61,6 +61,7 @@ def test_the_names_cover_the_chosen_cells_and_no_others(flags):
     assert covered == flags
 
 
+@pytest.mark.slow
 def test_text_stays_text_in_every_file(tmp_path):
     page = write_report(odd_run(), tmp_path).read_text(encoding="utf-8")
     assert "<script" not in page
@@ -75,6 +76,7 @@ def test_text_stays_text_in_every_file(tmp_path):
     assert rows[5]["effect"] == "-1.0"
 
 
+@pytest.mark.slow
 def test_text_survives_an_ascii_locale(project, monkeypatch):
     for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
         monkeypatch.setenv(name, value)
@@ -87,6 +89,7 @@ def test_text_survives_an_ascii_locale(project, monkeypatch):
     assert ODD in text_of(project.page)
 
 
+@pytest.mark.slow
 def test_the_page_is_rebuilt_from_the_json_alone(tmp_path):
     page = write_report(odd_run(), tmp_path / "a")
     assert main(["report", str(tmp_path / "a/verdicts.json"), "--out", str(tmp_path / "b")]) == 0
@@ -111,6 +114,7 @@ def test_a_failed_write_keeps_the_old_report_and_the_new_results(tmp_path, monke
     shutil.rmtree(rescue.parent)
 
 
+@pytest.mark.slow
 def test_a_comparison_puts_disagreements_and_changes_first(tmp_path):
     write_report(run_of(simple("same", 1), simple("moved", 1), simple("flip", 1)), tmp_path / "a")
     write_report(

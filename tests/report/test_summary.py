@@ -84,7 +84,7 @@ def outputs_of(results):
     with patch.object(Figures, "_draw", return_value=Drawn("", "none")):  # They take the time.
         files = files_of_a_run(account, PAGES)
     files["terminal"] = "\n".join(line for line, _ in terminal_lines(account))
-    values = {"runs": {"a": results}, "accounts": {"a": account}, "overall": "", "moves": []}
+    values = {"runs": {"a": results}, "summaries": {"a": account}, "overall": "", "moves": []}
     values |= {"rows": comparison_rows([account]), "anchors": [anchors(results)]}
     for kind in ("md", "html"):
         files[f"comparison.{kind}"] = PAGES.get_template(f"comparison.{kind}.j2").render(values)
@@ -119,6 +119,7 @@ def tally_of(text):
     }
 
 
+@pytest.mark.slow
 @given(CLAIMS)
 @settings(max_examples=120)
 def test_all_outputs_agree(claims):

@@ -27,6 +27,7 @@ def holds_all_of(new, old):
     return new == old
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", FORMAT_1, ids=lambda file: file.stem)
 def test_format_1_keeps_its_verdicts_and_numbers_and_gets_one_notice(tmp_path, file):
     stored = json.loads(file.read_bytes())
@@ -52,6 +53,7 @@ def test_format_2_opens_as_it_is(tmp_path):
     assert not any(NOTICE in text for text in texts)
 
 
+@pytest.mark.slow
 def test_runs_of_every_release_can_be_compared(tmp_path):
     files = [*FORMAT_1, STORED / "verdicts-2.json"]
     assert main(["report", *map(str, files), "--out", str(tmp_path)]) == 0

@@ -128,6 +128,7 @@ def test_items_that_are_all_good_allow_for_one_that_is_not(top, bounds):
     assert (verdict(100), verdict(200)) == ("inconclusive", "supported")
 
 
+@pytest.mark.slow
 def test_a_collapse_on_a_rare_class_is_refuted():
     labels = np.arange(20_000) % 200 == 7
     old, new = np.c_[labels, labels] * 1, np.c_[labels, labels & (np.arange(20_000) < 5000)] * 1
@@ -168,6 +169,7 @@ def test_the_items_that_cost_the_metric_are_named(classifiers, rng):
     assert (items.worse, items.better, items.fell_most) == (3, 0, tuple(found))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("setting", "items"), [("F1, rare changes", 30), ("AUC", 30)])
 def test_error_rates_hold(setting, items):
     runs = 80

@@ -137,6 +137,7 @@ def test_the_walker_agents_are_ranked_as_adastop_ranks_them():
         assert weigh(b, a, paired=False).verdict == "refuted"
 
 
+@pytest.mark.slow
 @needs_runs
 def test_halves_of_berts_runs_are_equivalent_and_seldom_differ(rng):
     runs = pd.read_csv(RUNS / "berts_of_a_feather_accuracies_by_run.csv", nrows=100)

@@ -72,6 +72,7 @@ def test_bad_input(arguments, options, message):
         weigh(*arguments, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("distribution", DISTRIBUTIONS)
 def test_error_rates(distribution, rule):
@@ -191,6 +192,7 @@ def test_the_usual_plan():
     )
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(st.sets(st.integers(1, 10), min_size=1).map(sorted))
 def test_any_plan_keeps_alpha_over_every_way_that_seeds_can_fall(looks):

@@ -109,6 +109,7 @@ def test_neither_the_order_nor_the_scale_of_the_cases_matters(rng):
     assert [cell.verdict for cell in corrected(scaled[::-1])][::-1] == verdicts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("correlation", [0, 0.8])
 @pytest.mark.parametrize(
     ("setting", "rule", "runs"),

@@ -15,7 +15,7 @@ from discover.auditor.analyses.surgery import without_an_edit
 from discover.auditor.analyses.synthetic import matched_noise
 from discover.auditor.splitting import distinct, split
 from discover.auditor.subjects import CannotTest, Row
-from discover.study.analyses.edits import damage, steering
+from discover.study.analyses.edits import damage, every_swap, replacements, steering
 from discover.study.analyses.exact_tpr import RoleFiller
 from discover.study.analyses.residual import residual
 from discover.study.analyses.scores import fit, substitution
@@ -68,7 +68,7 @@ def test_fit_substitution_and_residual(holdout):
 
 def test_surgery(holdout, rng):
     rows = holdout.test.rows
-    for drawn in (surgery.every_swap(rows), surgery.replacements(rows, range(8), 2, rng)):
+    for drawn in (every_swap(rows), replacements(rows, range(8), 2, rng)):
         found = steering(holdout, LEFT_TO_RIGHT, drawn)
         assert (found.tpr, found.ideal, without_an_edit(holdout, drawn)) == (1, 1, 0)
         assert found.noise < 0.05

@@ -217,6 +217,7 @@ def run(claim_tests):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pair", PAIRS, ids=lambda p: "-".join([p.claim, *p.params.values()]))
 def test_a_claim_can_be_won_and_lost(run, pair):
     won = run(pair.claim, pair.true, pair.params, with_impostors=True)
@@ -256,6 +257,7 @@ def test_a_claim_that_admits_an_impostor_says_so_where_it_is_read(claim_tests):
                 assert re.search("table|(without|no) roles", words), (claim, words)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_every_case_of_the_language_model_can_be_won_and_lost(claim_tests, run, name):
     cases = cases_of(claim_tests["not-shown-3"][0])
@@ -265,6 +267,7 @@ def test_every_case_of_the_language_model_can_be_won_and_lost(claim_tests, run, 
             assert cell.verdict == verdict, (params, cell.reason, cell.a, cell.b, cell.ideal)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("subject", "name", "test", "against", "verdict"),
     [
@@ -294,6 +297,7 @@ def test_the_notebooks_own_tests_cannot_tell_the_pair_apart(claim_tests, run):
         assert verdicts == ["void", "void"], claim
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("claim", "subject", "params", "control"),
     [

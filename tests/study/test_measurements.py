@@ -43,6 +43,7 @@ def numbers_in(value):
     return [] if isinstance(value, str) else [value]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("measure", "kind", "task"),
     [

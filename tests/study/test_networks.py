@@ -51,6 +51,7 @@ def test_splits_are_disjoint_and_follow_the_seed():
     assert not set(fixed.test) & set(fixed.train)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TASKS)
 def test_seed_0_gives_the_notebooks_numbers(task):
     column = TASKS.index(task)

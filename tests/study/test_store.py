@@ -44,6 +44,7 @@ def weights(own, specs=SPECS):
     return [network.weights for network in own.networks(specs)]
 
 
+@pytest.mark.slow
 def test_a_network_is_trained_once(fresh):
     first, second = fresh(jobs=2), fresh()
     torch.testing.assert_close(weights(first), weights(second), atol=0, rtol=0)
@@ -80,6 +81,7 @@ print(lab.store.key(spec).stem, lab._key(fit_at_full_rank, {}, spec).stem)
 """
 
 
+@pytest.mark.slow
 def test_an_edit_or_a_release_loses_what_it_could_change(tmp_path):
     shutil.copytree(ROOT / "discover", tmp_path / "discover")
     (tmp_path / "numpy.dist-info").mkdir()
@@ -101,6 +103,7 @@ def test_an_edit_or_a_release_loses_what_it_could_change(tmp_path):
         before = after
 
 
+@pytest.mark.slow
 def test_training_imports_no_code_that_its_key_leaves_out():
     program = "import sys, discover.study.networks.training; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
@@ -213,11 +216,12 @@ def test_only_a_light_model_is_copied_to_the_workers(fresh, is_light):
     assert list(found["process"] != os.getpid()) == [is_light] * 3
 
 
+@pytest.mark.slow
 def test_a_planted_language_model_gives_the_same_on_a_worker(fresh):
     model, case = as_a_subject(RoleTableModel), CASES["list"]
     found = Runner(fresh(jobs=2), [1000, 1001]).measure_model(in_context, model, case=case)
     here = in_context(model, 1001, case)
-    np.testing.assert_allclose(found.tests[SUBSTITUTION].tpr[1], here.tests[SUBSTITUTION].tpr)
+    np.testing.assert_allclose(found.tests[SUBSTITUTION]["tpr"][1], here.tests[SUBSTITUTION]["tpr"])
 
 
 def test_two_closures_and_two_large_arrays_are_measured_apart(fresh):
@@ -244,6 +248,7 @@ def test_listing_and_clearing_spare_other_files(fresh, capsys):
     assert (Cache().entries(), mine.read_text()) == ([], "mine")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("option", "cause"), [("--device=cuda:99", "CUDA GPU"), ("--jobs=0", "at least 1")]
 )
@@ -265,6 +270,7 @@ def test_a_worker_with_other_code_is_refused():
         store._train_stack([SPEC], "cpu", "other code")
 
 
+@pytest.mark.slow
 def test_a_cluster_survives_a_killed_worker(fresh, tmp_path):
     distributed = pytest.importorskip("distributed", reason="needs the extra `dask`")
     specs = [

@@ -85,6 +85,7 @@ def test_sparse_solvers_agree_with_dense_ones(data, rng, monkeypatch, options):
     assert sparse.r2(rows, states) == pytest.approx(dense.r2(rows, states), abs=2e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dims", [(2, 6), (2, None)])
 def test_a_large_vocabulary_needs_no_dense_square(rng, dims):
     rows = sequences(rng, 20_000, letters=1500)
