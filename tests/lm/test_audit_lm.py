@@ -62,6 +62,7 @@ def test_each_claim_holds_for_a_binder_and_not_for_its_impostors(kind, verdicts)
     assert [claim["verdict"] for claim in audited(kind).results["claims"]] == verdicts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "simplest"),
     [
