@@ -13,12 +13,11 @@ import pytest
 import torch
 
 from discover.lm.edits import NamedEdit
-from discover.lm.interventions import Interventions
 from discover.lm.model.continuation import visiting
 from discover.lm.model.every_site import reply_of
 from discover.lm.model.language_model import LanguageModel
 from discover.lm.site_map import CONTEXTS, patched
-from discover.study.experiments.language import contexts_of
+from discover.study.experiments.language import experiment_of
 from discover.study.experiments.language_cases import CASES
 
 pytest.importorskip("transformers", reason="needs the extra `lm`")
@@ -68,14 +67,14 @@ def one_pass_for_each_site(logits, ids, asked, start, changes):
 
 def test_the_map_of_an_edit(ours, timed, say):
     model = LanguageModel.load("openai-community/gpt2", to_answer=True)
-    contexts = contexts_of(model, 1000, CASE, is_mapped=True)
-    holdout, subject, sites = contexts.seen.holdout, contexts.subject, contexts.subject.sites
-    edits = Interventions.on(contexts).trial(NamedEdit(("name1", "name2"))).edits[:CONTEXTS]
+    experiment = experiment_of(model, 1000, CASE, is_mapped=True)
+    holdout, subject, sites = experiment.seen.holdout, experiment.subject, experiment.subject.sites
+    edits = experiment.trial(NamedEdit(("name1", "name2"))).edits[:CONTEXTS]
     new = [edit.after for edit in edits]
     old = [
         replace(holdout.test.rows[edit.number], questions=edit.after.questions) for edit in edits
     ]
-    fit = holdout.fitted(replace(contexts.tpr, has_the_question=True))
+    fit = holdout.fitted(replace(experiment.tpr, has_the_question=True))
     both = [subject.states(new) - subject.states(old), fit.encode(new) - fit.encode(old)]
     changes, asked = torch.tensor(np.array(both)), [sites.context(row).questions[0] for row in new]
     ids, tokens = torch.tensor([sites.context(row).ids for row in old]), range(changes.shape[2])

@@ -1,7 +1,7 @@
 """Falsifiable claims as pytest tests, and audits of role-filler structure in neural networks."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
-from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -63,12 +63,18 @@ def __getattr__(name: str) -> Any:
     try:
         with needs_the_extra(_EXTRAS[name]) if name in _EXTRAS else nullcontext():
             return getattr(import_module(f"discover.{_HOMES[name]}"), name)
-    except MissingExtra as error:  # It waits for a call, so that help(discover) works without it.
-        return partial(_raise, error)
+    except MissingExtra as error:
+        return _unavailable(error)
 
 
-def _raise(error: Exception, *args: Any, **kwargs: Any) -> None:
-    raise error
+def _unavailable(error: Exception) -> Callable[..., None]:
+    """Put the error off until a call, so that `help(discover)` and `import *` still work."""
+
+    def unavailable(*args: Any, **kwargs: Any) -> None:
+        raise error
+
+    unavailable.__doc__ = str(error)
+    return unavailable
 
 
 def __dir__() -> list[str]:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from discover.lm.model.every_site import RIGHT
-from discover.lm.trial import BAG, IDEAL, MODEL, OWN_WORD, TABLE, TPR_ARM
+from discover.lm.trial import BAG_ARM, IDEAL, MODEL, OWN_WORD, TABLE, TPR_ARM
 from discover.lm.weighing import BASELINES, weigh_arms
 from discover.study.experiments import impostors
 from discover.study.experiments.language import SUBSTITUTION, WITHHELD_PAIRS, in_context
@@ -18,7 +18,7 @@ CELLS = [
     (name, test, against)
     for name, case in CASES.items()
     for test in (SUBSTITUTION, *case.edits, *[WITHHELD_PAIRS] * (case.withholds == "pairs"))
-    for against in (OWN_WORD, BAG, *[TABLE] * (test == WITHHELD_PAIRS))
+    for against in (OWN_WORD, BAG_ARM, *[TABLE] * (test == WITHHELD_PAIRS))
 ]
 READER = impostors.language_model("a model that answers from each token's own word", OwnWordReader)
 BY_PLACE = impostors.language_model("a lookup table by place", PlaceTableModel)
@@ -26,7 +26,7 @@ BY_ROLE = impostors.language_model("a lookup table by role", RoleTableModel)
 KNOWN_WORDS = tuple(name for name, case in CASES.items() if case.withholds != "words")
 NEW_WORDS = tuple(name for name in CASES if name not in KNOWN_WORDS)
 IMPOSTORS = (
-    READER.where(against=(OWN_WORD, BAG)),  # Its states do bind, so they beat a table rightly.
+    READER.where(against=(OWN_WORD, BAG_ARM)),  # Its states do bind, so they beat a table rightly.
     BY_PLACE.where(test=(WITHHELD_PAIRS,)),
     BY_ROLE.where(case=NEW_WORDS),
     BY_ROLE.where(case=KNOWN_WORDS).admitted(),

@@ -106,7 +106,7 @@ def audit(
         target: a sequence → its right output. Without it the network's own output counts as right.
         out: a folder for the report.
         roles: a function from a sequence to its roles, to compete with the six schemes. Or several
-            by name, which are also weighed against each other. Adds `baseline-roles` then. A
+            by name, which are also weighed against each other. Adds `rival-roles` then. A
             scheme's name tests that scheme alone.
         seed: draws the splits and the controls.
         untrained: an untrained network's states for the same sequences. Adds `training-adds`.

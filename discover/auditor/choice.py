@@ -52,7 +52,7 @@ def meaning(scheme: Assignment) -> str:
 def choose(holdout: Holdout[Subject], candidates: Sequence[Assignment]) -> Choice:
     untried = [scheme for scheme in candidates if _is_hopeless(holdout, scheme)]
     tried = [scheme for scheme in candidates if scheme not in untried] or [untried.pop(0)]
-    # With one role it is a bag of words, and a TPR that was synthetic with it would have no order.
+    # With one role it is a bag of words, and an ideal that was built on it would have no order.
     with_roles = [scheme for scheme in tried if _count_of_roles(holdout, scheme) > 1] or tried
     errors = {
         scheme: Errors.of(holdout.predicted(PairTable(scheme, complete=True)), holdout.test.states)

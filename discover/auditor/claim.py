@@ -7,7 +7,7 @@ It is written like a user's pytest claim. `@claim` stands for the marker, and it
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from discover.auditor.analyses.holdout import Score
 from discover.auditor.attachments import attach_overview
 from discover.auditor.network import LEAST_SCORED, AuditedNetwork
 from discover.runs.arrays import Array
+from discover.stats.cases import Case, Control
 from discover.stats.evidence import Evidence
-from discover.stats.results import Proposition
+from discover.stats.results import Proposition, check_wording
 
 Topic = Literal[
     "the roles",
@@ -29,8 +30,9 @@ Topic = Literal[
 ]
 
 # Blocks share a fit, so chance in that fit moves them all one way. A margin of 0 would not do.
-TWENTIETH = "a gain under a twentieth could be the luck of one fit."
+WHY_THE_MARGIN = "a gain under a twentieth could be the luck of one fit."
 OF_A_BAG = "the share explained of what a bag of words leaves"
+ENOUGH_ROWS = f"at least {LEAST_SCORED} distinct held-out sequences must be scored"
 MORE_ROWS = "give more sequences, or use fewer symbols"
 OTHER_ORDERS = f"{MORE_ROWS}, and let the same symbols occur in other roles and orders"
 
@@ -60,11 +62,10 @@ class Replicates:
         return np.hstack(list(map(measure, self.networks)))
 
     def require_rows(self, evidence: Evidence, rows: Array | int | None = None) -> None:
-        """Record every claim's first control. `rows` were scored, if not all the test rows were."""
+        """Require enough scored rows. A claim calls this only if it scores fewer than all."""
         scored = np.ravel(self.each(lambda one: one.scored_rows) if rows is None else rows)
         counts = scored.astype(int) if self.unit == "network" else int(scored.min())
-        why = f"at least {LEAST_SCORED} distinct held-out sequences must be scored"
-        evidence.require(counts >= LEAST_SCORED, why, values=counts)
+        evidence.require(counts >= LEAST_SCORED, ENOUGH_ROWS, values=counts)
 
     def attach_overview(self, evidence: Evidence) -> None:
         for network in self.networks:
@@ -80,7 +81,7 @@ class AuditClaim:
     test: Callable[..., None]
     proposition: Proposition
     topic: Topic  # Of the question on the first screen that it answers
-    place: int  # In the report's order
+    order: int  # Among the report's claims
     advice: str  # The data that would decide it, where it is void or undecided
     against: str  # The baseline that names its case, if it has only one
     cases: Callable[[Any], list[dict[str, str]]] | None  # From the data, the test's arguments
@@ -93,23 +94,33 @@ def claim(
     statement: str,
     *,
     topic: Topic,
-    place: int,
+    order: int,
     advice: str = MORE_ROWS,
     against: str = "",
     cases: Callable[[Any], list[dict[str, str]]] | None = None,
     only_if: Callable[[Any], bool] | None = None,
+    wording: str | dict[str, str] = "",
     **words: Any,
 ) -> Callable[[Callable[..., None]], AuditClaim]:
-    """Mark a function as a claim. `words` are the options of `pytest.mark.claim`, such as title."""
-    says = Proposition(id=id, statement=statement, **words)
-    return lambda test: AuditClaim(test, says, topic, place, advice, against, cases, only_if)
+    """Mark a function as a claim. `words` are further options of the pytest marker, as `title`."""
+    if topic not in get_args(Topic):
+        raise ValueError(f"{id}: topic must be one of {get_args(Topic)}, not {topic!r}")
+    wording = whatever_the_verdict(wording) if isinstance(wording, str) else wording
+    check_wording(wording)
+    says = Proposition(id=id, statement=statement, wording=wording, **words)
+    return lambda test: AuditClaim(test, says, topic, order, advice, against, cases, only_if)
+
+
+def whatever_the_verdict(text: str) -> dict[str, str]:
+    """Return a wording that gives the scores however they turn out. The badge has the verdict."""
+    return dict.fromkeys(("holds", "mixed", "fails", "open"), text) if text else {}
+
+
+def rows_control(case: Case) -> Control | None:
+    return next((control for control in case.controls if control.why == ENOUGH_ROWS), None)
 
 
 def claims_in(*modules: ModuleType) -> list[AuditClaim]:
-    found = (value for module in modules for value in vars(module).values())
-    return sorted((one for one in found if isinstance(one, AuditClaim)), key=lambda one: one.place)
-
-
-def once_weighed(text: str) -> dict[str, str]:
-    """Return a wording that gives the scores however they turn out. The badge has the verdict."""
-    return dict.fromkeys(("holds", "mixed", "fails", "open"), text)
+    values = {id(value): value for module in modules for value in vars(module).values()}
+    found = (value for value in values.values() if isinstance(value, AuditClaim))
+    return sorted(found, key=lambda one: one.order)

@@ -132,20 +132,21 @@ class AuditedNetwork:
         return split_rows(self.vectors, generator(self.seed, "split"))
 
     @cached_property
-    def parts(self) -> list[Sample]:
+    def samples(self) -> list[Sample]:
         """Return the rows to fit, to choose and to test on, without those that are far out."""
         split, is_kept = self.split, is_ordinary(self.vectors.array)
-        samples = [
+        found = [
             sample_of(self.subject, [row for row in rows if is_kept[row.number]])
             for rows in (split.fit, split.choose, split.test)
         ]
-        if not all(sample.rows and np.ptp(sample.states, axis=0).any() for sample in samples):
+        if not all(sample.rows and np.ptp(sample.states, axis=0).any() for sample in found):
             raise ValueError(f"the states of {self.vectors.name} do not vary from row to row")
-        return samples
+        return found
 
     @cached_property
     def projection(self) -> Projection:
-        fit = self.parts[0]
+        """Reduce wide states to a few columns, in which no loud direction drowns the rest."""
+        fit = self.samples[0]
         counts = counts_in(self.hypotheses[0] if self.hypotheses else "left-to-right", fit)
         return Projection.of(counts, fit.states, generator(self.seed, "projection"))
 
@@ -155,7 +156,7 @@ class AuditedNetwork:
     @cached_property
     def choosing(self) -> Holdout[Subject]:
         """Return the hold-out on which every choice is made. No claim is scored on its rows."""
-        fit, choose_on = map(self.projected, self.parts[:2])
+        fit, choose_on = map(self.projected, self.samples[:2])
         return Holdout(self.subject, fit, choose_on, self.seed)
 
     @cached_property
@@ -188,15 +189,15 @@ class AuditedNetwork:
 
     @cached_property
     def as_given(self) -> Holdout[Subject]:
-        """Keep the states' own units, and the test rows whose roles and fillers the fit saw."""
-        fit, _, test = self.parts
+        """Hold out the test rows whose roles and fillers the fit saw, in the states' own units."""
+        fit, _, test = self.samples
         known = test.take(self.choosing.fitted(self.tpr).knows(test.rows))
         guided = fit.with_states(fit.states, guide=self.choosing.fit)
         return Holdout(self.subject, guided, known, self.seed, self.blocks)
 
     @cached_property
     def holdout(self) -> Holdout[Subject]:
-        """Take those rows in the projection. Most claims are scored on this."""
+        """Return `as_given` in the projection, which is what most claims are scored on."""
         test, weights = self.projected(self.as_given.test), self.projection.weights(self.blocks)
         return replace(self.choosing, test=test, blocks=self.blocks, weights=weights)
 
@@ -216,7 +217,7 @@ class AuditedNetwork:
 
     @property
     def unknown_rows(self) -> int:
-        return len(self.parts[2].rows) - len(self.holdout.test.rows)
+        return len(self.samples[2].rows) - len(self.holdout.test.rows)
 
     @property
     def evened_directions(self) -> int:
@@ -229,7 +230,7 @@ class AuditedNetwork:
 
     @property
     def far_rows(self) -> int:
-        return len(self.vectors.rows) - self.split.repeats - sum(len(p.rows) for p in self.parts)
+        return len(self.vectors.rows) - self.split.repeats - sum(len(p.rows) for p in self.samples)
 
     @cached_property
     def r2(self) -> float | None:
@@ -245,7 +246,7 @@ class AuditedNetwork:
         return leftover(self.holdout, self.tpr) if is_enough else None
 
     def r2_of(self, estimator: Estimator[Encoder], holdout: Holdout[Subject]) -> float | None:
-        """Score any estimator in those units, from its fit in the projection."""
+        """Score any estimator in the states' own units, from its fit in the projection."""
         if estimator == self.tpr and holdout is self.holdout:
             return self.r2
         weights = self.projection.scales[None] ** -2.0
@@ -261,7 +262,7 @@ class AuditedNetwork:
         return float(np.clip(1 - explained, 0, MOST_NOISE / (1 + MOST_NOISE)))
 
     def synthetic(self, scheme: Assignment) -> Holdout[Subject]:
-        """Make a positive control: a TPR of full rank on these rows, with the subject's noise."""
+        """Make a positive control: a TPR of full rank, with as much noise as the subject has."""
         return with_noise(self.holdout, drawn_table(self.holdout, scheme), self.noise)
 
     @cached_property

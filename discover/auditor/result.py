@@ -38,7 +38,7 @@ class AuditResult(dict[str, Any]):
 
 @dataclass(frozen=True)
 class Audit:
-    verdicts: Results
+    unworded: Results
     summary: AuditSummary
     networks: Sequence[AuditedNetwork]
     # A language model's audit adds its own findings, and its other sites to the TPR.
@@ -48,7 +48,7 @@ class Audit:
     @cached_property
     def results(self) -> Results:
         """Return the verdicts with the first screen's answers, as they are stored."""
-        worded = with_answers(self.verdicts, audit=self.summary, model=self.model_summary)
+        worded = with_answers(self.unworded, audit=self.summary, model=self.model_summary)
         return publishable(worded, Path.cwd())
 
     def returned(self, out: str | os.PathLike[str] | None) -> AuditResult:

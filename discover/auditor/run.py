@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from discover.auditor.claim import MORE_ROWS, AuditClaim, Replicates, networks_of
+from discover.auditor.claim import MORE_ROWS, AuditClaim, Replicates, networks_of, rows_control
 from discover.auditor.network import LEAST_SCORED
 from discover.auditor.result import Audit
 from discover.auditor.splitting import distinct
@@ -39,7 +39,10 @@ def run(groups: Sequence[Replicates], claims: Sequence[AuditClaim], plan: Plan) 
     """Run the claims on each group. There are several where two to four files are audited."""
     first = groups[0]
     claims = [claim for claim in claims if not claim.only_if or claim.only_if(first)]
+    claims = [claim for claim in claims if not claim.cases or claim.cases(first)]
     ids = [claim.proposition.id for claim in claims]
+    if len(set(ids)) < len(ids):
+        raise ValueError(f"two of the audit's claims have the id {max(ids, key=ids.count)!r}")
     if plan.chosen is not None and (not plan.chosen or not set(plan.chosen) <= set(ids)):
         raise ValueError(f"claims must be among {', '.join(ids)}; got {list(plan.chosen)}")
     to_run = [claim for claim in claims if claim.proposition.id in (plan.chosen or ids)]
@@ -78,13 +81,15 @@ def _cases(
     claim: AuditClaim, data: Replicates, file: dict[str, str], has_the_overview: bool
 ) -> Iterator[Case]:
     for arguments in claim.cases(data) if claim.cases else [{}]:
-        params = file | (arguments or {"against": claim.against})
+        params = file | ({"against": claim.against} if claim.against else {}) | arguments
         evidence = allow_ties(Evidence(data.names))
         try:
             claim.test(data, evidence, **arguments)
         except CannotTest as reason:
             yield Case(params=params, verdict="not-run", reason=str(reason))
             continue
+        if not rows_control(judge(evidence)):
+            data.require_rows(evidence)
         for scheme in dict.fromkeys(str(network.tpr.scheme) for network in data.networks):
             roles = f"the roles “{scheme}”"
             evidence.covers(f"{roles} in {claim.site}" if claim.site else roles)
@@ -95,7 +100,9 @@ def _cases(
 
 def _with_advice(case: Case, data: Replicates, advice: str) -> Case:
     """Tell the user which data would decide a case. They cannot ask for more blocks."""
-    failed = [control for control in case.controls[1:] if not control.held]
+    rows = rows_control(case)
+    assert rows
+    failed = [control for control in case.controls if control is not rows and not control.held]
     if case.items:  # A failed control of a language model says itself what to do.
         is_short = not failed and (case.verdict == "void" or case.seeds_to_decide is not None)
         return replace(case, reason=f"{case.reason}. {advice}") if is_short else case
@@ -104,11 +111,13 @@ def _with_advice(case: Case, data: Replicates, advice: str) -> Case:
         return replace(case, reason=reason, seeds_to_decide=None)
     if case.verdict != "void":
         return case
-    if failed and case.controls[0].held:  # More rows would not mend that.
-        return replace(case, reason=f"{case.reason} (it gets {number(failed[0].values)})")
+    if failed and rows.held:  # More rows would not mend that.
+        got = failed[0].values
+        reason = case.reason if got is None else f"{case.reason} (it gets {number(got)})"
+        return replace(case, reason=reason)
     sentences = [case.reason, f"To decide it, {advice}"]
-    if not case.controls[0].held or MORE_ROWS in advice:
-        sentences += _rows_needed(data, np.ravel(case.controls[0].values))
+    if not rows.held or MORE_ROWS in advice:
+        sentences += _rows_needed(data, np.ravel(rows.values))
     return replace(case, reason=". ".join(sentences))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from discover.auditor.analyses.estimators import BAG, PairTable
 from discover.auditor.choice import MARGIN, MEANINGS, TIE, meaning
-from discover.auditor.claim import AuditClaim, Replicates, Topic, networks_of
+from discover.auditor.claim import AuditClaim, Replicates, Topic, networks_of, rows_control
 from discover.auditor.network import LEAST_SCORED, ROLE_SCHEMES, AuditedNetwork
 from discover.auditor.subjects import CannotTest
 from discover.report.findings import with_verdict
@@ -199,5 +199,5 @@ def _open_causes(claims: Sequence[AuditClaim], ran: Mapping[str, Claim]) -> list
 
 
 def _need(case: Case) -> tuple[float, float]:
-    scored_rows = np.min(case.controls[0].values) if case.controls else 0
+    scored_rows = np.min(rows.values) if (rows := rows_control(case)) else 0
     return case.seeds_to_decide or math.inf, -float(scored_rows)

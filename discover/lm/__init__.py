@@ -6,5 +6,5 @@ as "the last token of the second labelled word", since words differ in length.
 
 The tests of structure read one site, and are the usual audit (`layers.py`). The causal tests fit a
 TPR at every site (`token_fits.py`), put it in place of the context's states or edit those with it,
-and score the model's answers (`trial.py`). `interventions.py` drives them, for `claims.py` too.
+and score the model's answers (`trial.py`). `experiment.py` drives them, for all callers.
 """

@@ -19,7 +19,11 @@ Ask = Callable[[dict[str, str]], Sequence[Question]]  # From a context's fillers
 
 
 class AnswerKey:
-    """An answer may follow from its question's form, and from a filler, all, or the wording too."""
+    """Infers the answers of an edited context from the rows.
+
+    An answer may follow from its question's form alone, or from that with one filler, all the
+    fillers, or the unlabelled text.
+    """
 
     def __init__(self, prompts: Sequence[Prompt], ask: Ask | None = None) -> None:
         """`ask` gives the answers, so that the rows need not show them."""

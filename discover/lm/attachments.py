@@ -11,7 +11,7 @@ from discover.lm.edits import NamedEdit
 from discover.lm.model.every_site import AGREES, LEAD, RIGHT
 from discover.lm.site_map import EDITED_STATES, SiteValues
 from discover.lm.token_schemes import Reach
-from discover.lm.trial import ANSWERS, BAG, MODEL, TPR_ARM, Trial
+from discover.lm.trial import ANSWERS, BAG_ARM, MODEL, TPR_ARM, Trial
 from discover.lm.weighing import BASELINES
 from discover.report.text import number_range
 from discover.runs.arrays import Array
@@ -35,23 +35,23 @@ def attach_arms(evidence: Evidence, title: str, trial: Trial) -> None:
 
 def attach_substitution(evidence: Evidence, data: LanguageData) -> None:
     """Attach the nested models, an example of the contexts, and the maps of the fit."""
-    contexts, trial = data.contexts, data.contexts.seen
+    experiment, trial = data.experiment, data.experiment.seen
     scores = {NAMES[MODEL]: trial.scores(MODEL), **data.nested_models}
-    scores |= {Reach.BAG.value: trial.scores(BAG), Reach.ANSWERS.value: trial.scores(ANSWERS)}
+    scores |= {Reach.BAG.value: trial.scores(BAG_ARM), Reach.ANSWERS.value: trial.scores(ANSWERS)}
     _table(evidence, "The ladder: what each token of the context knows", scores)
-    if not contexts.has_words_to_learn_from:
+    if not experiment.has_words_to_learn_from:
         title = "Withheld words, which are not judged: with so few words an exact TPR may fail too"
         with suppress(CannotTest):
-            on_new_words = data.interventions.trial(withholding="words")
+            on_new_words = data.experiment.trial(withholding="words")
             _table(evidence, title, {NAMES[a]: on_new_words.scores(a) for a in (MODEL, TPR_ARM)})
-    first, sites = contexts.prompts[0], contexts.subject.sites
+    first, sites = experiment.prompts[0], experiment.subject.sites
     row = {
         "A context": repr(sites.tokenizer.decode(sites.context(first).ids)),
         "Left to the model": repr(first.questions[0].text),
         "Its answer": repr(first.questions[0].answer),
         "Tokens in the common prefix": len(sites.prefix),
-        "Fitted on": contexts.fit_rows,
-        "Left out: unseen binding": contexts.test_rows - len(trial.holdout.test.rows),
+        "Fitted on": experiment.fit_rows,
+        "Left out: unseen binding": experiment.test_rows - len(trial.holdout.test.rows),
     }
     evidence.table("The contexts", [row])
     evidence.note(MAPS)

@@ -83,7 +83,7 @@ def audit_model(model: LanguageModel, name: str, rows: Rows, seed: int, plan: Pl
     with progress("Running the model", unit="row") as bar:
         data = LanguageData([layers.at(layers.chosen)], model, rows, layers, bar.update)
         found = run([data], claims, plan)
-        summary = model_summary(data, [claim.id for claim in found.verdicts.claims])
+        summary = model_summary(data, [claim.id for claim in found.unworded.claims])
         tables = _tables(data) if rows.has_answers else {}
     locator, places = rows.locators[0], [(place, pairs) for place, (pairs, _) in tables.items()]
     about = About(
@@ -106,7 +106,7 @@ def _at_one_site(claim: AuditClaim, layer: int, readout: Readout) -> AuditClaim:
 def _tables(data: LanguageData) -> dict[Place, tuple[list[Pair], Array]]:
     """Return the TPR of the causal tests: for each place, its pairs and their vectors."""
     try:
-        trial = data.interventions.trial()
+        trial = data.experiment.trial()
     except CannotTest:
         return {}
     fitted = trial.holdout.fitted(trial.tpr)
@@ -115,7 +115,7 @@ def _tables(data: LanguageData) -> dict[Place, tuple[list[Pair], Array]]:
         fit = fitted.fits[group]
         assert isinstance(fit, FreeVectors)
         for token in found.tokens:
-            for pair in (*token.fillers, *token.frame):
+            for pair in (*token.pairs, *token.frame):
                 by_place[token.place][pair] = fit.table[fit.numbers[pair]]
 
     def table(vectors: list[Array]) -> Array:

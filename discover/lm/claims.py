@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
-from discover.auditor.claim import claim, once_weighed
+from discover.auditor.claim import claim
 from discover.lm.attachments import attach_arms, attach_edit_map, attach_substitution
 from discover.lm.contexts import share_words
 from discover.lm.data import LanguageData
-from discover.lm.trial import ANSWERS, BAG, MODEL, NO_EDIT, NOISE, OWN_WORD, TABLE, Trial
+from discover.lm.trial import ANSWERS, BAG_ARM, MODEL, NO_EDIT, NOISE, OWN_WORD, TABLE, Trial
 from discover.lm.weighing import BASELINES, weigh_arms
 from discover.stats.evidence import Evidence
 
@@ -25,7 +25,7 @@ def each_of(*baselines: str) -> Callable[[LanguageData], list[dict[str, str]]]:
 
 def each_edit_and_baseline(data: LanguageData) -> list[dict[str, str]]:
     edits = [{"edit": name} for name in data.edits] or [{}]
-    baselines = each_of(NO_EDIT, NOISE, BAG, OWN_WORD, ANSWERS)(data)
+    baselines = each_of(NO_EDIT, NOISE, BAG_ARM, OWN_WORD, ANSWERS)(data)
     return [edit | baseline for edit in edits for baseline in baselines]
 
 
@@ -37,16 +37,16 @@ def each_edit_and_baseline(data: LanguageData) -> list[dict[str, str]]:
     title="The model answers from a TPR of its context",
     scope="Each place has a free vector for every earlier word in its role, so a pair table passes "
     "too. The case against a rival is refuted where the model needs no more than that rival.",
-    wording=once_weighed(
+    wording=(
         "With its context replaced by the TPR it gets {a:%} of answers right, against {b:%} from "
         "descriptions without roles."
     ),
     topic="the model's use",
-    place=1,
-    cases=each_of(BAG, OWN_WORD, ANSWERS),
+    order=1,
+    cases=each_of(BAG_ARM, OWN_WORD, ANSWERS),
 )
 def answers_from_a_tpr(data: LanguageData, evidence: Evidence, against: str) -> None:
-    _weigh(data, evidence, data.interventions.trial(), against)
+    _weigh(data, evidence, data.experiment.trial(), against)
     attach_substitution(evidence, data)
 
 
@@ -59,13 +59,13 @@ def answers_from_a_tpr(data: LanguageData, evidence: Evidence, against: str) -> 
     scope="Answers that the edit should leave alone weigh as much as those that it should change. "
     "A case is refuted where a rival's edit does as well: that edit then shows no binding.",
     topic="the model's use",
-    place=2,
+    order=2,
     cases=each_edit_and_baseline,
 )
 def answers_follow_edits(
     data: LanguageData, evidence: Evidence, against: str, edit: str = ""
 ) -> None:
-    trial = data.interventions.trial(data.edits[edit])  # There are edits if there are contexts.
+    trial = data.experiment.trial(data.edits[edit])  # There are edits if there are contexts.
     _weigh(data, evidence, trial, against)
     attach_arms(evidence, f"“{edit}”, at every site of the context", trial)
     attach_edit_map(evidence, data, data.edits[edit])
@@ -79,17 +79,17 @@ def answers_follow_edits(
     scope="A word's vector is taken from the same place in another clause. So this shows that "
     "roles carry over between clauses, and rules out a table by place. A table of the shared roles "
     "passes too: only new words could rule that out.",
-    wording=once_weighed(
+    wording=(
         "It gets {a:%} right, against {b:%} from its rivals. That is not yet binding: a pair table "
         "with the same roles in every clause passes too."
     ),
     topic="binding",
-    place=3,
-    cases=each_of(TABLE, BAG, OWN_WORD),
-    only_if=lambda data: data.can_intervene and share_words(data.contexts.classes),
+    order=3,
+    cases=each_of(TABLE, BAG_ARM, OWN_WORD),
+    only_if=lambda data: data.can_intervene and share_words(data.experiment.classes),
 )
 def answers_on_new_pairs(data: LanguageData, evidence: Evidence, against: str) -> None:
-    trial = data.interventions.trial(withholding="pairs")
+    trial = data.experiment.trial(withholding="pairs")
     _weigh(data, evidence, trial, against)
     attach_arms(evidence, "On withheld pairs", trial)
 
@@ -100,14 +100,14 @@ def answers_on_new_pairs(data: LanguageData, evidence: Evidence, against: str) -
     "them gets over 0.1 more answers right than each rival.",
     title="The model answers from a TPR that never saw these words",
     scope="A word's vector is its state a third of the way up, alone behind the prefix.",
-    wording=once_weighed("It gets {a:%} right, against {b:%} from its rivals."),
+    wording="It gets {a:%} right, against {b:%} from its rivals.",
     topic="binding",
-    place=4,
-    cases=each_of(BAG, OWN_WORD),
-    only_if=lambda data: data.can_intervene and data.contexts.has_words_to_learn_from,
+    order=4,
+    cases=each_of(BAG_ARM, OWN_WORD),
+    only_if=lambda data: data.can_intervene and data.experiment.has_words_to_learn_from,
 )
 def answers_on_new_words(data: LanguageData, evidence: Evidence, against: str) -> None:
-    trial = data.interventions.trial(withholding="words")
+    trial = data.experiment.trial(withholding="words")
     _weigh(data, evidence, trial, against)
     attach_arms(evidence, "On withheld words", trial)
 

@@ -10,8 +10,7 @@ from discover.auditor.subjects import CannotTest
 from discover.lm import site_map
 from discover.lm.contexts import prompts_of
 from discover.lm.edits import NamedEdit, usual_edits
-from discover.lm.holdouts import ContextStates, split_contexts
-from discover.lm.interventions import Interventions
+from discover.lm.experiment import Experiment, split_contexts
 from discover.lm.layers import Layers
 from discover.lm.model.every_site import RIGHT
 from discover.lm.model.language_model import LanguageModel
@@ -26,12 +25,12 @@ from discover.runs.arrays import Array
 from discover.stats.evidence import Evidence
 
 ENOUGH_SCORED = 100  # Contexts. Scoring takes most of the time, so past that it grows slowly.
-MOST_FORMS = 8  # Of question, for each to have roles of its own
+MOST_FORMS = 8  # With no more templates of question, each gets roles of its own in the maps.
 
 
 @dataclass(frozen=True, eq=False)
 class LanguageData(Replicates):
-    """Its one network is the audited site, which the usual claims are about."""
+    """A model's audited site, as the one network of the usual claims, with its causal trials."""
 
     model: LanguageModel
     rows: Rows
@@ -44,36 +43,32 @@ class LanguageData(Replicates):
         super().attach_overview(evidence)
 
     @cached_property
-    def _attempt(self) -> Interventions | CannotTest:
+    def _attempt(self) -> Experiment | CannotTest:
         (seed,) = self.first.seed
         try:
             prompts = prompts_of(self.rows.sentences, self.rows.locators)
             count = len(distinct(prompts))
             held_out = max(min(count // 4, ENOUGH_SCORED), count // 8)
             fit, test = split_contexts(prompts, held_out, seed)
-            contexts = ContextStates(self.model, fit, test, seed, is_mapped=True)
+            experiment = Experiment(self.model, fit, test, seed, is_mapped=True)
         except CannotTest as reason:  # It is kept, since every case will ask.
             return reason
-        contexts.subject.progress = self.progress
-        return Interventions.on(contexts)
+        experiment.subject.progress = self.progress
+        return experiment
 
     @property
     def can_intervene(self) -> bool:
-        return isinstance(self._attempt, Interventions)
+        return isinstance(self._attempt, Experiment)
 
     @property
-    def interventions(self) -> Interventions:
+    def experiment(self) -> Experiment:
         if isinstance(self._attempt, CannotTest):
             raise self._attempt
         return self._attempt
 
-    @property
-    def contexts(self) -> ContextStates:
-        return self.interventions.contexts
-
     @cached_property
     def task(self) -> Task:
-        return Task.of(self.contexts.prompts)
+        return Task.of(self.experiment.prompts)
 
     def can_do_the_task(self, trial: Trial) -> bool:
         return bool(trial.scores(MODEL)[:, RIGHT].mean() > least_accuracy(self.task))
@@ -81,17 +76,17 @@ class LanguageData(Replicates):
     @property
     def edits(self) -> dict[str, NamedEdit]:
         """Return the user's edits by name, or else the usual ones."""
-        usual = usual_edits(self.contexts.classes) if self.can_intervene else []
+        usual = usual_edits(self.experiment.classes) if self.can_intervene else []
         return {str(edit): edit for edit in self.rows.edits or usual}
 
     @cached_property
     def nested_models(self) -> dict[str, Array]:
-        return self.contexts.seen.nested_models(self.contexts.classes)
+        return self.experiment.seen.nested_models(self.experiment.classes)
 
     @cached_property
     def _mapped_tprs(self) -> dict[str, EveryToken]:
         """Take the user's hypotheses, word order if it differs, and roles by form of question."""
-        tpr, prompts = replace(self.contexts.tpr, has_the_question=True), self.contexts.prompts
+        tpr, prompts = replace(self.experiment.tpr, has_the_question=True), self.experiment.prompts
         found = {name: tpr.but(hypothesis=number) for number, name in enumerate(self.rows.names)}
         places = {(label.role, label.word) for prompt in prompts for label in prompt.labels_of()}
         if len({word for _, word in places}) < len(places):
@@ -107,9 +102,9 @@ class LanguageData(Replicates):
 
     @cached_property
     def fit_maps(self) -> dict[str, SiteValues]:
-        own_word = replace(self.contexts.tpr, has_the_question=True).but(reach=Reach.OWN_WORD)
+        own_word = replace(self.experiment.tpr, has_the_question=True).but(reach=Reach.OWN_WORD)
         tprs = self._mapped_tprs | {"its own word alone": own_word}
-        return site_map.fit_maps(self.contexts.seen.holdout, tprs)
+        return site_map.fit_maps(self.experiment.seen.holdout, tprs)
 
     def is_mapped(self, edit: NamedEdit) -> bool:
         """A map is the slowest part, so of the edits that nobody named, only the first has one."""
@@ -117,7 +112,7 @@ class LanguageData(Replicates):
 
     def edit_map(self, edit: NamedEdit) -> EditMap | None:
         """Map the edit, unless the model cannot answer, and so has no edit to find."""
-        trial = self.interventions.trial(edit)
+        trial = self.experiment.trial(edit)
         if edit not in self._maps and self.is_mapped(edit) and self.can_do_the_task(trial):
             self._maps[edit] = site_map.edit_map(trial.holdout, self._mapped_tprs, trial.edits)
         return self._maps.get(edit)

@@ -1,24 +1,21 @@
-"""The one driver of a language model's causal tests, for users, `audit_lm` and our own claims."""
+"""`discover.Interventions`: the trials of `audit_lm`, one arm at a time, for a user's claims."""
 
 import copy
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
-from itertools import compress
+from functools import partial
 from numbers import Integral
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import torch
 
-from discover.auditor.analyses.holdout import generator
 from discover.auditor.splitting import distinct
-from discover.auditor.subjects import CannotTest, Row
-from discover.lm.answer_key import AnswerKey, Ask
+from discover.auditor.subjects import Row
 from discover.lm.contexts import prompts_of
 from discover.lm.edits import NamedEdit
-from discover.lm.holdouts import ContextStates, split_contexts
+from discover.lm.experiment import Experiment, split_contexts
 from discover.lm.model.every_site import RIGHT
 from discover.lm.model.language_model import SAME, LanguageModel, in_evaluation, opened
 from discover.lm.rows import GivenRows, Readout, Rows
@@ -30,7 +27,6 @@ from discover.runs.keys import our_code
 from discover.runs.progress import progress
 
 GivenAsk = Callable[[dict[str, str]], list[Mapping[str, Any]] | None]
-Withholding = Literal["", "pairs", "words"]
 
 
 class Interventions:
@@ -71,18 +67,11 @@ class Interventions:
         with opened(model, tokenizer, to_answer=True) as (loaded, _):
             self._take_rows(loaded, checked, ask)
 
-    @classmethod
-    def on(cls, contexts: ContextStates) -> "Interventions":
-        """Start from contexts that are split already, as the audit and our own claims do."""
-        interventions = cls.__new__(cls)
-        interventions._start(contexts, None)
-        return interventions
-
     def with_rows(self, rows: GivenRows, *, ask: GivenAsk | None = None) -> "Interventions":
         """Give the same model, split and seed with other rows and their own `ask`."""
         other = copy.copy(self)
-        with in_evaluation(self.contexts.model.model):
-            other._take_rows(self.contexts.model, _checked(rows, ask), ask)
+        with in_evaluation(self._experiment.model.model):
+            other._take_rows(self._experiment.model, _checked(rows, ask), ask)
         return other
 
     def right(
@@ -107,10 +96,12 @@ class Interventions:
             raise ValueError(f"most must be a whole number from 2 up, not {most!r}")
         if withheld and edit is not None:
             raise ValueError("withheld pairs are tested by substitution: leave out the edit")
-        named = None if edit is None else NamedEdit.parse(edit, self.contexts.classes)
-        with in_evaluation(self.contexts.model.model):
+        named = None if edit is None else NamedEdit.parse(edit, self._experiment.classes)
+        with in_evaluation(self._experiment.model.model):
             self._refuse_a_changed_model()
-            trial = self._once(self._first_contexts, named, withheld, most)
+            if (test := (named, withheld, most)) not in self._trials:
+                self._trials[test] = self._first_contexts(*test)
+            trial = self._trials[test]
             arms = [name for name in trial.arms if name not in (IDEAL, NOISE)]
             if arm not in arms:
                 raise ValueError(f"this test has no arm {arm!r}, but {', '.join(map(repr, arms))}")
@@ -123,54 +114,18 @@ class Interventions:
             )
             return np.frombuffer(made[key]).copy()
 
-    def trial(self, edit: NamedEdit | None = None, withholding: Withholding = "") -> Trial:
-        """Return the test of an edit, or else of substitution, on all the contexts that suit it."""
-        return self._once(self._new_trial, edit, withholding)
-
     def _take_rows(self, model: LanguageModel, rows: Rows, ask: GivenAsk | None) -> None:
         rows.refuse_unknown_words(model)
         prompts = prompts_of(rows.sentences, rows.locators)
         held_out = round(self._held_out * len(distinct(prompts)))
         fit, test = split_contexts(prompts, held_out, self._seed)
-        self._start(ContextStates(model, fit, test, self._seed), ask and partial(_asked, ask))
+        self._experiment = Experiment(model, fit, test, self._seed, ask and partial(_asked, ask))
+        self._trials: dict[object, Trial] = {}
         self._logits_at_first = self._logits() if self._is_the_callers else None
-
-    def _start(self, contexts: ContextStates, ask: Ask | None) -> None:
-        self.contexts = contexts
-        self._answer_key = cache(partial(AnswerKey, contexts.prompts, ask))
-        self._trials: dict[object, Trial | CannotTest] = {}
-
-    def _once(self, make: Callable[..., Trial], *arguments: object) -> Trial:
-        """Make each trial once. A failure is kept too, since every case of a claim will ask."""
-        if (key := (make.__name__, arguments)) not in self._trials:
-            try:
-                self._trials[key] = make(*arguments)
-            except CannotTest as reason:
-                self._trials[key] = reason
-        if isinstance(found := self._trials[key], CannotTest):
-            raise found
-        return found
-
-    def _new_trial(self, edit: NamedEdit | None, withholding: Withholding) -> Trial:
-        if withholding == "pairs":
-            return self.contexts.new_pairs()
-        trial = self.contexts.new_words if withholding else self.contexts.seen
-        if edit is None:
-            return trial
-        holdout, rng = trial.holdout, generator(self.contexts.seed, str(edit))
-        drawn = self._answer_key().edits(holdout.test.rows, edit, rng)
-        edits = [*compress(drawn, trial.tpr.knows(holdout.fit.rows, [e.after for e in drawn]))]
-        if len(edits) < 2:
-            raise CannotTest(
-                f"this edit changes a known answer in {len(edits)} of the held-out contexts. The "
-                "rows must show what the new answer is, and the new word in its role. A move needs "
-                "a free role, and a row that has the resulting roles and the same unlabelled words"
-            )
-        return replace(trial, edits=edits)
 
     def _first_contexts(self, edit: NamedEdit | None, withheld: bool, most: int | None) -> Trial:
         """Keep `most` of a trial's contexts, sorted so that those of one length share a batch."""
-        trial = self.contexts.new_pairs(most) if withheld else self.trial(edit)
+        trial = self._experiment.new_pairs(most) if withheld else self._experiment.trial(edit)
         holdout, rows = trial.holdout, trial.holdout.test.rows
 
         def length(row: Row) -> int:
@@ -179,31 +134,31 @@ class Interventions:
         if edit:
             return replace(trial, edits=sorted(trial.edits[:most], key=lambda e: length(e.after)))
         # Word order is a baseline, so its fit too must have seen each word at its place.
-        is_fair = self.contexts.tpr.but(hypothesis=None).knows(holdout.fit.rows, rows) | withheld
+        is_fair = self._experiment.tpr.but(hypothesis=None).knows(holdout.fit.rows, rows) | withheld
         numbers = sorted(np.flatnonzero(is_fair)[:most], key=lambda number: length(rows[number]))
         return replace(trial, holdout=holdout.scoring(holdout.test.view(numbers)))
 
     def _right(self, trial: Trial, arm: str, label: str) -> Array:
         with progress(label, unit="row") as bar:
-            self.contexts.subject.progress = bar.update
+            self._experiment.subject.progress = bar.update
             scores = trial.scores(arm)
         if arm in trial.baselines:  # A large model's fits would not all have room.
             trial.holdout.forget(trial.baselines[arm])
         return np.array(scores[:, RIGHT], float)
 
     def _key(self, trial: Trial, label: str) -> Key:
-        contexts, model, sites = self.contexts, self.contexts.model, trial.tpr.sites
-        tokens = [(one.ids, one.questions) for one in map(sites.context, contexts.prompts)]
+        experiment, model, sites = self._experiment, self._experiment.model, trial.tpr.sites
+        tokens = [(one.ids, one.questions) for one in map(sites.context, experiment.prompts)]
         of_the_model = model.origin, model.model.config.to_json_string(), type(model.model)
-        of_the_rows = contexts.prompts, contexts.fit_rows, sites.prefix, tokens
+        of_the_rows = experiment.prompts, experiment.fit_rows, sites.prefix, tokens
         of_the_trial = trial.holdout.test.rows, trial.edits, self._seed, label
         return Key("measurement", label, f"{of_the_model, of_the_rows, of_the_trial} {our_code()}")
 
     @torch.no_grad()
     def _logits(self) -> torch.Tensor:
         """Return the model's own logits after the first context."""
-        model, sites = self.contexts.model.model, self.contexts.subject.sites
-        tokens = [*sites.prefix, *sites.context(self.contexts.prompts[0]).ids]
+        model, sites = self._experiment.model.model, self._experiment.subject.sites
+        tokens = [*sites.prefix, *sites.context(self._experiment.prompts[0]).ids]
         ids = torch.tensor([tokens], device=next(model.parameters()).device)
         logits: torch.Tensor = model(input_ids=ids, attention_mask=torch.ones_like(ids)).logits
         return logits[0, -1].float().cpu()

@@ -22,7 +22,7 @@ class Label(NamedTuple):
 
 @dataclass(frozen=True)
 class Prompt(Row):
-    """Its one symbol is its text, so that rows with one context count as copies."""
+    """A context with its questions. Its text is its one symbol, so equal contexts are copies."""
 
     spans: tuple[Span, ...] = ()  # Of the labelled words, in order
     labels: tuple[Label, ...] = ()

@@ -50,8 +50,8 @@ def change_of(
         TokenScheme().tokens(before, old, 0), TokenScheme().tokens(after, new, 0), strict=True
     )
     for position, (was, becomes) in enumerate(tokens):
-        signs = dict.fromkeys({*was.fillers} - {*becomes.fillers}, -1)
-        signs |= dict.fromkeys({*becomes.fillers} - {*was.fillers}, 1)
+        signs = dict.fromkeys({*was.pairs} - {*becomes.pairs}, -1)
+        signs |= dict.fromkeys({*becomes.pairs} - {*was.pairs}, 1)
         vectors = tables.get(was.place, {})
         for role, filler in sorted(signs.keys() - vectors.keys()):
             raise ValueError(

@@ -13,8 +13,8 @@ from discover.lm.layers import Layers
 from discover.lm.model.every_site import RIGHT
 from discover.lm.rows import Rows
 from discover.lm.site_map import EDITED_STATES, EditMap
-from discover.lm.trial import ANSWERS, BAG, MODEL, OWN_WORD, TPR_ARM
-from discover.lm.weighing import MARGIN
+from discover.lm.trial import ANSWERS, BAG_ARM, MODEL, OWN_WORD, TPR_ARM
+from discover.lm.weighing import ACCURACY_MARGIN
 from discover.runs.arrays import Array
 from discover.stats.rule import weigh
 
@@ -70,7 +70,7 @@ def model_summary(data: LanguageData, ran: Collection[str]) -> ModelSummary:
         substitution = _of_substitution(data) if "substitution" in ran else None
     for edit in data.edits.values() if "surgery" in ran else ():
         with suppress(CannotTest):
-            if data.can_do_the_task(data.interventions.trial(edit)):
+            if data.can_do_the_task(data.experiment.trial(edit)):
                 edits.append(_of_an_edit(data, edit))
     return ModelSummary(data.rows, data.layers, substitution, edits)
 
@@ -80,10 +80,10 @@ def _right(scores: Mapping[str, Array]) -> dict[str, float]:
 
 
 def _of_substitution(data: LanguageData) -> SubstitutionSummary:
-    trial = data.interventions.trial()
+    trial = data.experiment.trial()
     right, nested = _right(trial.compared()), _right(data.nested_models).items()
     tpr, own = (trial.scores(arm)[:, RIGHT] for arm in (TPR_ARM, MODEL))
-    answers_suffice = right[MODEL] - right[ANSWERS] <= MARGIN
+    answers_suffice = right[MODEL] - right[ANSWERS] <= ACCURACY_MARGIN
     return SubstitutionSummary(
         right,
         data.task.guessing,
@@ -95,8 +95,8 @@ def _of_substitution(data: LanguageData) -> SubstitutionSummary:
 
 
 def _of_an_edit(data: LanguageData, edit: NamedEdit) -> EditSummary:
-    right, found = _right(data.interventions.trial(edit).compared()), data.edit_map(edit)
-    needs_no_roles = right[MODEL] - max(right[OWN_WORD], right[BAG]) <= MARGIN
+    right, found = _right(data.experiment.trial(edit).compared()), data.edit_map(edit)
+    needs_no_roles = right[MODEL] - max(right[OWN_WORD], right[BAG_ARM]) <= ACCURACY_MARGIN
     sites = list(_working_sites(found)) if found else []
     return EditSummary(str(edit), right, needs_no_roles, data.is_mapped(edit), found, sites)
 
@@ -108,6 +108,6 @@ def _working_sites(found: EditMap) -> Iterator[WorkingSite]:
     gains = shares - found.unedited  # (hypotheses, tokens, layers)
     for token in np.argsort(-gains.max((0, 2)), kind="stable"):
         by = int(gains[:, token].max(1).argmax())
-        if (best := gains[by, token].max()) > 2 * MARGIN:
+        if (best := gains[by, token].max()) > 2 * ACCURACY_MARGIN:
             layers = np.flatnonzero(gains[by, token] > best / 2).tolist()
             yield WorkingSite(tokens[token], layers, best + found.unedited, names[by] if by else "")

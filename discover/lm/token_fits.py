@@ -30,8 +30,8 @@ COLUMNS_TO_MIX, COLUMNS_TO_TUNE_ON = 1024, 32
 FEW_ROWS = 2048
 NUMBERS_PER_SOLVE = 2**23
 # For each row, as a share of a dimension's variance. On pilot seed 1000, 0.1 did worse.
-TABLE_RIDGE = 1e-2
-Seen = set[tuple[Hashable, Pair]]  # By the kind of token
+WORD_RIDGE = 1e-2
+Seen = set[tuple[Hashable, Pair]]  # By the token's group
 
 
 @dataclass(frozen=True)
@@ -44,20 +44,22 @@ class FreeVectors:
 
     @classmethod
     def fit(cls, tokens: Sequence[Token], states: Array) -> "FreeVectors":
-        bindings = dict.fromkeys(one for token in tokens for one in (*token.fillers, *token.frame))
+        bindings = dict.fromkeys(one for token in tokens for one in (*token.pairs, *token.frame))
         numbers = {binding: number for number, binding in enumerate(bindings)}
         counts, (rows, width) = _counts(numbers, tokens), states.shape
         table = arrays.zeros((len(numbers), width), "f", in_memory=2**24)
         bias = np.zeros(width, "f")
-        varies = len({(token.fillers, token.frame) for token in tokens}) > 1
+        varies = len({(token.pairs, token.frame) for token in tokens}) > 1
         if varies and (strength := _strength(counts, states)) < np.inf:
-            # The fit is linear in the states. With few rows, each row's share is quicker to find.
-            shares = ridge(counts, np.eye(rows), strength) if rows < min(width, FEW_ROWS) else None
+            # The fit is linear in the states. With few rows, each row's weight is quicker to find.
+            row_weights = (
+                ridge(counts, np.eye(rows), strength) if rows < min(width, FEW_ROWS) else None
+            )
             step = max(1, NUMBERS_PER_SOLVE // rows)
             for part in (slice(i, i + step) for i in range(0, width, step)):
-                fitted = shares or ridge(counts, states[:, part], strength)
+                fitted = row_weights or ridge(counts, states[:, part], strength)
                 for array, found in ((table, fitted.vectors), (bias, fitted.bias)):
-                    array[..., part] = found.astype("f") @ states[:, part] if shares else found
+                    array[..., part] = found.astype("f") @ states[:, part] if row_weights else found
         return cls(numbers, table, bias)
 
     def encode(self, tokens: Sequence[Token]) -> Array:
@@ -70,7 +72,7 @@ class FreeVectors:
 
 
 def _counts(numbers: dict[Pair, int], tokens: Sequence[Token]) -> sparse.csr_matrix:
-    rows = ((*token.fillers, *token.frame) for token in tokens)
+    rows = ((*token.pairs, *token.frame) for token in tokens)
     columns = [[numbers[binding] for binding in row if binding in numbers] for row in rows]
     starts = np.cumsum([0, *map(len, columns)])
     flat = [number for row in columns for number in row]
@@ -93,7 +95,7 @@ def _strength(counts: sparse.csr_matrix, states: Array) -> float:
 
 
 @dataclass(frozen=True)
-class FromATable:
+class FromWordVectors:
     """A linear map for each role, from a filler's vector. It can encode words that it never saw."""
 
     fillers: FillerTable
@@ -102,17 +104,17 @@ class FromATable:
     mean: Array  # Of the fit's features
 
     @classmethod
-    def fit(cls, tokens: Sequence[Token], states: Array, fillers: FillerTable) -> "FromATable":
-        names = dict.fromkeys(role for token in tokens for role, _ in token.fillers)
+    def fit(cls, tokens: Sequence[Token], states: Array, fillers: FillerTable) -> "FromWordVectors":
+        names = dict.fromkeys(role for token in tokens for role, _ in token.pairs)
         roles = {role: number for number, role in enumerate(names)}
         features = _features(fillers, roles, tokens)
         mean = features.mean(0)
         features -= mean
-        strength = TABLE_RIDGE * len(tokens) * np.square(fillers.vectors).mean()
-        shares = (
+        strength = WORD_RIDGE * len(tokens) * np.square(fillers.vectors).mean()
+        row_weights = (
             solve_symmetric(features.T @ features, features.T, strength) if roles else features.T
         )
-        return cls(fillers, roles, shares.astype("f") @ states, mean)
+        return cls(fillers, roles, row_weights.astype("f") @ states, mean)
 
     def encode(self, tokens: Sequence[Token]) -> Array:
         features = _features(self.fillers, self.roles, tokens) - self.mean
@@ -122,7 +124,7 @@ class FromATable:
 def _features(fillers: FillerTable, roles: dict[str, int], tokens: Sequence[Token]) -> Array:
     features = np.zeros((len(tokens), len(roles), fillers.vectors.shape[1]))
     for row, token in enumerate(tokens):
-        for role, filler in token.fillers:
+        for role, filler in token.pairs:
             if role in roles:
                 features[row, roles[role]] += fillers.vectors[fillers._numbers[filler]]
     return features.reshape(len(tokens), len(roles) * fillers.vectors.shape[1])
@@ -134,7 +136,7 @@ class EveryToken:
 
     sites: TokenSites
     scheme: TokenScheme = TokenScheme()  # noqa: RUF009
-    fillers: FillerTable | None = None
+    word_vectors: FillerTable | None = None  # With them, it can encode words that it never saw.
     has_the_question: bool = False
 
     def but(self, **changes: object) -> "EveryToken":
@@ -147,7 +149,7 @@ class EveryToken:
 
     def seen(self, rows: Sequence[Row]) -> Seen:
         tokens = (token for row in rows for token in self.tokens(row))
-        return {(token.group, one) for token in tokens for one in (*token.fillers, *token.frame)}
+        return {(token.group, one) for token in tokens for one in (*token.pairs, *token.frame)}
 
     def knows(self, fit_rows: Sequence[Row], rows: Sequence[Row]) -> Array:
         """Mark each row if a fit would have seen all its places, and its words there."""
@@ -155,8 +157,8 @@ class EveryToken:
         groups = {group for group, _ in seen}
 
         def is_known(token: Token) -> bool:
-            has_its_words = all((token.group, binding) in seen for binding in token.fillers)
-            return token.group in groups and (has_its_words or self.fillers is not None)
+            has_its_words = all((token.group, binding) in seen for binding in token.pairs)
+            return token.group in groups and (has_its_words or self.word_vectors is not None)
 
         known = (self.sites.covers(row) and all(map(is_known, self.tokens(row))) for row in rows)
         return np.fromiter(known, bool)
@@ -181,16 +183,16 @@ class EveryToken:
         counts: Counter[Hashable] = Counter()
         for found in groups.values():
             for row, site, token in zip(found.rows, found.sites, found.tokens, strict=True):
-                sums[token.position] += sample.states[row, site]
-                counts[token.position] += 1
-        means = {position: (sums[position] / counts[position]).astype("f") for position in sums}
-        fits: dict[Hashable, FreeVectors | FromATable] = {}
+                sums[token.mean_key] += sample.states[row, site]
+                counts[token.mean_key] += 1
+        means = {key: (sums[key] / counts[key]).astype("f") for key in sums}
+        fits: dict[Hashable, FreeVectors | FromWordVectors] = {}
         for group, found in groups.items():
             states = arrays.zeros((len(found.rows), math.prod(shape[2:])), "f")
             for n, (row, site) in enumerate(zip(found.rows, found.sites, strict=True)):
-                states[n] = (sample.states[row, site] - means[found.tokens[n].position]).ravel()
-            if self.fillers:
-                fits[group] = FromATable.fit(found.tokens, states, self.fillers)
+                states[n] = (sample.states[row, site] - means[found.tokens[n].mean_key]).ravel()
+            if self.word_vectors:
+                fits[group] = FromWordVectors.fit(found.tokens, states, self.word_vectors)
             else:
                 fits[group] = FreeVectors.fit(found.tokens, states)
         return FittedTokens(self, shape[1:], means, fits)
@@ -198,7 +200,7 @@ class EveryToken:
 
 @dataclass(frozen=True)
 class TokenGroup:
-    """The tokens of one kind, with the numbers of their rows and their places."""
+    """The tokens of one group, with the numbers of their rows and their places."""
 
     rows: list[int]
     sites: list[int]
@@ -209,8 +211,8 @@ class TokenGroup:
 class FittedTokens:
     estimator: EveryToken
     shape: tuple[int, ...]  # Places, layers and width
-    means: dict[Hashable, Array]  # By stand
-    fits: dict[Hashable, FreeVectors | FromATable]
+    means: dict[Hashable, Array]  # By the tokens' `mean_key`
+    fits: dict[Hashable, FreeVectors | FromWordVectors]
 
     def encode(self, rows: Sequence[Row]) -> Array:
         states = np.zeros((len(rows), *self.shape), "f")
@@ -219,7 +221,7 @@ class FittedTokens:
                 flat = self.fits[group].encode(found.tokens)
                 states[found.rows, found.sites] = flat.reshape(-1, *self.shape[1:])
             for row, site, token in zip(found.rows, found.sites, found.tokens, strict=True):
-                states[row, site] += self.means.get(token.position, 0)
+                states[row, site] += self.means.get(token.mean_key, 0)
         return states
 
     def only(self, seen: Seen) -> "FittedTokens":

@@ -37,9 +37,9 @@ NESTED = (Reach.OWN_WORD, Reach.NEIGHBOUR, Reach.CLAUSE, Reach.EARLIER)
 class Token:
     place: Place
     home: Place  # Where its state is kept, which differs from its place after a move
-    position: Hashable  # Its place, or its word's role. The tokens of one position share a mean.
+    mean_key: Hashable  # Its place, or its word's role. Tokens with one key share a mean.
     group: Hashable  # The tokens of one group share a regression.
-    fillers: tuple[Pair, ...]
+    pairs: tuple[Pair, ...]  # Of the words that it knows
     # Its index and, outside the labelled words, the token itself. Every baseline knows these too.
     frame: tuple[Pair, ...]
 
@@ -54,7 +54,7 @@ class TokenScheme:
     classes: tuple[tuple[str, str], ...] = ()
     hypothesis: int | None = 0  # The user's, by number. None takes word order for the roles.
     by_question: bool = False  # At a question's tokens, each form of question has its own roles.
-    # The hypotheses with optional roles, as a parse has. A word's role is then its position.
+    # The hypotheses with optional roles, as a parse has. A word's role is then its mean's key.
     by_role: tuple[int, ...] = ()
 
     def __str__(self) -> str:
@@ -70,29 +70,29 @@ class TokenScheme:
             known = self._words_known(prompt, layout, i, begun)
             # A role may occur at several places, so it is named as seen from the latest word's.
             seen_from = asked if place.part == "question" else role_of_word.get(begun - 1, "")
-            fillers = [
+            pairs = [
                 (self._role(label, seen_from), label.filler)
                 for label in labels
                 if label.word is None or label.word in known
             ]
             if self.reach is Reach.BAG:
-                fillers += [("any", one.filler) for one in labels if (one.word or 0) < begun]
+                pairs += [("any", one.filler) for one in labels if (one.word or 0) < begun]
             if self.reach is Reach.ANSWERS:
-                fillers = [("answer", a) for a in sorted({q.answer for q in prompt.questions})]
+                pairs = [("answer", a) for a in sorted({q.answer for q in prompt.questions})]
             own = [] if place.part == "word" else [("token", str(token))]
-            position: Hashable = place
+            mean_key: Hashable = place
             group: Hashable = place
             # A text's first token draws all spare attention, so it is never grouped with others.
             if start + i:
                 if self.hypothesis in self.by_role and place.part != "question" and seen_from:
-                    position = group = (place.part, seen_from, place.step)
+                    mean_key = group = (place.part, seen_from, place.step)
                 if self.classes:
                     group = (place.part, dict(self.classes).get(seen_from), place.step, *own)
             frame = [("position", str(start + i)), *own]
-            # Positions see different words, so in a shared regression each needs its own offset.
-            if position not in (place, group):
+            # Means are over different words, so in a shared regression each needs an offset.
+            if mean_key not in (place, group):
                 frame.append(("stand", seen_from))
-            yield Token(place, layout.homes[i], position, group, tuple(fillers), tuple(frame))
+            yield Token(place, layout.homes[i], mean_key, group, tuple(pairs), tuple(frame))
 
     def _role(self, label: Label, seen_from: str) -> str:
         if self.classes and label.word is not None:

@@ -29,9 +29,9 @@ from discover.lm.token_schemes import NESTED, Reach
 from discover.runs.arrays import Array
 
 MODEL, TRUE_STATES, TPR_ARM, OWN_TOKENS = "model", "true states", "tpr", "own tokens"
-BAG, OWN_WORD, ANSWERS, TABLE = "bag of words", "own word", "answers alone", "pair table"
+BAG_ARM, OWN_WORD, ANSWERS, TABLE = "bag of words", "own word", "answers alone", "pair table"
 NO_EDIT, NOISE = "no edit", "noise"
-IDEAL = "ideal"  # The true states, as far off as chance puts the TPR's fit
+IDEAL = "ideal"  # The true states, plus the sampling error of the TPR's fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,22 +39,23 @@ class Trial:
     holdout: Holdout[EverySite]
     tpr: EveryToken
     edits: Sequence[Edit] = ()  # Without any, the states are replaced whole.
-    # On withheld pairs: the TPR without shared roles, and what no fit could learn of the states
-    table: EveryToken | None = None
-    unteachable: Callable[[], Array | float] = float
+    # With withheld pairs: the TPR without shared roles, and the states' part that comes from
+    # pairs which no other place could teach
+    pair_table: EveryToken | None = None
+    unlearnable: Callable[[], Array | float] = lambda: 0.0
     _scores: dict[str, Array] = field(default_factory=dict, init=False)
 
     @cached_property
     def baselines(self) -> dict[str, EveryToken]:
         found = {
-            BAG: self.tpr.but(reach=Reach.BAG),
+            BAG_ARM: self.tpr.but(reach=Reach.BAG),
             OWN_WORD: self.tpr.but(reach=Reach.OWN_WORD),
             ANSWERS: EveryToken(self.tpr.sites).but(reach=Reach.ANSWERS),
             "neighbour": self.tpr.but(reach=Reach.NEIGHBOUR),
             "clause": self.tpr.but(reach=Reach.CLAUSE),
             "word order": self.tpr.but(hypothesis=None, classes=()),
         }
-        return found | {TABLE: self.table} if self.table else found
+        return found | {TABLE: self.pair_table} if self.pair_table else found
 
     @property
     def arms(self) -> dict[str, Callable[[], Score]]:
@@ -82,7 +83,7 @@ class Trial:
 
     def compared(self, but: str = "") -> dict[str, Array]:
         """Score the arms that a claim compares."""
-        names = MODEL, TPR_ARM, IDEAL, BAG, OWN_WORD, ANSWERS, TABLE, NOISE, NO_EDIT
+        names = MODEL, TPR_ARM, IDEAL, BAG_ARM, OWN_WORD, ANSWERS, TABLE, NOISE, NO_EDIT
         return {name: self.scores(name) for name in names if name in self.arms and name != but}
 
     def nested_models(self, classes: Mapping[str, str]) -> dict[str, Array]:
@@ -117,7 +118,7 @@ class Trial:
 
     def _ideal_substitution(self) -> Score:
         test, error = self.holdout.test, self.holdout.fitted(FitError(self.tpr))
-        lost = np.broadcast_to(np.float32(self.unteachable()), test.states.shape)
+        lost = np.broadcast_to(np.float32(self.unlearnable()), test.states.shape)
         return accuracy_by_batch(
             self.holdout, lambda at: test.states[at] + error.encode(test.rows[at]) - lost[at]
         )

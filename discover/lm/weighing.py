@@ -6,14 +6,24 @@ import numpy as np
 
 from discover.lm.model.every_site import RIGHT
 from discover.lm.prompts import Task
-from discover.lm.trial import ANSWERS, BAG, IDEAL, MODEL, NO_EDIT, NOISE, OWN_WORD, TABLE, TPR_ARM
+from discover.lm.trial import (
+    ANSWERS,
+    BAG_ARM,
+    IDEAL,
+    MODEL,
+    NO_EDIT,
+    NOISE,
+    OWN_WORD,
+    TABLE,
+    TPR_ARM,
+)
 from discover.runs.arrays import Array
 from discover.stats.evidence import Evidence
 from discover.stats.ideal import unless_ruled_out
 
-MARGIN = 0.1
+ACCURACY_MARGIN = 0.1
 BASELINES = {
-    BAG: "the own word and a bag of earlier words",
+    BAG_ARM: "the own word and a bag of earlier words",
     OWN_WORD: "each token's own word",
     ANSWERS: "the answers alone",
     TABLE: "a pair table",
@@ -38,7 +48,7 @@ NOT_THE_LABELS = (
 
 def least_accuracy(task: Task) -> Array:
     """Return what a model must beat, to count as able to do the task."""
-    return np.asarray(np.maximum(0.5, task.guessing + MARGIN))
+    return np.asarray(np.maximum(0.5, task.guessing + ACCURACY_MARGIN))
 
 
 def weigh_arms(
@@ -55,13 +65,13 @@ def weigh_arms(
     evidence.require(is_able, CAN_DO_THE_TASK, values=own, bar=least_accuracy(task))
     evidence.require(~np.asarray(task.has_a_role_that_answers), NOT_THE_LABELS)
     if is_able.all():
-        is_needed = own - alone > MARGIN
-        evidence.require(is_needed, NOT_THE_ANSWERS_ALONE, values=alone, bar=own - MARGIN)
+        is_needed = own - alone > ACCURACY_MARGIN
+        evidence.require(is_needed, NOT_THE_ANSWERS_ALONE, values=alone, bar=own - ACCURACY_MARGIN)
     evidence.greater(
         right[TPR_ARM],
         right[against],
-        MARGIN,
-        ideal=unless_ruled_out(right[IDEAL], own - level[against] <= MARGIN),
+        ACCURACY_MARGIN,
+        ideal=unless_ruled_out(right[IDEAL], own - level[against] <= ACCURACY_MARGIN),
         why="one answer in ten.",
         scale="the share of answers right",
         names=("the TPR", "its rival"),

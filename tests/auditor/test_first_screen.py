@@ -11,6 +11,8 @@ import pytest
 
 import discover
 from discover.auditor import claims
+from discover.auditor.analyses.scores import r2
+from discover.auditor.claim import claim
 from discover.auditor.summary import RolesFinding, contest_of
 from discover.cli import main
 from discover.report.audit_answers import with_answers
@@ -183,6 +185,35 @@ def test_a_claim_takes_one_file(from_the_start, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+def audit_with(monkeypatch, rows_and_states, *own):
+    monkeypatch.setattr("discover.auditor.audit.every_claim", lambda: list(own))
+    return discover.audit(*rows_and_states)["claims"]
+
+
+@pytest.mark.parametrize(("rows", "verdict"), [(600, "supported"), (70, "void")])
+def test_any_claim_is_void_on_too_few_rows(from_the_start, monkeypatch, rows, verdict):
+    @claim("mine", "It fits", topic="the fit", order=1)
+    def fits(data, evidence):
+        evidence.greater(data.each(lambda one: r2(one.holdout, one.tpr)), -100)
+
+    (found,) = audit_with(monkeypatch, [part[:rows] for part in from_the_start], fits)
+    assert (found["verdict"], found["cells"][0]["params"]) == (verdict, {})
+
+
+def test_a_claim_may_fail_its_own_control_or_have_no_cases(from_the_start, monkeypatch):
+    def test(data, evidence):
+        evidence.require(False, "lengths must vary")
+
+    void = claim("void", "It fits", topic="the fit", order=1)(test)
+    empty = claim("empty", "It fits", topic="the fit", order=2, cases=lambda data: [])(test)
+    (found,) = audit_with(monkeypatch, from_the_start, void, empty)
+    assert (found["id"], found["cells"][0]["reason"]) == ("void", "lengths must vary")
+    with pytest.raises(ValueError, match="the id 'void'"):
+        audit_with(monkeypatch, from_the_start, void, void)
+    with pytest.raises(ValueError, match="topic must be"):
+        claim("typo", "It fits", topic="fit", order=1)
+
+
 def test_the_answers_are_rebuilt_from_the_json_alone(from_the_start, tmp_path):
     discover.audit(*from_the_start, out=tmp_path / "a", claims=["roles-matter"])
     assert main(["report", str(tmp_path / "a"), "--out", str(tmp_path / "b")]) == 0

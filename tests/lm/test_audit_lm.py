@@ -199,7 +199,7 @@ def test_an_edit_that_a_bag_of_words_can_make_is_said_to_show_no_binding():
 def test_more_contexts_are_asked_for_only_where_they_would_decide(
     monkeypatch, margin, would_decide
 ):
-    monkeypatch.setattr(weighing, "MARGIN", margin)  # The TPR leads the bag by a half.
+    monkeypatch.setattr(weighing, "ACCURACY_MARGIN", margin)  # The TPR leads the bag by a half.
     cell = audit(homes(160), Forgetful, claims=["substitution"])["claims"][0]["cells"][0]
     assert cell["verdict"] == "inconclusive"
     assert ("give more of them" in cell["reason"]) == would_decide

@@ -11,7 +11,7 @@ import discover
 from discover.cli import main
 from discover.lm import data, site_map
 from discover.lm.model.language_model import LanguageModel
-from discover.study.experiments.language import contexts_of
+from discover.study.experiments.language import experiment_of
 from discover.study.experiments.language_cases import CASES
 from tests.helpers.files import python_blocks
 
@@ -92,7 +92,7 @@ def test_bad_sentences_are_named(decoder):
 
 @pytest.mark.slow
 def test_the_claims_cases_are_what_they_say(decoder, rng):
-    assert len(contexts_of(decoder, 1000, CASES["long list"]).subject.sites.numbers) >= 100
+    assert len(experiment_of(decoder, 1000, CASES["long list"]).subject.sites.numbers) >= 100
     rows = replace(CASES["new words"], fit_rows=60).draw(decoder.tokenizer, rng)
     fit, test = (
         {word for row in part for word in row["roles"].values()} for part in (rows[:60], rows[60:])

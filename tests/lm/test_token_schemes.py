@@ -31,7 +31,7 @@ def test_what_each_token_knows(reach, expected):
     rows = prompts(homes(20))
     letters = dict(zip(rows[0].words, "axby", strict=True))
     tokens = EveryToken(TokenSites(TOKENIZER, rows, 99)).but(reach=reach).tokens(rows[0])
-    known = ("".join(letters[word] for _, word in token.fillers) or "." for token in tokens)
+    known = ("".join(letters[word] for _, word in token.pairs) or "." for token in tokens)
     assert " ".join(known) == expected
 
 
@@ -39,7 +39,7 @@ def test_the_answers_alone_do_not_tell_whose_they_are():
     rows = prompts(homes(20))
     tokens = EveryToken(TokenSites(TOKENIZER, rows, 99)).but(reach=Reach.ANSWERS).tokens(rows[0])
     cities = sorted(rows[0].words[1::2])
-    assert {token.fillers for token in tokens} == {tuple(("answer", f" {c}") for c in cities)}
+    assert {token.pairs for token in tokens} == {tuple(("answer", f" {c}") for c in cities)}
 
 
 def planted(rows, rng, reaches_back, width):

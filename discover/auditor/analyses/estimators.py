@@ -23,7 +23,7 @@ BAG = "bag-of-words"
 
 @dataclass(frozen=True, eq=False)
 class Hypothesis:
-    """Its roles stay in place when a stored row's symbols are reordered, as a control needs."""
+    """Roles that were given or learnt for each row. They stay when a control reorders a row."""
 
     name: str
     labels: Sequence[Sequence[Hashable]]  # By row number
@@ -98,7 +98,11 @@ class FittedTPR:
 
 @dataclass(frozen=True)
 class PairTable:
-    """A ridge vector for each pair. With `complete`, it is `discover.fit(complete=True)`."""
+    """A ridge regression with a vector for each role-filler pair.
+
+    As it stands it is the baseline called a pair table, and with the scheme `BAG` a bag of words.
+    With `complete`, low-rank structure fills in rare and unseen pairs: that is the audit's TPR.
+    """
 
     scheme: Assignment
     complete: bool = False

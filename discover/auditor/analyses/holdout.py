@@ -14,14 +14,14 @@ from discover.auditor.subjects import CannotTest, Row, Subject
 from discover.runs import arrays
 from discover.runs.arrays import Array
 
-# One number for a study as a whole. Otherwise one for each block of its rows, or for each seed.
+# One number for all the test rows. Otherwise one for each block of them, or for each seed.
 Score = float | Array
 EACH_SEQUENCE = 0  # As a number of blocks
 NUMBERS_PER_BATCH = 2**25  # Of states. A subject with one site seldom needs a second batch.
 
 
 class Encoder(Protocol):
-    """A fitted estimator. It sees the symbols alone."""
+    """A fitted estimator, which sees the symbols alone."""
 
     def encode(self, rows: Sequence[Row]) -> Array: ...
 
@@ -32,7 +32,7 @@ T = TypeVar("T")
 
 
 class Estimator(Protocol[E]):
-    """An account of the states that is yet to be fitted. It must be hashable."""
+    """A model of the states, from the symbols, that is yet to be fitted. It must be hashable."""
 
     def fit(self, sample: "Sample", rng: np.random.Generator) -> E: ...
 

@@ -1,4 +1,4 @@
-"""Synthetic states: ideals, which are a TPR by construction, and impostors, which only look it.
+"""Draw synthetic states for positive controls, which we call ideals: TPRs by construction.
 
 If even an ideal falls short, the fault is in the test or its rows, and not in the subject.
 """
@@ -12,7 +12,7 @@ from discover.runs.arrays import Array
 from discover.tpr.bindings import Factors
 from discover.tpr.model import TPR
 
-FULL_RANK = 256  # A side of more entries is synthetic with so many dims, to bound its memory.
+FULL_RANK = 256  # The most dims of a synthetic TPR's roles or fillers, to bound its memory
 
 
 def rescaled(directions: Array, like: Array) -> Array:
@@ -29,7 +29,7 @@ def matched_noise(changes: Array, rng: np.random.Generator) -> Array:
 def drawn_tpr(
     holdout: Holdout[Subject], scheme: Assignment, role_dim: int | None, filler_dim: int | None
 ) -> FittedTPR:
-    """Draw a TPR for the study's rows, whose dims are all equally strong. None is full rank."""
+    """Draw a TPR for the hold-out's rows, whose dims are all equally strong. None is full rank."""
     counts, width = counts_of(scheme, holdout.rows), holdout.fit.states.shape[-1]
     rng = holdout.rng("drawn TPR")
     roles, fillers = (
@@ -42,7 +42,7 @@ def drawn_tpr(
 
 
 def drawn_table(holdout: Holdout[Subject], scheme: Assignment) -> Array:
-    """Draw states for the study's rows that add up over pairs, which have nothing in common."""
+    """Draw states for the hold-out's rows that add up over pairs, which have nothing in common."""
     matrix, width = counts_of(scheme, holdout.rows).matrix, holdout.fit.states.shape[-1]
     return np.asarray(matrix @ holdout.rng("drawn table").normal(size=(matrix.shape[1], width)))
 

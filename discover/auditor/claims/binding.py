@@ -1,7 +1,7 @@
 """Is it binding, or a table? The impostors are a pair table, a weighted bag, and their sum."""
 
 from discover.auditor.attachments import attach_geometry
-from discover.auditor.claim import OTHER_ORDERS, Replicates, claim, once_weighed
+from discover.auditor.claim import OTHER_ORDERS, Replicates, claim, whatever_the_verdict
 from discover.stats.evidence import Evidence
 from discover.stats.ideal import unless_ruled_out
 
@@ -19,12 +19,12 @@ SCALE = (
     title="The roles or the fillers have few dimensions",
     scope="A weighted bag passes, since its roles have one dimension. So do many untrained "
     "networks. A state that holds one role's symbol alone fails: no other role predicts it.",
-    wording=once_weighed(
+    wording=(
         "Of a withheld pair's vector, other pairs predict {a:%} of the part that a table and a bag "
         "miss. Half is needed. That alone is not binding: a weighted bag passes too."
     ),
     topic="binding",
-    place=3,
+    order=3,
     advice=OTHER_ORDERS,
     against="pair table",
 )
@@ -50,7 +50,7 @@ def low_rank(data: Replicates, evidence: Evidence) -> None:
     scope="The share is 1 for a TPR of low rank, and 0 for a table. A TPR of full rank, whose "
     "roles and fillers are all independent, looks just like a table, and fails too. Each "
     "replicate withholds other pairs.",
-    wording=once_weighed(SCALE)
+    wording=whatever_the_verdict(SCALE)
     | {
         "holds": f"{SCALE} That points to binding. But with few roles and many words, a weighted "
         "bag of related words can reach about a third.",
@@ -58,7 +58,7 @@ def low_rank(data: Replicates, evidence: Evidence) -> None:
         "test.",
     },
     topic="binding",
-    place=4,
+    order=4,
     advice=OTHER_ORDERS,
     against="pair table",
 )

@@ -21,7 +21,7 @@ from discover.auditor.analyses.surgery import (
     without_an_edit,
 )
 from discover.auditor.analyses.synthetic import drawn_table, with_noise
-from discover.auditor.claim import MORE_ROWS, OTHER_ORDERS, Replicates, claim, once_weighed
+from discover.auditor.claim import MORE_ROWS, OTHER_ORDERS, Replicates, claim
 from discover.auditor.network import AuditedNetwork
 from discover.auditor.splitting import distinct
 from discover.auditor.subjects import CannotTest
@@ -44,12 +44,12 @@ DECODER_WORKS = (
     "vector than from a bag of words, or from the same fit on other plausible orders.",
     title="The decoder can use the TPR's roles",
     scope="A pair table passes too.",
-    wording=once_weighed(
+    wording=(
         "From the TPR's vector it gets {a:%} of outputs right, against {b:%} without the symbols' "
         "order. A pair table passes too."
     ),
     topic="the model's use",
-    place=8,
+    order=8,
     advice=f"{OTHER_ORDERS}, with a decoder that works",
     against=BLIND,
     only_if=lambda data: data.first.has_a_decoder,
@@ -71,12 +71,12 @@ def substitution(data: Replicates, evidence: Evidence) -> None:
     "often than after noise of the same norm, or with no edit.",
     title="Editing the bindings edits the output",
     scope="A pair table passes too.",
-    wording=once_weighed(
+    wording=(
         "An edit of a real state gives the edited input's output {a:%} of the time, against {b:%} "
         "after noise or no edit."
     ),
     topic="the model's use",
-    place=9,
+    order=9,
     advice=f"{MORE_ROWS}, with a decoder that works",
     against=NOISE,
     only_if=lambda data: data.first.has_a_decoder,

@@ -5,7 +5,7 @@ from discover.auditor.analyses.holdout import Holdout, Score
 from discover.auditor.analyses.learned import LearnedTable
 from discover.auditor.analyses.scores import r2
 from discover.auditor.choice import MARGIN
-from discover.auditor.claim import OF_A_BAG, TWENTIETH, Replicates, claim
+from discover.auditor.claim import OF_A_BAG, WHY_THE_MARGIN, Replicates, claim
 from discover.auditor.network import AuditedNetwork
 from discover.auditor.subjects import Subject
 from discover.stats.evidence import Evidence
@@ -25,18 +25,17 @@ FROM_NOISE = LearnedTable(from_shuffled_states=True)
     "their number and their rule. The learner knows a fixed set of features, and may miss roles "
     "of another kind. The ideal has left-to-right roles.",
     topic="the learnt roles",
-    place=7,
+    order=7,
     against="shuffled states",
     only_if=lambda data: data.first.learn_roles,
 )
 def learned_roles(data: Replicates, evidence: Evidence) -> None:
-    data.require_rows(evidence)
     evidence.greater(
         data.each(lambda one: _gain(one.holdout, PairTable(one.learned))),
         data.each(lambda one: _gain(one.holdout, FROM_NOISE)),
         MARGIN,
         ideal=data.each(lambda one: _gain(one.synthetic("left-to-right"), LearnedTable())),
-        why=TWENTIETH,
+        why=WHY_THE_MARGIN,
         scale=OF_A_BAG,
         names=("the TPR", "roles learnt from shuffled states"),
     )

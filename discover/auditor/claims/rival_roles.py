@@ -10,7 +10,7 @@ from discover.auditor.analyses.holdout import Score
 from discover.auditor.analyses.residual import OnTopOf
 from discover.auditor.analyses.scores import r2
 from discover.auditor.choice import MARGIN
-from discover.auditor.claim import OF_A_BAG, TWENTIETH, Replicates, claim
+from discover.auditor.claim import OF_A_BAG, WHY_THE_MARGIN, Replicates, claim
 from discover.auditor.network import AuditedNetwork
 from discover.stats.evidence import Evidence
 from discover.tpr.errors import share
@@ -32,7 +32,7 @@ def each_on_top_of_each(data: Replicates) -> list[dict[str, str]]:
     "the two apart.",
     value_labels={"against": "on top of {}"},
     topic="the hypotheses",
-    place=6,
+    order=6,
     advice="give rows in which the two hypotheses disagree",
     cases=each_on_top_of_each,
     only_if=lambda data: len(data.first.hypotheses) > 1,
@@ -45,13 +45,12 @@ def rival_roles(data: Replicates, evidence: Evidence, roles: str, against: str) 
         bag = r2(holdout, PairTable(BAG))
         return share(r2(holdout, OnTopOf(added, base)), bag) - share(r2(holdout, base), bag)
 
-    data.require_rows(evidence)
     evidence.greater(
         data.each(gain),
         0.0,
         MARGIN,
         ideal=data.each(partial(gain, is_ideal=True)),
-        why=TWENTIETH,
+        why=WHY_THE_MARGIN,
         scale=OF_A_BAG,
         names=("the TPR",),
     )

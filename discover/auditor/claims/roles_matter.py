@@ -8,10 +8,9 @@ from discover.auditor.choice import MARGIN
 from discover.auditor.claim import (
     OF_A_BAG,
     OTHER_ORDERS,
-    TWENTIETH,
+    WHY_THE_MARGIN,
     Replicates,
     claim,
-    once_weighed,
 )
 from discover.stats.evidence import Evidence
 from discover.stats.ideal import unless_ruled_out
@@ -32,27 +31,26 @@ about_roles = partial(
     "one role's symbol alone, and a weighted bag: one vector for each symbol, times a weight for "
     "its role.",
     topic="the roles",
-    place=2,
+    order=2,
     advice=OTHER_ORDERS,
 )
 
 
 @about_roles(
     STATEMENT,
-    wording=once_weighed(f"{EXPLAINS} when each sequence is put in another order."),
+    wording=f"{EXPLAINS} when each sequence is put in another order.",
     against=BLIND,
     only_if=lambda data: not data.first.last_word,
 )
 def roles_matter(data: Replicates, evidence: Evidence, baseline: str = BLIND) -> None:
     blind = data.each(lambda one: one.order.order_blind)
     ideal = np.minimum(blind + data.each(lambda one: one.ideal_order.lead), 1.0)  # It is a share.
-    data.require_rows(evidence)
     evidence.greater(
         data.each(lambda one: one.order.tpr),
         blind,
         MARGIN,
         ideal=unless_ruled_out(ideal, blind >= 1 - MARGIN),
-        why=TWENTIETH,
+        why=WHY_THE_MARGIN,
         scale=OF_A_BAG,
         names=("the TPR", baseline),
     )
@@ -60,7 +58,7 @@ def roles_matter(data: Replicates, evidence: Evidence, baseline: str = BLIND) ->
 
 @about_roles(
     f"{STATEMENT} It beats the last word alone by as much.",
-    wording=once_weighed(f"{EXPLAINS} at best in another order, or by the last word alone."),
+    wording=f"{EXPLAINS} at best in another order, or by the last word alone.",
     against=BLIND_OR_THE_LAST_WORD,
     only_if=lambda data: bool(data.first.last_word),
 )

@@ -3,7 +3,7 @@
 from discover.auditor.analyses.estimators import PairTable, ShuffledSymbols
 from discover.auditor.analyses.scores import r2
 from discover.auditor.choice import MARGIN
-from discover.auditor.claim import TWENTIETH, Replicates, claim
+from discover.auditor.claim import WHY_THE_MARGIN, Replicates, claim
 from discover.stats.evidence import Evidence
 
 
@@ -15,17 +15,16 @@ from discover.stats.evidence import Evidence
     scope="Each replicate is scored apart, and wide states in a projection. So this R² differs a "
     "little from the first screen's, which is of all test rows in the states' own units.",
     topic="the fit",
-    place=1,
+    order=1,
     against="shuffled symbols",
 )
 def symbols_matter(data: Replicates, evidence: Evidence) -> None:
-    data.require_rows(evidence)
     evidence.greater(
         data.each(lambda one: r2(one.holdout, one.tpr)),
         data.each(lambda one: r2(one.holdout, ShuffledSymbols(PairTable(one.tpr.scheme)))),
         MARGIN,
         ideal=data.each(lambda one: r2(one.ideal, one.tpr)),
-        why=TWENTIETH,
+        why=WHY_THE_MARGIN,
         scale=f"one {data.unit}'s R²",
         names=("the TPR", "shuffled symbols"),
     )

@@ -8,7 +8,7 @@ from discover.auditor.analyses.holdout import Holdout, Score, sample_of
 from discover.auditor.analyses.order_blind import OrderBlind
 from discover.auditor.analyses.scores import r2
 from discover.auditor.choice import MARGIN
-from discover.auditor.claim import TWENTIETH, Replicates, claim, once_weighed
+from discover.auditor.claim import WHY_THE_MARGIN, Replicates, claim
 from discover.auditor.network import AuditedNetwork
 from discover.auditor.subjects import Subject
 from discover.stats.evidence import Evidence
@@ -21,23 +21,22 @@ from discover.stats.evidence import Evidence
     title="Training added role structure",
     scope="Each network has the roles that fit it best. R² alone would not do: an untrained "
     "network is often nearly linear, and then fits better.",
-    wording=once_weighed(
+    wording=(
         "A TPR explains {a:%} of the variance beyond a weighted bag and a fit without order, "
         "against {b:%} in the untrained network."
     ),
     topic="training",
-    place=5,
+    order=5,
     against="untrained network",
     only_if=lambda data: data.first.untrained is not None,
 )
 def training_adds(data: Replicates, evidence: Evidence) -> None:
-    data.require_rows(evidence)
     evidence.greater(
         data.each(lambda one: _gain(one, one.holdout)),
         data.each(_gain_before_training),
         MARGIN,
         ideal=data.each(lambda one: _gain(one, one.ideal)),
-        why=TWENTIETH,
+        why=WHY_THE_MARGIN,
         scale="the gain in held-out R² over a weighted bag and a fit that is blind to order",
         names=("the TPR", "the untrained network"),
     )

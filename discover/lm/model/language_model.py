@@ -45,7 +45,7 @@ def in_evaluation(model: nn.Module) -> Iterator[None]:
 
 
 class LanguageModel:
-    """Its layers are the embeddings, and then each block's output."""
+    """A model with its tokenizer. Its layers are the embeddings, and then each block's output."""
 
     def __init__(
         self,
@@ -262,7 +262,7 @@ def _batches(ids: Sequence[Sequence[int]]) -> list[list[int]]:
 
 @contextmanager
 def opened(model: Any, tokenizer: Any, to_answer: bool) -> Iterator[tuple[LanguageModel, str]]:
-    """Give it with its name. A loaded model is left as it came."""
+    """Yield the loaded model and its name. A caller's own model is left as it came."""
     if isinstance(model, str | os.PathLike):
         subject = LanguageModel.load(os.fspath(model), to_answer=to_answer)
         subject.tokenizer = subject.tokenizer if tokenizer is None else tokenizer

@@ -28,7 +28,7 @@ def _as_linear(layer: Any) -> OneDnnLinear:
 
 
 def speed_up(model: nn.Module) -> None:
-    """It changes the model for good, so it is not for one that the caller has loaded."""
+    """Replace the model's linear layers for good. This is not for a caller's own model."""
     from transformers.pytorch_utils import Conv1D
 
     if not torch.backends.mkldnn.is_available():

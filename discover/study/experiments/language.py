@@ -7,8 +7,7 @@ import numpy as np
 
 from discover.lm.contexts import prompts_of
 from discover.lm.edits import NamedEdit
-from discover.lm.holdouts import ContextStates
-from discover.lm.interventions import Interventions, Withholding
+from discover.lm.experiment import Experiment, Withholding
 from discover.lm.model.language_model import LanguageModel
 from discover.lm.prompts import Task
 from discover.lm.rows import Readout, Rows
@@ -27,28 +26,29 @@ class InContext:
     nested_models: dict[str, Array]
 
 
-def contexts_of(
+def experiment_of(
     model: LanguageModel, seed: int, case: LanguageCase, is_mapped: bool = False
-) -> ContextStates:
+) -> Experiment:
     """A case draws its own held-out rows, since they may need other words than the fit's."""
     rows = Rows.read(case.draw(model.tokenizer, np.random.default_rng([seed, 2])), Readout())
     prompts = prompts_of(rows.sentences, rows.locators)
-    return ContextStates(model, prompts[: case.fit_rows], prompts[case.fit_rows :], seed, is_mapped)
+    return Experiment(
+        model, prompts[: case.fit_rows], prompts[case.fit_rows :], seed, is_mapped=is_mapped
+    )
 
 
 def in_context(model: LanguageModel, seed: int, case: LanguageCase) -> InContext:
-    contexts = contexts_of(model, seed, case)
-    interventions = Interventions.on(contexts)
+    experiment = experiment_of(model, seed, case)
     withholding: Withholding = "words" if case.withholds == "words" else ""
-    trials = {SUBSTITUTION: interventions.trial(None, withholding)}
+    trials = {SUBSTITUTION: experiment.trial(None, withholding)}
     for edit in case.edits:
-        trials[edit] = interventions.trial(NamedEdit.parse(edit, contexts.classes), withholding)
+        trials[edit] = experiment.trial(NamedEdit.parse(edit, experiment.classes), withholding)
     if case.withholds == "pairs":
-        trials[WITHHELD_PAIRS] = interventions.trial(None, "pairs")
+        trials[WITHHELD_PAIRS] = experiment.trial(None, "pairs")
     tests = {name: _means(trial.compared(but=NO_EDIT)) for name, trial in trials.items()}
     nested = trials[SUBSTITUTION].nested_models({}) if case.has_nested_models else {}
-    tokens = len(contexts.subject.sites.numbers)
-    return InContext(Task.of(contexts.prompts), tokens, tests, _means(nested))
+    tokens = len(experiment.subject.sites.numbers)
+    return InContext(Task.of(experiment.prompts), tokens, tests, _means(nested))
 
 
 def _means(scores: Mapping[str, Array]) -> dict[str, Array]:

@@ -1,5 +1,6 @@
-"""Choose the contexts that a language model's TPR is fitted and scored on.
+"""The one driver of a language model's causal tests: one model on one split of the contexts.
 
+`Interventions`, `audit_lm` and our own claims all get their trials from an `Experiment`.
 There are three hold-outs, each harder than the last: contexts whose words the fit saw in their
 roles, contexts with a word in a new role, and contexts with new words.
 """
@@ -7,8 +8,9 @@ roles, contexts with a word in a new role, and contexts with new words.
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
-from typing import cast
+from functools import cache, cached_property, partial
+from itertools import compress
+from typing import Literal, cast
 
 import numpy as np
 import torch
@@ -16,7 +18,9 @@ import torch
 from discover.auditor.analyses.holdout import EACH_SEQUENCE, Holdout, Sample, generator
 from discover.auditor.splitting import distinct, shuffled, split
 from discover.auditor.subjects import CannotTest
+from discover.lm.answer_key import AnswerKey, Ask
 from discover.lm.contexts import classes_of, with_optional_roles
+from discover.lm.edits import NamedEdit
 from discover.lm.model.continuation import Continuation
 from discover.lm.model.every_site import EverySite
 from discover.lm.model.language_model import LanguageModel
@@ -29,13 +33,14 @@ from discover.tpr.fixed_fillers import FillerTable
 
 # On pilot seed 1000, GPT-2 repeated new words 0.57 of the time from its input embeddings, 0.87 from
 # layer 2, and 0.89 from layers 4 and 6. Fewer dimensions did worse.
-TABLE_DEPTH = 1 / 3
-TABLE_DIM = 256
+WORD_DEPTH = 1 / 3
+WORD_DIM = 256
+Withholding = Literal["", "pairs", "words"]
 FEWEST = 10  # Contexts to score
 Withheld = Callable[[Label], Hashable]  # Gives a label's word or pair, or None if it must stay
 
 
-class ContextStates:
+class Experiment:
     """A model's states on contexts to fit on and on held-out ones. None is computed until used."""
 
     def __init__(
@@ -44,6 +49,7 @@ class ContextStates:
         fit: Sequence[Prompt],
         test: Sequence[Prompt],
         seed: int,
+        ask: Ask | None = None,
         is_mapped: bool = False,
     ) -> None:
         """With `is_mapped`, the tokens of each context's first question are read too."""
@@ -52,6 +58,36 @@ class ContextStates:
         self.subject = EverySite(model, self.prompts, reads_a_question=is_mapped)
         self.classes = classes_of(self.prompts)
         self.tpr = EveryToken(self.subject.sites).but(by_role=with_optional_roles(self.prompts))
+        self._answer_key = cache(partial(AnswerKey, self.prompts, ask))
+        self._trials: dict[object, Trial | CannotTest] = {}
+
+    def trial(self, edit: NamedEdit | None = None, withholding: Withholding = "") -> Trial:
+        """Return the test of an edit, or else of substitution, on all the contexts that suit it."""
+        if (key := (edit, withholding)) not in self._trials:
+            try:
+                self._trials[key] = self._new_trial(edit, withholding)
+            except CannotTest as reason:  # It is kept too, since every case of a claim will ask.
+                self._trials[key] = reason
+        if isinstance(found := self._trials[key], CannotTest):
+            raise found
+        return found
+
+    def _new_trial(self, edit: NamedEdit | None, withholding: Withholding) -> Trial:
+        if withholding == "pairs":
+            return self.new_pairs()
+        trial = self.new_words if withholding else self.seen
+        if edit is None:
+            return trial
+        holdout, rng = trial.holdout, generator(self.seed, str(edit))
+        drawn = self._answer_key().edits(holdout.test.rows, edit, rng)
+        edits = [*compress(drawn, trial.tpr.knows(holdout.fit.rows, [e.after for e in drawn]))]
+        if len(edits) < 2:
+            raise CannotTest(
+                f"this edit changes a known answer in {len(edits)} of the held-out contexts. The "
+                "rows must show what the new answer is, and the new word in its role. A move needs "
+                "a free role, and a row that has the resulting roles and the same unlabelled words"
+            )
+        return replace(trial, edits=edits)
 
     @cached_property
     def _all(self) -> Sample:
@@ -99,12 +135,12 @@ class ContextStates:
         holdout = self._withholding(pair, most)
         shared = self.tpr.but(classes=tuple(classes.items()))
 
-        def unteachable() -> Array:
+        def unlearnable() -> Array:
             whole = shared.fit(self._all, rng)
             taught = whole.only(shared.seen(holdout.fit.rows))
             return np.asarray(whole.encode(holdout.test.rows) - taught.encode(holdout.test.rows))
 
-        return Trial(holdout, shared, table=self.tpr, unteachable=unteachable)
+        return Trial(holdout, shared, pair_table=self.tpr, unlearnable=unlearnable)
 
     @cached_property
     def new_words(self) -> Trial:
@@ -112,12 +148,12 @@ class ContextStates:
         if any(label.is_a_feature for prompt in self.prompts for label in prompt.labels_of()):
             raise CannotTest("a feature has no vector of the model's own")
         holdout = self._withholding(lambda label: label.filler)
-        return Trial(holdout, replace(self.tpr, fillers=self._table(holdout.fit)))
+        return Trial(holdout, replace(self.tpr, word_vectors=self._word_vectors(holdout.fit)))
 
     @property
     def has_words_to_learn_from(self) -> bool:
         """An exact TPR fails on new words, if it saw fewer than their vectors have dimensions."""
-        return len(_words(self.prompts)) >= 2 * min(TABLE_DIM, self.subject.width)
+        return len(_words(self.prompts)) >= 2 * min(WORD_DIM, self.subject.width)
 
     def _withholding(self, key: Withheld, most: int | None = None) -> Holdout[EverySite]:
         """Withhold the held-out contexts' keys in turn, while half of the fit's rows are left."""
@@ -148,7 +184,7 @@ class ContextStates:
             raise CannotTest("too few words recur for some to be withheld")
         return self._holdout(sorted(left), scored[: most or self.test_rows])
 
-    def _table(self, fit: Sample) -> FillerTable:
+    def _word_vectors(self, fit: Sample) -> FillerTable:
         """Take each word's own state, alone behind the prefix, on the fit's principal axes."""
         fit_words = _words([row for row in fit.rows if isinstance(row, Prompt)])
         words = list(fit_words | _words(self.prompts))
@@ -160,13 +196,13 @@ class ContextStates:
         if any(row[: len(prefix)] != prefix or row == prefix for row in ids):
             prefix = ()
         model = Continuation.checked(self.model, prefix, ids[0][len(prefix) :])
-        layer = int(TABLE_DEPTH * self.subject.layers)
+        layer = int(WORD_DEPTH * self.subject.layers)
         vectors = np.empty((len(words), self.subject.width))
         for numbers in self.subject.batches([len(row) - len(prefix) for row in ids]):
             batch = torch.tensor([ids[number][len(prefix) :] for number in numbers])
             vectors[numbers] = model.states(batch, layer + 1)[:, -1, layer].cpu().numpy()
         vectors -= vectors[: len(fit_words)].mean(0)
-        axes = np.linalg.svd(vectors[: len(fit_words)], full_matrices=False)[2][:TABLE_DIM]
+        axes = np.linalg.svd(vectors[: len(fit_words)], full_matrices=False)[2][:WORD_DIM]
         return FillerTable(tuple(words), vectors @ axes.T)
 
 
