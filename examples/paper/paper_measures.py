@@ -12,7 +12,7 @@ from discover.study.analyses.edits import replacements, steering
 from discover.study.analyses.exact_tpr import RoleFiller
 from discover.study.analyses.own_binding import OwnBinding, at_each_token
 from discover.study.experiments.holdouts import holdout_of
-from discover.study.experiments.withholding import Withholding
+from discover.study.experiments.withholding import WithheldSplit
 from discover.study.networks.tasks import alphabet
 from discover.tpr.roles import SCHEMES
 
@@ -94,7 +94,7 @@ def _withheld(holdouts):
 
 
 def generalised(network):
-    holdouts = Withholding.of(network)
+    holdouts = WithheldSplit.of(network)
     holdout = holdouts.unseen[WITHHELD]
     exact = holdouts.drawn(TPR)
     if holdout.fit.states.ndim > 2:

@@ -72,7 +72,7 @@ def test_only_the_white_box_has_no_residual():
 
 def test_withheld_pairs_never_reach_the_fit():
     network = tiny(converged("gru", "copy"))
-    holdouts = withholding.Withholding.of(network)
+    holdouts = withholding.WithheldSplit.of(network)
     for count, holdout in holdouts.unseen.items():
         letters = FIRST_LETTER + np.arange(6)
         for row in (row.symbols for row in holdout.fit.rows):

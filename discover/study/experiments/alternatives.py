@@ -8,7 +8,7 @@ from discover.auditor.analyses.scores import r2
 from discover.study.analyses.baselines import Rivals, rivals
 from discover.study.analyses.features import SumOfFeatures, ngrams
 from discover.study.experiments.holdouts import holdout_of, usual_tpr
-from discover.study.experiments.withholding import COUNTS, Withholding
+from discover.study.experiments.withholding import COUNTS, WithheldSplit
 from discover.study.networks.network import Network
 
 
@@ -46,7 +46,7 @@ def withheld_fit(network: Network) -> WithheldFit:
     """There is no MLP: one that has never had a pair as its input is no fair baseline."""
     plain = usual_tpr(network)
 
-    def scores(holdouts: Withholding) -> WithoutThePairs:
+    def scores(holdouts: WithheldSplit) -> WithoutThePairs:
         holdout = holdouts.unseen[max(COUNTS)]
         return WithoutThePairs(
             tpr=r2(holdout, plain.with_l21("auto")),
@@ -56,5 +56,5 @@ def withheld_fit(network: Network) -> WithheldFit:
             full_rank=r2(holdout, plain.at_full_rank()),
         )
 
-    holdouts = Withholding.of(network)
+    holdouts = WithheldSplit.of(network)
     return WithheldFit(scores(holdouts), scores(holdouts.if_it_were(holdouts.drawn(plain))))

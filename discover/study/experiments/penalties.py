@@ -10,7 +10,7 @@ from discover.auditor.analyses.holdout import Score
 from discover.auditor.analyses.scores import accuracy
 from discover.runs.arrays import Array
 from discover.study.experiments.holdouts import SHORTEST_THAT_IS_COMMON, holdout_of, usual_tpr
-from discover.study.experiments.withholding import COUNTS, Withholding, unpenalised_accuracy
+from discover.study.experiments.withholding import COUNTS, WithheldSplit, unpenalised_accuracy
 from discover.study.networks.network import Network
 from discover.tpr.roles import bidirectional
 
@@ -39,7 +39,7 @@ def with_a_penalty_on_the_tables(network: Network) -> PenaltyEffects:
 
 
 def _effects(network: Network, on_tables: bool) -> PenaltyEffects:
-    withheld = Withholding.of(network).unseen[max(COUNTS)]
+    withheld = WithheldSplit.of(network).unseen[max(COUNTS)]
     plain = usual_tpr(network)
     l21 = withheld.fitted(plain.with_l21("auto")).tpr.l21 if on_tables else 0.0
     # Ranks come from all the fit rows: the holes that withheld pairs leave would inflate them.

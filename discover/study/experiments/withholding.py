@@ -50,7 +50,7 @@ def withheld_count(spec: Spec, row: Row) -> int:
 
 
 @dataclass(frozen=True)
-class Withholding:
+class WithheldSplit:
     """Studies that share their fit rows, none of which has a withheld pair."""
 
     spec: Spec
@@ -59,7 +59,7 @@ class Withholding:
     unseen: dict[int, Holdout[Runnable]]  # By the number of withheld pairs in each test row
 
     @classmethod
-    def of(cls, network: Network) -> "Withholding":
+    def of(cls, network: Network) -> "WithheldSplit":
         whole = holdout_of(network)
         fresh = {count: _fresh_rows(whole, count) for count in COUNTS}
         return cls._split(network.spec, whole, fresh)
@@ -68,7 +68,7 @@ class Withholding:
         """A TPR as wide as the states, which owes them nothing else."""
         return drawn_tpr(self.whole, estimator.scheme, *IDEAL_DIMS)
 
-    def if_it_were(self, tpr: Encoder) -> "Withholding":
+    def if_it_were(self, tpr: Encoder) -> "WithheldSplit":
         """The ideal: the same rows, whose states are this TPR's."""
         letters = dict.fromkeys(symbol for row in self.whole.fit.rows for symbol in row.symbols)
         whole = TrueTPR(self.whole.subject, tpr, list(letters)).in_place_of(self.whole)
@@ -78,7 +78,7 @@ class Withholding:
     @classmethod
     def _split(
         cls, spec: Spec, whole: Holdout[Runnable], fresh: Mapping[int, Sequence[Row]]
-    ) -> "Withholding":
+    ) -> "WithheldSplit":
         count_in = partial(withheld_count, spec)
         apart = withhold(whole, count_in)
         return cls(
@@ -142,7 +142,7 @@ class Generalisation:
 
 
 def generalisation(network: Network) -> Generalisation:
-    holdouts = Withholding.of(network)
+    holdouts = WithheldSplit.of(network)
     plain = usual_tpr(network)
     penalised = plain.with_l21("auto")
     tuned = _with_tuned_rank(holdouts.seen, plain)
