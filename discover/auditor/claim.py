@@ -17,7 +17,8 @@ from discover.auditor.network import LEAST_SCORED, AuditedNetwork
 from discover.runs.arrays import Array
 from discover.stats.cases import Case, Control
 from discover.stats.evidence import Evidence
-from discover.stats.results import Proposition, check_wording
+from discover.stats.results import Proposition
+from discover.stats.wording import check_wording
 
 Topic = Literal[
     "the roles",

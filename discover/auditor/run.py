@@ -20,9 +20,10 @@ from discover.auditor.summary import summary_of
 from discover.report.text import number
 from discover.runs.arrays import Array
 from discover.runs.progress import progress
+from discover.runs.provenance import provenance
 from discover.stats.cases import Case
 from discover.stats.evidence import Evidence, allow_ties, judge
-from discover.stats.results import Run, build_results, provenance
+from discover.stats.results import Run, build_results
 
 ROWS_PER_PAIR = 10  # For advice alone: with so many, the gallery's ideals pass.
 

@@ -11,8 +11,9 @@ from discover.plugin.rerun import rerun_command
 from discover.runs.plain import plain
 from discover.stats.cases import Json
 from discover.stats.looks import MAX_SEEDS_WITH_LOOKS
-from discover.stats.results import Proposition, check_wording
+from discover.stats.results import Proposition
 from discover.stats.verdicts import TOLERATED, recorded_verdicts
+from discover.stats.wording import check_wording
 
 TEXT_OPTIONS = ("title", "group", "scope", "source", "beside", "label", "disclaimed_by", "revised")
 COUNT_OPTIONS = ("at_least", "max_seeds", "lead")

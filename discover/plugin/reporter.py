@@ -173,7 +173,7 @@ class Reporter:
         return used.pop() if len(used) == 1 else self._runner.seeds
 
     def _gather(self, slots: list[PlannedCase]) -> Results:
-        from discover.stats.results import provenance
+        from discover.runs.provenance import provenance
 
         libraries: set[str] = set()
         tally: Counter[str] = Counter()

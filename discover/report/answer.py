@@ -9,7 +9,8 @@ from discover.report.contrasts import Contrast, contrasts
 from discover.report.findings import Finding, joined
 from discover.report.sizes import sound
 from discover.report.text import number, number_range, percent
-from discover.stats.results import NUMBERS, SLOT, Claim, Remark
+from discover.stats.results import Claim, Remark
+from discover.stats.wording import NUMBERS, SLOT
 
 MOST_CLAIMS = 5
 ORDER = ("broken", "holds", "mixed", "fails", "untestable", "open")

@@ -2,15 +2,8 @@
 
 import hashlib
 import json
-import platform
-import re
-import subprocess
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from datetime import datetime, timezone
-from importlib import metadata
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from msgspec.structs import asdict
@@ -21,10 +14,6 @@ from discover.stats.verdicts import Standing, Verdict, combined, standing
 
 FORMAT = 2
 UNTITLED = "Claims report"
-SLOT = re.compile(r"\{(\w+)(:[^{}]*)?\}")
-NUMBERS = ("a", "b", "effect", "ideal", "impostor", "admitted")
-COUNTS = ("held", "cases", "others")
-STANDINGS = ("holds", "mixed", "fails", "untestable", "open")
 
 
 class Proposition(msgspec.Struct, frozen=True, kw_only=True):
@@ -151,51 +140,3 @@ def build_results(run: Run, claims: Iterable[tuple[Proposition, list[Case]]]) ->
 def publishable(results: Results, root: Path) -> Results:
     """Return the results without this machine's paths. `root` is the project's folder."""
     return msgspec.convert(without_local_paths(msgspec.to_builtins(results), root), Results)
-
-
-def _commit(folder: Path) -> str:
-    def git(*arguments: str) -> str:
-        done = subprocess.run(
-            ["git", *arguments], cwd=folder, capture_output=True, check=True, timeout=20
-        )
-        return done.stdout.decode(errors="replace").strip()
-
-    try:
-        changed = git("status", "--porcelain", "--untracked-files=no")
-        return git("rev-parse", "--short=12", "HEAD") + (
-            ", with uncommitted changes" if changed else ""
-        )
-    except (OSError, subprocess.SubprocessError):
-        return "unknown"
-
-
-def provenance(folder: Path, seconds: float, packages: Iterable[str]) -> dict[str, str | float]:
-    versions = {"Python": platform.python_version()}
-    for name in ("discover-tpr", *packages):
-        with suppress(metadata.PackageNotFoundError):
-            versions[name] = metadata.version(name)
-    return {
-        "Finished": datetime.now(timezone.utc).strftime("%Y-%m-%d %H:%M UTC"),
-        "Seconds taken": round(seconds, 1),
-        "Commit": _commit(folder),
-        "Platform": f"{platform.system()} {platform.machine()}",
-        **versions,
-    }
-
-
-def check_wording(wording: Any) -> None:
-    if not isinstance(wording, Mapping):
-        raise ValueError("wording must map standings to sentences")
-    for name, sentence in wording.items():
-        if name not in STANDINGS or not isinstance(sentence, str):
-            raise ValueError(
-                f"wording takes a sentence for any of {', '.join(STANDINGS)}; "
-                f"got {name!r}: {sentence!r:.40}"
-            )
-        for slot in SLOT.finditer(sentence):
-            formats = (None, ":%") if slot[1] in NUMBERS else (None,)
-            if slot[1] not in (*NUMBERS, *COUNTS) or slot[2] not in formats:
-                raise ValueError(
-                    f"wording has the slot {slot[0]}. There are {', '.join(NUMBERS)}, which may "
-                    f"end in :%, and {', '.join(COUNTS)}"
-                )
