@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypedDict
 
 import msgspec
@@ -13,7 +12,8 @@ from discover.runs.errors import is_ours
 from discover.runs.plain import plain
 from discover.stats import cases
 from discover.stats.arms import Arms, shown
-from discover.stats.cases import Case, ImpostorResult
+from discover.stats.cases import Case
+from discover.stats.judging import Record, judged
 from discover.stats.outcome import Comparison
 from discover.stats.requirement import BySeed, Requirement
 from discover.stats.rule import decide
@@ -86,17 +86,10 @@ class Evidence:
     """
 
     def __init__(self, seeds: Sequence[Any]) -> None:
-        self._seeds = tuple(seeds)
+        self._record = Record(tuple(seeds))
         self._looks: tuple[int, ...] = ()
         self._earlier: Case | None = None  # At the look before this one
-        self._comparisons: list[Case] = []
-        self._requirements: list[Requirement] = []
-        self._covers: list[str] = []
-        self._exhibits: list[cases.Exhibit] = []
-        self._problems: list[str] = []
-        self._impostors: list[tuple[str, bool, Evidence]] = []
         self._may_tie = False
-        self._meets_the_margin = False  # Typically, be it significant or not
 
     def greater(self, a: Any, b: Any, margin: float = 0, **options: "Unpack[Options]") -> None:
         """Claim that a − b is above `margin`: on the typical seed, or `over="items"` on average.
@@ -138,11 +131,11 @@ class Evidence:
         it was judged on, and `bar` what they had to pass. A test may return as soon as one fails.
         """
         given = map(BySeed.of, (holds, values, bar, applies))
-        self._requirements.append(Requirement(str(why), *given))
+        self._record.requirements.append(Requirement(str(why), *given))
 
     def covers(self, subject: str) -> None:
         """Name what this case tests, such as "GPT-2", for the report's scope."""
-        self._covers.append(str(subject))
+        self._record.covers.append(str(subject))
 
     def impostor(self, name: str, *, admitted: bool = False) -> "Evidence":
         """Return evidence for the same test on a subject of which the claim is false.
@@ -150,12 +143,12 @@ class Evidence:
         If that subject passes too, the case cannot be supported, unless it is `admitted`: the
         claim's own words then say that it passes. The report shows its score either way.
         """
-        evidence = Evidence(self._seeds)
-        self._impostors.append((str(name), bool(admitted), evidence))
+        evidence = Evidence(self._record.seeds)
+        self._record.impostors.append((str(name), bool(admitted), evidence._record))
         return evidence
 
     def note(self, text: str) -> None:
-        self._exhibits.append(cases.Note(str(text)))
+        self._record.exhibits.append(cases.Note(str(text)))
 
     def values(self, title: str, named: Mapping[str, Any]) -> None:
         """Attach named quantities, each one number or one per seed. Their medians are shown."""
@@ -209,14 +202,14 @@ class Evidence:
 
     def _attach(self, exhibit: cases.Exhibit) -> None:
         """Check an exhibit against its type now, or the stored file could not be opened later."""
-        self._exhibits.append(msgspec.convert(msgspec.to_builtins(exhibit), type(exhibit)))
+        self._record.exhibits.append(msgspec.convert(msgspec.to_builtins(exhibit), type(exhibit)))
 
     @contextmanager
     def _noting_faults(self, kind: str, title: str) -> Iterator[None]:
         try:
             yield
         except (AttributeError, TypeError, ValueError, msgspec.ValidationError) as error:
-            self._problems.append(f"{kind}({title!r}): {error}")
+            self._record.problems.append(f"{kind}({title!r}): {error}")
 
     def _compare(
         self, comparison: Comparison, a: Any, b: Any, margin: float, given: _Given
@@ -225,10 +218,10 @@ class Evidence:
         try:
             case = given.with_words(case)
             criterion = given.criterion(comparison, margin)
-            arms = given.arms(a, b, self._seeds)
+            arms = given.arms(a, b, self._record.seeds)
             if isinstance(arms, Arms):
                 arms = replace(arms, may_tie=self._may_tie)
-            look = self._looks.index(len(self._seeds)) if self._looks else 0
+            look = self._looks.index(len(self._record.seeds)) if self._looks else 0
             # With more seeds, another of the methods might be the best.
             if isinstance(arms, Arms) and criterion.best_of == 1:
                 arms, looks = self._at_this_look(arms, look)
@@ -238,19 +231,24 @@ class Evidence:
                 from discover.stats.changes import item_rows
 
                 case = replace(case, item_rows=item_rows(arms, criterion))
-            self._meets_the_margin = case.effect is not None and criterion.is_met_by(case.effect)
+            self._record.meets_the_margin = case.effect is not None and criterion.is_met_by(
+                case.effect
+            )
         except (ValueError, OverflowError) as error:
             if not is_ours(error):  # As from the user's metric
                 raise
-            self._problems.append(f"{error}. {STALE_FIXTURE}" if self._earlier else str(error))
-        self._comparisons.append(case)
+            self._record.problems.append(
+                f"{error}. {STALE_FIXTURE}" if self._earlier else str(error)
+            )
+        self._record.comparisons.append(case)
 
     def _at_this_look(self, arms: Arms, look: int) -> tuple[Arms, tuple[int, ...]]:
         """Return the arms to judge, and the looks that they can have."""
+        seeds = self._record.seeds
         # Values that come from elsewhere, such as a file, would not grow with more seeds.
-        grows = arms.a.seeds in (None, self._seeds) and len(arms.a) == len(self._seeds)
+        grows = arms.a.seeds in (None, seeds) and len(arms.a) == len(seeds)
         if look and not grows:
-            raise ValueError(f"a did not grow to the {len(self._seeds)} seeds of this look")
+            raise ValueError(f"a did not grow to the {len(seeds)} seeds of this look")
         if self._earlier:  # Or a test that its seeds do not fix would get a fresh try.
             arms = _beginning_with(arms, self._earlier)
         return arms, self._looks if grows else ()
@@ -285,67 +283,9 @@ def allow_ties(evidence: Evidence) -> Evidence:
 
 def use_seeds(evidence: Evidence, seeds: Sequence[int]) -> None:
     """Give a case seeds of its own. It can then be given no more."""
-    evidence._seeds, evidence._looks = tuple(seeds), ()
+    evidence._record.seeds, evidence._looks = tuple(seeds), ()
 
 
 def judge(evidence: Evidence, params: Mapping[str, cases.Json] | None = None) -> Case:
     """Return the case that this evidence amounts to. It is no method, as users do not judge."""
-    problems = list(evidence._problems)
-    comparisons = evidence._comparisons
-    if len(comparisons) > 1:
-        problems.append(f"a case makes one comparison, and this made {len(comparisons)}")
-    case = comparisons[0] if len(comparisons) == 1 else Case(verdict="error")
-    controls = []
-    for requirement in evidence._requirements:
-        try:
-            controls.append(requirement.control(case, evidence._seeds))
-        except ValueError as error:
-            problems.append(str(error))
-    if not comparisons and all(control.held for control in controls):
-        problems.append("the test weighed no evidence: call greater, less, no_worse or equivalent")
-    impostors = []
-    for name, admitted, of_impostor in evidence._impostors:
-        try:
-            impostors.append(_judged_impostor(name, admitted, of_impostor, case))
-        except ValueError as error:
-            problems.append(f"impostor({name!r}): {error}")
-    case = replace(case, params=dict(params or {}), exhibits=evidence._exhibits)
-    case = replace(case, controls=controls, impostors=impostors, covers=evidence._covers)
-    failed = [control.why for control in controls if not control.held]
-    if case.verdict == "supported":  # A test that is too easy excuses no failure.
-        failed += [
-            f"an impostor passes this test too ({impostor.name})"
-            for impostor in impostors
-            if impostor.passes and not impostor.admitted
-        ]
-    if not problems and not failed:
-        return case
-    return replace(
-        case,
-        verdict="error" if problems else "void",
-        reason="; ".join(problems or failed),
-        shortfall=None,
-        seeds_to_decide=None,
-    )
-
-
-def _judged_impostor(
-    name: str, admitted: bool, evidence: Evidence, subject: Case
-) -> ImpostorResult:
-    """Judge an impostor on its typical score, so that too few seeds cannot make it fail."""
-    case = judge(evidence)
-    if case.verdict == "error":
-        raise ValueError(case.reason)
-    terms = attrgetter("comparison", "margin", "bar", "lower_is_better")
-    if subject.is_weighed and terms(case) != terms(subject):
-        raise ValueError("it must take the case's own test, with the same comparison and margin")
-    failed = [control.why for control in case.controls if not control.held]
-    return ImpostorResult(
-        name=name,
-        admitted=admitted,
-        passes=evidence._meets_the_margin and not failed,
-        stopped_by=failed[0] if failed else "",
-        effect=case.effect,
-        a=case.a,
-        b=case.b,
-    )
+    return judged(evidence._record, params)
