@@ -63,7 +63,7 @@ class Replicates:
         return np.hstack(list(map(measure, self.networks)))
 
     def require_rows(self, evidence: Evidence, rows: Array | int | None = None) -> None:
-        """Require enough scored rows. A claim calls this only if it scores fewer than all."""
+        """Require enough scored rows. Unless a claim calls this, all rows are counted for it."""
         scored = np.ravel(self.each(lambda one: one.scored_rows) if rows is None else rows)
         counts = scored.astype(int) if self.unit == "network" else int(scored.min())
         evidence.require(counts >= LEAST_SCORED, ENOUGH_ROWS, values=counts)

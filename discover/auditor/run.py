@@ -11,7 +11,14 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from discover.auditor.claim import MORE_ROWS, AuditClaim, Replicates, networks_of, rows_control
+from discover.auditor.claim import (
+    ENOUGH_ROWS,
+    MORE_ROWS,
+    AuditClaim,
+    Replicates,
+    networks_of,
+    rows_control,
+)
 from discover.auditor.network import LEAST_SCORED
 from discover.auditor.result import Audit
 from discover.auditor.splitting import distinct
@@ -22,7 +29,7 @@ from discover.runs.arrays import Array
 from discover.runs.progress import progress
 from discover.runs.provenance import provenance
 from discover.stats.cases import Case
-from discover.stats.evidence import Evidence, allow_ties, judge
+from discover.stats.evidence import Evidence, allow_ties, judge, requires
 from discover.stats.results import Run, build_results
 
 ROWS_PER_PAIR = 10  # For advice alone: with so many, the gallery's ideals pass.
@@ -89,7 +96,7 @@ def _cases(
         except CannotTest as reason:
             yield Case(params=params, verdict="not-run", reason=str(reason))
             continue
-        if not rows_control(judge(evidence)):
+        if not requires(evidence, ENOUGH_ROWS):
             data.require_rows(evidence)
         for scheme in dict.fromkeys(str(network.tpr.scheme) for network in data.networks):
             roles = f"the roles “{scheme}”"
@@ -102,7 +109,6 @@ def _cases(
 def _with_advice(case: Case, data: Replicates, advice: str) -> Case:
     """Tell the user which data would decide a case. They cannot ask for more blocks."""
     rows = rows_control(case)
-    assert rows
     failed = [control for control in case.controls if control is not rows and not control.held]
     if case.items:  # A failed control of a language model says itself what to do.
         is_short = not failed and (case.verdict == "void" or case.seeds_to_decide is not None)
@@ -112,6 +118,7 @@ def _with_advice(case: Case, data: Replicates, advice: str) -> Case:
         return replace(case, reason=reason, seeds_to_decide=None)
     if case.verdict != "void":
         return case
+    assert rows
     if failed and rows.held:  # More rows would not mend that.
         got = failed[0].values
         reason = case.reason if got is None else f"{case.reason} (it gets {number(got)})"

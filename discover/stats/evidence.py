@@ -286,6 +286,10 @@ def use_seeds(evidence: Evidence, seeds: Sequence[int]) -> None:
     evidence._record.seeds, evidence._looks = tuple(seeds), ()
 
 
+def requires(evidence: Evidence, why: str) -> bool:
+    return any(requirement.why == why for requirement in evidence._record.requirements)
+
+
 def judge(evidence: Evidence, params: Mapping[str, cases.Json] | None = None) -> Case:
     """Return the case that this evidence amounts to. It is no method, as users do not judge."""
     return judged(evidence._record, params)
