@@ -1,5 +1,9 @@
 """Is it binding, or a table? The impostors are a pair table, a weighted bag, and their sum."""
 
+from collections.abc import Callable
+
+from discover.auditor.analyses.binding import BindingShare
+from discover.auditor.analyses.holdout import Score
 from discover.auditor.attachments import attach_geometry
 from discover.auditor.claim import OTHER_ORDERS, Replicates, claim, whatever_the_verdict
 from discover.stats.evidence import Evidence
@@ -10,6 +14,28 @@ SCALE = (
     "That is what it predicts of the part that a table and a weighted bag miss: 1 for a TPR of "
     f"low rank, and 0 for a table. Over {A_TENTH} is needed."
 )
+
+
+def _weigh(
+    data: Replicates,
+    evidence: Evidence,
+    share: Callable[[BindingShare], Score],
+    bar: float,
+    *,
+    why: str,
+    scale: str,
+) -> None:
+    """Claim that a share of the withheld pairs is over the bar, where roles matter."""
+    data.require_rows(evidence, data.each(lambda one: one.binding.rows))
+    ideal = data.each(lambda one: share(one.ideal_binding))
+    evidence.greater(
+        data.each(lambda one: share(one.binding)),
+        bar,
+        ideal=unless_ruled_out(ideal, data.each(lambda one: one.lacks_roles)),
+        why=why,
+        scale=scale,
+        names=("the TPR",),
+    )
 
 
 @claim(
@@ -29,16 +55,9 @@ SCALE = (
     against="pair table",
 )
 def low_rank(data: Replicates, evidence: Evidence) -> None:
-    data.require_rows(evidence, data.each(lambda one: one.binding.rows))
-    ideal = data.each(lambda one: one.ideal_binding.over_a_bag)
-    evidence.greater(
-        data.each(lambda one: one.binding.over_a_bag),
-        MOST,
-        ideal=unless_ruled_out(ideal, data.each(lambda one: one.lacks_roles)),
-        why="with few dimensions, most of a pair's vector is fixed by the other pairs.",
-        scale="the share predicted of what a table and a bag of words miss",
-        names=("the TPR",),
-    )
+    why = "with few dimensions, most of a pair's vector is fixed by the other pairs."
+    scale = "the share predicted of what a table and a bag of words miss"
+    _weigh(data, evidence, lambda binding: binding.over_a_bag, MOST, why=why, scale=scale)
     attach_geometry(evidence, data.first)
 
 
@@ -63,13 +82,7 @@ def low_rank(data: Replicates, evidence: Evidence) -> None:
     against="pair table",
 )
 def predicts_withheld_pairs(data: Replicates, evidence: Evidence) -> None:
-    data.require_rows(evidence, data.each(lambda one: one.binding.rows))
-    ideal = data.each(lambda one: one.ideal_binding.share)
-    evidence.greater(
-        data.each(lambda one: one.binding.share),
-        A_TENTH,
-        ideal=unless_ruled_out(ideal, data.each(lambda one: one.lacks_roles)),
-        why="the bar is twice what planted tables reach by chance.",
-        scale="the binding share",
-        names=("the TPR",),
+    why = "the bar is twice what planted tables reach by chance."
+    _weigh(
+        data, evidence, lambda binding: binding.share, A_TENTH, why=why, scale="the binding share"
     )
