@@ -1,14 +1,13 @@
 """Time one `discover` command, with its peak memory and its share in the models' own products.
 
-python benchmarks/lm_audit.py rows rows.jsonl     writes 200 rows of who lives where
-python benchmarks/lm_audit.py audit-lm openai-community/gpt2 rows.jsonl --out audit
+python -m benchmarks.lm_audit rows rows.jsonl     writes 200 rows of who lives where
+python -m benchmarks.lm_audit audit-lm openai-community/gpt2 rows.jsonl --out audit
 """
 
 import json
 import resource
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -18,11 +17,9 @@ started = time.perf_counter()
 def write_rows(path):
     import numpy as np
 
-    from discover.study.experiments.language_cases import CASES, CITIES, NAMES, some_of
+    from benchmarks.language_tasks import HOMES
 
-    words = {("name1", "name2"): some_of(NAMES, 12), ("city1", "city2"): some_of(CITIES, 12)}
-    case = replace(CASES["who lives where"], words=words, fit_rows=200, test_rows=0)
-    rows = case.draw(None, np.random.default_rng(0))
+    rows = HOMES.rows(200, 12, np.random.default_rng(0))
     Path(path).write_text("\n".join(map(json.dumps, rows)), encoding="utf-8")
 
 

@@ -35,11 +35,11 @@ class StockMLP(nn.Module):
 
 
 class StockGRU(nn.Module):
-    def __init__(self, vocabulary, width):
+    def __init__(self, vocabulary, width, embedding=None):
         super().__init__()
-        self.embedding = nn.Embedding(vocabulary, width)
-        self.encoder = nn.GRU(width, width, batch_first=True)
-        self.decoder = nn.GRU(width, width, batch_first=True)
+        self.embedding = nn.Embedding(vocabulary, embedding or width)
+        self.encoder = nn.GRU(embedding or width, width, batch_first=True)
+        self.decoder = nn.GRU(embedding or width, width, batch_first=True)
         self.head = nn.Linear(width, vocabulary)
 
     def forward(self, inputs, fed):
@@ -54,11 +54,12 @@ class StockGRU(nn.Module):
 
 
 class StockTransformer(nn.Module):
-    def __init__(self, vocabulary, width, positions):
+    def __init__(self, vocabulary, width, positions, embedding=None):
         super().__init__()
         options = {"dropout": 0.0, "batch_first": True, "norm_first": True}
         sizes = (width, HEADS, EXPANSION * width)
-        self.embedding = nn.Embedding(vocabulary, width)
+        self.embedding = nn.Embedding(vocabulary, embedding or width)
+        self.widen = nn.Linear(embedding, width) if embedding else nn.Identity()
         self.positions = nn.Parameter(torch.zeros(2, positions, width))
         self.encoder = nn.TransformerEncoder(
             nn.TransformerEncoderLayer(*sizes, **options),
@@ -75,11 +76,11 @@ class StockTransformer(nn.Module):
         return self.decode(self.encode(nn.functional.pad(inputs, (1, 0), value=BOS))[:, :1], fed)
 
     def encode(self, inputs):
-        x = self.embedding(inputs) + self.positions[0, : inputs.shape[1]]
+        x = self.widen(self.embedding(inputs)) + self.positions[0, : inputs.shape[1]]
         return self.encoder(x, src_key_padding_mask=inputs == PAD)
 
     def decode(self, states, fed, **masks):
-        y = self.embedding(fed) + self.positions[1, : fed.shape[1]]
+        y = self.widen(self.embedding(fed)) + self.positions[1, : fed.shape[1]]
         mask = nn.Transformer.generate_square_subsequent_mask(fed.shape[1], dtype=y.dtype)
         return self.head(self.decoder(y, states, tgt_mask=mask, tgt_is_causal=True, **masks))
 
@@ -87,6 +88,8 @@ class StockTransformer(nn.Module):
         """Our name for each weight → its place in the stock modules."""
         views = {"embedding.weight": of(self.embedding.weight)}
         modules = {"head": self.head}
+        if isinstance(self.widen, nn.Linear):
+            modules["widen"] = self.widen
         for side, (half, stack) in enumerate(
             {"encoder": self.encoder, "decoder": self.decoder}.items()
         ):

@@ -1,14 +1,11 @@
 """GPT-2's twelve layers in one fit, beside Adam on a layer, as the authors run it."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
 
+from benchmarks.language_tasks import LIST, experiment_of
 from discover.lm.model.language_model import LanguageModel
-from discover.study.experiments.language import experiment_of
-from discover.study.experiments.language_cases import CASES
 
 pytest.importorskip("transformers", reason="needs the extra `lm`")
 
@@ -59,7 +56,7 @@ def fit_by_adam(tokens, states):
 def test_against_adam_on_one_layer(ours, timed, say):
     model = LanguageModel.load("openai-community/gpt2", to_answer=True)
     rng = np.random.default_rng(1000)
-    trial = experiment_of(model, 1000, replace(CASES["list"], fit_rows=320, test_rows=40)).seen
+    trial = experiment_of(model, LIST, 320, 40).seen
     fit, test, sites = trial.holdout.fit, trial.holdout.test, trial.tpr.sites
     mean, spread = fit.states[:, :, LAYER].mean((0, 1)), fit.states[:, :, LAYER].std((0, 1))
 

@@ -12,20 +12,17 @@ import numpy as np
 import pytest
 import torch
 
+from benchmarks.language_tasks import HOMES, experiment_of
 from discover.lm.edits import NamedEdit
 from discover.lm.model.continuation import visiting
 from discover.lm.model.every_site import reply_of
 from discover.lm.model.language_model import LanguageModel
 from discover.lm.site_map import CONTEXTS, patched
-from discover.study.experiments.language import experiment_of
-from discover.study.experiments.language_cases import CASES
 
 pytest.importorskip("transformers", reason="needs the extra `lm`")
 
 
-CASE = replace(
-    CASES["who lives where"], context="Facts: {name1} lives in {city1}. {name2} lives in {city2}."
-)
+CASE = replace(HOMES, context="Facts: {name1} lives in {city1}. {name2} lives in {city2}.")
 
 
 def with_hooks(model):
@@ -67,7 +64,7 @@ def one_pass_for_each_site(logits, ids, asked, start, changes):
 
 def test_the_map_of_an_edit(ours, timed, say):
     model = LanguageModel.load("openai-community/gpt2", to_answer=True)
-    experiment = experiment_of(model, 1000, CASE, is_mapped=True)
+    experiment = experiment_of(model, CASE, 180, 28, is_mapped=True)
     holdout, subject, sites = experiment.seen.holdout, experiment.subject, experiment.subject.sites
     edits = experiment.trial(NamedEdit(("name1", "name2"))).edits[:CONTEXTS]
     new = [edit.after for edit in edits]

@@ -16,13 +16,15 @@ def gpt2(pytestconfig, announce):
         model = LanguageModel.load("openai-community/gpt2", device, to_answer=True)
     except ValueError as error:
         pytest.skip(f"{error}. Connect to huggingface.co once, then run the command below")
-    announce("Measuring GPT-2: about 90 seconds a seed on two cores, unless it is in the cache.")
+    announce("Measuring GPT-2: about two minutes a claim on two cores, unless it is in the cache.")
     return model
 
 
 def described(spec):
     if isinstance(spec.data, NotebookData):
         return "the notebook's briefly trained recurrent networks (GRUs)"
+    if spec.embedding:
+        return "GRUs and Transformers with 128 symbols"
     if spec.architecture == "gru":
         return "fully trained GRUs"
     if spec.architecture == "transformer":

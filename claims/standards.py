@@ -10,6 +10,9 @@ from discover.study.networks.synthetic import TPRNetwork, synthetic_like
 ARCHITECTURES = ["gru", "transformer"]
 TASKS = ["copy", "reverse", "interleave"]
 WIDTHS = [8, 16, 32, 48]
+# A case that five seeds leave undecided gets five more at a time, up to the most. A claim that is
+# recorded as supported needs every case decided. For the others, more would only cost time.
+MOST_SEEDS, MOST_SEEDS_IF_REFUTED = 20, 10
 CHANCE = 1 / 8  # Of guessing one of the eight letters
 LABELS = {
     "architecture": {"gru": "GRU", "transformer": "Transformer"},
@@ -25,6 +28,8 @@ LABELS = {
     "edit": {"swap": "two letters swapped", "replace": "one letter replaced"},
 }
 
+BINDING = "Do the networks bind?"  # A group of claims
+
 # The scales that the report names
 R2 = "held-out R²"
 TOKENS_RIGHT = "the share of letters right"
@@ -32,6 +37,11 @@ OUTPUTS_RIGHT = "the share of outputs right"
 
 NOTEBOOK_NETWORKS = "The notebook's GRUs after its 60 steps, on its fixed data."
 CONVERGED_NETWORKS = "Networks that have learnt their task: 8 letters, lengths 1 to 6."
+MANY_SYMBOLS = (
+    "Networks of width 64 that have learnt their task on 128 symbols, whose embeddings have 16 "
+    "dimensions. The fit is given those embeddings, and rows of 96 symbols. It is scored on rows "
+    "of the other 32 alone, which the network was trained on too. All those rows have four places."
+)
 FROM_EVERY_END = (
     "A pair is withheld from shorter rows too, wherever they have the same place from either end "
     "or in the output: a lookup table by place from the end passed without that."
@@ -44,11 +54,6 @@ SMALL_TRANSFORMER = (
 
 def name_of(architecture, *task):
     return ", ".join([LABELS["architecture"][architecture], *task])
-
-
-def as_lines(values_by_x):
-    """For `evidence.curve`: a line for each seed."""
-    return np.transpose(list(values_by_x.values()))
 
 
 def on_a_true_tpr(lab, measurement, network):

@@ -4,6 +4,7 @@ from claims.standards import (
     ARCHITECTURES,
     CONVERGED_NETWORKS,
     LABELS,
+    MOST_SEEDS,
     OUTPUTS_RIGHT,
     TASKS,
     name_of,
@@ -37,15 +38,15 @@ def with_sort(architecture, task):
     wording={
         "holds": "Small networks that we trained to copy, reverse or interleave "
         "letters get {a:%} of whole outputs right when a fitted TPR replaces their state, and "
-        "{b:%} from a bag of words. That is not yet binding: a network that we built as a lookup "
-        "table, with an unrelated vector for each place and letter, passes too, with {admitted:%}."
+        "{b:%} from a bag of words. A network that we built as a lookup "
+        "table, with an unrelated vector for each place and letter, gets {admitted:%}."
     },
-    lead=1,
     group="The notebook's acceptance criteria",
     source="A TPR whose roles count from both ends beats a bag of words. (It never ran this.)",
     scope=CONVERGED_NETWORKS,
     value_labels=LABELS,
     recorded="supported",
+    max_seeds=MOST_SEEDS,
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -55,12 +56,12 @@ def test_order_matters(architecture, task, network, lab, evidence):
     found, sort = (lab.measure(injection_by_scheme, spec) for spec in network)
     for spec in network:
         require_learnt(evidence, lab, spec)
-    on_sort = sort.accuracy["bidirectional"] - sort.accuracy["bag-of-words"]
+    on_sort = sort["bidirectional"] - sort["bag-of-words"]
     why = "on sort, which needs no order, the advantage must stay under the margin"
     evidence.require(on_sort < MARGIN, why, values=on_sort, bar=MARGIN)
     evidence.greater(
-        found.accuracy["bidirectional"],
-        found.accuracy["bag-of-words"],
+        found["bidirectional"],
+        found["bag-of-words"],
         MARGIN,
         ideal=lab.measure(task_accuracy, network[0]),
         scale=OUTPUTS_RIGHT,
@@ -68,12 +69,11 @@ def test_order_matters(architecture, task, network, lab, evidence):
         why="these roles have 21 times the parameters, so a small gain would say little.",
     )
 
-    rows = {name_of(architecture, task): found.accuracy}
+    rows = {name_of(architecture, task): found}
     if task == TASKS[-1]:
-        rows[name_of(architecture, "sort")] = sort.accuracy
+        rows[name_of(architecture, "sort")] = sort
     evidence.heatmap("Substitution accuracy here", rows)
     evidence.heatmap(
         "Published for a GRU on digits (McCoy, Linzen, Dunbar and Smolensky, 2019)",
         {name: dict(zip(SCHEMES, row, strict=True)) for name, row in PUBLISHED.items()},
     )
-    evidence.values("Agreement with the network's own output", found.agreement)

@@ -1,4 +1,4 @@
-from operator import attrgetter
+from dataclasses import replace
 
 import pytest
 
@@ -7,17 +7,17 @@ from claims.standards import (
     CONVERGED_NETWORKS,
     FROM_EVERY_END,
     LABELS,
+    MOST_SEEDS,
+    MOST_SEEDS_IF_REFUTED,
     OUTPUTS_RIGHT,
     SMALL_TRANSFORMER,
     TASKS,
-    as_lines,
-    name_of,
     require_learnt,
 )
 from discover.study.experiments.holdouts import task_accuracy
 from discover.study.experiments.impostors import MEMORISER, PLACE_TABLE, with_impostors
 from discover.study.experiments.labels import labelled
-from discover.study.experiments.withholding import generalisation
+from discover.study.experiments.withholding import accuracy_at_a_tuned_rank, generalisation
 from discover.study.networks.catalogue import converged, white_box
 
 GROUP = "The notebook's acceptance criteria"
@@ -52,16 +52,16 @@ def show(evidence, found, unseen):
         "mixed": "From a TPR that never saw two or three of its input's pairs, a network gets "
         "{a:%} of outputs right, where guessing gets {b:%} and a lookup table {impostor:%}."
     },
-    lead=3,
     group=GROUP,
     source="The TPR generalises to role-filler pairs that it was not fitted on. "
     "(It never ran this.)",
     scope=f"{CONVERGED_NETWORKS} The pairs are withheld from the fit, not from the network. "
     "A weighted bag of words, in which a place only scales its letter's vector, could pass too. "
-    f"Its score is shown, and binding-share rules it out. {SMALL_TRANSFORMER}",
+    f"Its score is shown, and new-symbols rules it out. {SMALL_TRANSFORMER}",
     revised=f"{FROM_EVERY_END} {FRESH_IDEAL}",
     value_labels=LABELS,
     recorded="refuted",
+    max_seeds=MOST_SEEDS_IF_REFUTED,
 )
 @pytest.mark.parametrize("withheld", [2, 3])
 @pytest.mark.parametrize("task", TASKS)
@@ -87,6 +87,7 @@ def test_withheld_pairs(architecture, task, withheld, network, lab, evidence):
     revised=FROM_EVERY_END,
     value_labels=LABELS,
     recorded="supported",
+    max_seeds=MOST_SEEDS,
 )
 @pytest.mark.parametrize("withheld", [2, 3])
 @pytest.mark.parametrize("encoder", ["tpr", "pair-table"])
@@ -107,7 +108,11 @@ def test_white_box(encoder, withheld, network, lab, evidence):
     show(evidence, found, unseen)
 
 
-UNPENALISED = {"full rank": attrgetter("full_rank"), "tuned rank": attrgetter("tuned_rank")}
+UNPENALISED = ["full rank", "tuned rank"]
+# Its penalised fit gets nothing on any task, as `withheld-pairs` checks, so one stands for all.
+COPYING_TABLE = replace(
+    PLACE_TABLE, in_place_of=lambda spec: PLACE_TABLE.in_place_of(replace(spec, task="copy"))
+)
 
 
 @pytest.mark.claim(
@@ -120,35 +125,28 @@ UNPENALISED = {"full rank": attrgetter("full_rank"), "tuned rank": attrgetter("t
     source="L2,1, a penalty that prunes dimensions, helps to identify the TPR. "
     "(It never ran this on the TPR.)",
     scope=f"{CONVERGED_NETWORKS} Unpenalised at full rank, a fit can say nothing of a "
-    "withheld pair, so the tuned rank is the real test. The curve did not choose λ.",
+    "withheld pair, so the tuned rank is the real test.",
     value_labels=LABELS | {"against": {name: f"a fit at {name}" for name in UNPENALISED}},
     revised=f"It must beat a tuned rank too, and not full rank alone. {FROM_EVERY_END} "
     f"{FRESH_IDEAL}",
     recorded="refuted",
+    max_seeds=MOST_SEEDS_IF_REFUTED,
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.parametrize("against", UNPENALISED)
-@pytest.mark.network(spec=converged, measure=MEASUREMENTS)
-@with_impostors(PLACE_TABLE)
+@pytest.mark.network(spec=converged, measure=[accuracy_at_a_tuned_rank, *MEASUREMENTS])
+@with_impostors(COPYING_TABLE)
 def test_l21_on_factors(against, architecture, task, network, lab, evidence):
     found = lab.measure(generalisation, network)
     unseen = found.unseen[3]
-    unpenalised = UNPENALISED[against]
+    is_tuned = against == "tuned rank"
+    unpenalised = lab.measure(accuracy_at_a_tuned_rank, network) if is_tuned else unseen.full_rank
     require_decodable(evidence, lab, network, unseen)
     words = {
         "scale": OUTPUTS_RIGHT,
         "names": ("the penalised fit", "the unpenalised one"),
         "why": WHY,
     }
-    evidence.greater(unseen.tpr, unpenalised(unseen), MARGIN, ideal=unseen.ideal, **words)
-
-    evidence.curve(
-        "Accuracy with three withheld pairs, by the penalty's strength",
-        list(found.by_strength),
-        {name_of(architecture, task): as_lines(found.by_strength)},
-        x_label="λ",
-        y_label="whole-output accuracy",
-        log_x=True,
-    )
+    evidence.greater(unseen.tpr, unpenalised, MARGIN, ideal=unseen.ideal, **words)
     show(evidence, found, unseen)

@@ -1,6 +1,12 @@
 import pytest
 
-from claims.standards import ARCHITECTURES, LABELS, R2, require_learnt
+from claims.standards import (
+    ARCHITECTURES,
+    LABELS,
+    MOST_SEEDS,
+    R2,
+    require_learnt,
+)
 from discover.study.experiments.argmax import argument_roles
 from discover.study.experiments.holdouts import task_accuracy
 from discover.study.experiments.impostors import MEMORISER, TABLE, with_impostors
@@ -30,6 +36,7 @@ def trained_and_untrained(architecture):
     "It is about fit alone, which an untrained network can have as well.",
     value_labels=LABELS | {"against": {"neither": "no roles", "position": "position alone"}},
     recorded="supported",
+    max_seeds=MOST_SEEDS,
 )
 @pytest.mark.parametrize("against", ["neither", "position"])
 @pytest.mark.parametrize("architecture", ARCHITECTURES)

@@ -4,10 +4,10 @@ from claims.standards import (
     ARCHITECTURES,
     CONVERGED_NETWORKS,
     LABELS,
+    MOST_SEEDS_IF_REFUTED,
     OUTPUTS_RIGHT,
     SMALL_TRANSFORMER,
     TASKS,
-    as_lines,
     name_of,
     require_learnt,
 )
@@ -26,16 +26,15 @@ from discover.study.networks.catalogue import converged
     wording={
         "mixed": "After two letters are swapped or one is replaced in a real state (“surgery”), "
         "the output follows {a:%} of the time, on those tasks and one that compares letters. A "
-        "decoy that ignores its TPR gets {impostor:%}, but the lookup table {admitted:%}. So the "
-        "networks use the pairs, in part."
+        "decoy that ignores its TPR gets {impostor:%}, and a lookup table {admitted:%}."
     },
-    lead=4,
     group="The notebook's exercises",
     source="After two roles are swapped, the decoder answers for the swapped input.",
     scope=f"{CONVERGED_NETWORKS} Only edits that change the right answer count. "
     f"{SMALL_TRANSFORMER}",
     value_labels=LABELS,
     recorded="refuted",
+    max_seeds=MOST_SEEDS_IF_REFUTED,
 )
 @pytest.mark.parametrize("edit", ["swap", "replace"])
 @pytest.mark.parametrize("task", [*TASKS, "argmax_pos"])
@@ -58,13 +57,6 @@ def test_semantic_surgery(architecture, task, edit, network, lab, evidence):
     )
 
     evidence.values("Accuracy on the edited input", labelled(surgery))
-    evidence.curve(
-        f"Accuracy by the number of fillers replaced: {name_of(architecture)}",
-        list(found.by_number_replaced),
-        {task: as_lines(found.by_number_replaced)},
-        x_label="fillers replaced",
-        y_label="whole-output accuracy",
-    )
     if edit == "swap":
         example = {label: by_seed[0] for label, by_seed in labelled(found.example).items()}
         row = {"network": name_of(architecture, task), **example}

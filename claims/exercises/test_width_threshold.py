@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from claims.standards import LABELS, require_shuffled_fit_fails
+from claims.standards import LABELS, MOST_SEEDS_IF_REFUTED, require_shuffled_fit_fails
 from discover.study.experiments.fits import fit_at_full_rank
 from discover.study.experiments.holdouts import task_accuracy
 from discover.study.networks.catalogue import notebook_gru
@@ -23,6 +23,7 @@ def at_every_width(half):
     "The fit has full rank: a budget of d would shrink with the width, and make its own threshold.",
     value_labels=LABELS,
     recorded="refuted",
+    max_seeds=MOST_SEEDS_IF_REFUTED,
 )
 @pytest.mark.parametrize("half", [5, 8, 10])
 @pytest.mark.network(spec=at_every_width, measure=[fit_at_full_rank, task_accuracy])

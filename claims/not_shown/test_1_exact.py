@@ -1,6 +1,13 @@
 import pytest
 
-from claims.standards import ARCHITECTURES, CONVERGED_NETWORKS, LABELS, TASKS, require_learnt
+from claims.standards import (
+    ARCHITECTURES,
+    CONVERGED_NETWORKS,
+    LABELS,
+    MOST_SEEDS_IF_REFUTED,
+    TASKS,
+    require_learnt,
+)
 from discover.study.experiments.fits import what_is_left
 from discover.study.experiments.holdouts import task_accuracy
 from discover.study.networks.catalogue import converged, white_box
@@ -56,6 +63,7 @@ def with_white_box(architecture, task):
     "is an encoder that is built on a TPR.",
     value_labels=LABELS | {"test": {"size": "the residual's size", "structure": "its structure"}},
     recorded="refuted",
+    max_seeds=MOST_SEEDS_IF_REFUTED,
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)

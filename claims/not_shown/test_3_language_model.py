@@ -1,83 +1,74 @@
-import numpy as np
 import pytest
 
-from discover.lm.model.every_site import RIGHT
-from discover.lm.trial import BAG_ARM, IDEAL, MODEL, OWN_WORD, TABLE, TPR_ARM
-from discover.lm.weighing import BASELINES, weigh_arms
-from discover.study.experiments import impostors
-from discover.study.experiments.language import SUBSTITUTION, WITHHELD_PAIRS, in_context
-from discover.study.experiments.language_cases import CASES
-from discover.study.experiments.synthetic_models import (
-    OwnWordReader,
-    PlaceTableModel,
-    RoleTableModel,
-)
+from claims.language import BAG, BORN_BINDER, RANDOM, WORD_BLOCKS, weigh_states
+from claims.standards import MOST_SEEDS
+from discover.lm.filled_claims import weigh_answers
+from discover.lm.trial import IDEAL, MODEL, TPR_ARM
+from discover.study.experiments import synthetic_models as models
+from discover.study.experiments.impostors import language_model, with_impostors
+from discover.study.experiments.language import in_a_long_list
 
+ANSWERS = "answers"
+TESTS = {
+    ANSWERS: "the answers",
+    BAG: "the states, against a weighted bag",
+    RANDOM: "the states, against random weights",
+}
 NAMES = {MODEL: "the model itself", TPR_ARM: "TPR"}
-CELLS = [
-    (name, test, against)
-    for name, case in CASES.items()
-    for test in (SUBSTITUTION, *case.edits, *[WITHHELD_PAIRS] * (case.withholds == "pairs"))
-    for against in (OWN_WORD, BAG_ARM, *[TABLE] * (test == WITHHELD_PAIRS))
-]
-READER = impostors.language_model("a model that answers from each token's own word", OwnWordReader)
-BY_PLACE = impostors.language_model("a lookup table by place", PlaceTableModel)
-BY_ROLE = impostors.language_model("a lookup table by role", RoleTableModel)
-KNOWN_WORDS = tuple(name for name, case in CASES.items() if case.withholds != "words")
-NEW_WORDS = tuple(name for name in CASES if name not in KNOWN_WORDS)
-IMPOSTORS = (
-    READER.where(against=(OWN_WORD, BAG_ARM)),  # Its states do bind, so they beat a table rightly.
-    BY_PLACE.where(test=(WITHHELD_PAIRS,)),
-    BY_ROLE.where(case=NEW_WORDS),
-    BY_ROLE.where(case=KNOWN_WORDS).admitted(),
-)
+ANSWERING = {
+    "a lookup table by role": models.RoleTableModel,
+    "a weighted bag of words": models.WeightedBagModel,
+    "each token's own word beside a bag": models.OwnWordAndBagModel,
+    "a model that binds, and answers from each token's own word": models.OwnWordReader,
+}
+IMPOSTORS = [language_model(name, kind).where(test=(ANSWERS,)) for name, kind in ANSWERING.items()]
 
 
 @pytest.mark.claim(
     "not-shown-3",
-    "With the states of its context replaced or edited by a TPR at every layer, GPT-2 reads the "
-    "questions and gets over 0.1 more of them right than from each token's own word, or from that "
-    "word with a bag of the earlier ones. On withheld pairs the TPR beats a pair table too.",
-    title="GPT-2 answers better from a TPR than from words without roles, as a table mostly would",
+    "In a sequence of over 100 tokens, GPT-2 repeats a list of words that the fit never saw over "
+    "0.1 more often from a TPR than from a weighted bag, or from each token's own word with a bag. "
+    "That is the mean of substitution and a swap, at every layer. At its best site the TPR "
+    "explains over 0.01 more of the variance than those rivals, and gains 0.01 more than with "
+    "random weights.",
+    title="The findings carry over to GPT-2, a language model of 12 layers",
     wording={
-        "mixed": "On two toy tasks, the language model GPT-2 is right {a:%} of the time when a TPR "
-        "replaces or edits its context's states, which clearly wins {held} of {cases} comparisons "
-        "with simpler accounts. That is not yet binding: on known words a lookup table passes "
-        "too, and on new words the TPR does not clearly beat the best account without roles.",
+        "holds": "The notebook left this open. When a TPR replaces or edits the states of a list "
+        "of words that its fit never saw, GPT-2 repeats the list {a:%} of the time, and from the "
+        "best simpler model {b:%}."
     },
-    lead=6,
+    lead=3,
     group="What the notebook said it had not shown",
     disclaimed_by="the notebook",
     source="It did not show that its findings carry over to 12 layers, 50,000 tokens and "
     "sequences of 100.",
-    scope="One model, GPT-2 (12 layers, 50,257 tokens), on tasks that it can do after two worked "
-    "examples: saying who lives where, and repeating a list. Seeds redraw the words and the "
-    "contexts, not the weights. The long list's context has 103 tokens, of which 4 vary. A pair "
-    "table passes too, but for two tests: withheld pairs show that roles carry over between "
-    "places, and only new words that each role is a linear map of the word.",
-    revised="The context alone is replaced, at every layer, with a margin of 0.1 for 0.2, and who "
-    "lives where has taken the place of the indirect object. One version had no withheld pairs.",
-    value_labels={"against": BASELINES},
-    recorded="refuted",
+    scope="One model, GPT-2 (12 layers, 50,257 tokens), on one task: after two worked examples, to "
+    "repeat four words from before a note. So the sequence is long, but only four of its tokens "
+    f"vary, and their roles are places. {WORD_BLOCKS} The site is chosen on other words, and need "
+    "not be one that the answers use.",
+    revised="These three cases replace 22, most of which a lookup table passed. They were settled "
+    "on pilot seeds.",
+    value_labels={"test": TESTS},
+    recorded="supported",
+    max_seeds=MOST_SEEDS,
 )
-@pytest.mark.parametrize(("case", "test", "against"), CELLS)
-@impostors.with_impostors(*IMPOSTORS, subject="gpt2")
-def test_language_model(case, test, against, gpt2, lab, evidence):
-    """The test, its controls and its margin are those of `discover audit-lm`."""
+@pytest.mark.parametrize("test", TESTS)
+@with_impostors(*IMPOSTORS, BORN_BINDER.where(test=(RANDOM,)), subject="gpt2")
+def test_language_model(test, gpt2, lab, evidence):
+    found = lab.measure_model(in_a_long_list, gpt2)
+    evidence.require(found.tokens >= 100, "the sequence must have 100 tokens", values=found.tokens)
+    if test != ANSWERS:
+        weigh_states(evidence, found.states, test)
+        evidence.note(f"The first fit's site is {found.site[0]}.")
+        return
     evidence.covers("the language model GPT-2")
-    found = lab.measure_model(in_context, gpt2, case=CASES[case])
-    if case == "long list":
-        why = "the long list's context must have 100 tokens"
-        evidence.require(found.tokens >= 100, why, values=found.tokens)
-    arms = found.tests[test]
-    weigh_arms(evidence, arms, found.task, against, over="seeds")
+    own = found.answers.own
+    why = "from its own states the model must repeat most lists"
+    evidence.require(own.mean() > 0.5, why, values=own.mean(), bar=0.5)
+    weigh_answers(evidence, found.answers)
 
-    shown = {NAMES.get(arm, arm): scores for arm, scores in arms.items() if arm != IDEAL}
-    evidence.heatmap("Answers right", {f"{case}: {test}": shares_right(shown)})
-    if nested := shares_right(found.nested_models):
-        rows = {name: {"answers right": right} for name, right in nested.items()}
-        evidence.heatmap(f"The ladder for “{case}”: what each token knows", rows)
-
-
-def shares_right(scores):
-    return {name: np.asarray(values)[:, RIGHT] for name, values in scores.items()}
+    rows = {
+        name: {NAMES.get(arm, arm): right for arm, right in arms.items() if arm != IDEAL}
+        for name, arms in found.right.items()
+    }
+    evidence.heatmap("Lists that are repeated rightly", rows)

@@ -7,6 +7,7 @@ from claims.standards import (
     CONVERGED_NETWORKS,
     FROM_EVERY_END,
     LABELS,
+    MOST_SEEDS_IF_REFUTED,
     OUTPUTS_RIGHT,
     on_a_true_tpr,
     require_learnt,
@@ -48,6 +49,7 @@ def plain_and_penalised(head_l21):
     f"{FROM_EVERY_END}",
     value_labels=LABELS,
     recorded="refuted",
+    max_seeds=MOST_SEEDS_IF_REFUTED,
 )
 @pytest.mark.parametrize("head_l21", [1e-4, 1e-3, 1e-2])
 @pytest.mark.parametrize("quantity", SCALES)

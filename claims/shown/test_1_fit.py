@@ -2,6 +2,8 @@ import pytest
 
 from claims.standards import (
     LABELS,
+    MOST_SEEDS,
+    MOST_SEEDS_IF_REFUTED,
     NOTEBOOK_NETWORKS,
     R2,
     TASKS,
@@ -32,6 +34,7 @@ BAR = {"scale": R2, "names": ["the TPR"], "why": "0.6 is the notebook's own."}
     revised="Nine of its twelve cases suffice, since the notebook says “typically”.",
     value_labels=LABELS,
     recorded="supported",
+    max_seeds=MOST_SEEDS,
     at_least=9,
 )
 @pytest.mark.parametrize("width", WIDTHS)
@@ -59,13 +62,14 @@ def test_fit(task, width, network, lab, evidence):
         "untestable": "The notebook's own test cannot tell true from false: its fit has an R² of "
         "{a} on the states, but it passes on random noise too."
     },
-    lead=7,
+    lead=5,
     group=GROUP,
     beside="shown-1",
     label="as written",
     scope=NOTEBOOK_NETWORKS,
     value_labels=LABELS,
     recorded="void",
+    max_seeds=MOST_SEEDS_IF_REFUTED,
 )
 @pytest.mark.parametrize("width", WIDTHS)
 @pytest.mark.parametrize("task", TASKS)

@@ -3,6 +3,8 @@ import pytest
 
 from claims.standards import (
     LABELS,
+    MOST_SEEDS,
+    MOST_SEEDS_IF_REFUTED,
     NOTEBOOK_NETWORKS,
     TOKENS_RIGHT,
     as_far_ahead,
@@ -43,6 +45,7 @@ def weigh_injection(evidence, found, baseline, name, ideal):
     scope=f"{NOTEBOOK_NETWORKS} The sum is the notebook's: it is never fitted to the states.",
     value_labels=LABELS,
     recorded="supported",
+    max_seeds=MOST_SEEDS,
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
 @pytest.mark.network(spec=notebook_gru, measure=[injection])
@@ -66,6 +69,7 @@ def test_reinjection(task, network, lab, evidence):
     scope=NOTEBOOK_NETWORKS,
     value_labels=LABELS,
     recorded="void",
+    max_seeds=MOST_SEEDS_IF_REFUTED,
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
 @pytest.mark.network(spec=notebook_gru, measure=[injection_as_written])
@@ -88,6 +92,7 @@ def test_reinjection_as_written(task, network, lab, evidence):
     "a refuted case void.",
     value_labels=LABELS,
     recorded="refuted",
+    max_seeds=MOST_SEEDS_IF_REFUTED,
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
 @pytest.mark.network(spec=notebook_gru, measure=[injection])

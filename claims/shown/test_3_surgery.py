@@ -2,6 +2,7 @@ import pytest
 
 from claims.standards import (
     LABELS,
+    MOST_SEEDS_IF_REFUTED,
     NOTEBOOK_NETWORKS,
     TASKS,
     TOKENS_RIGHT,
@@ -31,6 +32,7 @@ WHY = "the difference is paired, and on pilot seeds two draws of noise differed 
     "a refuted case void.",
     value_labels=LABELS,
     recorded="refuted",
+    max_seeds=MOST_SEEDS_IF_REFUTED,
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.network(spec=notebook_gru, measure=[swap_damage])
@@ -51,6 +53,7 @@ def test_surgery(task, network, lab, evidence):
     scope=NOTEBOOK_NETWORKS,
     value_labels=LABELS,
     recorded="void",
+    max_seeds=MOST_SEEDS_IF_REFUTED,
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.network(spec=notebook_gru, measure=[surgery_as_written])

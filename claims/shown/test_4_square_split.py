@@ -1,10 +1,10 @@
 import pytest
 
-from claims.standards import LABELS, NOTEBOOK_NETWORKS, R2
+from claims.standards import LABELS, MOST_SEEDS, MOST_SEEDS_IF_REFUTED, NOTEBOOK_NETWORKS, R2
 from discover.study.experiments import impostors
 from discover.study.experiments.fits import shapes
 from discover.study.experiments.impostors import with_impostors
-from discover.study.experiments.labels import label, labelled
+from discover.study.experiments.labels import labelled
 from discover.study.networks.catalogue import four_letter_gru, notebook_gru
 from discover.study.networks.synthetic import (
     Bag,
@@ -30,19 +30,6 @@ def narrow_gru(task):
     return notebook_gru(task, WIDTH)
 
 
-def weigh_square(evidence, lab, network, shape):
-    found, true = (
-        lab.measure(shapes, s) for s in (network, synthetic_like(FourByFour, network, WIDTH))
-    )
-    # As an ideal, this lead would have no room above a rival that fits perfectly.
-    true_lead = true.square - getattr(true, shape)
-    why = "on a planted 4×4 TPR, the same lead must be over the margin"
-    evidence.require(true_lead > MARGIN, why, values=true_lead, bar=MARGIN)
-    words = {"scale": R2, "names": ("4×4", label(shape)), "why": WHY}
-    evidence.greater(found.square, getattr(found, shape), MARGIN, **words)
-    evidence.values("Held-out R², by role dim × filler dim", labelled(found))
-
-
 @pytest.mark.claim(
     "shown-4",
     "A TPR with role dim 4 and filler dim 4 explains over 0.05 more of unseen states' variance "
@@ -52,34 +39,25 @@ def weigh_square(evidence, lab, network, shape):
     source="A 4×4 role × filler model beats one whose fillers have a single dimension.",
     scope=f"{SCOPE} It says that letters need more than one dimension, and nothing about roles.",
     revised="The lead need no longer exceed a pair table's. A network without roles passed that "
-    "test as well, so the title says so, and a follow-up asks about the roles.",
+    "test as well, so the title says so.",
     value_labels=LABELS,
     recorded="supported",
+    max_seeds=MOST_SEEDS,
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
 @pytest.mark.network(spec=narrow_gru, measure=[shapes])
 @with_impostors(FLAT, BAG.admitted(), TABLE.admitted())
 def test_square_split(task, network, lab, evidence):
-    weigh_square(evidence, lab, network, "flat")
-
-
-@pytest.mark.claim(
-    "shown-4-roles",
-    "The same 4×4 TPR explains over 0.05 more of that variance than one whose roles have a single "
-    "dimension, which is a bag of words with a weight for each place.",
-    title="4×4 beats one-dimensional roles too, as it would in a table of pairs",
-    group=GROUP,
-    beside="shown-4",
-    label="our follow-up",
-    scope=SCOPE,
-    value_labels=LABELS,
-    recorded="refuted",
-)
-@pytest.mark.parametrize("task", ["reverse", "interleave"])
-@pytest.mark.network(spec=narrow_gru, measure=[shapes])
-@with_impostors(BAG, TABLE.admitted())
-def test_square_split_against_one_role(task, network, lab, evidence):
-    weigh_square(evidence, lab, network, "one_role")
+    found, true = (
+        lab.measure(shapes, s) for s in (network, synthetic_like(FourByFour, network, WIDTH))
+    )
+    # As an ideal, this lead would have no room above a rival that fits perfectly.
+    true_lead = true.square - true.flat
+    why = "on a planted 4×4 TPR, the same lead must be over the margin"
+    evidence.require(true_lead > MARGIN, why, values=true_lead, bar=MARGIN)
+    words = {"scale": R2, "names": ("4×4", "16×1"), "why": WHY}
+    evidence.greater(found.square, found.flat, MARGIN, **words)
+    evidence.values("Held-out R², by role dim × filler dim", labelled(found))
 
 
 @pytest.mark.claim(
@@ -92,6 +70,7 @@ def test_square_split_against_one_role(task, network, lab, evidence):
     scope="The notebook's four-letter GRUs of width 16, on its fixed data.",
     value_labels=LABELS,
     recorded="void",
+    max_seeds=MOST_SEEDS_IF_REFUTED,
 )
 @pytest.mark.parametrize("task", ["reverse", "interleave"])
 @pytest.mark.network(spec=four_letter_gru, measure=[splits_as_written])

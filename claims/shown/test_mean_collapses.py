@@ -3,6 +3,7 @@ import pytest
 from claims.standards import (
     CHANCE,
     LABELS,
+    MOST_SEEDS,
     NOTEBOOK_NETWORKS,
     TASKS,
     TOKENS_RIGHT,
@@ -24,6 +25,7 @@ from discover.study.networks.catalogue import notebook_gru
     scope=f"{NOTEBOOK_NETWORKS} It says that the decoder needs its state, and nothing about roles.",
     value_labels=LABELS,
     recorded="supported",
+    max_seeds=MOST_SEEDS,
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.network(spec=notebook_gru, measure=[injection])

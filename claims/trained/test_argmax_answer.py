@@ -1,6 +1,13 @@
 import pytest
 
-from claims.standards import ARCHITECTURES, LABELS, OUTPUTS_RIGHT, name_of, require_learnt
+from claims.standards import (
+    ARCHITECTURES,
+    LABELS,
+    MOST_SEEDS,
+    OUTPUTS_RIGHT,
+    name_of,
+    require_learnt,
+)
 from discover.study.experiments.argmax import ANSWER, INPUT, WINNER, accounts
 from discover.study.experiments.holdouts import task_accuracy
 from discover.study.experiments.impostors import TABLE, with_impostors
@@ -15,10 +22,11 @@ from discover.study.networks.catalogue import converged
     title="On the argmax task, the state holds the outcome, which a TPR of the input lacks",
     group="Claims of our own",
     scope="Converged networks, with two arguments of 1 to 3 letters. Both accounts have done the "
-    "task's comparison themselves. So this says why surgery fails here, and is no evidence of "
-    "binding.",
+    "task's comparison themselves. So this is about what surgery must move here, and is no "
+    "evidence of binding.",
     value_labels=LABELS,
     recorded="supported",
+    max_seeds=MOST_SEEDS,
 )
 @pytest.mark.parametrize("edit", ["swap", "replace"])
 @pytest.mark.parametrize("account", [ANSWER, WINNER])

@@ -1,5 +1,6 @@
 """The test of binding on one network: which test applies, its scores, and the state's parts."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -18,7 +19,6 @@ from discover.auditor.analyses.new_words import (
 )
 from discover.auditor.analyses.scores import r2
 from discover.auditor.network import AuditedNetwork
-from discover.auditor.parts import typical_shares
 from discover.auditor.splitting import distinct, first_copies
 from discover.auditor.subjects import CannotTest
 from discover.runs.arrays import Array
@@ -195,6 +195,13 @@ class Binding:
             np.add.at(right, blocks, np.transpose(scores))
             np.add.at(counted, blocks, 1)
         return np.transpose(right / counted.clip(1))
+
+
+def typical_shares(by_block: Mapping[str, Array]) -> dict[str, float]:
+    """Return the typical block's parts, which add up to 1."""
+    found = {name: float(np.median(part).clip(0, 1)) for name, part in by_block.items()}
+    found["table"] = max(0.0, 1 - sum(found.values()) + found["table"])
+    return {name: share / sum(found.values()) for name, share in found.items()}
 
 
 def _commonest(ids: Array, seen: Array, least: int) -> Array:

@@ -4,18 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from discover.auditor.binding import typical_shares
 from discover.runs.arrays import Array
 from discover.stats.results import Parts
 from discover.stats.rule import weigh
 
 LEAST_PAIRS = 0.01  # Of the variance. A share of less than that would be rounding.
-
-
-def typical_shares(by_block: Mapping[str, Array]) -> dict[str, float]:
-    """Return the typical block's parts, which add up to 1."""
-    found = {name: float(np.median(part).clip(0, 1)) for name, part in by_block.items()}
-    found["table"] = max(0.0, 1 - sum(found.values()) + found["table"])
-    return {name: share / sum(found.values()) for name, share in found.items()}
 
 
 def parts_of(

@@ -96,7 +96,7 @@ def answers_follow_edits(
     only_if=lambda data: data.can_intervene and share_words(data.experiment.classes),
 )
 def answers_on_new_pairs(data: LanguageData, evidence: Evidence, against: str) -> None:
-    trial = data.experiment.trial(withholding="pairs")
+    trial = data.experiment.trial(on_new_pairs=True)
     _weigh(data, evidence, trial, against)
     attach_arms(evidence, "On withheld pairs", trial)
 
@@ -124,4 +124,4 @@ def _attach_substitution(evidence: Evidence, data: LanguageData) -> None:
 
 def _weigh(data: LanguageData, evidence: Evidence, trial: Trial, against: str) -> None:
     data.require_rows(evidence, len(trial.scores(MODEL)))
-    weigh_arms(evidence, trial.compared(), data.task, against, over="items")
+    weigh_arms(evidence, trial.compared(), data.task, against)

@@ -24,8 +24,7 @@ from discover.lm.rows import WORD_ORDER, Rows
 from discover.lm.site_map import EditMap, SiteValues
 from discover.lm.token_fits import EveryToken
 from discover.lm.token_schemes import Reach
-from discover.lm.trial import MODEL, Trial
-from discover.lm.weighing import least_accuracy
+from discover.lm.trial import MODEL, Trial, least_accuracy
 from discover.runs.arrays import Array
 from discover.stats.evidence import Evidence
 from discover.stats.results import Parts

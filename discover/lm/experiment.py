@@ -1,8 +1,7 @@
 """The one driver of a language model's causal tests: one model on one split of the contexts.
 
-`Interventions`, `audit_lm` and our own claims all get their trials from an `Experiment`.
-There are three hold-outs, each harder than the last: contexts whose words the fit saw in their
-roles, contexts with a word in a new role, and contexts with new words.
+`Interventions` and `audit_lm` both get their trials from an `Experiment`. There are two hold-outs:
+contexts whose words the fit saw in their roles, and contexts with a word in a new role.
 """
 
 from collections import Counter
@@ -10,10 +9,9 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from itertools import compress
-from typing import Literal, cast
+from typing import cast
 
 import numpy as np
-import torch
 
 from discover.auditor.analyses.holdout import EACH_SEQUENCE, Holdout, Sample, generator
 from discover.auditor.splitting import distinct, shuffled, split
@@ -21,23 +19,15 @@ from discover.auditor.subjects import CannotTest
 from discover.lm.answer_key import AnswerKey, Ask
 from discover.lm.contexts import classes_of, clauses_of, with_optional_roles
 from discover.lm.edits import NamedEdit
-from discover.lm.model.continuation import Continuation
 from discover.lm.model.every_site import EverySite
 from discover.lm.model.language_model import LanguageModel
-from discover.lm.model.token_sites import layout_of
 from discover.lm.prompts import Label, Prompt
 from discover.lm.token_fits import EveryToken
 from discover.lm.trial import Trial
 from discover.runs.arrays import Array, Deferred
-from discover.tpr.fixed_fillers import FillerTable
 
-# On pilot seed 1000, GPT-2 repeated new words 0.57 of the time from its input embeddings, 0.87 from
-# layer 2, and 0.89 from layers 4 and 6. Fewer dimensions did worse.
-WORD_DEPTH = 1 / 3
-WORD_DIM = 256
-Withholding = Literal["", "pairs", "words"]
 FEWEST = 10  # Contexts to score
-Withheld = Callable[[Label], Hashable]  # Gives a label's word or pair, or None if it must stay
+Withheld = Callable[[Label], Hashable]  # Gives a label's pair, or None if it must stay
 
 
 class Experiment:
@@ -63,21 +53,19 @@ class Experiment:
         self._answer_key = cache(partial(AnswerKey, self.prompts, ask))
         self._trials: dict[object, Trial | CannotTest] = {}
 
-    def trial(self, edit: NamedEdit | None = None, withholding: Withholding = "") -> Trial:
+    def trial(self, edit: NamedEdit | None = None, on_new_pairs: bool = False) -> Trial:
         """Return the test of an edit, or else of substitution, on all the contexts that suit it."""
-        if (key := (edit, withholding)) not in self._trials:
+        if (key := (edit, on_new_pairs)) not in self._trials:
             try:
-                self._trials[key] = self._new_trial(edit, withholding)
+                self._trials[key] = self.new_pairs() if on_new_pairs else self._new_trial(edit)
             except CannotTest as reason:  # It is kept too, since every case of a claim will ask.
                 self._trials[key] = reason
         if isinstance(found := self._trials[key], CannotTest):
             raise found
         return found
 
-    def _new_trial(self, edit: NamedEdit | None, withholding: Withholding) -> Trial:
-        if withholding == "pairs":
-            return self.new_pairs()
-        trial = self.new_words if withholding else self.seen
+    def _new_trial(self, edit: NamedEdit | None) -> Trial:
+        trial = self.seen
         if edit is None:
             return trial
         holdout, rng = trial.holdout, generator(self.seed, str(edit))
@@ -144,14 +132,6 @@ class Experiment:
 
         return Trial(holdout, shared, pair_table=self.tpr, unlearnable=unlearnable)
 
-    @cached_property
-    def new_words(self) -> Trial:
-        """Withhold words altogether, and predict their vectors from the model's own for them."""
-        if any(label.is_a_feature for prompt in self.prompts for label in prompt.labels_of()):
-            raise CannotTest("a feature has no vector of the model's own")
-        holdout = self._withholding(lambda label: label.filler)
-        return Trial(holdout, replace(self.tpr, word_vectors=self._word_vectors(holdout.fit)))
-
     def _withholding(self, key: Withheld, most: int | None = None) -> Holdout[EverySite]:
         """Withhold the held-out contexts' keys in turn, while half of the fit's rows are left."""
         keys = [{key(label) for label in row.labels_of()} - {None} for row in self.prompts]
@@ -181,27 +161,6 @@ class Experiment:
             raise CannotTest("too few words recur for some to be withheld")
         return self._holdout(sorted(left), scored[: most or self.test_rows])
 
-    def _word_vectors(self, fit: Sample) -> FillerTable:
-        """Take each word's own state, alone behind the prefix, on the fit's principal axes."""
-        fit_words = _words([row for row in fit.rows if isinstance(row, Prompt)])
-        words = list(fit_words | _words(self.prompts))
-        first = self.prompts[0]
-        lead = first.text[: first.spans[0][0]] or "The "  # A text's first token is like no other.
-        alone = (Prompt.of(lead + word, [], [], []) for word in words)
-        ids = [layout_of(self.model.tokenizer, prompt).ids for prompt in alone]
-        prefix = layout_of(self.model.tokenizer, Prompt.of(lead.rstrip() or lead, [], [], [])).ids
-        if any(row[: len(prefix)] != prefix or row == prefix for row in ids):
-            prefix = ()
-        model = Continuation.checked(self.model, prefix, ids[0][len(prefix) :])
-        layer = int(WORD_DEPTH * self.subject.layers)
-        vectors = np.empty((len(words), self.subject.width))
-        for numbers in self.subject.batches([len(row) - len(prefix) for row in ids]):
-            batch = torch.tensor([ids[number][len(prefix) :] for number in numbers])
-            vectors[numbers] = model.states(batch, layer + 1)[:, -1, layer].cpu().numpy()
-        vectors -= vectors[: len(fit_words)].mean(0)
-        axes = np.linalg.svd(vectors[: len(fit_words)], full_matrices=False)[2][:WORD_DIM]
-        return FillerTable(tuple(words), vectors @ axes.T)
-
 
 def split_contexts(
     prompts: Sequence[Prompt], held_out: int, seed: int
@@ -215,7 +174,3 @@ def split_contexts(
         )
     test, fit = split(prompts, [held_out], rng)
     return fit, shuffled(test, rng)  # Rows may come sorted, and some tests take the first.
-
-
-def _words(prompts: Sequence[Prompt]) -> dict[str, None]:
-    return dict.fromkeys(label.filler for prompt in prompts for label in prompt.labels_of())

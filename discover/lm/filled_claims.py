@@ -3,21 +3,18 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from discover.auditor.binding import ON_NEW_WORDS
 from discover.auditor.choice import MARGIN
 from discover.auditor.claim import claim
 from discover.auditor.subjects import CannotTest
 from discover.lm.data import LanguageData
 from discover.lm.filling import attachments
-from discover.lm.filling.asking import AT_OTHER_TOKENS, SUBSTITUTION, SWAP, Asking
+from discover.lm.filling.asking import AT_OTHER_TOKENS, SUBSTITUTION, SWAP, Asking, Compared
 from discover.lm.filling.controls import BAG, FIRST_IMPOSTOR, IDEAL_CODE, IMPOSTORS
 from discover.lm.filling.survey import Site
 from discover.lm.prompts import Task
-from discover.lm.trial import IDEAL, MODEL, NO_EDIT, OWN_WORD, TPR_ARM, WEIGHTED_BAG
-from discover.lm.weighing import ACCURACY_MARGIN, AS_WELL, NOT_THE_LABELS, least_accuracy
-from discover.runs.arrays import Array
+from discover.lm.trial import ACCURACY_MARGIN, MODEL, NO_EDIT, WEIGHTED_BAG, least_accuracy
+from discover.lm.weighing import AS_WELL, NOT_THE_LABELS
 from discover.stats.evidence import Evidence
 from discover.stats.ideal import unless_ruled_out
 from discover.stats.rule import weigh
@@ -90,7 +87,7 @@ def binding(data: LanguageData, evidence: Evidence) -> None:
         evidence.impostor(name).greater(impostor, ON_NEW_WORDS.bar, **words)
     if not weigh(gain, ON_NEW_WORDS.bar):
         _require_like_rows(data, evidence)
-        if judged.asking and weigh(*_answers(judged.asking)[1:3], margin=ACCURACY_MARGIN):
+        if judged.asking and _wins(judged.asking):
             evidence.require(False, TOO_FAINT)
     attachments.attach_maps(evidence, judged)
 
@@ -122,17 +119,17 @@ def roles_matter(data: LanguageData, evidence: Evidence) -> None:
     evidence.impostor("a bag of words").greater(bag, 0.5, MARGIN, **words)
 
 
-def _answers(asking: Asking) -> tuple[Array, Array, Array, Array]:
-    """Give the scores of the model, the TPR, its better rival and the ideal, over both tests.
-
-    A swap alone would not do: a bag that holds only the swapped word makes it as well as a TPR.
-    """
-    own, tpr, ideal, *rivals = (
-        np.mean([asking.right[test][arm] for test in asking.tests], axis=0)
-        for arm in (MODEL, TPR_ARM, IDEAL, WEIGHTED_BAG, OWN_WORD)
+def weigh_answers(evidence: Evidence, right: Compared) -> None:
+    """Claim that the TPR beats its better rival. Our study of GPT-2 does so too."""
+    ideal = unless_ruled_out(right.ideal, right.own - right.rival <= AS_WELL)
+    names = "the TPR", "a weighted bag, or the own word"
+    evidence.greater(
+        right.tpr, right.rival, ACCURACY_MARGIN, ideal=ideal, names=names, **AS_ANSWERS
     )
-    # The bag that fits best may hold a loud word that is never read, and lose the token's own.
-    return own, tpr, max(rivals, key=np.mean), ideal
+
+
+def _wins(asking: Asking) -> bool:
+    return bool(weigh(asking.compared.tpr, asking.compared.rival, margin=ACCURACY_MARGIN))
 
 
 def _asked(data: LanguageData, evidence: Evidence) -> Asking:
@@ -162,11 +159,8 @@ def _asked(data: LanguageData, evidence: Evidence) -> Asking:
 )
 def answers_on_new_words(data: LanguageData, evidence: Evidence) -> None:
     asking = _asked(data, evidence)
-    own, tpr, bag, ideal = _answers(asking)
-    ideal = unless_ruled_out(ideal, own - bag <= AS_WELL)
-    names = "the TPR", "a weighted bag, or the own word"
-    evidence.greater(tpr, bag, ACCURACY_MARGIN, ideal=ideal, names=names, **AS_ANSWERS)
-    if not weigh(tpr, bag, margin=ACCURACY_MARGIN):
+    weigh_answers(evidence, asking.compared)
+    if not _wins(asking):
         evidence.require(not data.judged.filling.kept_for_answers, NONE_IS_KEPT)
         _require_like_rows(data, evidence)
     for test in asking.tests:

@@ -14,8 +14,8 @@ from discover.lm.layers import Layers
 from discover.lm.model.every_site import RIGHT
 from discover.lm.rows import Rows
 from discover.lm.site_map import EDITED_STATES, EditMap
-from discover.lm.trial import ANSWERS, BAG_ALONE, MODEL, OWN_WORD, TPR_ARM
-from discover.lm.weighing import ACCURACY_MARGIN, AS_WELL
+from discover.lm.trial import ACCURACY_MARGIN, ANSWERS, BAG_ALONE, MODEL, OWN_WORD, TPR_ARM
+from discover.lm.weighing import AS_WELL
 from discover.runs.arrays import Array
 from discover.stats.rule import weigh
 

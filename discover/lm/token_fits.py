@@ -22,15 +22,11 @@ from discover.lm.prompts import Prompt
 from discover.lm.token_schemes import Pair, Token, TokenScheme
 from discover.runs import arrays
 from discover.runs.arrays import Array
-from discover.tpr.fixed_fillers import FillerTable
-from discover.tpr.problem import solve_symmetric
 from discover.tpr.ridge import ridge, tuning
 
 COLUMNS_TO_MIX, COLUMNS_TO_TUNE_ON = 1024, 32
 FEW_ROWS = 2048
 NUMBERS_PER_SOLVE = 2**23
-# For each row, as a share of a dimension's variance. On pilot seed 1000, 0.1 did worse.
-WORD_RIDGE = 1e-2
 Seen = set[tuple[Hashable, Pair]]  # By the token's group
 
 
@@ -95,48 +91,11 @@ def _strength(counts: sparse.csr_matrix, states: Array) -> float:
 
 
 @dataclass(frozen=True)
-class FromWordVectors:
-    """A linear map for each role, from a filler's vector. It can encode words that it never saw."""
-
-    fillers: FillerTable
-    roles: dict[str, int]
-    maps: Array  # (roles × dim, width)
-    mean: Array  # Of the fit's features
-
-    @classmethod
-    def fit(cls, tokens: Sequence[Token], states: Array, fillers: FillerTable) -> "FromWordVectors":
-        names = dict.fromkeys(role for token in tokens for role, _ in token.pairs)
-        roles = {role: number for number, role in enumerate(names)}
-        features = _features(fillers, roles, tokens)
-        mean = features.mean(0)
-        features -= mean
-        strength = WORD_RIDGE * len(tokens) * np.square(fillers.vectors).mean()
-        row_weights = (
-            solve_symmetric(features.T @ features, features.T, strength) if roles else features.T
-        )
-        return cls(fillers, roles, row_weights.astype("f") @ states, mean)
-
-    def encode(self, tokens: Sequence[Token]) -> Array:
-        features = _features(self.fillers, self.roles, tokens) - self.mean
-        return np.asarray(features.astype("f") @ self.maps)
-
-
-def _features(fillers: FillerTable, roles: dict[str, int], tokens: Sequence[Token]) -> Array:
-    features = np.zeros((len(tokens), len(roles), fillers.vectors.shape[1]))
-    for row, token in enumerate(tokens):
-        for role, filler in token.pairs:
-            if role in roles:
-                features[row, roles[role]] += fillers.vectors[fillers._numbers[filler]]
-    return features.reshape(len(tokens), len(roles) * fillers.vectors.shape[1])
-
-
-@dataclass(frozen=True)
 class EveryToken:
     """An estimator of a prompt's states. By default it is the TPR, by place, of the context."""
 
     sites: TokenSites
     scheme: TokenScheme = TokenScheme()  # noqa: RUF009
-    word_vectors: FillerTable | None = None  # With them, it can encode words that it never saw.
     has_the_question: bool = False
 
     def but(self, **changes: object) -> "EveryToken":
@@ -158,7 +117,7 @@ class EveryToken:
 
         def is_known(token: Token) -> bool:
             has_its_words = all((token.group, binding) in seen for binding in token.pairs)
-            return token.group in groups and (has_its_words or self.word_vectors is not None)
+            return token.group in groups and has_its_words
 
         known = (self.sites.covers(row) and all(map(is_known, self.tokens(row))) for row in rows)
         return np.fromiter(known, bool)
@@ -186,15 +145,12 @@ class EveryToken:
                 sums[token.mean_key] += sample.states[row, site]
                 counts[token.mean_key] += 1
         means = {key: (sums[key] / counts[key]).astype("f") for key in sums}
-        fits: dict[Hashable, FreeVectors | FromWordVectors] = {}
+        fits = {}
         for group, found in groups.items():
             states = arrays.zeros((len(found.rows), math.prod(shape[2:])), "f")
             for n, (row, site) in enumerate(zip(found.rows, found.sites, strict=True)):
                 states[n] = (sample.states[row, site] - means[found.tokens[n].mean_key]).ravel()
-            if self.word_vectors:
-                fits[group] = FromWordVectors.fit(found.tokens, states, self.word_vectors)
-            else:
-                fits[group] = FreeVectors.fit(found.tokens, states)
+            fits[group] = FreeVectors.fit(found.tokens, states)
         return FittedTokens(self, shape[1:], means, fits)
 
 
@@ -212,7 +168,7 @@ class FittedTokens:
     estimator: EveryToken
     shape: tuple[int, ...]  # Places, layers and width
     means: dict[Hashable, Array]  # By the tokens' `mean_key`
-    fits: dict[Hashable, FreeVectors | FromWordVectors]
+    fits: dict[Hashable, FreeVectors]
 
     def encode(self, rows: Sequence[Row]) -> Array:
         states = np.zeros((len(rows), *self.shape), "f")
@@ -229,9 +185,8 @@ class FittedTokens:
         fits = {
             group: fit.only({binding for its_group, binding in seen if its_group == group})
             for group, fit in self.fits.items()
-            if isinstance(fit, FreeVectors)
         }
-        return replace(self, fits={**fits})
+        return replace(self, fits=fits)
 
 
 @dataclass(frozen=True)

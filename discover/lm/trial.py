@@ -23,7 +23,7 @@ from discover.auditor.analyses.surgery import (
 from discover.auditor.subjects import Row
 from discover.lm.contexts import share_words
 from discover.lm.model.every_site import EverySite
-from discover.lm.prompts import Moved, Prompt
+from discover.lm.prompts import Moved, Prompt, Task
 from discover.lm.token_fits import EveryToken, FitError
 from discover.lm.token_schemes import NESTED, Reach
 from discover.runs.arrays import Array
@@ -33,6 +33,12 @@ BAG_ARM, OWN_WORD, ANSWERS, TABLE = "bag of words", "own word", "answers alone",
 NO_EDIT, NOISE = "no edit", "noise"
 BAG_ALONE, WEIGHTED_BAG = "bag alone", "weighted bag"
 IDEAL = "ideal"  # The true states, plus the sampling error of the TPR's fit
+ACCURACY_MARGIN = 0.1
+
+
+def least_accuracy(task: Task) -> Array:
+    """Return what a model must beat, to count as able to do the task."""
+    return np.asarray(np.maximum(0.5, task.guessing + ACCURACY_MARGIN))
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +89,10 @@ class Trial:
             self._scores[arm] = np.asarray(self.arms[arm]())
         return self._scores[arm]
 
-    def compared(self, but: str = "", bag: str = BAG_ALONE) -> dict[str, Array]:
+    def compared(self) -> dict[str, Array]:
         """Score the arms that a claim compares."""
-        names = MODEL, TPR_ARM, IDEAL, bag, OWN_WORD, ANSWERS, TABLE, NOISE, NO_EDIT
-        return {name: self.scores(name) for name in names if name in self.arms and name != but}
+        names = MODEL, TPR_ARM, IDEAL, BAG_ALONE, OWN_WORD, ANSWERS, TABLE, NOISE, NO_EDIT
+        return {name: self.scores(name) for name in names if name in self.arms}
 
     def nested_models(self, classes: Mapping[str, str]) -> dict[str, Array]:
         """Score TPRs whose tokens know more and more, but none that repeats a simpler one."""

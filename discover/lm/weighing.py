@@ -1,4 +1,4 @@
-"""The comparison and the controls of a language model's causal claim, ours or the audit's."""
+"""The comparison and the controls of a language model's causal claim."""
 
 from collections.abc import Mapping
 
@@ -7,6 +7,7 @@ import numpy as np
 from discover.lm.model.every_site import RIGHT
 from discover.lm.prompts import Task
 from discover.lm.trial import (
+    ACCURACY_MARGIN,
     ANSWERS,
     BAG_ALONE,
     BAG_ARM,
@@ -18,12 +19,12 @@ from discover.lm.trial import (
     TABLE,
     TPR_ARM,
     WEIGHTED_BAG,
+    least_accuracy,
 )
 from discover.runs.arrays import Array
 from discover.stats.evidence import Evidence
 from discover.stats.ideal import unless_ruled_out
 
-ACCURACY_MARGIN = 0.1
 AS_WELL = 0.05  # A fit that is within so much of the model does as well as it.
 BASELINES = {
     BAG_ARM: "the own word and a bag of earlier words",
@@ -51,20 +52,10 @@ NOT_THE_LABELS = (
 )
 
 
-def least_accuracy(task: Task) -> Array:
-    """Return what a model must beat, to count as able to do the task."""
-    return np.asarray(np.maximum(0.5, task.guessing + ACCURACY_MARGIN))
-
-
-def weigh_arms(
-    evidence: Evidence, scores: Mapping[str, Array], task: Task, against: str, over: str
-) -> None:
-    """Claim that the TPR beats a baseline. `scores` are those of `Trial.compared`.
-
-    `over` is "items" where they have a row for each context, and "seeds" where one for each seed.
-    """
+def weigh_arms(evidence: Evidence, scores: Mapping[str, Array], task: Task, against: str) -> None:
+    """Claim that the TPR beats a baseline. `scores` are those of `Trial.compared`."""
     right = {arm: its[:, RIGHT] for arm, its in scores.items()}
-    level = {arm: its.mean() if over == "items" else its for arm, its in right.items()}
+    level = {arm: its.mean() for arm, its in right.items()}
     own, alone = level[MODEL], level[ANSWERS]
     is_able = own > least_accuracy(task)
     evidence.require(is_able, CAN_DO_THE_TASK, values=own, bar=least_accuracy(task))
@@ -80,7 +71,7 @@ def weigh_arms(
         why="one answer in ten.",
         scale="the share of answers right",
         names=("the TPR", "its rival"),
-        over=over,
+        over="items",
         bounds=(0, 1),
-        unit="context" if over == "items" else "",
+        unit="context",
     )

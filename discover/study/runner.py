@@ -3,7 +3,7 @@
 import inspect
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -14,7 +14,7 @@ import cloudpickle
 from discover.runs.cache import Key
 from discover.runs.jobs import run_jobs
 from discover.runs.keys import digest, our_code, text_of
-from discover.study.gathering import gathered
+from discover.study.gathering import SEEDS_TO_A_FIT, by_seed, gathered
 from discover.study.networks.network import Network
 from discover.study.networks.spec import Spec
 from discover.study.networks.store import ModelStore
@@ -86,28 +86,23 @@ class Runner:
         found = self._cache.results(wanted, partial(self._measured, wanted, _measure))
         return cast(T, gathered([pickle.loads(found[key]) for key in wanted]))
 
-    def measure_model(self, function: Callable[..., T], model: Any, **options: object) -> T:
-        """`function(model, seed, **options)`, for each seed.
+    def measure_model(self, function: Callable[[Any, int], T], model: Any) -> T:
+        """`function(model, seed)` fits once, and scores blocks of words that its fit never saw.
 
-        A model that says `is_light` is copied to the workers. Any other stays in this process:
-        each copy of GPT-2 would take 2 GB, and two save only a fifth of the time.
+        A fit takes minutes, so five seeds share one, which the first of them draws. Each has a
+        fifth of the blocks. It runs in this process, on all cores: a copy of GPT-2 takes 2 GB.
         """
-        is_light = getattr(model, "is_light", False)
-        code = f"{_code(function, options)} {type(model)} {type(model.model)} {model.identity}"
-
-        def measure(seed: int) -> bytes:
-            with one_thread() if is_light else nullcontext():
-                return bytes(cloudpickle.dumps(function(model, seed, **options)))
-
-        name = _name(function)
-        keys = {Key("measurement", f"{name}, seed {s}", f"{code}, seed {s}"): s for s in self.seeds}
+        code = f"{_code(function, {})} {type(model)} {type(model.model)} {model.identity}"
+        firsts = {
+            Key("measurement", f"{_name(function)}, seed {seed}", f"{code}, seed {seed}"): seed
+            for seed in self.seeds[::SEEDS_TO_A_FIT]
+        }
 
         def make(missing: list[Key]) -> Iterator[tuple[Key, bytes]]:
-            jobs = {key: partial(measure, keys[key]) for key in missing}
-            return self._run(jobs, self.store.jobs if is_light else 1)
+            return ((key, cloudpickle.dumps(function(model, firsts[key]))) for key in missing)
 
-        found = self._cache.results(keys, make)
-        return cast(T, gathered([pickle.loads(found[key]) for key in keys]))
+        found = self._cache.results(firsts, make)
+        return cast(T, by_seed([pickle.loads(found[key]) for key in firsts], len(self.seeds)))
 
     def _seeded(self, spec: Spec) -> list[Spec]:
         return [replace(spec, seed=seed) for seed in self.seeds]
@@ -131,10 +126,6 @@ class Runner:
             key: partial(run, measurement, networks[spec])
             for key, (measurement, spec) in missing.items()
         }
-        return self._run(jobs, self.store.jobs)
-
-    def _run(
-        self, jobs: Mapping[Key, Callable[[], bytes]], workers: int
-    ) -> Iterator[tuple[Key, bytes]]:
-        found = run_jobs(jobs, workers if len(jobs) > 1 else 1, "Measuring", self.store.terminal)
+        workers = self.store.jobs if len(jobs) > 1 else 1
+        found = run_jobs(jobs, workers, "Measuring", self.store.terminal)
         return ((key, result) for key, result in found if result)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from full_stop import WORDS, sentences_of, standardised
 from torch import nn
 
 import discover
 from discover.auditor.analyses.holdout import generator
-from discover.study.experiments.full_stop import WORDS, sentences_of, standardised
 from discover.study.gathering import gathered
 
 THEIRS, COMPLETED = "the replication's fit", "the completed fit"

@@ -1,11 +1,11 @@
 """The replication's test of GPT-2, as it was pre-registered and with an ideal that can pass."""
 
 import pytest
+from full_stop import EXACT_TPR, PAIR_TABLE, FullStop, SyntheticStates
 from replication import AS_WRITTEN, COMPLETED, MENDED, THEIRS, read_by_seed
 
 from discover.lm.model.language_model import LanguageModel
 from discover.plugin.terminal import say
-from discover.study.experiments.full_stop import EXACT_TPR, PAIR_TABLE, FullStop, SyntheticStates
 from discover.study.experiments.labels import labelled
 
 BAR = 0.5

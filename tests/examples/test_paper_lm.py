@@ -11,19 +11,15 @@ import torch
 from discover import Evidence
 from discover.lm.model.language_model import LanguageModel
 from discover.stats.evidence import judge
-from discover.study.experiments.full_stop import (
-    EXACT_TPR,
-    PAIR_TABLE,
-    WORDS,
-    FullStop,
-    sentences_of,
-)
 from discover.study.threads import one_thread
 from tests.helpers.files import ROOT
 
 pytestmark = pytest.mark.slow
 
 SEEDS = range(1000, 1005)
+with pytest.MonkeyPatch.context() as patch:
+    patch.syspath_prepend(ROOT / "examples/paper_lm")
+    from full_stop import EXACT_TPR, PAIR_TABLE, WORDS, FullStop, sentences_of
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from discover.lm.model.language_model import LanguageModel
 from discover.readers.sentences import sentences_of
 from discover.readers.text import Reading
 from discover.study.experiments import synthetic_models as synthetic
-from discover.study.experiments.language_cases import CITIES, NAMES
+from discover.study.experiments.language_tasks import CITIES, NAMES
 
 SWAP = "swap city1 and city2"
 WORDS = ["cat", "dog", "fox", "hen", "owl", "catfish", "foxfishes"]  # Of 1, 2 and 3 tokens

@@ -5,6 +5,7 @@ import numpy as np
 from discover.study.networks import tasks
 from discover.study.networks.spec import VariedData
 from discover.study.networks.synthetic import FourByFour, TableNetwork, TPRNetwork
+from discover.study.networks.synthetic_binders import Binder
 
 
 class NoisyTPR(TPRNetwork):
@@ -42,12 +43,40 @@ class SmallFillers(TableNetwork):
         return fillers @ self.normal(length, 3, self.spec.width)
 
 
-class SharedFillers(TPRNetwork):
-    """Its fillers have 4 dimensions, so that at one length too it is more than a table."""
+class SuperposedBinder(Binder):
+    """Cyclic shifts of the embeddings, which overlap as a trained network's roles do.
+
+    A fifth of its variance is a table, and its decoder must search for the nearest sequence.
+    """
 
     def draw(self, length):
-        fillers = self.normal(self.spec.data.letters, 4)
-        return np.tensordot(self.roles(length), fillers @ self.normal(6, 4, self.spec.width), 1)
+        spread = self.fillers @ self.normal(self.fillers.shape[1], 96) / 4
+        table = self.normal(length, len(spread), 96) / 2
+        shifted = np.array([np.roll(spread, place, axis=1) for place in range(length)]) + table
+        return np.pad(shifted, ((0, 0), (0, 0), (0, self.spec.width - 96)))
+
+    def read(self, states):
+        table = self.tables[max(self.tables)]
+        found = np.zeros((len(table), *states.shape))
+        for _ in range(4):
+            letters = []
+            for place, vectors in enumerate(table):
+                left = states - found.sum(0) + found[place]
+                letters.append((left @ vectors.T - np.square(vectors).sum(1) / 2).argmax(1))
+                found[place] = vectors[letters[-1]]
+        return list(map(tuple, (tasks.FIRST_LETTER + np.transpose(letters)).tolist()))
+
+    def scores(self, states, rows):
+        is_short = np.array([len(row) < max(self.tables) for row in rows])
+        return np.maximum(super().scores(states, rows), is_short)  # It reads only the longest.
+
+
+class BagWithATable(Binder):
+    """A weighted bag of its embeddings, with a table on top by which it is read."""
+
+    def draw(self, length):
+        bag = np.linspace(1, 2, length)[:, None, None] * super().draw(1)
+        return bag + TableNetwork.draw(self, length)
 
 
 class TPRInNoise(FourByFour):

@@ -16,7 +16,7 @@ from discover.lm.filling.regression import Nested
 from discover.lm.filling.sites import Group
 from discover.lm.filling.words import WordVectors
 from discover.lm.rows import Readout, Rows
-from discover.study.experiments.language_cases import THINGS
+from discover.study.experiments.language_tasks import THINGS
 from discover.study.experiments.synthetic_models import MADE_UP, Binder, as_a_subject
 from tests.helpers.models import homes, prompts
 

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 from functools import partial
 from itertools import permutations
 
@@ -11,9 +10,10 @@ import discover
 from discover.cli import main
 from discover.lm import data, site_map
 from discover.lm.filling import filling
+from discover.lm.filling.survey import Site
 from discover.lm.model.language_model import LanguageModel
-from discover.study.experiments.language import experiment_of
-from discover.study.experiments.language_cases import CASES
+from discover.study.experiments import language_tasks
+from discover.study.experiments.language import OneSite, filling_of
 from tests.helpers.files import python_blocks
 
 transformers = pytest.importorskip("transformers", reason="needs the extra `lm`")
@@ -92,14 +92,12 @@ def test_bad_sentences_are_named(decoder):
 
 
 @pytest.mark.slow
-def test_the_claims_cases_are_what_they_say(decoder, rng):
-    assert len(experiment_of(decoder, 1000, CASES["long list"]).subject.sites.numbers) >= 100
-    rows = replace(CASES["new words"], fit_rows=60).draw(decoder.tokenizer, rng)
-    fit, test = (
-        {word for row in part for word in row["roles"].values()} for part in (rows[:60], rows[60:])
-    )
-    assert len(test) > 30
-    assert not fit & test
+def test_the_study_reads_one_site_as_the_audit_reads_them_all(decoder):
+    filling = filling_of(decoder, 1000, language_tasks.SENTENCES)
+    rows = filling.test_rows[:8]
+    found = OneSite(decoder, filling, Site(0, 3), token=-2).states(rows)
+    whole = decoder.states([row.text for row in rows], -2)[3]
+    assert found[:, 0, 0] == pytest.approx(whole, abs=1e-3)
 
 
 @pytest.mark.slow

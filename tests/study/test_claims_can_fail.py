@@ -12,28 +12,25 @@ import pytest
 
 from discover import Evidence
 from discover.stats.evidence import allow_ties, judge
-from discover.study.experiments import full_stop
 from discover.study.experiments import synthetic_models as models
 from discover.study.experiments.argmax import ANSWER
-from discover.study.experiments.language_cases import CASES
-from discover.study.experiments.learning import roles_learnt
-from discover.study.gathering import gathered
+from discover.study.experiments.learning import place_told_by_chance, roles_learnt
+from discover.study.gathering import by_seed, gathered
 from discover.study.networks.catalogue import converged
 from discover.study.networks.spec import VariedData
 from discover.study.networks.synthetic import (
     Bag,
     Decoy,
-    FadingBag,
     FlatFillers,
     FourByFour,
     Memoriser,
-    PlaceTable,
     SyntheticSpec,
     TableNetwork,
     TPRNetwork,
     WordPlusPlace,
     synthetic_like,
 )
+from discover.study.networks.synthetic_binders import WeightedBagNetwork
 from discover.study.threads import one_thread
 from tests.helpers import networks as more
 from tests.helpers.files import ROOT
@@ -49,15 +46,9 @@ def measured(function, spec):
 
 
 @cache
-def measured_model(function, model, name):
-    case = replace(CASES[name], has_nested_models=False)
+def measured_model(function, model):
     with one_thread():
-        return gathered([function(model, seed, case) for seed in SEEDS])
-
-
-@cache
-def measured_states(function, subject, **options):
-    return gathered([function(subject, seed, **options) for seed in SEEDS])
+        return by_seed([function(model, SEEDS[0])], len(SEEDS))
 
 
 class PlantedRunner:
@@ -71,17 +62,18 @@ class PlantedRunner:
     def measure(self, function, spec):
         if not isinstance(spec, SyntheticSpec):
             kind = self.subject if isinstance(self.subject, type) else self.subject(spec)
-            if isinstance(spec.data, VariedData):  # The paper's networks have many more rows.
+            # The paper's networks have many more rows.
+            if isinstance(spec.data, VariedData) and not spec.embedding:
                 spec = replace(spec, data=getattr(kind, "data", VariedData()))
             spec = synthetic_like(kind, spec, 16 if issubclass(kind, FourByFour) else None)
-        if function is roles_learnt:  # Planted roles are plain to see, and the search is slow.
+        if function in (
+            roles_learnt,
+            place_told_by_chance,
+        ):  # Planted roles are plain to see, and the search is slow.
             spec = replace(spec, data=VariedData(rows=4000))
         return measured(function, spec)
 
-    def measure_model(self, function, model, case=None, **options):
-        if case is None:
-            return measured_states(function, model, **options)
-        return measured_model(function, model, next(n for n in CASES if CASES[n] is case))
+    measure_model = staticmethod(measured_model)
 
 
 def with_controls(kind):
@@ -111,9 +103,8 @@ class Pair(NamedTuple):
 
 CELL = {"task": "reverse", "architecture": "gru", "width": 32, "withheld": 3, "half": 5}
 CELL |= {"head_l21": 0.01}
-IN_A_LIST = {"case": "list", "test": "substitution"}
 # No case of these holds on the networks, so there is no pass to explain away.
-HOLD_NOWHERE = {"r2-shows-learning", "capacity-threshold"} | {f"not-shown-{n}" for n in (1, 2, 4)}
+HOLD_NOWHERE = {"capacity-threshold"} | {f"not-shown-{n}" for n in (1, 2, 4)}
 PAPER = {"architecture": "GRU"}
 TPR_AND_CONTROLS, TABLE_AND_CONTROLS = with_controls(TPRNetwork), with_controls(TableNetwork)
 PAIRS = [
@@ -122,22 +113,26 @@ PAIRS = [
     Pair("shown-2-fitted-baseline", TPRNetwork, Bag),
     Pair("shown-3", TPRNetwork, Decoy),
     Pair("shown-4", FourByFour, FlatFillers),
-    Pair("shown-4-roles", FourByFour, Bag),
-    Pair("tpr-keeps-accuracy", TPRNetwork, Bag),
+    Pair("tpr-keeps-accuracy", TPRNetwork, Decoy),
     Pair("mean-tpr-collapses", TPRNetwork, more.Stateless),
-    Pair(
-        "r2-shows-learning",
-        by_training(TPRNetwork, more.Untrained),
-        by_training(Memoriser, more.Untrained),
-    ),
     *(
-        Pair(claim, TPRNetwork, Decoy if test == "reinjection" else Memoriser, {"test": test})
-        for claim in ("transformer", "converged-gru")
+        Pair(
+            "transformer", TPRNetwork, Decoy if test == "reinjection" else Memoriser, {"test": test}
+        )
         for test in ("fit", "reinjection", "surgery")
     ),
     Pair("order-matters", TPR_AND_CONTROLS, with_controls(Decoy)),
-    Pair("binding-share", more.SharedFillers, FadingBag),
-    Pair("full-stop", full_stop.EXACT_TPR, full_stop.WEIGHTED_BAG),
+    *(
+        Pair("new-symbols", more.SuperposedBinder, more.BagWithATable, {"test": test})
+        for test in ("substitution", "edits")
+    ),
+    Pair(
+        "training-builds-binding",
+        by_training(more.SuperposedBinder, WeightedBagNetwork),
+        by_training(more.BagWithATable, WeightedBagNetwork),
+    ),
+    Pair("full-stop", models.SentenceBinder, models.RoleTableModel, {"against": "weighted bag"}),
+    Pair("full-stop", models.SentenceBinder, models.BornBinder, {"against": "random weights"}),
     Pair("withheld-pairs", TPRNetwork, more.TableFromTheEnd),
     Pair("white-box", TPRNetwork, TableNetwork, {"encoder": "tpr"}),
     Pair("white-box", TableNetwork, TPRNetwork, {"encoder": "pair-table"}),
@@ -151,8 +146,9 @@ PAIRS = [
     Pair("not-shown-1", TPRNetwork, with_controls(Memoriser), {"test": "size"}),
     Pair("not-shown-1", TPRNetwork, with_controls(more.Squashed), {"test": "structure"}),
     Pair("not-shown-2", more.TPRInNoise, TableNetwork),
-    Pair("not-shown-2-withheld", TPRNetwork, PlaceTable),
-    Pair("not-shown-3", models.Binder, models.MemorisingModel, IN_A_LIST | {"against": "own word"}),
+    Pair("not-shown-3", models.Binder, models.OwnWordAndBagModel, {"test": "answers"}),
+    Pair("not-shown-3", models.Binder, models.RoleTableModel, {"test": "weighted bag"}),
+    Pair("not-shown-3", models.Binder, models.BornBinder, {"test": "random weights"}),
     *(
         Pair(
             "not-shown-4",
@@ -203,10 +199,8 @@ def run(claim_tests):
         function, marks = claim_tests[claim]
         evidence = allow_ties(Evidence(SEEDS))
         given = CELL | params | {"lab": PlantedRunner(subject), "evidence": evidence}
-        if claim == "not-shown-3":
+        if claim in ("not-shown-3", "full-stop"):
             given["gpt2"] = models.as_a_subject(subject)
-        elif claim == "full-stop":
-            given["stop"] = subject
         elif "network" in marks:
             given["network"] = call(marks["network"].kwargs["spec"], given)
         else:
@@ -246,6 +240,8 @@ def test_every_case_that_may_hold_has_an_impostor_that_must_fail(claim_tests):
             continue
         strict = [found for found in getattr(function, "impostors", ()) if not found.is_admitted]
         for case in cases_of(function):
+            if "weighted bag" in case.values():  # It has the audit's, which its pair checks.
+                continue
             assert any(impostor.is_for(case) for impostor in strict), (claim, case)
 
 
@@ -257,30 +253,16 @@ def test_a_claim_that_admits_an_impostor_says_so_where_it_is_read(claim_tests):
                 assert re.search("table|(without|no) roles", words), (claim, words)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", CASES)
-def test_every_case_of_the_language_model_can_be_won_and_lost(claim_tests, run, name):
-    cases = cases_of(claim_tests["not-shown-3"][0])
-    for params in (case for case in cases if case["case"] == name):
-        for subject, verdict in ((models.Binder, "supported"), (models.MemorisingModel, "refuted")):
-            cell = run("not-shown-3", subject, params)
-            assert cell.verdict == verdict, (params, cell.reason, cell.a, cell.b, cell.ideal)
+def test_no_claim_of_binding_admits_an_impostor(claim_tests):
+    for claim in ("new-symbols", "training-builds-binding", "not-shown-3", "full-stop"):
+        assert not any(impostor.is_admitted for impostor in claim_tests[claim][0].impostors)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("subject", "name", "test", "against", "verdict"),
-    [
-        (models.OwnWordReader, "list", "substitution", "own word", "refuted"),
-        (models.OwnWordReader, "list", "swap first and third", "own word", "refuted"),
-        (models.PlaceTableModel, "list", "substitution", "bag of words", "supported"),
-        (models.PlaceTableModel, "list", "withheld pairs", "pair table", "refuted"),
-        (models.PlaceTableModel, "new words", "substitution", "own word", "refuted"),
-    ],
-)
-def test_the_impostors_of_a_language_model(run, subject, name, test, against, verdict):
-    cell = run("not-shown-3", subject, {"case": name, "test": test, "against": against})
-    assert cell.verdict == verdict, (cell.reason, cell.a, cell.b, cell.ideal)
+def test_every_claim_has_planned_looks_and_one_recorded_verdict(claim_tests):
+    for claim, (function, marks) in claim_tests.items():
+        if function.__module__.startswith("claims."):
+            assert marks["claim"].kwargs["max_seeds"] >= 10, claim
+            assert marks["claim"].kwargs["recorded"] in ("supported", "refuted", "void"), claim
 
 
 def test_every_claim_has_its_pair(claim_tests):

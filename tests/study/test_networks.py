@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 import pytest
@@ -73,9 +74,11 @@ def test_initial_weights_are_those_of_manual_seed():
     assert torch.equal(state, torch.get_rng_state())
 
 
-@pytest.mark.parametrize("kind", STOCK)
-def test_outputs_and_gradients_equal_the_stock_modules(kind):
-    spec = tiny(kind)
+@pytest.mark.parametrize(
+    ("kind", "embedding"), [*zip(STOCK, repeat(None)), ("gru", 3), ("transformer", 3)]
+)
+def test_outputs_and_gradients_equal_the_stock_modules(kind, embedding):
+    spec = replace(tiny(kind), embedding=embedding)
     (weights,) = train([spec])
     rows = tasks.splits(spec).test
     inputs, outputs = tasks.padded(rows), tasks.targets(spec, rows)
@@ -102,6 +105,15 @@ def test_a_seed_trains_alike_whoever_it_is_stacked_with(kind):
         for name in names:
             torch.testing.assert_close(alone[name], reference[name], atol=2e-4, rtol=0)
     assert not torch.allclose(alone["head.weight"], other["head.weight"])
+
+
+def test_a_checkpoint_is_the_network_after_so_many_steps():
+    spec = tiny("gru")
+    spec = replace(spec, recipe=replace(spec.recipe, one_cycle=False, steps=5, checkpoints=(0, 3)))
+    network = Network(spec, train([spec])[0])
+    for steps in spec.recipe.checkpoints:
+        shorter = replace(spec, recipe=replace(spec.recipe, steps=steps, checkpoints=()))
+        torch.testing.assert_close(network.after(steps).weights, train([shorter])[0])
 
 
 def test_whole_output_accuracy_is_that_of_greedy_decoding():

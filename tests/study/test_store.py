@@ -15,9 +15,6 @@ import torch
 from discover.cli import main
 from discover.runs.cache import Cache
 from discover.study.experiments.fits import fit_at_full_rank
-from discover.study.experiments.language import SUBSTITUTION, in_context
-from discover.study.experiments.language_cases import CASES
-from discover.study.experiments.synthetic_models import RoleTableModel, as_a_subject
 from discover.study.networks import store
 from discover.study.networks.catalogue import notebook_gru
 from discover.study.networks.spec import Recipe, VariedData
@@ -205,23 +202,16 @@ def test_what_was_planned_is_not_measured_again_and_a_fault_waits_for_its_cell(f
         runner.measure(broken, SPEC)
 
 
-@pytest.mark.parametrize("is_light", [True, False])
-def test_only_a_light_model_is_copied_to_the_workers(fresh, is_light):
-    def where(model, seed):
-        return {"seed": seed, "process": os.getpid()}
+def test_five_seeds_share_a_language_models_fit_and_no_block(fresh):
+    def fitted(model, seed):
+        return {"drawn by": seed, "blocks": 100 * seed + np.arange(10)}
 
-    model = SimpleNamespace(model=None, identity="a model", is_light=is_light)
-    found = Runner(fresh(jobs=2), [4, 2, 3]).measure_model(where, model)
-    assert list(found["seed"]) == [4, 2, 3]
-    assert list(found["process"] != os.getpid()) == [is_light] * 3
-
-
-@pytest.mark.slow
-def test_a_planted_language_model_gives_the_same_on_a_worker(fresh):
-    model, case = as_a_subject(RoleTableModel), CASES["list"]
-    found = Runner(fresh(jobs=2), [1000, 1001]).measure_model(in_context, model, case=case)
-    here = in_context(model, 1001, case)
-    np.testing.assert_allclose(found.tests[SUBSTITUTION]["tpr"][1], here.tests[SUBSTITUTION]["tpr"])
+    model = SimpleNamespace(model=None, identity="a model")
+    runner = Runner(fresh(), [4, 2, 3, 9, 8, 7, 1])
+    found = runner.measure_model(fitted, model)
+    assert list(found["drawn by"]) == [4] * 5 + [7] * 2
+    assert list(found["blocks"]) == [400.5, 402.5, 404.5, 406.5, 408.5, 700.5, 702.5]
+    assert runner.store.cache.tally["Measurements made"] == 2
 
 
 def test_two_closures_and_two_large_arrays_are_measured_apart(fresh):

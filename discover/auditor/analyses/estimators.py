@@ -165,8 +165,9 @@ class WeightedBag:
 def weighted_sum(weights: Array, by_filler: Array, by_role: Array) -> Factors:
     """Write weight × filler + role as a TPR."""
     width = by_role.shape[1]
-    core = np.zeros((width + 1, width + 1, width))
-    core[0, 1:] = core[1:, 0] = np.eye(width)
+    by_role, basis = np.linalg.qr(by_role)  # Or the core would grow with the cube of the width.
+    core = np.zeros((len(basis) + 1, width + 1, width))
+    core[0, 1:], core[1:, 0] = np.eye(width), basis
     fillers = np.column_stack([np.ones(len(by_filler)), by_filler])
     return Factors(np.column_stack([weights, by_role]), fillers, core)
 

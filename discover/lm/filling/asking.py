@@ -128,6 +128,16 @@ class Questionnaire:
         return cls(list(before), list(after), numbers, swap, changes_answers)
 
 
+@dataclass(frozen=True)
+class Compared:
+    """The share of answers that are right, in each block."""
+
+    own: Array
+    tpr: Array
+    rival: Array  # The better of the weighted bag and the own word
+    ideal: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Asking:
     subject: EverySite
@@ -135,6 +145,7 @@ class Asking:
     fit: Fit
     reach: float  # The R² that an exact TPR would get on these words
     rng: np.random.Generator
+    edits_other_tokens: bool = True  # Whether the swap is also made with the words' own left alone
 
     @property
     def tests(self) -> list[str]:
@@ -166,16 +177,17 @@ class Asking:
             before, after = self.rows.before[batch], self.rows.after[batch]
             old, new = self._arms(before), self._arms(after)
             elsewhere = np.array(list(map(self._other_tokens, before, after)))
-            unedited = self.subject.right(old[MODEL], after)
             for arm, states in old.items():
                 change = new[arm] - states
                 scores[SUBSTITUTION][arm].append(self.subject.right(states, before))
                 scores[SWAP][arm].append(self.subject.right(old[MODEL] + change, after))
-                if arm not in (IDEAL, OWN_WORD):
+                if self.edits_other_tokens and arm not in (IDEAL, OWN_WORD):
                     later = self.subject.right(old[MODEL] + change * elsewhere, after)
                     scores[AT_OTHER_TOKENS][arm].append(later)
-            for test in (SWAP, AT_OTHER_TOKENS):
-                scores[test][NO_EDIT].append(unedited)
+            if self.edits_other_tokens:
+                unedited = self.subject.right(old[MODEL], after)
+                for test in (SWAP, AT_OTHER_TOKENS):
+                    scores[test][NO_EDIT].append(unedited)
         blocks, sizes = self.rows.blocks, np.bincount(self.rows.blocks)
         return {
             test: {
@@ -183,6 +195,19 @@ class Asking:
             }
             for test, arms in scores.items()
         }
+
+    @property
+    def compared(self) -> Compared:
+        """Take the mean over the tests.
+
+        A swap alone would not do: a bag that holds only the swapped word makes it as well as a TPR.
+        """
+        own, tpr, ideal, *rivals = (
+            np.mean([self.right[test][arm] for test in self.tests], axis=0)
+            for arm in (MODEL, TPR_ARM, IDEAL, WEIGHTED_BAG, OWN_WORD)
+        )
+        # The bag that fits best may hold a loud word that is never read, and lose the token's own.
+        return Compared(own, tpr, max(rivals, key=np.mean), ideal)
 
     def _other_tokens(self, before: Filled, after: Filled) -> Array:
         """Mark every site but those of the swapped words' own tokens."""

@@ -8,7 +8,7 @@ import numpy as np
 from discover.auditor.analyses import codes
 from discover.auditor.binding_controls import WIDTH_ON_NEW_WORDS, ideal_shares, impostor_noise
 from discover.lm.filling.frames import Filled
-from discover.lm.filling.sites import Group, Sites
+from discover.lm.filling.sites import Group, Sites, tokens_at
 from discover.lm.filling.words import WordVectors
 from discover.runs.arrays import Array
 from discover.tpr.counts import Counts, count_labelled
@@ -59,14 +59,7 @@ def planted(
     rng: np.random.Generator,
 ) -> Planted:
     """The codes are of the whole word vectors, of which the fit has only the leading axes."""
-    tokens = {
-        row: {
-            at._replace(place=0): cell
-            for at, cell in sites.tokens(row).items()
-            if at.place == place
-        }
-        for row in rows
-    }
+    tokens = {row: tokens_at(sites, row, place) for row in rows}
     roles = [[r for at in its for r in at.roles if r in row.fillers] for row, its in tokens.items()]
     words = [[row.fillers[role] for role in its] for row, its in zip(tokens, roles, strict=True)]
     counts = count_labelled(roles, words)

@@ -10,8 +10,7 @@ from itertools import chain
 import numpy as np
 
 from discover.auditor.analyses.holdout import generator
-from discover.auditor.binding import ON_NEW_WORDS
-from discover.auditor.parts import typical_shares
+from discover.auditor.binding import ON_NEW_WORDS, typical_shares
 from discover.auditor.splitting import shuffled
 from discover.auditor.subjects import CannotTest
 from discover.lm.contexts import classes_among, prompt_of, prompts_of
@@ -78,7 +77,7 @@ class Filling:
             refilled(row, {word: word for word in frames.slots(row)}, number)
             for number, row in frames.drawn(to_choose * in_context, rng)
         ]
-        self.sites = self._sites(model)
+        self.sites = self.sites_of(model)
 
     def _pools(
         self, rows: Rows, rng: np.random.Generator
@@ -106,7 +105,7 @@ class Filling:
                 pools |= dict.fromkeys(kin, tuple(grown))
         return classes, {role: pools[role] for role in roles}
 
-    def _sites(self, model: LanguageModel) -> Sites:
+    def sites_of(self, model: LanguageModel) -> Sites:
         if not self.in_context:
             return AtTheReadout(model, self.frames.roles, self.readout, self._progress)
         subject = EverySite(model, self._all_rows)
@@ -129,20 +128,25 @@ class Filling:
         return WordVectors.of(replace(self.lexicon, model=model), vocabulary.fit, others)
 
     @cached_property
+    def vectors(self) -> WordVectors:
+        return self._vectors(self.model)
+
+    @cached_property
     def survey(self) -> Survey:
-        return self._survey(self.sites, self._vectors(self.model))
+        return self._survey(self.sites, self.vectors)
 
     @cached_property
     def choosing(self) -> Survey:
         """Score the words on which sites are chosen. No verdict rests on them."""
         return Survey(self.survey.fit, self.survey.fit.choosing, blocks=1)
 
-    def survey_of(self, other: LanguageModel) -> Survey:
-        """Give another model the same rows, with its own vectors for the words."""
-        return self._survey(self._sites(other), self._vectors(other))
+    def survey_of(self, model: LanguageModel, sites: Sites | None = None) -> Survey:
+        """Give any model the same rows, with its own vectors for the words."""
+        vectors = self.vectors if model is self.model else self._vectors(model)
+        return self._survey(sites or self.sites_of(model), vectors)
 
     def controls(self, place: int, shares: Mapping[str, float]) -> Survey:
-        vectors, rng = self.survey.fit.vectors, generator((self.seed,), "controls")
+        vectors, rng = self.vectors, generator((self.seed,), "controls")
         sites = controls.planted(self.sites, place, self._all_rows, vectors, shares, rng)
         return self._survey(sites, vectors)
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from discover.auditor.parts import typical_shares
+from discover.auditor.binding import typical_shares
 from discover.auditor.subjects import CannotTest
 from discover.lm import site_map
 from discover.lm.filling.asking import AT_OTHER_TOKENS, SUBSTITUTION, Asking
@@ -17,8 +17,7 @@ from discover.lm.filling.survey import Site, Survey
 from discover.lm.model.token_sites import Place
 from discover.lm.prompts import Task
 from discover.lm.site_map import EDITED_STATES, WORKS, EditMap, SiteValues
-from discover.lm.trial import MODEL, NO_EDIT
-from discover.lm.weighing import ACCURACY_MARGIN, least_accuracy
+from discover.lm.trial import ACCURACY_MARGIN, MODEL, NO_EDIT, least_accuracy
 from discover.runs.arrays import Array
 
 

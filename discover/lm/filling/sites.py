@@ -35,6 +35,12 @@ class Sites(Protocol):
         """Return (rows, places, layers, width)."""
 
 
+def tokens_at(sites: Sites, row: Filled, place: int) -> dict[Group, Hashable]:
+    """Give the row's token at one place, as if there were no other places."""
+    found = sites.tokens(row).items()
+    return {group._replace(place=0): cell for group, cell in found if group.place == place}
+
+
 @dataclass(frozen=True)
 class InContext:
     subject: EverySite

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from discover.auditor.binding import typical_shares
 from discover.auditor.choice import MARGIN
-from discover.auditor.parts import typical_shares
 from discover.auditor.subjects import CannotTest
 from discover.lm.filling.controls import BY_POSITION
 from discover.lm.filling.judged import Judged

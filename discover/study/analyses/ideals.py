@@ -14,14 +14,9 @@ from discover.study.analyses.edits import neighbours
 ROWS_PER_READING = 50  # Each has up to a few hundred neighbours.
 
 
-def as_if_exact(holdout: Holdout[Subject], estimator: Estimator[Encoder]) -> Holdout[Subject]:
-    """Put what the estimator gives for each row in place of its state."""
-    return holdout.with_states(holdout.fitted(estimator).encode(holdout.rows))
-
-
 def r2_if_exact(holdout: Holdout[Subject], estimator: Estimator[Encoder]) -> Score:
     """This is under 1 only if the rows are too few, or the fit misses its optimum."""
-    return r2(as_if_exact(holdout, estimator), estimator)
+    return r2(holdout.with_states(holdout.fitted(estimator).encode(holdout.rows)), estimator)
 
 
 @dataclass(frozen=True)

@@ -31,19 +31,6 @@ def injection(network: Network) -> Injection:
     )
 
 
-@dataclass(frozen=True)
-class ByScheme:
-    accuracy: dict[str, Score]
-    agreement: dict[str, Score]  # With the network's own output, be it right or wrong
-
-
-def injection_by_scheme(network: Network) -> ByScheme:
+def injection_by_scheme(network: Network) -> dict[str, Score]:
     holdout = holdout_of(network)
-    own_outputs = network.outputs(holdout.test.states)
-    return ByScheme(
-        accuracy={scheme: accuracy(holdout, RoleFiller(scheme)) for scheme in SCHEMES},
-        agreement={
-            scheme: network.agreement(holdout.predicted(RoleFiller(scheme)), own_outputs)
-            for scheme in SCHEMES
-        },
-    )
+    return {scheme: accuracy(holdout, RoleFiller(scheme)) for scheme in SCHEMES}

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from discover.auditor.analyses.holdout import Holdout, Score
-from discover.auditor.analyses.surgery import Edit, changing, steered_by
+from discover.auditor.analyses.holdout import Holdout
+from discover.auditor.analyses.surgery import Edit, changing
 from discover.study.analyses.edits import (
     Damage,
     Steering,
@@ -37,7 +37,6 @@ class Example:
 class EditedAnswers:
     swap: Steering
     replace: Steering
-    by_number_replaced: dict[int, Score]  # On the longest rows
     example: Example
 
 
@@ -52,20 +51,10 @@ def swaps_and_replacements(holdout: Holdout[NetworkSubject]) -> dict[str, list[E
 def edited_answers(network: Network) -> EditedAnswers:
     holdout = holdout_of(network)
     estimator = usual_tpr(network)
-    letters = alphabet(network.spec)
     swaps, replaced = swaps_and_replacements(holdout).values()
-
-    longest = max(len(row.symbols) for row in holdout.test.rows)
-    long_rows = holdout.scoring(holdout.test.where(lambda row: len(row.symbols) == longest))
-
-    def with_several(count: int) -> Score:
-        edits = replacements(long_rows.test.rows, letters, count, holdout.rng(f"{count} replaced"))
-        return steered_by(long_rows, estimator, edits)
-
     return EditedAnswers(
         swap=steering(holdout, estimator, swaps),
         replace=steering(holdout, estimator, replaced),
-        by_number_replaced={count: with_several(count) for count in range(1, longest + 1)},
         # The first edit, whatever came of it: picking a success would be no example.
         example=_example(holdout, changing(holdout, swaps)[0]),
     )

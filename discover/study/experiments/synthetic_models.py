@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from discover.lm.model.language_model import LanguageModel
-from discover.study.experiments.language_cases import CITIES, NAMES, THINGS
+from discover.study.experiments.language_tasks import CITIES, NAMES, THINGS
 from discover.study.experiments.model_shell import TwoBlocks, WordTokenizer
 
 MADE_UP = ["".join(letters) for letters in product("bdfgk", "aeiou", "lmnr", "aeiou", "xzq")]
@@ -35,6 +35,7 @@ class Binder(TwoBlocks):
     """A state has its own word, the latest word, a stored pair, and room for a code."""
 
     vectors = answers = EMBEDDINGS  # Of the first word of a stored pair, and of the second
+    after_the_cities = FIRST_THING  # A full stop stores a pair if its latest word is a city.
 
     def __init__(self) -> None:
         embeddings = nn.functional.pad(EMBEDDINGS, (0, 5 * DIM))
@@ -50,7 +51,7 @@ class Binder(TwoBlocks):
         positions = torch.arange(ids.shape[1]).expand_as(ids)
         at = (positions * ((ids >= FIRST_NAME) | (ids == COLON))).cummax(1)[0]
         latest, before = ids.gather(1, at), ids.gather(1, at.gather(1, (at - 1).clamp(min=0)))
-        is_a_home = (ids == STOP) & (latest >= FIRST_CITY) & (latest < FIRST_THING)
+        is_a_home = (ids == STOP) & (latest >= FIRST_CITY) & (latest < self.after_the_cities)
         pair = torch.cat([self.vectors[before], self.answers[latest]], dim=2)
         return ids, self.vectors[latest], pair * (is_a_home | (ids >= FIRST_THING))[..., None]
 
@@ -136,10 +137,36 @@ class WeightedBagModel(Binder):
         return super().recall(torch.cat([own, self.pairs(own)[1], pair], dim=2))
 
 
-class LightModel(LanguageModel):
-    is_light = True
+class OwnWordAndBagModel(Binder):
+    """A token holds its own word beside a bag of all words so far. Two bags differ by a word."""
+
+    def store(self, hidden: Tensor) -> Tensor:
+        own = hidden[..., :DIM]
+        return nn.functional.pad(torch.cat([own, own.cumsum(1)], dim=2), (0, 4 * DIM))
+
+    def recall(self, hidden: Tensor) -> Tensor:
+        bags = hidden[..., DIM : 2 * DIM]
+        added = bags.diff(dim=1, prepend=0 * bags[:, :1])
+        return super().recall(super().store(EMBEDDINGS[(added @ EMBEDDINGS.T).argmax(2)]))
+
+
+class SentenceBinder(Binder):
+    """Every full stop stores the last two words."""
+
+    after_the_cities = len(VOCABULARY)
+
+
+class BornBinder(SentenceBinder):
+    """It binds just as well with random weights."""
+
+
+class SyntheticModel(LanguageModel):
+    words = MADE_UP  # To fill its rows from
+
+    def with_random_weights(self, seed: int) -> LanguageModel:
+        return self if isinstance(self.model, BornBinder) else as_a_subject(WeightedBagModel)
 
 
 @cache
 def as_a_subject(kind: Callable[[], Binder]) -> LanguageModel:
-    return LightModel(kind(), TOKENIZER)
+    return SyntheticModel(kind(), TOKENIZER)

@@ -26,7 +26,7 @@ from discover.study.networks.spec import Spec
 from discover.study.networks.subject import NetworkSubject, as_rows
 from discover.study.networks.tasks import FIRST_LETTER, Tokens, longest, output_places
 from discover.tpr.fitter import ConvergenceWarning
-from discover.tpr.fitting import STRENGTHS, Ranks, best_on_withheld_pairs
+from discover.tpr.fitting import Ranks, best_on_withheld_pairs
 
 COUNTS = (2, 3)  # Of withheld pairs in a test row. One could be placed by elimination.
 ROWS_PER_COUNT = 400
@@ -111,19 +111,18 @@ def unpenalised_accuracy(holdout: Holdout[Runnable], estimator: RoleFiller) -> S
         return accuracy(holdout, estimator)
 
 
-def _with_tuned_rank(holdout: Holdout[Runnable], estimator: RoleFiller) -> RoleFiller:
+def accuracy_at_a_tuned_rank(network: Network) -> Score:
     """No penalty, but a role rank chosen as "auto" chooses λ, on the same inner split."""
-    inputs = estimator.inputs(holdout.fit.rows)
-    candidates = [Ranks(role_dim=dim) for dim in ROLE_DIMS]
-    best = best_on_withheld_pairs(inputs, holdout.fit.states, estimator.scheme, candidates)
-    return estimator.with_dims(best.role_dim)
+    holdout, plain = WithheldSplit.of(network).unseen[max(COUNTS)], usual_tpr(network)
+    inputs, candidates = plain.inputs(holdout.fit.rows), [Ranks(role_dim=d) for d in ROLE_DIMS]
+    best = best_on_withheld_pairs(inputs, holdout.fit.states, plain.scheme, candidates)
+    return unpenalised_accuracy(holdout, plain.with_dims(best.role_dim))
 
 
 @dataclass(frozen=True)
 class OnUnseenPairs(WithheldPairs):
     real_states: Score
     ideal: Score  # The TPR's, on an exact TPR
-    tuned_rank: Score
     weighted_bag: Score
     # The better of the pair table and of guessing, for one who knows which letters are missing
     # and where the gaps are, but not which goes where.
@@ -133,7 +132,6 @@ class OnUnseenPairs(WithheldPairs):
 @dataclass(frozen=True)
 class Generalisation:
     unseen: dict[int, OnUnseenPairs]  # Accuracy, by the number of withheld pairs
-    by_strength: dict[float, Score]  # Accuracy with three, for each λ
     accuracy_on_seen_pairs: Score
     r2_on_seen_pairs: Score  # At full rank
     l21: Score
@@ -145,7 +143,6 @@ def generalisation(network: Network) -> Generalisation:
     holdouts = WithheldSplit.of(network)
     plain = usual_tpr(network)
     penalised = plain.with_l21("auto")
-    tuned = _with_tuned_rank(holdouts.seen, plain)
     ideal = holdouts.if_it_were(holdouts.drawn(plain))
 
     def on_unseen_pairs(count: int) -> OnUnseenPairs:
@@ -155,16 +152,13 @@ def generalisation(network: Network) -> Generalisation:
             **vars(found),
             real_states=real_accuracy(holdout),
             ideal=accuracy(ideal.unseen[count], penalised),
-            tuned_rank=unpenalised_accuracy(holdout, tuned),
             weighted_bag=accuracy(holdout, WeightedBag(plain.scheme)),
             baseline=np.maximum(1 / math.factorial(count), found.pair_table),
         )
 
-    hardest = holdouts.unseen[max(COUNTS)]
     tpr = holdouts.seen.fitted(penalised).tpr
     return Generalisation(
         unseen={count: on_unseen_pairs(count) for count in COUNTS},
-        by_strength={l21: accuracy(hardest, plain.with_l21(l21)) for l21 in STRENGTHS},
         accuracy_on_seen_pairs=accuracy(holdouts.seen, penalised),
         r2_on_seen_pairs=r2(holdouts.seen, plain),
         l21=tpr.l21,

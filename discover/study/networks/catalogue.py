@@ -15,6 +15,14 @@ EXCEPTIONS = {
 WHITE_BOX_RECIPE = replace(CONVERGED_RECIPE, steps=3000, learning_rate=0.04)
 CONVERGED_WIDTHS = {"gru": 64, "transformer": 32}
 
+# Eight times as many symbols as their embeddings have dimensions. A state has room for four.
+MANY_SYMBOLS, EMBEDDING, WIDTH = VariedData(letters=128, max_length=4, rows=40_000), 16, 64
+CHECKPOINTS = (50, 100, 200, 300, 400, 600)
+MANY_SYMBOLS_RECIPES = {
+    "gru": replace(CONVERGED_RECIPE, steps=1100, learning_rate=0.03),  # 0.987 after 800
+    "transformer": replace(CONVERGED_RECIPE, steps=800),  # Some have learnt nothing after 400.
+}
+
 
 def notebook_gru(task: str, width: int = 32, head_l21: float = 0.0, length: int = 5) -> Spec:
     return Spec("gru", task, width, NotebookData(length=length), NOTEBOOK_RECIPE, head_l21)
@@ -30,6 +38,11 @@ def converged(architecture: str, task: str, head_l21: float = 0.0) -> Spec:
     recipe = EXCEPTIONS.get((architecture, task), CONVERGED_RECIPE)
     width = CONVERGED_WIDTHS[architecture]
     return Spec(architecture, task, width, VariedData(), recipe, head_l21)
+
+
+def with_many_symbols(architecture: str, task: str) -> Spec:
+    recipe = replace(MANY_SYMBOLS_RECIPES[architecture], checkpoints=CHECKPOINTS)
+    return Spec(architecture, task, WIDTH, MANY_SYMBOLS, recipe, embedding=EMBEDDING)
 
 
 def white_box(encoder: str) -> Spec:

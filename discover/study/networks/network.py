@@ -1,7 +1,7 @@
 """One trained network, as measurements see it: rows in, states out; states in, answers out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 
@@ -19,11 +19,6 @@ from discover.study.networks.tasks import BOS, EOS, PAD, Tokens
 BATCH = 512
 
 
-def _whole_matches(right: Tensor, scored: Tensor) -> Array:
-    """Greedy decoding gives an output exactly when each of its prefixes predicts its next token."""
-    return (right | ~scored).all(1).double().numpy()
-
-
 def _flipped(x: Tensor) -> Tensor:
     """Its axes in reverse: rows come first out here, and last inside a network."""
     return x.permute(*reversed(range(x.ndim))).contiguous()
@@ -39,6 +34,16 @@ class Network:
     def splits(self) -> tasks.Splits:
         return tasks.splits(self.spec)
 
+    @property
+    def embeddings(self) -> Array:
+        """(vocabulary, width): each token's own vector."""
+        return self.weights["embedding.weight"].double().numpy()
+
+    def after(self, steps: int) -> "Network":
+        """The same network at one of its recipe's checkpoints."""
+        names = [name for name in self.weights if "/" not in name]
+        return replace(self, weights={name: self.weights[f"{steps}/{name}"] for name in names})
+
     def states(self, rows: Sequence[Tokens]) -> Array:
         """(rows, width) or (rows, tokens, width): all that the decoder is told of each input."""
         encode = architecture(self.spec).encode
@@ -52,18 +57,15 @@ class Network:
         The notebook scores its networks by the share of next tokens that they predict from the
         right prefix. The others get 1 if the whole greedy output is right, EOS included, or else 0.
         """
-        right, scored = self._teacher_forced(states, tasks.targets(self.spec, rows))
+        wanted = tasks.targets(self.spec, rows)
+        right, scored = self._predict(states, wanted[:, :-1]) == wanted[:, 1:], wanted[:, 1:] != PAD
         if isinstance(self.spec.data, VariedData):
-            return _whole_matches(right, scored)
+            # Greedy decoding gives an output just when each prefix predicts its next token.
+            return (right | ~scored).all(1).double().numpy()
         return ((right & scored).sum(1).double() / scored.sum(1)).numpy()
 
     def accuracy(self, states: Array, rows: Sequence[Tokens]) -> float:
         return float(self.scores(states, rows).mean())
-
-    def agreement(self, states: Array, outputs: Sequence[Tokens]) -> float:
-        """The share of greedy outputs that equal `outputs`."""
-        wanted = tasks.padded([(BOS, *output, EOS) for output in outputs])
-        return float(_whole_matches(*self._teacher_forced(states, wanted)).mean())
 
     def outputs(self, states: Array) -> list[Tokens]:
         """Greedy outputs, up to EOS."""
@@ -77,9 +79,6 @@ class Network:
     @cached_property
     def _stack(self) -> Weights:
         return {name: weight[None].to(self.device) for name, weight in self.weights.items()}
-
-    def _teacher_forced(self, states: Array, wanted: Tensor) -> tuple[Tensor, Tensor]:
-        return self._predict(states, wanted[:, :-1]) == wanted[:, 1:], wanted[:, 1:] != PAD
 
     def _predict(self, states: Array, fed: Tensor) -> Tensor:
         decode = architecture(self.spec).decode

@@ -32,6 +32,7 @@ class Recipe:
     weight_decay: float = 0.0
     max_gradient_norm: float | None = None
     one_cycle: bool = False
+    checkpoints: tuple[int, ...] = ()  # The weights are also kept after so many steps.
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,11 @@ class Spec:
     recipe: Recipe
     head_l21: float = 0.0
     seed: int = 0
+    embedding: int | None = None  # The width of a symbol's vector, if it is not the network's
 
     def untrained(self) -> "Spec":
         """The same network with its initial weights."""
-        return replace(self, recipe=replace(self.recipe, steps=0))
+        return replace(self, recipe=replace(self.recipe, steps=0, checkpoints=()))
 
     def __str__(self) -> str:
         return f"{self.architecture} of width {self.width} on {self.task}, seed {self.seed}"

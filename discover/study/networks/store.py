@@ -57,7 +57,8 @@ def stacks(specs: Iterable[Spec], workers: int) -> list[list[Spec]]:
     """Networks that can be trained together, the slowest stack first."""
     groups: dict[object, list[Spec]] = defaultdict(list)
     for spec in specs:
-        groups[spec.architecture, spec.width, spec.data, spec.recipe, _shape(spec)].append(spec)
+        sizes = spec.width, spec.embedding, _shape(spec)
+        groups[spec.architecture, spec.data, spec.recipe, sizes].append(spec)
     planned = []
     for group in groups.values():
         rows, _, _ = _shape(group[0])

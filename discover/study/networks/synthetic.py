@@ -38,6 +38,11 @@ class TableNetwork(Network):
     def tables(self) -> dict[int, Array]:
         return {length: self.draw(length) for length in set(map(len, self.splits.train))}
 
+    @cached_property
+    def inverses(self) -> list[Array]:
+        flat = (table.reshape(-1, table.shape[2]) for table in self.tables.values())
+        return [np.linalg.pinv(table, rcond=1e-8) for table in flat]
+
     def summed(self, letters: Array) -> Array:
         table = self.tables[letters.shape[1]]
         return np.sum([vectors[at] for vectors, at in zip(table, letters.T, strict=True)], axis=0)  # type: ignore[no-any-return]
@@ -53,9 +58,8 @@ class TableNetwork(Network):
     def read(self, states: Array) -> list[Tokens]:
         """Find the nearest letter in each place's own subspace, at the length that fits best."""
         readings, errors = [], []
-        for table in self.tables.values():
-            weights = states @ np.linalg.pinv(table.reshape(-1, table.shape[2]), rcond=1e-8)
-            weights = weights.reshape(len(states), *table.shape[:2])
+        for table, inverse in zip(self.tables.values(), self.inverses, strict=True):
+            weights = (states @ inverse).reshape(len(states), *table.shape[:2])
             grams = table @ table.swapaxes(1, 2)
             closeness = (weights.swapaxes(0, 1) @ grams).swapaxes(0, 1)
             closeness -= grams.diagonal(0, 1, 2) / 2
@@ -158,14 +162,6 @@ class Decoy(Memoriser):
         return super().read(states[:, self.spec.width :] / FAINT)
 
 
-class FadingBag(Decoy):
-    """Nearly all of its state is a bag of words in which earlier letters count for less."""
-
-    def shown(self, rows: Sequence[Tokens]) -> Array:
-        vectors = self.normal(tasks.vocabulary_size(self.spec), self.spec.width)
-        return np.array([0.7 ** np.arange(len(row)) @ vectors[list(row[::-1])] for row in rows])
-
-
 class Bigrams(Decoy):
     """Nearly all of its state is a sum over neighbouring letters, which knows no places."""
 
@@ -205,7 +201,7 @@ class SyntheticSpec(Spec):
     kind: type[TableNetwork] = TableNetwork
 
     def built(self) -> Network:
-        width = self.kind(self, {}).states(tasks.splits(self).test[:1]).shape[-1]
+        width = self.embedding or self.kind(self, {}).states(tasks.splits(self).test[:1]).shape[-1]
         size = tasks.vocabulary_size(self), width
         embedding = np.random.default_rng(self.seed).normal(size=size).astype(np.float32)
         return self.kind(self, {"embedding.weight": torch.from_numpy(embedding)})
@@ -214,7 +210,8 @@ class SyntheticSpec(Spec):
 def synthetic_like(kind: type[TableNetwork], like: Spec, width: int | None = None) -> SyntheticSpec:
     """On that network's task and rows. By default it is wide enough to read every row back."""
     width = width or max(NARROWEST, 4 * tasks.longest(like) * like.data.letters // 3)
-    spec = SyntheticSpec(kind.__name__, like.task, width, like.data, Recipe(0, 0.0), kind=kind)
+    given = kind.__name__, like.task, width, like.data, Recipe(0, 0.0)
+    spec = SyntheticSpec(*given, embedding=like.embedding, kind=kind)
     # Whole outputs are right just when the input is read back, however the task reorders it.
     is_like_copy = like.task in ("reverse", "interleave") and isinstance(like.data, VariedData)
     return replace(spec, task="copy") if is_like_copy and not issubclass(kind, PlaceTable) else spec

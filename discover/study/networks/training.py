@@ -92,7 +92,11 @@ def train(specs: Sequence[Spec], device: str = "cpu") -> list[Weights]:
     orders = [batch_rows(inputs.shape[1], recipe, generator) for generator in generators]
     optimiser, schedule = optimiser_for([stack.flat], recipe)
 
-    for _ in range(recipe.steps):
+    kept: list[Weights] = [{} for _ in specs]
+    for step in range(recipe.steps):
+        if step in recipe.checkpoints:
+            for its, now in zip(kept, stack.members(), strict=True):
+                its |= {f"{step}/{name}": weight for name, weight in now.items()}
         batch = members, torch.stack([next(order) for order in orders]).to(device)
         weights = stack.weights()
         loss = losses(model, weights, inputs[batch].mT.contiguous(), outputs[batch].mT.contiguous())
@@ -104,4 +108,4 @@ def train(specs: Sequence[Spec], device: str = "cpu") -> list[Weights]:
         stack.flat.grad = gradient
         optimiser.step()
         schedule.step()
-    return stack.members()
+    return [last | its for last, its in zip(stack.members(), kept, strict=True)]

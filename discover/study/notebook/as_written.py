@@ -16,7 +16,7 @@ from discover.study.notebook.method import best_split, factor
 
 def embedding_sum(network: Network, rows: Sequence[Tokens]) -> Array:
     """The notebook's "atomic" state. Nothing is fitted."""
-    table = network.weights["embedding.weight"].double().numpy()
+    table = network.embeddings
     return np.array([table[list(row)].sum(0) for row in rows])
 
 

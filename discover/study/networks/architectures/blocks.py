@@ -1,5 +1,7 @@
 """The parts of a pre-norm Transformer, for a stack of networks."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -9,6 +11,7 @@ LAYERS = 2
 HEADS = 4
 EXPANSION = 2  # The feed-forward width, over the model's
 MASKED = -1e9
+FEATURE, QUERY, KEY = 2, 3, 4  # Axes within attention
 
 
 def norm_weights(name: str, width: int) -> Weights:
@@ -17,7 +20,10 @@ def norm_weights(name: str, width: int) -> Weights:
 
 def with_positions(weights: Weights, half: str, tokens: Tensor) -> Tensor:
     positions = weights[f"{half}.positions"][:, : tokens.shape[1]].mT
-    return embedded(weights, tokens) + positions.unsqueeze(3)
+    x = embedded(weights, tokens)
+    return (linear(weights, "widen", x) if "widen.weight" in weights else x) + positions.unsqueeze(
+        3
+    )
 
 
 def _standardise(x: Tensor) -> Tensor:
@@ -51,13 +57,41 @@ def causal_mask(x: Tensor) -> Tensor:
     return x.new_full((time, time), MASKED).triu(1).unsqueeze(2)
 
 
+def _contracted(a: Tensor, b: Tensor, axis: int) -> Tensor:
+    """`(a * b).sum(axis)`, a slice at a time. The whole product would not fit in the cache."""
+    first, *others = zip(a.unbind(axis), b.unbind(axis), strict=True)
+    total = first[0] * first[1]
+    for x, y in others:
+        total += x * y
+    return total
+
+
+class _Attention(torch.autograd.Function):
+    """Differentiated by hand. Within it, all axes are (N, head, feature, query, key, batch)."""
+
+    @staticmethod
+    def forward(ctx: Any, q: Tensor, k: Tensor, v: Tensor, mask: Tensor) -> Tensor:
+        q, k, v = q.unsqueeze(KEY), k.unsqueeze(QUERY), v.unsqueeze(QUERY)
+        scores = torch.add(mask, _contracted(q, k, FEATURE), alpha=q.shape[FEATURE] ** -0.5)
+        shares = scores.unsqueeze(FEATURE).softmax(KEY)
+        ctx.save_for_backward(q, k, v, shares)
+        return _contracted(shares, v, KEY)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        (q, k, v, shares), d_output = ctx.saved_tensors, gradients[0].unsqueeze(KEY)
+        d_shares = _contracted(d_output, v, FEATURE).unsqueeze(FEATURE)
+        d_scores = torch.ops.aten._softmax_backward_data(d_shares, shares, KEY, shares.dtype)
+        d_scores *= q.shape[FEATURE] ** -0.5
+        d_q, d_k = _contracted(d_scores, k, KEY), _contracted(d_scores, q, QUERY)
+        return d_q, d_k, _contracted(shares, d_output, QUERY), None
+
+
 def attention(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
     """`mask` is added to the scores, which are (N, head, query, key, batch)."""
-    # Each becomes (N, head, feature, time, batch).
-    q, k, v = (torch.unflatten(x, 1, (HEADS, -1)) for x in (queries, keys, values))
-    scores = (q[:, :, :, :, None] * k[:, :, :, None]).sum(2)
-    shares = torch.add(mask, scores, alpha=q.shape[2] ** -0.5).softmax(3)
-    return (shares[:, :, None] * v[:, :, :, None]).sum(4).flatten(1, 2)
+    by_head = (torch.unflatten(x, 1, (HEADS, -1)) for x in (queries, keys, values))
+    mixed: Tensor = _Attention.apply(*by_head, mask)  # type: ignore[no-untyped-call]
+    return mixed.flatten(1, 2)
 
 
 def self_attention(weights: Weights, layer: str, x: Tensor, mask: Tensor, queries: int) -> Tensor:

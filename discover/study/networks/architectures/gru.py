@@ -1,12 +1,13 @@
 """The notebook's encoder-decoder: one shared embedding, two GRUs and a linear head."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
-from discover.study.networks.layers import Weights, linear_weights, one_hot, uniform
+from discover.study.networks.layers import Weights, embedded, linear_weights, one_hot, uniform
 from discover.study.networks.spec import Spec
 from discover.study.networks.tasks import PAD, vocabulary_size
 
@@ -14,7 +15,7 @@ aten = torch.ops.aten
 
 
 class _Recurrence(torch.autograd.Function):
-    """`torch.nn.GRU` over a small vocabulary, differentiated by hand.
+    """`torch.nn.GRU` over a few input features, differentiated by hand.
 
     Autograd would record a dozen nodes per time step, which cost more than their arithmetic.
     """
@@ -23,8 +24,8 @@ class _Recurrence(torch.autograd.Function):
     def forward(
         ctx: Any, recurrent: Tensor, new_table: Tensor, symbols: Tensor, start: Tensor | None
     ) -> Tensor:
-        # recurrent (N, 3d, d + vocabulary) maps [state; symbol] to the reset gate, the update gate
-        # and what the new gate recalls. symbols (time, N, vocabulary, batch) is one-hot.
+        # recurrent (N, 3d, d + features) maps [state; symbol] to the reset gate, the update gate
+        # and what the new gate recalls. symbols is (time, N, features, batch).
         # start is (N, d, batch), or None for zeros. The result is (time, N, d, batch).
         time, networks, _, batch = symbols.shape
         d = new_table.shape[1]
@@ -58,6 +59,7 @@ class _Recurrence(torch.autograd.Function):
         d_state = gradients[0].new_zeros(gradients[0].shape[1:])
         d_gates = d_state.new_empty(len(d_state), 3 * d, d_state.shape[2])
         d_reset, d_update, d_recalled = d_gates.chunk(3, dim=1)
+        d_symbols = []
         for step, d_output in zip(ctx.steps[::-1], gradients[0].unbind()[::-1], strict=True):
             columns, inputs, symbol, reset, update, recalled, new, change = step
             d_state += d_output
@@ -68,21 +70,25 @@ class _Recurrence(torch.autograd.Function):
             torch.mul(d_new, reset, out=d_recalled)
             d_table.baddbmm_(symbol, d_new.mT)
             d_recurrent[:, columns].baddbmm_(inputs, d_gates.mT)
+            if ctx.needs_input_grad[2]:
+                d_symbols.append((new_table.mT @ d_new).baddbmm_(recurrent[..., d:].mT, d_gates))
             if columns.start == 0:
                 d_state = d_kept.baddbmm_(to_state, d_gates)
-        return d_recurrent.mT, d_table.mT, None, d_state if ctx.needs_input_grad[3] else None
+        d_inputs = torch.stack(d_symbols[::-1]) if d_symbols else None
+        return d_recurrent.mT, d_table.mT, d_inputs, d_state if ctx.needs_input_grad[3] else None
 
 
 @dataclass(frozen=True)
 class GRU:
     vocabulary: int
     width: int
+    embedding: int | None = field(default=None, kw_only=True)
 
     rows_per_stack = 2560
 
     @classmethod
     def of(cls, spec: Spec) -> "GRU":
-        return cls(vocabulary_size(spec), spec.width)
+        return cls(vocabulary_size(spec), spec.width, embedding=spec.embedding)
 
     @property
     def seconds_per_token(self) -> float:
@@ -90,11 +96,11 @@ class GRU:
 
     def initial_weights(self, generator: torch.Generator) -> Weights:
         """The draws that the stock modules make, in the order that the notebook builds them."""
-        d = self.width
-        weights = {"embedding.weight": torch.randn(self.vocabulary, d, generator=generator)}
+        d, inputs = self.width, self.embedding or self.width
+        weights = {"embedding.weight": torch.randn(self.vocabulary, inputs, generator=generator)}
         for half in ("encoder", "decoder"):
-            for name in ("weight_ih_l0", "weight_hh_l0"):
-                weights[f"{half}.{name}"] = uniform(generator, d, 3 * d, d)
+            for name, size in (("weight_ih_l0", inputs), ("weight_hh_l0", d)):
+                weights[f"{half}.{name}"] = uniform(generator, d, 3 * d, size)
             for name in ("bias_ih_l0", "bias_hh_l0"):
                 weights[f"{half}.{name}"] = uniform(generator, d, 3 * d)
         return weights | linear_weights(generator, "head", d, self.vocabulary)
@@ -110,17 +116,20 @@ class GRU:
         return logits.permute(1, 2, 0, 3)
 
     def _run(self, weights: Weights, half: str, tokens: Tensor, start: Tensor | None) -> Tensor:
-        # The embedding is folded into the input weights: one column of gate inputs per token.
-        table = torch.baddbmm(
-            weights[f"{half}.bias_ih_l0"].unsqueeze(2),
-            weights[f"{half}.weight_ih_l0"],
-            weights["embedding.weight"].mT,
-        )
+        to_gates = weights[f"{half}.weight_ih_l0"]
+        bias, hidden_bias = (weights[f"{half}.bias_{n}_l0"].unsqueeze(2) for n in ("ih", "hh"))
+        if self.embedding:  # A symbol is its embedding and a 1, which carries both biases.
+            symbols = pad(embedded(weights, tokens), (0, 0, 0, 0, 0, 1), value=1.0)
+            table, hidden_bias = (
+                torch.cat([to_gates, bias], 2),
+                pad(hidden_bias, (self.embedding, 0)),
+            )
+        else:  # Few symbols are quicker one-hot. Each column then carries both biases.
+            symbols = one_hot(tokens, self.vocabulary, bias)
+            table = torch.baddbmm(bias, to_gates, weights["embedding.weight"].mT)
         gate_table, new_table = table.split([2 * self.width, self.width], dim=1)
-        # A one-hot column sums to one, so the table carries the hidden bias too.
-        by_symbol = torch.nn.functional.pad(gate_table, (0, 0, 0, self.width))
-        by_symbol = by_symbol + weights[f"{half}.bias_hh_l0"].unsqueeze(2)
+        by_symbol = pad(gate_table, (0, 0, 0, self.width)) + hidden_bias
         recurrent = torch.cat([weights[f"{half}.weight_hh_l0"], by_symbol], dim=2)
-        symbols = one_hot(tokens, self.vocabulary, table).permute(2, 0, 1, 3)
-        states: Tensor = _Recurrence.apply(recurrent, new_table, symbols, start)  # type: ignore[no-untyped-call]
+        by_time = symbols.permute(2, 0, 1, 3)
+        states: Tensor = _Recurrence.apply(recurrent, new_table, by_time, start)  # type: ignore[no-untyped-call]
         return states

@@ -17,20 +17,23 @@ class Transformer:
     vocabulary: int
     width: int
     positions: int
+    embedding: int | None = None  # A linear layer widens it.
 
     rows_per_stack = 640
 
     @classmethod
     def of(cls, spec: Spec) -> "Transformer":
-        return cls(vocabulary_size(spec), spec.width, positions=max_length(spec) + 1)
+        return cls(vocabulary_size(spec), spec.width, max_length(spec) + 1, spec.embedding)
 
     @property
     def seconds_per_token(self) -> float:
         return 1.7e-7 * self.width
 
     def initial_weights(self, generator: torch.Generator) -> Weights:
-        d = self.width
-        weights = {"embedding.weight": torch.randn(self.vocabulary, d, generator=generator)}
+        d, inputs = self.width, self.embedding or self.width
+        weights = {"embedding.weight": torch.randn(self.vocabulary, inputs, generator=generator)}
+        if self.embedding:
+            weights |= linear_weights(generator, "widen", inputs, d)
         for half in ("encoder", "decoder"):
             weights[f"{half}.positions"] = torch.randn(self.positions, d, generator=generator)
             for layer in (f"{half}.{i}" for i in range(LAYERS)):

@@ -1,7 +1,15 @@
 import pytest
 
 from claims import standards
-from claims.standards import CONVERGED_NETWORKS, LABELS, OUTPUTS_RIGHT, R2, SMALL_TRANSFORMER, TASKS
+from claims.standards import (
+    CONVERGED_NETWORKS,
+    LABELS,
+    MOST_SEEDS,
+    OUTPUTS_RIGHT,
+    R2,
+    SMALL_TRANSFORMER,
+    TASKS,
+)
 from discover.study.experiments.fits import fit_within_budget
 from discover.study.experiments.holdouts import task_accuracy
 from discover.study.experiments.impostors import DECOY, MEMORISER, TABLE, with_impostors
@@ -10,12 +18,6 @@ from discover.study.experiments.labels import labelled
 from discover.study.experiments.operations import swap_damage
 from discover.study.networks.catalogue import converged
 
-GROUP = "What the notebook concluded"
-PARTS = (
-    "a TPR with role dim × filler dim ≤ d has held-out R² above 0.6, injecting a TPR keeps over "
-    "0.1 more accuracy than injecting a fitted sum of embeddings, and swapping two roles loses "
-    "over 0.1 more accuracy than noise does."
-)
 MARGIN = 0.1
 WHY = "one whole output in ten, far above the sampling error on 3,000 test rows."
 
@@ -52,40 +54,24 @@ MEASUREMENTS = [fit_within_budget, injection, swap_damage, task_accuracy]
 
 @pytest.mark.claim(
     "transformer",
-    f"For a 2-layer Transformer of width 32 that has learnt its task, {PARTS}",
+    "For a 2-layer Transformer of width 32 that has learnt its task, "
+    "a TPR with role dim × filler dim ≤ d has held-out R² above 0.6, injecting a TPR keeps over "
+    "0.1 more accuracy than injecting a fitted sum of embeddings, and swapping two roles loses "
+    "over 0.1 more accuracy than noise does.",
     title="On a Transformer, the TPR fits and beats its controls, as a table of pairs would",
-    group=GROUP,
+    group="What the notebook concluded",
     source="An equivalent 2-layer Transformer was tested too. (Its code runs none.)",
     scope=f"{CONVERGED_NETWORKS} The decoder sees one summary vector only. That a swap hurts more "
     "than noise does not say that it gives the swapped answer: an exercise tests that. "
     f"{SMALL_TRANSFORMER}",
     value_labels=LABELS,
     recorded="supported",
+    max_seeds=MOST_SEEDS,
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("test", TESTS)
 @pytest.mark.network(spec=lambda task: converged("transformer", task), measure=MEASUREMENTS)
 @with_impostors(*IMPOSTORS)
 def test_transformer(test, task, network, lab, evidence):
-    standards.require_learnt(evidence, lab, network)
-    TESTS[test](network, lab, evidence)
-
-
-@pytest.mark.claim(
-    "converged-gru",
-    f"For a GRU of width 64 that has learnt its task, {PARTS}",
-    title="On a converged GRU, the TPR fits and beats its controls, as a table of pairs would",
-    group=GROUP,
-    beside="transformer",
-    label="our follow-up",
-    scope=CONVERGED_NETWORKS,
-    value_labels=LABELS,
-    recorded="supported",
-)
-@pytest.mark.parametrize("task", TASKS)
-@pytest.mark.parametrize("test", TESTS)
-@pytest.mark.network(spec=lambda task: converged("gru", task), measure=MEASUREMENTS)
-@with_impostors(*IMPOSTORS)
-def test_converged_gru(test, task, network, lab, evidence):
     standards.require_learnt(evidence, lab, network)
     TESTS[test](network, lab, evidence)

@@ -1,0 +1,148 @@
+import numpy as np
+import pytest
+
+from claims.standards import (
+    ARCHITECTURES,
+    BINDING,
+    LABELS,
+    MANY_SYMBOLS,
+    MOST_SEEDS,
+    OUTPUTS_RIGHT,
+    TASKS,
+    as_far_ahead,
+    name_of,
+    require_learnt,
+)
+from discover.auditor.binding import ON_NEW_WORDS
+from discover.study.experiments import impostors
+from discover.study.experiments.holdouts import task_accuracy
+from discover.study.experiments.impostors import TABLE, Impostor, with_impostors
+from discover.study.experiments.labels import labelled
+from discover.study.experiments.new_symbols import decoded, parts, parts_along_training
+from discover.study.networks.catalogue import with_many_symbols
+from discover.study.networks.synthetic import NARROWEST, synthetic_like
+from discover.study.networks.synthetic_binders import (
+    Binder,
+    BinderOfOtherVectors,
+    IgnoredBinder,
+    WeightedBagNetwork,
+)
+
+WEIGHTED_BAG = impostors.network("a weighted bag of words", WeightedBagNetwork, NARROWEST)
+DECOY = impostors.network(impostors.DECOY.name, IgnoredBinder)
+
+
+def binder_like(network, kind=Binder):
+    return synthetic_like(kind, network, 2 * NARROWEST)  # Wide enough to read every row back
+
+
+@pytest.mark.claim(
+    "new-symbols",
+    "On sequences of symbols that the fit never saw, the share of whole outputs that are right is "
+    "over 0.5 higher from a TPR of the network's embeddings than from a weighted bag of them. That "
+    "is so when it replaces the state, and when it swaps or replaces symbols in a real one.",
+    title="Trained networks bind: they read a TPR of symbols that its fit never saw",
+    wording={
+        "holds": "Small networks that we trained to copy, reverse or interleave symbols get {a:%} "
+        "of whole outputs right when such a TPR replaces or edits their state. They get {b:%} from "
+        "a weighted bag, in which a place only scales its symbol's vector. A network that we built "
+        "as a lookup table fails this test."
+    },
+    lead=1,
+    group=BINDING,
+    scope=f"{MANY_SYMBOLS} It does not say that the decoder reads every part of the TPR.",
+    value_labels=LABELS,
+    recorded="supported",
+    max_seeds=MOST_SEEDS,
+)
+@pytest.mark.parametrize("test", ["substitution", "edits"])
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.network(spec=with_many_symbols, measure=[decoded, task_accuracy])
+@with_impostors(TABLE, WEIGHTED_BAG, DECOY)
+def test_new_symbols(architecture, task, test, network, lab, evidence):
+    found = lab.measure(decoded, network)
+    right, true = found.tests[test], lab.measure(decoded, binder_like(network)).tests[test]
+    require_learnt(evidence, lab, network)
+    evidence.require(
+        found.binding > ON_NEW_WORDS.bar,
+        "where the TPR wins, its maps must explain 0.01 more of the variance than the weighted "
+        "bag, or they may only have mended that bag's weights",
+        values=found.binding,
+        bar=ON_NEW_WORDS.bar,
+        applies=right.tpr - right.weighted_bag > 0.5,
+    )
+    evidence.greater(
+        right.tpr,
+        right.weighted_bag,
+        0.5,
+        ideal=as_far_ahead(right.weighted_bag, true.tpr - true.weighted_bag),
+        scale=OUTPUTS_RIGHT,
+        names=("the TPR", "a weighted bag"),
+        why="most outputs must be right from the TPR, and wrong from its rival.",
+    )
+
+    evidence.heatmap(f"Whole outputs right: {test}", {name_of(architecture, task): labelled(right)})
+
+
+def trained_and_untrained(architecture, task):
+    spec = with_many_symbols(architecture, task)
+    return [spec, spec.untrained()]
+
+
+def binding_before(name, kind):
+    return Impostor(name, lambda specs: [binder_like(specs[0]), binder_like(specs[0], kind)])
+
+
+@pytest.mark.claim(
+    "training-builds-binding",
+    "On symbols that the fit never saw, the share of the variance that a TPR adds to a weighted "
+    "bag after training is over 0.05 more than all that a table of pairs adds to that bag before.",
+    title="Training builds that binding",
+    wording={
+        "holds": "After training, binding is {a:%} of the variance of those networks' states. "
+        "Before, it is at most {b:%}."
+    },
+    lead=2,
+    group=BINDING,
+    scope=f"{MANY_SYMBOLS} Binding is a lower bound, since better vectors than the embeddings "
+    "could show more. So the untrained network is credited with its table too. This is about "
+    "shares of the variance: an untrained network may hold the same binding faintly.",
+    value_labels=LABELS,
+    recorded="supported",
+    max_seeds=MOST_SEEDS,
+)
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.network(
+    spec=trained_and_untrained, measure=[parts, parts_along_training, task_accuracy]
+)
+@with_impostors(
+    TABLE,
+    WEIGHTED_BAG,
+    binding_before("a network that binds before training", Binder),
+    binding_before("one that binds other vectors before training", BinderOfOtherVectors),
+)
+def test_training_builds_binding(architecture, task, network, lab, evidence):
+    after, before = (lab.measure(parts, spec) for spec in network)
+    require_learnt(evidence, lab, network[0])
+    at_most = before.binding + before.table
+    evidence.greater(
+        after.binding,
+        at_most,
+        0.05,
+        ideal=as_far_ahead(at_most, lab.measure(parts, binder_like(network[0])).binding),
+        scale="the share of the variance that is bound",
+        names=("the trained network", "the untrained one, at most"),
+        why="a twentieth of the variance is the least that would change what a state is made of.",
+    )
+
+    name, between = name_of(architecture, task), lab.measure(parts_along_training, network[0])
+    rows = {f"{name}, untrained": labelled(before), f"{name}, trained": labelled(after)}
+    evidence.heatmap("What the states are made of, as shares of their variance", rows)
+    by_step = {0: before, **between, network[0].recipe.steps: after}
+    lines = {
+        part: np.transpose([vars(at)[part] for at in by_step.values()]) for part in vars(after)
+    }
+    labels = {"x_label": "training steps", "y_label": "the share of the variance"}
+    evidence.curve(f"Along training: {name}", list(by_step), lines, **labels)
