@@ -159,7 +159,10 @@ def train_stock(spec):
     rows = splits(spec).train
     inputs, outputs = padded(rows), targets(spec, rows)
     optimiser, schedule = optimiser_for(list(network.parameters()), recipe)
-    for batch in islice(batch_rows(len(rows), recipe, generator), recipe.steps):
+    kept = {}
+    for step, batch in enumerate(islice(batch_rows(len(rows), recipe, generator), recipe.steps)):
+        if step in recipe.checkpoints:
+            kept |= {f"{step}/{name}": view.clone() for name, view in network.views().items()}
         optimiser.zero_grad()
         loss = stock_loss(network, inputs[batch], outputs[batch])
         if spec.head_l21:
@@ -169,4 +172,4 @@ def train_stock(spec):
             nn.utils.clip_grad_norm_(network.parameters(), recipe.max_gradient_norm)
         optimiser.step()
         schedule.step()
-    return {name: view.clone() for name, view in network.views().items()}
+    return kept | {name: view.clone() for name, view in network.views().items()}

@@ -39,7 +39,7 @@ def pytest_configure(config):
 
 def seconds_for(name, cache, *options):
     command = [sys.executable, "-m", "pytest", "claims", f"--claims-report=reports/{name}"]
-    command += ["--ignore=claims/not_shown/test_3_language_model.py", *options, *sys.argv[1:]]
+    command += ["-k", "not language_model and not full_stop", *options, *sys.argv[1:]]
     started = time.perf_counter()
     done = subprocess.run(command, env=os.environ | {"DISCOVER_CACHE": cache})
     if done.returncode:

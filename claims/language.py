@@ -1,4 +1,4 @@
-"""What the two claims about GPT-2 share. Their bars and their controls are the audit's."""
+"""What the two claims about GPT-2 share. Their bars, ideals and impostors are the audit's."""
 
 from discover.auditor.binding import ON_NEW_WORDS
 from discover.study.experiments import impostors
@@ -8,7 +8,7 @@ BAG, RANDOM = "weighted bag", "random weights"
 BORN_BINDER = impostors.language_model("a model that binds with random weights too", BornBinder)
 WORD_BLOCKS = (
     "The weights are fixed, so a seed stands for a block of 80 new words. Five seeds share one fit "
-    "and one draw of random weights."
+    "and one draw of random weights, which are read at the same site."
 )
 AS_BINDING = {"why": ON_NEW_WORDS.why, "unit": ON_NEW_WORDS.unit}
 

@@ -57,7 +57,7 @@ def show(evidence, found, unseen):
     "(It never ran this.)",
     scope=f"{CONVERGED_NETWORKS} The pairs are withheld from the fit, not from the network. "
     "A weighted bag of words, in which a place only scales its letter's vector, could pass too. "
-    f"Its score is shown, and new-symbols rules it out. {SMALL_TRANSFORMER}",
+    f"Its score is shown. {SMALL_TRANSFORMER}",
     revised=f"{FROM_EVERY_END} {FRESH_IDEAL}",
     value_labels=LABELS,
     recorded="refuted",
@@ -109,7 +109,7 @@ def test_white_box(encoder, withheld, network, lab, evidence):
 
 
 UNPENALISED = ["full rank", "tuned rank"]
-# Its penalised fit gets nothing on any task, as `withheld-pairs` checks, so one stands for all.
+# A tuned rank takes long to fit. `withheld-pairs` has this impostor on every task.
 COPYING_TABLE = replace(
     PLACE_TABLE, in_place_of=lambda spec: PLACE_TABLE.in_place_of(replace(spec, task="copy"))
 )

@@ -20,30 +20,31 @@ from discover.study.networks.catalogue import converged
 
 @pytest.mark.claim(
     "semantic-surgery",
-    "After two roles are swapped in a real state, or a filler is replaced, the decoder outputs the "
+    "After two roles are swapped in a real state, the decoder outputs the "
     "right answer for the edited input more than nine times in ten.",
     title="Surgery gives the edited answer nine times in ten, as it would in a table of pairs",
     wording={
-        "mixed": "After two letters are swapped or one is replaced in a real state (“surgery”), "
-        "the output follows {a:%} of the time, on those tasks and one that compares letters. A "
-        "decoy that ignores its TPR gets {impostor:%}, and a lookup table {admitted:%}."
+        "mixed": "After two letters are swapped in a real state (“surgery”), "
+        "the output follows {a:%} of the time, on three tasks that reorder letters and one that "
+        "compares them. A decoy that ignores its TPR gets {impostor:%}, and a lookup table "
+        "{admitted:%}."
     },
     group="The notebook's exercises",
     source="After two roles are swapped, the decoder answers for the swapped input.",
     scope=f"{CONVERGED_NETWORKS} Only edits that change the right answer count. "
     f"{SMALL_TRANSFORMER}",
+    revised="Replacing a letter is shown, and no longer judged: the exercise only swaps.",
     value_labels=LABELS,
     recorded="refuted",
     max_seeds=MOST_SEEDS_IF_REFUTED,
 )
-@pytest.mark.parametrize("edit", ["swap", "replace"])
 @pytest.mark.parametrize("task", [*TASKS, "argmax_pos"])
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.network(spec=converged, measure=[edited_answers, task_accuracy])
 @with_impostors(DECOY, TABLE.admitted())
-def test_semantic_surgery(architecture, task, edit, network, lab, evidence):
+def test_semantic_surgery(architecture, task, network, lab, evidence):
     found = lab.measure(edited_answers, network)
-    surgery = found.swap if edit == "swap" else found.replace
+    surgery = found.swap
     require_learnt(evidence, lab, network)
     why = "noise of the same norm must give that answer under one time in five"
     evidence.require(surgery.noise < 0.2, why, values=surgery.noise)
@@ -56,8 +57,8 @@ def test_semantic_surgery(architecture, task, edit, network, lab, evidence):
         why="the exercise sets none, and “outputs the right answer” has to mean nearly always.",
     )
 
-    evidence.values("Accuracy on the edited input", labelled(surgery))
-    if edit == "swap":
-        example = {label: by_seed[0] for label, by_seed in labelled(found.example).items()}
-        row = {"network": name_of(architecture, task), **example}
-        evidence.table("Worked examples: the first swap of the first seed", [row])
+    shown = labelled(surgery) | {"TPR, with one letter replaced": found.replace.tpr}
+    evidence.values("Accuracy on the edited input", shown)
+    example = {label: by_seed[0] for label, by_seed in labelled(found.example).items()}
+    row = {"network": name_of(architecture, task), **example}
+    evidence.table("Worked examples: the first swap of the first seed", [row])

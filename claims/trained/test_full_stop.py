@@ -8,22 +8,24 @@ from discover.study.experiments.language import at_the_full_stop
 
 @pytest.mark.claim(
     "full-stop",
-    "In GPT-2's state at the full stop of “The doctor helped the lawyer.”, on nouns that the fit "
+    "In GPT-2's state at the full stop of “The doctor helped the lawyer.”, on words that the fit "
     "never saw, a TPR explains over 0.01 more of the variance than a weighted bag of the same word "
     "vectors. That gain is over 0.01 more than it is with random weights.",
-    title="GPT-2's state at a full stop binds nouns to their roles",
+    title="GPT-2's state at a full stop binds the subject and the object to their places",
     wording={
-        "holds": "In sentences of a subject, a verb and an object, binding is {a:%} of that "
-        "state's variance, and {b:%} with random weights."
+        "holds": "In sentences like “The doctor helped the lawyer.”, with words that the "
+        "fit never saw, binding is {a:%} of that state's variance, and {b:%} with "
+        "random weights."
     },
     lead=4,
     revised="This test replaces one on withheld pairs, which a weighted bag of related words "
     "passed. It was settled on pilot seeds.",
     group=BINDING,
-    scope="One model, one template and one site: the output of the seventh of twelve blocks. "
-    f"{WORD_BLOCKS} Subject and object are also first and last here, so the roles may be places. "
-    "It does not test whether GPT-2 uses this state. docs/dispute.md sets this beside a public "
-    "replication.",
+    scope="One model, one template and one site: the output of the seventh of twelve blocks. The "
+    "words are the tokens nearest to nouns for people, and some are no nouns. "
+    f"{WORD_BLOCKS} The subject always comes first, so grammar is not told from order. With two "
+    "places, any two linear maps that differ by more than a weight are binding. It does not test "
+    "whether GPT-2 uses this state. docs/dispute.md sets this beside a public replication.",
     value_labels={"against": {BAG: "a weighted bag"}},
     recorded="supported",
     max_seeds=MOST_SEEDS,

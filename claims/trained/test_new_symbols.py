@@ -13,7 +13,6 @@ from claims.standards import (
     name_of,
     require_learnt,
 )
-from discover.auditor.binding import ON_NEW_WORDS
 from discover.study.experiments import impostors
 from discover.study.experiments.holdouts import task_accuracy
 from discover.study.experiments.impostors import TABLE, Impostor, with_impostors
@@ -22,35 +21,42 @@ from discover.study.experiments.new_symbols import decoded, parts, parts_along_t
 from discover.study.networks.catalogue import with_many_symbols
 from discover.study.networks.synthetic import NARROWEST, synthetic_like
 from discover.study.networks.synthetic_binders import (
-    Binder,
     BinderOfOtherVectors,
+    EmbeddingBinder,
     IgnoredBinder,
+    TwoBagsNetwork,
     WeightedBagNetwork,
 )
 
+MARGIN, GROWTH = 0.25, 0.05
 WEIGHTED_BAG = impostors.network("a weighted bag of words", WeightedBagNetwork, NARROWEST)
+TWO_BAGS = impostors.network(
+    "a weighted bag that is read, beside a bag that is not", TwoBagsNetwork, 2 * NARROWEST
+)
 DECOY = impostors.network(impostors.DECOY.name, IgnoredBinder)
 
 
-def binder_like(network, kind=Binder):
+def binder_like(network, kind=EmbeddingBinder):
     return synthetic_like(kind, network, 2 * NARROWEST)  # Wide enough to read every row back
 
 
 @pytest.mark.claim(
     "new-symbols",
     "On sequences of symbols that the fit never saw, the share of whole outputs that are right is "
-    "over 0.5 higher from a TPR of the network's embeddings than from a weighted bag of them. That "
-    "is so when it replaces the state, and when it swaps or replaces symbols in a real one.",
-    title="Trained networks bind: they read a TPR of symbols that its fit never saw",
+    "over 0.25 higher from a TPR of the network's embeddings than from a weighted bag of them, "
+    "whose weights suit either the states or the decoder. That is so when it replaces the state, "
+    "and on average when it swaps or replaces symbols in a real one.",
+    title="Trained networks bind: they read a TPR of symbols that are new to its fit",
     wording={
-        "holds": "Small networks that we trained to copy, reverse or interleave symbols get {a:%} "
-        "of whole outputs right when such a TPR replaces or edits their state. They get {b:%} from "
-        "a weighted bag, in which a place only scales its symbol's vector. A network that we built "
-        "as a lookup table fails this test."
+        "holds": "We trained small networks to copy, reverse or interleave symbols, and fitted a "
+        "TPR without a quarter of those symbols. On that quarter they get {a:%} of whole outputs "
+        "right when the TPR replaces or edits their state. They get {b:%} from a weighted bag, in "
+        "which a place only scales its symbol's vector. A network that we built as a lookup table "
+        "fails this test."
     },
     lead=1,
     group=BINDING,
-    scope=f"{MANY_SYMBOLS} It does not say that the decoder reads every part of the TPR.",
+    scope=f"{MANY_SYMBOLS} A network that bound other vectors than its embeddings would fail.",
     value_labels=LABELS,
     recorded="supported",
     max_seeds=MOST_SEEDS,
@@ -59,27 +65,18 @@ def binder_like(network, kind=Binder):
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 @pytest.mark.network(spec=with_many_symbols, measure=[decoded, task_accuracy])
-@with_impostors(TABLE, WEIGHTED_BAG, DECOY)
+@with_impostors(TABLE, WEIGHTED_BAG, TWO_BAGS, DECOY)
 def test_new_symbols(architecture, task, test, network, lab, evidence):
-    found = lab.measure(decoded, network)
-    right, true = found.tests[test], lab.measure(decoded, binder_like(network)).tests[test]
+    right, true = (lab.measure(decoded, spec)[test] for spec in (network, binder_like(network)))
     require_learnt(evidence, lab, network)
-    evidence.require(
-        found.binding > ON_NEW_WORDS.bar,
-        "where the TPR wins, its maps must explain 0.01 more of the variance than the weighted "
-        "bag, or they may only have mended that bag's weights",
-        values=found.binding,
-        bar=ON_NEW_WORDS.bar,
-        applies=right.tpr - right.weighted_bag > 0.5,
-    )
     evidence.greater(
         right.tpr,
-        right.weighted_bag,
-        0.5,
-        ideal=as_far_ahead(right.weighted_bag, true.tpr - true.weighted_bag),
+        right.best_bag,
+        MARGIN,
+        ideal=as_far_ahead(right.best_bag, true.tpr - true.best_bag),
         scale=OUTPUTS_RIGHT,
-        names=("the TPR", "a weighted bag"),
-        why="most outputs must be right from the TPR, and wrong from its rival.",
+        names=("the TPR", "the better weighted bag"),
+        why="the TPR has four times the parameters, so a small gain would say little.",
     )
 
     evidence.heatmap(f"Whole outputs right: {test}", {name_of(architecture, task): labelled(right)})
@@ -98,10 +95,10 @@ def binding_before(name, kind):
     "training-builds-binding",
     "On symbols that the fit never saw, the share of the variance that a TPR adds to a weighted "
     "bag after training is over 0.05 more than all that a table of pairs adds to that bag before.",
-    title="Training builds that binding",
+    title="Training raises binding's share of the state",
     wording={
         "holds": "After training, binding is {a:%} of the variance of those networks' states. "
-        "Before, it is at most {b:%}."
+        "Before, binding and any lookup table together are {b:%}."
     },
     lead=2,
     group=BINDING,
@@ -120,20 +117,29 @@ def binding_before(name, kind):
 @with_impostors(
     TABLE,
     WEIGHTED_BAG,
-    binding_before("a network that binds before training", Binder),
+    DECOY,
+    binding_before("a network that binds before training", EmbeddingBinder),
     binding_before("one that binds other vectors before training", BinderOfOtherVectors),
 )
 def test_training_builds_binding(architecture, task, network, lab, evidence):
     after, before = (lab.measure(parts, spec) for spec in network)
     require_learnt(evidence, lab, network[0])
-    at_most = before.binding + before.table
+    at_most, right = before.binding + before.table, lab.measure(decoded, network[0])["substitution"]
+    lead = np.median(right.tpr - right.best_bag)
+    evidence.require(
+        lead > MARGIN,
+        "where binding has grown, the decoder must read it on the median seed, as in new-symbols",
+        values=lead,
+        bar=MARGIN,
+        applies=np.median(after.binding - at_most) > GROWTH,
+    )
     evidence.greater(
         after.binding,
         at_most,
-        0.05,
+        GROWTH,
         ideal=as_far_ahead(at_most, lab.measure(parts, binder_like(network[0])).binding),
         scale="the share of the variance that is bound",
-        names=("the trained network", "the untrained one, at most"),
+        names=("the trained network", "the untrained one, with its table"),
         why="a twentieth of the variance is the least that would change what a state is made of.",
     )
 

@@ -34,8 +34,8 @@ def weigh_reinjection(network, lab, evidence):
     found = lab.measure(injection, network)
     why = "a TPR fitted on shuffled symbols must get under 0.1 of outputs right"
     evidence.require(found.shuffled_symbols < MARGIN, why, values=found.shuffled_symbols)
-    words = {"scale": OUTPUTS_RIGHT, "names": ("the TPR", "a bag of words"), "why": WHY}
-    evidence.greater(found.tpr, found.bag_of_words, MARGIN, ideal=found.real_states, **words)
+    words = {"scale": OUTPUTS_RIGHT, "names": ("the TPR", "a sum of embeddings"), "why": WHY}
+    evidence.greater(found.tpr, found.sum_of_embeddings, MARGIN, ideal=found.real_states, **words)
     evidence.values("Whole-output accuracy, by what is injected", labelled(found))
 
 
@@ -56,7 +56,7 @@ MEASUREMENTS = [fit_within_budget, injection, swap_damage, task_accuracy]
     "transformer",
     "For a 2-layer Transformer of width 32 that has learnt its task, "
     "a TPR with role dim × filler dim ≤ d has held-out R² above 0.6, injecting a TPR keeps over "
-    "0.1 more accuracy than injecting a fitted sum of embeddings, and swapping two roles loses "
+    "0.1 more accuracy than injecting the sum of the embeddings, and swapping two roles loses "
     "over 0.1 more accuracy than noise does.",
     title="On a Transformer, the TPR fits and beats its controls, as a table of pairs would",
     group="What the notebook concluded",
@@ -64,6 +64,7 @@ MEASUREMENTS = [fit_within_budget, injection, swap_damage, task_accuracy]
     scope=f"{CONVERGED_NETWORKS} The decoder sees one summary vector only. That a swap hurts more "
     "than noise does not say that it gives the swapped answer: an exercise tests that. "
     f"{SMALL_TRANSFORMER}",
+    revised="Its sum of embeddings is the notebook's, and no longer a fitted one.",
     value_labels=LABELS,
     recorded="supported",
     max_seeds=MOST_SEEDS,

@@ -27,7 +27,6 @@ from discover.lm.trial import Trial
 from discover.runs.arrays import Array, Deferred
 
 FEWEST = 10  # Contexts to score
-Withheld = Callable[[Label], Hashable]  # Gives a label's pair, or None if it must stay
 
 
 class Experiment:
@@ -132,8 +131,10 @@ class Experiment:
 
         return Trial(holdout, shared, pair_table=self.tpr, unlearnable=unlearnable)
 
-    def _withholding(self, key: Withheld, most: int | None = None) -> Holdout[EverySite]:
-        """Withhold the held-out contexts' keys in turn, while half of the fit's rows are left."""
+    def _withholding(
+        self, key: Callable[[Label], Hashable], most: int | None
+    ) -> Holdout[EverySite]:
+        """Withhold the held-out contexts' pairs in turn, while half of the fit's rows are left."""
         keys = [{key(label) for label in row.labels_of()} - {None} for row in self.prompts]
         having: dict[Hashable, set[int]] = {}
         for number, its_keys in enumerate(keys):

@@ -2,15 +2,12 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from discover.lm.model.every_site import RIGHT
 from discover.lm.prompts import Task
 from discover.lm.trial import (
     ACCURACY_MARGIN,
     ANSWERS,
     BAG_ALONE,
-    BAG_ARM,
     IDEAL,
     MODEL,
     NO_EDIT,
@@ -27,7 +24,6 @@ from discover.stats.ideal import unless_ruled_out
 
 AS_WELL = 0.05  # A fit that is within so much of the model does as well as it.
 BASELINES = {
-    BAG_ARM: "the own word and a bag of earlier words",
     BAG_ALONE: "a bag of the earlier words",
     WEIGHTED_BAG: "a weighted bag",
     OWN_WORD: "each token's own word",
@@ -59,8 +55,8 @@ def weigh_arms(evidence: Evidence, scores: Mapping[str, Array], task: Task, agai
     own, alone = level[MODEL], level[ANSWERS]
     is_able = own > least_accuracy(task)
     evidence.require(is_able, CAN_DO_THE_TASK, values=own, bar=least_accuracy(task))
-    evidence.require(~np.asarray(task.has_a_role_that_answers), NOT_THE_LABELS)
-    if is_able.all():
+    evidence.require(not task.has_a_role_that_answers, NOT_THE_LABELS)
+    if is_able:
         is_needed = own - alone > ACCURACY_MARGIN
         evidence.require(is_needed, NOT_THE_ANSWERS_ALONE, values=alone, bar=own - ACCURACY_MARGIN)
     evidence.greater(

@@ -5,7 +5,7 @@ import numpy as np
 from discover.study.networks import tasks
 from discover.study.networks.spec import VariedData
 from discover.study.networks.synthetic import FourByFour, TableNetwork, TPRNetwork
-from discover.study.networks.synthetic_binders import Binder
+from discover.study.networks.synthetic_binders import EmbeddingBinder, TwoBagsNetwork
 
 
 class NoisyTPR(TPRNetwork):
@@ -43,17 +43,18 @@ class SmallFillers(TableNetwork):
         return fillers @ self.normal(length, 3, self.spec.width)
 
 
-class SuperposedBinder(Binder):
+class SuperposedBinder(EmbeddingBinder):
     """Cyclic shifts of the embeddings, which overlap as a trained network's roles do.
 
     A fifth of its variance is a table, and its decoder must search for the nearest sequence.
     """
 
+    width = 96
+
     def draw(self, length):
-        spread = self.fillers @ self.normal(self.fillers.shape[1], 96) / 4
-        table = self.normal(length, len(spread), 96) / 2
-        shifted = np.array([np.roll(spread, place, axis=1) for place in range(length)]) + table
-        return np.pad(shifted, ((0, 0), (0, 0), (0, self.spec.width - 96)))
+        spread = self.fillers @ self.normal(self.fillers.shape[1], self.width) / 4
+        table = self.normal(length, *spread.shape) / 2
+        return np.array([np.roll(spread, place, axis=1) for place in range(length)]) + table
 
     def read(self, states):
         table = self.tables[max(self.tables)]
@@ -71,7 +72,17 @@ class SuperposedBinder(Binder):
         return np.maximum(super().scores(states, rows), is_short)  # It reads only the longest.
 
 
-class BagWithATable(Binder):
+class BinderBesideABag(TwoBagsNetwork):
+    """Most of its state is a TPR, but its decoder reads only a weighted bag."""
+
+    width = 128
+
+    def draw(self, length):
+        bound = 3 * self.fillers @ self.normal(length, self.fillers.shape[1], self.bag.spec.width)
+        return np.dstack([self.bag.draw(length), bound])
+
+
+class BagWithATable(EmbeddingBinder):
     """A weighted bag of its embeddings, with a table on top by which it is read."""
 
     def draw(self, length):

@@ -13,7 +13,7 @@ from discover.lm.filling import filling
 from discover.lm.filling.survey import Site
 from discover.lm.model.language_model import LanguageModel
 from discover.study.experiments import language_tasks
-from discover.study.experiments.language import OneSite, filling_of
+from discover.study.experiments.language import OneSite, filled
 from tests.helpers.files import python_blocks
 
 transformers = pytest.importorskip("transformers", reason="needs the extra `lm`")
@@ -93,7 +93,7 @@ def test_bad_sentences_are_named(decoder):
 
 @pytest.mark.slow
 def test_the_study_reads_one_site_as_the_audit_reads_them_all(decoder):
-    filling = filling_of(decoder, 1000, language_tasks.SENTENCES)
+    filling = filled(decoder, 1000, language_tasks.SENTENCES)
     rows = filling.test_rows[:8]
     found = OneSite(decoder, filling, Site(0, 3), token=-2).states(rows)
     whole = decoder.states([row.text for row in rows], -2)[3]

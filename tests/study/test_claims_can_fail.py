@@ -65,7 +65,9 @@ class PlantedRunner:
             # The paper's networks have many more rows.
             if isinstance(spec.data, VariedData) and not spec.embedding:
                 spec = replace(spec, data=getattr(kind, "data", VariedData()))
-            spec = synthetic_like(kind, spec, 16 if issubclass(kind, FourByFour) else None)
+            spec = synthetic_like(
+                kind, spec, 16 if issubclass(kind, FourByFour) else getattr(kind, "width", None)
+            )
         if function in (
             roles_learnt,
             place_told_by_chance,
@@ -122,10 +124,8 @@ PAIRS = [
         for test in ("fit", "reinjection", "surgery")
     ),
     Pair("order-matters", TPR_AND_CONTROLS, with_controls(Decoy)),
-    *(
-        Pair("new-symbols", more.SuperposedBinder, more.BagWithATable, {"test": test})
-        for test in ("substitution", "edits")
-    ),
+    Pair("new-symbols", more.SuperposedBinder, more.BagWithATable, {"test": "substitution"}),
+    Pair("new-symbols", more.SuperposedBinder, more.BinderBesideABag, {"test": "edits"}),
     Pair(
         "training-builds-binding",
         by_training(more.SuperposedBinder, WeightedBagNetwork),
@@ -158,10 +158,8 @@ PAIRS = [
         )
         for quantity in ("role rank", "withheld accuracy")
     ),
-    Pair("semantic-roles", more.ByArgument, Memoriser, {"against": "neither"}),
-    Pair("semantic-roles", more.ByArgument, Memoriser, {"against": "position"}),
-    Pair("semantic-surgery", TPRNetwork, Decoy, {"edit": "swap"}),
-    Pair("semantic-surgery", TPRNetwork, Decoy, {"edit": "replace"}),
+    Pair("semantic-roles", more.ByArgument, Memoriser),
+    Pair("semantic-surgery", TPRNetwork, Decoy),
     Pair("argmax-holds-the-answer", more.Answer, TableNetwork, {"account": ANSWER, "edit": "swap"}),
     Pair("capacity-threshold", by_width(Memoriser, TableNetwork), TableNetwork),
     Pair("learned-roles", TPRNetwork, Memoriser),

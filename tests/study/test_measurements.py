@@ -19,7 +19,7 @@ from discover.study.networks.catalogue import converged, white_box, with_many_sy
 from discover.study.networks.network import Network
 from discover.study.networks.spec import VariedData
 from discover.study.networks.synthetic import TableNetwork, synthetic_like
-from discover.study.networks.synthetic_binders import Binder, WeightedBagNetwork
+from discover.study.networks.synthetic_binders import EmbeddingBinder, WeightedBagNetwork
 from discover.study.networks.tasks import FIRST_LETTER
 from discover.study.networks.training import train
 from discover.study.notebook.method import best_split
@@ -88,7 +88,7 @@ def with_symbols(kind):
 
 
 def test_new_symbols_never_reach_the_fit():
-    network = with_symbols(Binder)
+    network = with_symbols(EmbeddingBinder)
     found = new_symbols.NewSymbols.of(network)
     samples = found.holdout.fit, found.holdout.test, found.other_rows
     fit, test, others = ({row.symbols for row in sample.rows} for sample in samples)
@@ -100,7 +100,10 @@ def test_new_symbols_never_reach_the_fit():
 @pytest.mark.parametrize(
     ("kind", "expected"),
     [
-        (Binder, {"words": 0.25, "binding": 0.75}),  # Four unrelated maps have a mean of a quarter.
+        (
+            EmbeddingBinder,
+            {"words": 0.25, "binding": 0.75},
+        ),  # Four unrelated maps have a mean of a quarter.
         (WeightedBagNetwork, {"words": 0.37, "weights": 0.63}),  # (Σ α)² / (4 Σ α²)
         (TableNetwork, {"table": 1}),
     ],

@@ -52,7 +52,7 @@ class _StrictFilling(Filling):
         return _StrictSites(sites.subject, sites.roles) if isinstance(sites, InContext) else sites
 
 
-def filling_of(model: LanguageModel, seed: int, tasks: Sequence[LanguageTask]) -> Filling:
+def filled(model: LanguageModel, seed: int, tasks: Sequence[LanguageTask]) -> Filling:
     """Each task is a frame. A synthetic model says which words it knows."""
     rng = generator((seed,), "rows")
     given = [row for task in tasks for row in task.rows(ROWS, WORDS, rng)]
@@ -121,7 +121,7 @@ class InALongList:
 
 
 def in_a_long_list(model: LanguageModel, seed: int) -> InALongList:
-    filling = filling_of(model, seed, [LONG_LIST])
+    filling = filled(model, seed, [LONG_LIST])
     judged, asking = Judged(filling, lambda: None, True), _with_fewer_contexts(filling.asking)
     site, row = judged.strongest, asking.rows.before[0]
     places = asking.subject.sites.context(row).places
@@ -146,6 +146,6 @@ def _with_fewer_contexts(asking: Asking) -> Asking:
 
 def at_the_full_stop(model: LanguageModel, seed: int) -> Bound:
     """The sentences and the site are those of a public replication: see docs/dispute.md."""
-    filling = filling_of(model, seed, SENTENCES)
+    filling = filled(model, seed, SENTENCES)
     at = OneSite(model, filling, Site(0, int(FULL_STOP_DEPTH * len(model.blocks))), token=-1)
     return bound(filling, at, filling.survey_of(model, at), ONLY_SITE)

@@ -11,6 +11,7 @@ from discover.auditor.analyses.surgery import from_real_states, one_swap, steere
 from discover.auditor.analyses.word_vectors import WeightedVectors, WordMaps
 from discover.auditor.splitting import shuffled
 from discover.study.analyses.edits import replacements
+from discover.study.analyses.tuned_bag import TunedBag
 from discover.study.networks.network import Network
 from discover.study.networks.subject import NetworkSubject, as_rows
 from discover.study.networks.tasks import alphabet, longest
@@ -60,26 +61,24 @@ class Arms:
     real_states: Score
     tpr: Score
     weighted_bag: Score
+    tuned_bag: Score  # With the weights that suit the decoder
+
+    @property
+    def best_bag(self) -> Score:
+        return np.maximum(self.weighted_bag, self.tuned_bag)
 
 
-@dataclass(frozen=True)
-class Decoded:
-    tests: dict[str, Arms]
-    binding: Score  # The share of the variance that the TPR adds to the weighted bag
-
-
-def decoded(network: Network) -> Decoded:
+def decoded(network: Network) -> dict[str, Arms]:
     found = NewSymbols.of(network)
-    holdout, fits = found.holdout, (found.tpr, found.weighted_bag)
+    holdout, fits = found.holdout, (found.tpr, found.weighted_bag, TunedBag(found.tpr, network))
     rows, rng = holdout.test.rows, holdout.rng("edits")
     edits = [*one_swap(rows, rng), *replacements(rows, found.new, 1, rng)]
-    tests = {
+    return {
         "substitution": Arms(real_accuracy(holdout), *(accuracy(holdout, fit) for fit in fits)),
         "edits": Arms(
             from_real_states(holdout, edits), *(steered_by(holdout, fit, edits) for fit in fits)
         ),
     }
-    return Decoded(tests, float(r2(holdout, found.tpr) - r2(holdout, found.weighted_bag)))
 
 
 @dataclass(frozen=True)

@@ -57,11 +57,14 @@ class Network:
         The notebook scores its networks by the share of next tokens that they predict from the
         right prefix. The others get 1 if the whole greedy output is right, EOS included, or else 0.
         """
+        right = self.letters_right(states, rows)
+        # Greedy decoding gives an output just when each prefix predicts its next token.
+        return np.floor(right) if isinstance(self.spec.data, VariedData) else right
+
+    def letters_right(self, states: Array, rows: Sequence[Tokens]) -> Array:
+        """The share of each output's tokens that are predicted from the right prefix."""
         wanted = tasks.targets(self.spec, rows)
         right, scored = self._predict(states, wanted[:, :-1]) == wanted[:, 1:], wanted[:, 1:] != PAD
-        if isinstance(self.spec.data, VariedData):
-            # Greedy decoding gives an output just when each prefix predicts its next token.
-            return (right | ~scored).all(1).double().numpy()
         return ((right & scored).sum(1).double() / scored.sum(1)).numpy()
 
     def accuracy(self, states: Array, rows: Sequence[Tokens]) -> float:

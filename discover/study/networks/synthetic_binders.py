@@ -14,7 +14,7 @@ from discover.study.networks.tasks import FIRST_LETTER, Tokens
 FADING = 0.2  # From one place to the next. Each symbol then stands out above all that follow.
 
 
-class Binder(TableNetwork):
+class EmbeddingBinder(TableNetwork):
     """Each place is a linear map of the symbol's embedding."""
 
     @property
@@ -27,7 +27,7 @@ class Binder(TableNetwork):
         )
 
 
-class BinderOfOtherVectors(Binder):
+class BinderOfOtherVectors(EmbeddingBinder):
     """It binds as well, but its fillers owe nothing to its embeddings."""
 
     @property
@@ -35,7 +35,7 @@ class BinderOfOtherVectors(Binder):
         return self.normal(*super().fillers.shape)
 
 
-class WeightedBagNetwork(Binder):
+class WeightedBagNetwork(EmbeddingBinder):
     """A place only scales its symbol's embedding, and the decoder tells places by loudness."""
 
     def draw(self, length: int) -> Array:
@@ -53,12 +53,27 @@ class WeightedBagNetwork(Binder):
         return [tuple(row[row != tasks.PAD].tolist()) for row in np.transpose(letters)]
 
 
+class TwoBagsNetwork(WeightedBagNetwork):
+    """Beside the weighted bag that it reads is a plain one. No single bag fits both."""
+
+    @cached_property
+    def bag(self) -> WeightedBagNetwork:
+        return WeightedBagNetwork(replace(self.spec, width=self.spec.width // 2), self.weights)
+
+    def draw(self, length: int) -> Array:
+        weighted = self.bag.draw(length)
+        return np.dstack([weighted, np.broadcast_to(weighted[0] / 2, weighted.shape)])
+
+    def read(self, states: Array) -> list[Tokens]:
+        return self.bag.read(states[:, : self.bag.spec.width])
+
+
 class IgnoredBinder(TableNetwork):
     """Nearly all of its state is a TPR, which its decoder ignores for a faint lookup table."""
 
     @cached_property
-    def shown(self) -> Binder:
-        return Binder(replace(self.spec, width=NARROWEST), self.weights)
+    def shown(self) -> EmbeddingBinder:
+        return EmbeddingBinder(replace(self.spec, width=NARROWEST), self.weights)
 
     def states(self, rows: Sequence[Tokens]) -> Array:
         return np.hstack([self.shown.states(rows), FAINT * super().states(rows)])
