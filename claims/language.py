@@ -1,6 +1,6 @@
 """What the two claims about GPT-2 share. Their bars, ideals and impostors are the audit's."""
 
-from discover.auditor.binding import ON_NEW_WORDS
+from discover.auditor.binding import ON_NEW_WORDS, typical_shares
 from discover.study.experiments import impostors
 from discover.study.experiments.synthetic_models import BornBinder
 
@@ -24,7 +24,10 @@ def weigh_states(evidence, found, against):
     if against == RANDOM:
         words = {"scale": "the share of the variance that is bound", "names": ("GPT-2", RANDOM)}
         evidence.greater(gain, before, bar, ideal=before + found.ideal, **words, **AS_BINDING)
-        rows = {"GPT-2": found.parts, f"With {RANDOM}": found.with_random_weights}
+        rows = {
+            "GPT-2": typical_shares(found.parts),
+            f"With {RANDOM}": typical_shares(found.with_random_weights),
+        }
         evidence.heatmap("What the state is made of, as shares of its variance", rows)
         return
     words = {"scale": ON_NEW_WORDS.scale, "names": ["GPT-2"], **AS_BINDING}

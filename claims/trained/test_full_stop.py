@@ -13,9 +13,8 @@ from discover.study.experiments.language import at_the_full_stop
     "vectors. That gain is over 0.01 more than it is with random weights.",
     title="GPT-2's state at a full stop binds the subject and the object to their places",
     wording={
-        "holds": "In sentences like “The doctor helped the lawyer.”, with words that the "
-        "fit never saw, binding is {a:%} of that state's variance, and {b:%} with "
-        "random weights."
+        "holds": "In sentences like “The doctor helped the lawyer.”, with words that the fit "
+        "never saw, binding is {a:%} of that state's variance, and {b:%} with random weights."
     },
     lead=4,
     revised="This test replaces one on withheld pairs, which a weighted bag of related words "

@@ -13,9 +13,10 @@ from claims.standards import (
     name_of,
     require_learnt,
 )
+from discover.stats.ideal import unless_ruled_out
 from discover.study.experiments import impostors
 from discover.study.experiments.holdouts import task_accuracy
-from discover.study.experiments.impostors import TABLE, Impostor, with_impostors
+from discover.study.experiments.impostors import Impostor, with_impostors
 from discover.study.experiments.labels import labelled
 from discover.study.experiments.new_symbols import decoded, parts, parts_along_training
 from discover.study.networks.catalogue import with_many_symbols
@@ -24,16 +25,18 @@ from discover.study.networks.synthetic_binders import (
     BinderOfOtherVectors,
     EmbeddingBinder,
     IgnoredBinder,
+    NarrowTable,
     TwoBagsNetwork,
     WeightedBagNetwork,
 )
 
 MARGIN, GROWTH = 0.25, 0.05
+TABLE = impostors.network(impostors.TABLE.name, NarrowTable, 4 * NARROWEST)
 WEIGHTED_BAG = impostors.network("a weighted bag of words", WeightedBagNetwork, NARROWEST)
 TWO_BAGS = impostors.network(
     "a weighted bag that is read, beside a bag that is not", TwoBagsNetwork, 2 * NARROWEST
 )
-DECOY = impostors.network(impostors.DECOY.name, IgnoredBinder)
+DECOY = impostors.network(impostors.DECOY.name, IgnoredBinder, 4 * NARROWEST)
 
 
 def binder_like(network, kind=EmbeddingBinder):
@@ -69,11 +72,12 @@ def binder_like(network, kind=EmbeddingBinder):
 def test_new_symbols(architecture, task, test, network, lab, evidence):
     right, true = (lab.measure(decoded, spec)[test] for spec in (network, binder_like(network)))
     require_learnt(evidence, lab, network)
+    ideal = as_far_ahead(right.best_bag, true.tpr - true.best_bag)
     evidence.greater(
         right.tpr,
         right.best_bag,
         MARGIN,
-        ideal=as_far_ahead(right.best_bag, true.tpr - true.best_bag),
+        ideal=unless_ruled_out(ideal, right.real_states - right.best_bag <= MARGIN),
         scale=OUTPUTS_RIGHT,
         names=("the TPR", "the better weighted bag"),
         why="the TPR has four times the parameters, so a small gain would say little.",

@@ -12,6 +12,13 @@ from discover.readers.sentences import sentences_of
 from discover.readers.text import Reading
 from discover.study.experiments import synthetic_models as synthetic
 from discover.study.experiments.language_tasks import CITIES, NAMES
+from discover.study.experiments.synthetic_models import (
+    DIM,
+    FIRST_NAME,
+    SIGNS,
+    Binder,
+    RoleTableModel,
+)
 
 SWAP = "swap city1 and city2"
 WORDS = ["cat", "dog", "fox", "hen", "owl", "catfish", "foxfishes"]  # Of 1, 2 and 3 tokens
@@ -133,3 +140,25 @@ class LastCity(synthetic.Binder):
         is_a_city = (own @ cities.T).amax(2) > 0.9
         at = (is_a_city * torch.arange(own.shape[1])).cummax(1)[1]
         return hidden.gather(1, at[..., None].expand_as(hidden))
+
+
+class MemorisingModel(Binder):
+    """It looks its answer up: a pair is stored under a random code for all the words so far."""
+
+    def encoded(self, ids, pair):
+        words = ids * (ids >= FIRST_NAME)
+        code = SIGNS[(words * (37 * torch.arange(ids.shape[1]) + 1) ** 2).cumsum(1) % len(SIGNS)]
+        return pair * code, code * pair.any(2, keepdim=True)
+
+    def decoded(self, hidden):
+        return super().decoded(hidden) * hidden[..., 4 * DIM :].sign()
+
+
+class PlaceTableModel(RoleTableModel):
+    """A word's stored vector owes nothing to its vector at another place either."""
+
+    def encoded(self, ids, pair):
+        return pair * SIGNS[: ids.shape[1]], 0 * pair
+
+    def decoded(self, hidden):
+        return super().decoded(hidden) * SIGNS[: hidden.shape[1]]

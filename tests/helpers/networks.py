@@ -5,7 +5,7 @@ import numpy as np
 from discover.study.networks import tasks
 from discover.study.networks.spec import VariedData
 from discover.study.networks.synthetic import FourByFour, TableNetwork, TPRNetwork
-from discover.study.networks.synthetic_binders import EmbeddingBinder, TwoBagsNetwork
+from discover.study.networks.synthetic_binders import EmbeddingBinder, NarrowTable, TwoBagsNetwork
 
 
 class NoisyTPR(TPRNetwork):
@@ -78,16 +78,18 @@ class BinderBesideABag(TwoBagsNetwork):
     width = 128
 
     def draw(self, length):
-        bound = 3 * self.fillers @ self.normal(length, self.fillers.shape[1], self.bag.spec.width)
+        bound = 3 * EmbeddingBinder(self.bag.spec, self.weights).draw(length)
         return np.dstack([self.bag.draw(length), bound])
 
 
-class BagWithATable(EmbeddingBinder):
+class BagWithATable(NarrowTable):
     """A weighted bag of its embeddings, with a table on top by which it is read."""
 
+    width = 320
+
     def draw(self, length):
-        bag = np.linspace(1, 2, length)[:, None, None] * super().draw(1)
-        return bag + TableNetwork.draw(self, length)
+        words = EmbeddingBinder(self.spec, self.weights).draw(1)
+        return super().draw(length) + words / np.arange(10, 10 + length)[:, None, None]
 
 
 class TPRInNoise(FourByFour):

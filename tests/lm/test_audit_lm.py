@@ -14,7 +14,16 @@ from discover.lm import weighing
 from discover.study.experiments import synthetic_models as synthetic
 from discover.study.experiments.synthetic_models import TOKENIZER
 from tests.helpers.audits import answers, summarised
-from tests.helpers.models import SWAP, LastCity, homes, lists, one_question, tiny
+from tests.helpers.models import (
+    SWAP,
+    LastCity,
+    MemorisingModel,
+    PlaceTableModel,
+    homes,
+    lists,
+    one_question,
+    tiny,
+)
 
 CAUSAL = ["substitution", "surgery", "answers-on-new-pairs"]
 
@@ -52,9 +61,9 @@ def by_what_is_asked(row, asked):
     ("kind", "verdicts"),
     [
         (synthetic.Binder, ["supported"] * 3),
-        (synthetic.MemorisingModel, ["refuted"] * 3),
+        (MemorisingModel, ["refuted"] * 3),
         (synthetic.OwnWordReader, ["refuted"] * 3),
-        (synthetic.PlaceTableModel, ["supported", "supported", "refuted"]),
+        (PlaceTableModel, ["supported", "supported", "refuted"]),
     ],
 )
 def test_each_claim_holds_for_a_binder_and_not_for_its_impostors(kind, verdicts):
@@ -66,9 +75,9 @@ def test_each_claim_holds_for_a_binder_and_not_for_its_impostors(kind, verdicts)
     ("kind", "simplest"),
     [
         (synthetic.Binder, "the words of its clause, with shared roles"),
-        (synthetic.PlaceTableModel, "the words of its clause"),
+        (PlaceTableModel, "the words of its clause"),
         (synthetic.OwnWordReader, "its own word, with shared roles"),
-        (synthetic.MemorisingModel, None),
+        (MemorisingModel, None),
     ],
 )
 def test_the_page_names_the_simplest_description_that_is_enough(kind, simplest):

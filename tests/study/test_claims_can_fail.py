@@ -14,9 +14,10 @@ from discover import Evidence
 from discover.stats.evidence import allow_ties, judge
 from discover.study.experiments import synthetic_models as models
 from discover.study.experiments.argmax import ANSWER
+from discover.study.experiments.holdouts import task_accuracy
 from discover.study.experiments.learning import place_told_by_chance, roles_learnt
 from discover.study.gathering import by_seed, gathered
-from discover.study.networks.catalogue import converged
+from discover.study.networks.catalogue import converged, with_many_symbols
 from discover.study.networks.spec import VariedData
 from discover.study.networks.synthetic import (
     Bag,
@@ -249,6 +250,13 @@ def test_a_claim_that_admits_an_impostor_says_so_where_it_is_read(claim_tests):
             options = marks["claim"].kwargs
             for words in [options["title"], *options.get("wording", {}).values()]:
                 assert re.search("table|(without|no) roles", words), (claim, words)
+
+
+@pytest.mark.slow
+def test_the_impostors_on_new_symbols_can_do_the_task(claim_tests):
+    for impostor in claim_tests["new-symbols"][0].impostors:
+        network = impostor.in_place_of(with_many_symbols("gru", "copy"))
+        assert measured(task_accuracy, network).min() > 0.95, impostor.name
 
 
 def test_no_claim_of_binding_admits_an_impostor(claim_tests):

@@ -77,33 +77,11 @@ class Binder(TwoBlocks):
         return nn.functional.pad(said, (0, 5 * DIM))
 
 
-class MemorisingModel(Binder):
-    """It looks its answer up: a pair is stored under a random code for all the words so far."""
-
-    def encoded(self, ids: Tensor, pair: Tensor) -> tuple[Tensor, Tensor]:
-        words = ids * (ids >= FIRST_NAME)
-        code = SIGNS[(words * (37 * torch.arange(ids.shape[1]) + 1) ** 2).cumsum(1) % len(SIGNS)]
-        return pair * code, code * pair.any(2, keepdim=True)
-
-    def decoded(self, hidden: Tensor) -> Tensor:
-        return super().decoded(hidden) * hidden[..., 4 * DIM :].sign()
-
-
 class RoleTableModel(Binder):
     """A word has an unrelated vector for each half of a pair, which is the same at every place."""
 
     vectors = nn.functional.normalize(drawn(2, len(VOCABULARY), DIM), dim=1)
     answers = nn.functional.normalize(drawn(3, len(VOCABULARY), DIM), dim=1)
-
-
-class PlaceTableModel(RoleTableModel):
-    """A word's stored vector owes nothing to its vector at another place either."""
-
-    def encoded(self, ids: Tensor, pair: Tensor) -> tuple[Tensor, Tensor]:
-        return pair * SIGNS[: ids.shape[1]], 0 * pair
-
-    def decoded(self, hidden: Tensor) -> Tensor:
-        return super().decoded(hidden) * SIGNS[: hidden.shape[1]]
 
 
 class OwnWordReader(Binder):

@@ -35,12 +35,11 @@ class BinderOfOtherVectors(EmbeddingBinder):
         return self.normal(*super().fillers.shape)
 
 
-class WeightedBagNetwork(EmbeddingBinder):
-    """A place only scales its symbol's embedding, and the decoder tells places by loudness."""
+class NarrowTable(TableNetwork):
+    """A lookup table by place. Its decoder peels the pairs off, so it needs few dimensions."""
 
     def draw(self, length: int) -> Array:
-        vectors = super().draw(1)
-        return np.asarray(FADING ** np.arange(length)[:, None, None] * vectors)
+        return super().draw(tasks.longest(self.spec))[:length]
 
     def read(self, states: Array) -> list[Tokens]:
         """Take out the nearest symbol, and listen to what is left until that is nothing."""
@@ -51,6 +50,14 @@ class WeightedBagNetwork(EmbeddingBinder):
             letters.append(np.where(is_there, FIRST_LETTER + closeness.argmax(1), tasks.PAD))
             left -= vectors[closeness.argmax(1)] * is_there[:, None]
         return [tuple(row[row != tasks.PAD].tolist()) for row in np.transpose(letters)]
+
+
+class WeightedBagNetwork(NarrowTable):
+    """A place only scales its symbol's embedding, and the decoder tells places by loudness."""
+
+    def draw(self, length: int) -> Array:
+        vectors = EmbeddingBinder(self.spec, self.weights).draw(1)
+        return np.asarray(FADING ** np.arange(length)[:, None, None] * vectors)
 
 
 class TwoBagsNetwork(WeightedBagNetwork):
@@ -68,7 +75,7 @@ class TwoBagsNetwork(WeightedBagNetwork):
         return self.bag.read(states[:, : self.bag.spec.width])
 
 
-class IgnoredBinder(TableNetwork):
+class IgnoredBinder(NarrowTable):
     """Nearly all of its state is a TPR, which its decoder ignores for a faint lookup table."""
 
     @cached_property
