@@ -19,7 +19,7 @@ class Transformer:
     positions: int
     embedding: int | None = None  # A linear layer widens it.
 
-    rows_per_stack = 640
+    rows_per_stack = 1024
 
     @classmethod
     def of(cls, spec: Spec) -> "Transformer":
