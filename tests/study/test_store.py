@@ -55,6 +55,7 @@ def test_the_key_covers_every_field(fresh):
     changes = {
         "task": "reverse",
         "width": 4,
+        "embedding": 4,
         "head_l21": 0.1,
         "seed": 1,
         "architecture": "transformer",
