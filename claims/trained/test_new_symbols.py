@@ -40,7 +40,7 @@ DECOY = impostors.network(impostors.DECOY.name, IgnoredBinder, 4 * NARROWEST)
 
 
 def has_learnt(evidence, lab, network):
-    """A rare Transformer learns nothing. Its seed then scores 0, and counts against the claim."""
+    """A Transformer may learn nothing. Its seed then scores 0, and counts against the claim."""
     accuracy = lab.measure(task_accuracy, network)
     why = "the median seed's network must get over 0.95 of whole outputs right"
     evidence.require(np.median(accuracy) > 0.95, why, values=np.median(accuracy), bar=0.95)
