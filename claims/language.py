@@ -1,6 +1,7 @@
 """What the two claims about GPT-2 share. Their bars, ideals and impostors are the audit's."""
 
 from discover.auditor.binding import ON_NEW_WORDS, typical_shares
+from discover.lm.filled_claims import AS_BINDING
 from discover.study.experiments import impostors
 from discover.study.experiments.synthetic_models import BornBinder
 
@@ -10,7 +11,6 @@ WORD_BLOCKS = (
     "The weights are fixed, so a seed stands for a block of 80 new words. Five seeds share one fit "
     "and one draw of random weights, which are read at the same site."
 )
-AS_BINDING = {"why": ON_NEW_WORDS.why, "unit": ON_NEW_WORDS.unit}
 
 
 def weigh_states(evidence, found, against):
@@ -23,14 +23,14 @@ def weigh_states(evidence, found, against):
     )
     if against == RANDOM:
         words = {"scale": "the share of the variance that is bound", "names": ("GPT-2", RANDOM)}
-        evidence.greater(gain, before, bar, ideal=before + found.ideal, **words, **AS_BINDING)
+        evidence.greater(gain, before, bar, ideal=before + found.ideal, **AS_BINDING | words)
         rows = {
             "GPT-2": typical_shares(found.parts),
             f"With {RANDOM}": typical_shares(found.with_random_weights),
         }
         evidence.heatmap("What the state is made of, as shares of its variance", rows)
         return
-    words = {"scale": ON_NEW_WORDS.scale, "names": ["GPT-2"], **AS_BINDING}
+    words = AS_BINDING | {"names": ["GPT-2"]}
     evidence.greater(gain, bar, ideal=found.ideal, **words)
     for name, impostor in found.impostors.items():
         evidence.impostor(name).greater(impostor, bar, **words)

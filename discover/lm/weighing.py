@@ -51,8 +51,7 @@ NOT_THE_LABELS = (
 def weigh_arms(evidence: Evidence, scores: Mapping[str, Array], task: Task, against: str) -> None:
     """Claim that the TPR beats a baseline. `scores` are those of `Trial.compared`."""
     right = {arm: its[:, RIGHT] for arm, its in scores.items()}
-    level = {arm: its.mean() for arm, its in right.items()}
-    own, alone = level[MODEL], level[ANSWERS]
+    own, alone, rival = (right[arm].mean() for arm in (MODEL, ANSWERS, against))
     is_able = own > least_accuracy(task)
     evidence.require(is_able, CAN_DO_THE_TASK, values=own, bar=least_accuracy(task))
     evidence.require(not task.has_a_role_that_answers, NOT_THE_LABELS)
@@ -63,7 +62,7 @@ def weigh_arms(evidence: Evidence, scores: Mapping[str, Array], task: Task, agai
         right[TPR_ARM],
         right[against],
         ACCURACY_MARGIN,
-        ideal=unless_ruled_out(right[IDEAL], own - level[against] <= ACCURACY_MARGIN),
+        ideal=unless_ruled_out(right[IDEAL], own - rival <= ACCURACY_MARGIN),
         why="one answer in ten.",
         scale="the share of answers right",
         names=("the TPR", "its rival"),

@@ -35,10 +35,8 @@ class TunedBag:
     network: Network
 
     def fit(self, sample: Sample, rng: np.random.Generator) -> FittedTPR:
-        whole, rows = (
-            sample.once(self.tpr, lambda: self.tpr.fit(sample, rng)),
-            as_tokens(sample.rows),
-        )
+        whole = sample.once(self.tpr, lambda: self.tpr.fit(sample, rng))
+        rows = as_tokens(sample.rows)
         places, symbols = tuple(range(len(rows[0]))), self.tpr.fillers.fillers
         grid = whole.grid(places, symbols)
         bias = sample.states.mean(0) - grid[places, rows].sum(1).mean(0)  # A symbol is its number.

@@ -21,9 +21,9 @@ def norm_weights(name: str, width: int) -> Weights:
 def with_positions(weights: Weights, half: str, tokens: Tensor) -> Tensor:
     positions = weights[f"{half}.positions"][:, : tokens.shape[1]].mT
     x = embedded(weights, tokens)
-    return (linear(weights, "widen", x) if "widen.weight" in weights else x) + positions.unsqueeze(
-        3
-    )
+    if "widen.weight" in weights:
+        x = linear(weights, "widen", x)
+    return x + positions.unsqueeze(3)
 
 
 def _standardise(x: Tensor) -> Tensor:
