@@ -47,14 +47,16 @@ def _began_again(values: Sequence[float | None], looks: Sequence[int]) -> bool:
 
 
 def _are_right_or_wrong(arms: Arms) -> bool:
-    """Return whether most are 0 or 1, or 0 or 100, as the means of a few tries are too."""
+    """Return whether most of an arm is 0 and 1, or 0 and 100, as means of a few tries are too."""
     scored = [arm.known for arm in (arms.a, arms.b) if not arm.is_one_number]
     pooled = [value for values in scored for value in values]
     top = max(pooled)
     if min(pooled) != 0 or top not in (1, 100):
         return False
-    does_both = any(0 in values and top in values for values in scored)
-    return does_both and 2 * (pooled.count(0) + pooled.count(top)) > len(pooled)
+    return any(
+        0 in values and top in values and 2 * (values.count(0) + values.count(top)) > len(values)
+        for values in scored
+    )
 
 
 def why_the_mean_disagrees(arms: Arms, criterion: Criterion, found: Outcome, unit: str) -> str:

@@ -35,6 +35,12 @@ def test_right_or_wrong_scores_are_void_by_seed_even_where_the_mean_agrees(rng):
     assert weigh([1] * 5, [0] * 5).verdict == "supported"
 
 
+def test_a_failed_run_beside_a_rival_at_zero_does_not_make_accuracies_right_or_wrong():
+    accuracies, rival = [1, 0.995, 0, 0.9975, 0.995], [0, 0, 0, 0.07, 0]
+    assert weigh(accuracies, rival, margin=0.25).verdict == "inconclusive"
+    assert weigh(2 * accuracies, 2 * rival, margin=0.25, paired=False).verdict != "void"
+
+
 @pytest.mark.parametrize(
     ("a", "options"),
     [
