@@ -10,6 +10,7 @@ import torch
 
 import discover
 from discover.study.experiments import synthetic_models as synthetic
+from discover.study.experiments.language_tasks import LONG_LIST
 from discover.study.experiments.model_shell import TwoBlocks
 from discover.study.experiments.synthetic_models import (
     CITIES,
@@ -96,6 +97,12 @@ class OwnWordAndBag(synthetic.PositionModel):
 
 def test_a_tokens_own_word_beside_a_bag_is_no_binding():
     assert verdicts(audit(OwnWordAndBag, claims=["binding"]).results) == {"binding": "refuted"}
+
+
+def test_a_model_that_answers_from_own_words_and_bags_does_not_win_at_its_second_word():
+    rows = LONG_LIST.rows(60, 12, np.random.default_rng(0))
+    found = audit(synthetic.OwnWordAndBagModel, rows, claims=CLAIMS[:2]).results
+    assert list(verdicts(found).values()) == ["refuted", "refuted"]
 
 
 class LoudBinder(synthetic.Binder):
@@ -267,6 +274,16 @@ def test_an_encoders_twins(name):
         differing = float((SIGNS[1, :DIM] != SIGNS[2, :DIM]).float().mean())
         assert found.model.filled.swap_moves[1] == pytest.approx(0.05**2 * differing, rel=0.6)
         assert "the effect is small" in said
+
+
+def test_an_encoders_own_word_beside_a_bag_is_no_binding_at_its_first_word():
+    own_and_bag = encoder(lambda e, ids, n: e + e.sum(1, keepdim=True) * SIGNS[0, :DIM] / 2)
+    rows = [
+        {"sentence": f"so {a} saw {b} and {c} .", "roles": {"a": a, "b": b, "c": c}}
+        for a, b, c in permutations(NAMES[:6], 3)
+    ]
+    found = audit(own_and_bag, rows, claims=["binding"], token="a")
+    assert verdicts(found.results) == {"binding": "refuted"}
 
 
 def test_a_few_passives_part_a_role_from_its_place():

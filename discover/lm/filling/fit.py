@@ -92,9 +92,8 @@ class Fit:
                 self._means[group, cell] = earlier.joined(mean) if earlier else mean
             if group.roles:
                 if group not in self.regressions:
-                    own = None if group.is_too_early else group.own
-                    sizes = x.shape[1], *self.shape[1:]
-                    self.regressions[group] = Regression.empty(len(group.roles), own, *sizes)
+                    rivals, sizes = group.bags_beside_the_own_word, (x.shape[1], *self.shape[1:])
+                    self.regressions[group] = Regression.empty(len(group.roles), rivals, *sizes)
                 self.regressions[group].add(self.twins(read, group, means)[1])
 
     def twins(

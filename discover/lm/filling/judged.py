@@ -85,11 +85,10 @@ class Judged:
         return bool(np.mean(right[MODEL] - right[NO_EDIT]) > ACCURACY_MARGIN)
 
     def _telling(self, sites: Sequence[Site]) -> list[Site]:
-        """Keep the tokens that have read two words. If some have read enough, keep only those."""
+        """Keep the tokens at which a TPR can beat its rivals. A second word is the last resort."""
         groups = [group for group in self.filling.survey.fit.regressions if len(group.roles) > 1]
-        early, late = (
-            {g.place for g in groups if g.is_too_early == side} for side in (True, False)
-        )
+        late = {g.place for g in groups if not g.is_too_early}
+        early = {g.place for g in groups if not g.bags_beside_the_own_word}
         return [s for s in sites if s.place in late] or [s for s in sites if s.place in early]
 
     @property

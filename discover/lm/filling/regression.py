@@ -5,7 +5,7 @@
     a TPR           that, plus Σ D(role) e(w), with D shrunk towards 0
 
 A token holds its own word anyway, and a bag of the others beside it is no binding. So at a word's
-own token that model takes the weighted bag's place, if it fits better and is no whole TPR.
+own token that model takes the weighted bag's place, if it fits better.
 
 Every layer has its own maps, weights and penalties. Two twins are held as their sum and their
 difference. Where a swap moves little, the difference is given more weight, in the fit and in the
@@ -90,7 +90,7 @@ class Nested:
 @dataclass
 class Regression:
     roles: int
-    own: int | None  # The role of the token's own word, if two others come before it
+    rivals: list[Array]  # The weights of other bags than the weighted one
     gram: Array  # (2, features, features)
     cross: Array  # (2, layers, features, width)
     squares: Array  # (2, layers)
@@ -98,10 +98,11 @@ class Regression:
 
     @classmethod
     def empty(
-        cls, roles: int, own: int | None, features: int, layers: int, width: int
+        cls, roles: int, rivals: list[Array], features: int, layers: int, width: int
     ) -> "Regression":
         cross = arrays.zeros((2, layers, features, width), "f", in_memory=2**27)
-        return cls(roles, own, np.zeros((2, features, features), "f"), cross, np.zeros((2, layers)))
+        gram = np.zeros((2, features, features), "f")
+        return cls(roles, rivals, gram, cross, np.zeros((2, layers)))
 
     def add(self, twins: Twins) -> None:
         for half, (x, y) in enumerate(zip(*twins, strict=True)):
@@ -128,12 +129,7 @@ class Regression:
         """
         emphasis = emphasis or self.emphasis(layer)
         problem = _Problem(self, layer, emphasis, choosing, eased)
-        bags = [problem.weighted_bag()]
-        if self.own is not None:
-            # A causal model has not read the later words, and an encoder has.
-            roles = np.arange(self.roles)
-            for read in {self.own + 1, self.roles}:
-                bags.append(problem.bag(np.array([roles == self.own, roles < read], "f")))
+        bags = [problem.weighted_bag(), *map(problem.bag, self.rivals)]
         weighted = min(bags, key=lambda bag: float(np.square(problem.y - bag(problem.x)).sum()))
         if self.roles == 1:
             return Nested(emphasis, weighted, weighted.maps)

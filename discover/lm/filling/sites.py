@@ -20,11 +20,20 @@ class Group(NamedTuple):
     place: int
     roles: tuple[str, ...]  # Whose words they have read
     own: int | None = None  # Which of those is the token's own word
+    shortest_bag: int = 3  # In words, of those that are rivals beside the own word
 
     @property
     def is_too_early(self) -> bool:
         """With one word before it, the own word and a bag are a whole TPR."""
         return self.own is not None and self.own < 2
+
+    @property
+    def bags_beside_the_own_word(self) -> list[Array]:
+        """Give each rival's weights. Only an encoder has read the later words."""
+        roles = np.arange(len(self.roles))
+        lengths = set() if self.own is None else {self.own + 1, len(roles)}
+        long_enough = (length for length in lengths if length >= self.shortest_bag)
+        return [np.array([roles == self.own, roles < length], "f") for length in long_enough]
 
 
 class Sites(Protocol):
@@ -51,10 +60,13 @@ class InContext:
         labels = [
             label for label in row.labels if label.role in self.roles and label.word is not None
         ]
+        # Where a third word can show more, a model must not win by what its second word holds.
+        shortest_bag = 2 if len({label.role for label in labels}) > 2 else 3
         for position, place in enumerate(sites.context(row).places):
             read = dict.fromkeys(one.role for one in labels if (one.word or 0) < place.words)
             own = (list(read).index(one.role) for one in labels if one.word == place.own_word)
-            found[Group(sites.numbers[place], tuple(read), next(own, None))] = row.frame, position
+            group = Group(sites.numbers[place], tuple(read), next(own, None), shortest_bag)
+            found[group] = row.frame, position
         return found
 
     def states(self, rows: Sequence[Filled]) -> Array:

@@ -15,7 +15,7 @@ from discover.lm.filling.controls import FIRST_IMPOSTOR, IDEAL_CODE, IMPOSTORS
 from discover.lm.filling.filling import Filling
 from discover.lm.filling.frames import Filled
 from discover.lm.filling.judged import Judged
-from discover.lm.filling.sites import Group, InContext, Sites, tokens_at
+from discover.lm.filling.sites import Group, tokens_at
 from discover.lm.filling.survey import Site, Survey
 from discover.lm.model.continuation import Continuation
 from discover.lm.model.language_model import LanguageModel
@@ -30,35 +30,13 @@ ROWS_PER_BATCH = 256
 ONLY_SITE = Site(0, 0)
 
 
-class _StrictGroup(Group):
-    """The audit's rival is the own word and a bag from the third word on, and ours from the second.
-
-    A model that held no more than those could otherwise win at its second word.
-    """
-
-    @property
-    def is_too_early(self) -> bool:
-        return self.own == 0
-
-
-class _StrictSites(InContext):
-    def tokens(self, row: Filled) -> dict[Group, Hashable]:
-        return {_StrictGroup(*group): cell for group, cell in super().tokens(row).items()}
-
-
-class _StrictFilling(Filling):
-    def sites_of(self, model: LanguageModel) -> Sites:
-        sites = super().sites_of(model)
-        return _StrictSites(sites.subject, sites.roles) if isinstance(sites, InContext) else sites
-
-
 def filled(model: LanguageModel, seed: int, tasks: Sequence[LanguageTask]) -> Filling:
     """Each task is a frame. A synthetic model says which words it knows."""
     rng = generator((seed,), "rows")
     given = [row for task in tasks for row in task.rows(ROWS, WORDS, rng)]
     rows = Rows.read(given, Readout(), words=getattr(model, "words", None))
     why_unasked = "" if rows.has_answers else "the rows have no answers"
-    return _StrictFilling(model, rows, seed, lambda count: None, why_unasked)
+    return Filling(model, rows, seed, lambda count: None, why_unasked)
 
 
 @dataclass(frozen=True)
