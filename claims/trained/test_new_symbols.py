@@ -11,6 +11,7 @@ from claims.standards import (
     TASKS,
     as_far_ahead,
     name_of,
+    require_learnt,
 )
 from discover.stats.ideal import unless_ruled_out
 from discover.study.experiments import impostors
@@ -30,21 +31,13 @@ from discover.study.networks.synthetic_binders import (
 )
 
 MARGIN, GROWTH = 0.25, 0.05
-UNLEARNT = "A network that fails to learn its task counts against it. That once made the case void."
+STEADIER = "The Transformers have a lower learning rate, since some never learnt to reverse."
 TABLE = impostors.network(impostors.TABLE.name, NarrowTable, 4 * NARROWEST)
 WEIGHTED_BAG = impostors.network("a weighted bag of words", WeightedBagNetwork, NARROWEST)
 TWO_BAGS = impostors.network(
     "a weighted bag that is read, beside a bag that is not", TwoBagsNetwork, 2 * NARROWEST
 )
 DECOY = impostors.network(impostors.DECOY.name, IgnoredBinder, 4 * NARROWEST)
-
-
-def has_learnt(evidence, lab, network):
-    """A Transformer may learn nothing. Its seed then scores 0, and counts against the claim."""
-    accuracy = lab.measure(task_accuracy, network)
-    why = "the median seed's network must get over 0.95 of whole outputs right"
-    evidence.require(np.median(accuracy) > 0.95, why, values=np.median(accuracy), bar=0.95)
-    return accuracy > 0.95
 
 
 def binder_like(network, kind=EmbeddingBinder):
@@ -68,7 +61,7 @@ def binder_like(network, kind=EmbeddingBinder):
     lead=1,
     group=BINDING,
     scope=f"{MANY_SYMBOLS} A network that bound other vectors than its embeddings would fail.",
-    revised=UNLEARNT,
+    revised=STEADIER,
     value_labels=LABELS,
     recorded="supported",
     max_seeds=MOST_SEEDS,
@@ -81,8 +74,9 @@ def binder_like(network, kind=EmbeddingBinder):
 def test_new_symbols(architecture, task, test, network, lab, evidence):
     right, true = (lab.measure(decoded, spec)[test] for spec in (network, binder_like(network)))
     ideal = as_far_ahead(right.best_bag, true.tpr - true.best_bag)
+    require_learnt(evidence, lab, network)
     evidence.greater(
-        right.tpr * has_learnt(evidence, lab, network),
+        right.tpr,
         right.best_bag,
         MARGIN,
         ideal=unless_ruled_out(ideal, right.real_states - right.best_bag <= MARGIN),
@@ -117,7 +111,7 @@ def binding_before(name, kind):
     scope=f"{MANY_SYMBOLS} Binding is a lower bound, since better vectors than the embeddings "
     "could show more. So the untrained network is credited with its table too. This is about "
     "shares of the variance: an untrained network may hold the same binding faintly.",
-    revised=UNLEARNT,
+    revised=STEADIER,
     value_labels=LABELS,
     recorded="supported",
     max_seeds=MOST_SEEDS,
@@ -145,8 +139,9 @@ def test_training_builds_binding(architecture, task, network, lab, evidence):
         bar=MARGIN,
         applies=np.median(after.binding - at_most) > GROWTH,
     )
+    require_learnt(evidence, lab, network[0])
     evidence.greater(
-        after.binding * has_learnt(evidence, lab, network[0]),
+        after.binding,
         at_most,
         GROWTH,
         ideal=as_far_ahead(at_most, lab.measure(parts, binder_like(network[0])).binding),

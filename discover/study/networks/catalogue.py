@@ -17,10 +17,11 @@ CONVERGED_WIDTHS = {"gru": 64, "transformer": 32}
 
 # Eight times as many symbols as their embeddings have dimensions. A state has room for four.
 MANY_SYMBOLS, EMBEDDING, WIDTH = VariedData(letters=128, max_length=4, rows=40_000), 16, 64
-CHECKPOINTS = (50, 100, 200, 300, 400, 600)
+CHECKPOINTS = (50, 100, 200, 400, 700)
 MANY_SYMBOLS_RECIPES = {
     "gru": replace(CONVERGED_RECIPE, steps=1100, learning_rate=0.03),  # 0.987 after 800
-    "transformer": replace(CONVERGED_RECIPE, steps=800),  # Some have learnt nothing after 400.
+    # At the usual rate, about one in seven never learns to reverse.
+    "transformer": replace(CONVERGED_RECIPE, steps=1300, learning_rate=0.003, batch_size=64),
 }
 
 
