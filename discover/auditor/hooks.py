@@ -159,6 +159,10 @@ def _put_recorders_last(module: nn.Module) -> None:
             hooks.move_to_end(number)
 
 
+def _is_checkpointed(module: nn.Module) -> bool:
+    return module.training and bool(getattr(module, "gradient_checkpointing", False))
+
+
 def _never_compiled(hook: Callable[..., Any]) -> Any:
     """Loading the compiler takes seconds, and nothing is compiled before it is loaded."""
     return torch.compiler.disable(hook) if "torch._dynamo" in sys.modules else hook
@@ -206,7 +210,7 @@ def patch(
             raise ValueError(
                 f"the patch of {name!r} changed the shape {tuple(old.shape)} to {tuple(new.shape)}"
             )
-        if getattr(model, "is_gradient_checkpointing", 0) and model.training and new.requires_grad:
+        if new.requires_grad and any(map(_is_checkpointed, model.modules())):
             new.register_hook(on_backward)
         return with_piece(output, index, padding.taken_from(new.to(old), like=piece))
 

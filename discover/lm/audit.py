@@ -78,7 +78,7 @@ def audit_lm(
 
 
 def audit_model(model: LanguageModel, name: str, rows: Rows, seed: int, plan: Plan) -> Audit:
-    shown = name
+    shown = name = os.path.expanduser(name)  # noqa: PTH111
     if Path(name).is_absolute() or Path(name).is_dir():  # The name is saved with the TPR too.
         shown, name = Path(name).resolve().name, shown_path(name, Path.cwd())
     rows.refuse_unknown_words(model)

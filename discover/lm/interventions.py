@@ -9,15 +9,15 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import torch
 
 from discover.auditor.splitting import distinct
 from discover.auditor.subjects import Row
 from discover.lm.contexts import prompts_of
 from discover.lm.edits import NamedEdit
 from discover.lm.experiment import Experiment, split_contexts
+from discover.lm.model.borrowing import borrowed
 from discover.lm.model.every_site import RIGHT
-from discover.lm.model.language_model import SAME, LanguageModel, in_evaluation, opened
+from discover.lm.model.language_model import LanguageModel, opened
 from discover.lm.rows import GivenRows, Readout, Rows
 from discover.lm.trial import IDEAL, NOISE, Trial
 from discover.readers.questions import Question, questions_of
@@ -32,7 +32,7 @@ GivenAsk = Callable[[dict[str, str]], list[Mapping[str, Any]] | None]
 class Interventions:
     """Replace or edit the states of a causal language model's context, and score its answers.
 
-    No state is computed until `right` needs it.
+    No state is computed until `right` needs it. Those of a model that you loaded are not kept.
 
     Args:
         model, rows, tokenizer: as for `audit_lm`. The rows need answers.
@@ -70,7 +70,7 @@ class Interventions:
     def with_rows(self, rows: GivenRows, *, ask: GivenAsk | None = None) -> "Interventions":
         """Give the same model, split and seed with other rows and their own `ask`."""
         other = copy.copy(self)
-        with in_evaluation(self._experiment.model.model):
+        with borrowed(self._experiment.model.model):
             other._take_rows(self._experiment.model, _checked(rows, ask), ask)
         return other
 
@@ -97,8 +97,9 @@ class Interventions:
         if withheld and edit is not None:
             raise ValueError("withheld pairs are tested by substitution: leave out the edit")
         named = None if edit is None else NamedEdit.parse(edit, self._experiment.classes)
-        with in_evaluation(self._experiment.model.model):
-            self._refuse_a_changed_model()
+        with borrowed(self._experiment.model.model):
+            if self._is_the_callers:  # It may have been changed, in ways that no probe would show.
+                self._start()
             if (test := (named, withheld, most)) not in self._trials:
                 self._trials[test] = self._first_contexts(*test)
             trial = self._trials[test]
@@ -119,9 +120,12 @@ class Interventions:
         prompts = prompts_of(rows.sentences, rows.locators)
         held_out = round(self._held_out * len(distinct(prompts)))
         fit, test = split_contexts(prompts, held_out, self._seed)
-        self._experiment = Experiment(model, fit, test, self._seed, ask and partial(_asked, ask))
+        self._anew = partial(Experiment, model, fit, test, self._seed, ask and partial(_asked, ask))
+        self._start()
+
+    def _start(self) -> None:
+        self._experiment = self._anew()
         self._trials: dict[object, Trial] = {}
-        self._logits_at_first = self._logits() if self._is_the_callers else None
 
     def _first_contexts(self, edit: NamedEdit | None, withheld: bool, most: int | None) -> Trial:
         """Keep `most` of a trial's contexts, sorted so that those of one length share a batch."""
@@ -153,24 +157,6 @@ class Interventions:
         of_the_rows = experiment.prompts, experiment.fit_rows, sites.prefix, tokens
         of_the_trial = trial.holdout.test.rows, trial.edits, self._seed, label
         return Key("measurement", label, f"{of_the_model, of_the_rows, of_the_trial} {our_code()}")
-
-    @torch.no_grad()
-    def _logits(self) -> torch.Tensor:
-        """Return the model's own logits after the first context."""
-        model, sites = self._experiment.model.model, self._experiment.subject.sites
-        tokens = [*sites.prefix, *sites.context(self._experiment.prompts[0]).ids]
-        ids = torch.tensor([tokens], device=next(model.parameters()).device)
-        logits: torch.Tensor = model(input_ids=ids, attention_mask=torch.ones_like(ids)).logits
-        return logits[0, -1].float().cpu()
-
-    def _refuse_a_changed_model(self) -> None:
-        """The states and scores that are kept would be another model's."""
-        first = self._logits_at_first
-        if first is not None and not (self._logits() - first).abs().max() <= SAME * first.std():
-            raise ValueError(
-                "the model's weights or hooks have changed since these Interventions were made: "
-                "make new ones, or call with_rows"
-            )
 
 
 def _checked(rows: GivenRows, ask: GivenAsk | None) -> Rows:

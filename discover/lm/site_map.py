@@ -176,8 +176,8 @@ def patched(
     for (column, position), layer in product(enumerate(positions), range(layers)):
         here = changes[:, :, column, layer]
         # For each arm and row, the first arm that has the same change
-        first = (here[:, None] == here).all(3).int().argmax(0).cpu()
-        is_new = (first == torch.arange(arms)[:, None]) & here.any(2).cpu()
+        first = (here[:, None] == here).all(3).int().argmax(0)
+        is_new = (first == torch.arange(arms)[:, None]) & here.any(2)
         new_arms, new_rows = is_new.nonzero().T
         at_the_site = np.tile(unchanged, (arms, 1, 1))
         for batch in subject.batches([ids.shape[1] - position] * len(new_rows), earlier=position):

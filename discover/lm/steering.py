@@ -11,8 +11,9 @@ from torch import Tensor
 from discover.lm.contexts import prompt_of
 from discover.lm.edits import NamedEdit, edited
 from discover.lm.locating import Locator
+from discover.lm.model.borrowing import borrowed
 from discover.lm.model.continuation import Continuation, visiting
-from discover.lm.model.language_model import LanguageModel, in_evaluation
+from discover.lm.model.language_model import LanguageModel
 from discover.lm.model.token_sites import Ids, layout_of
 from discover.lm.prompts import Label, Prompt
 from discover.lm.token_schemes import Pair, TokenScheme
@@ -72,7 +73,7 @@ def _rewording(prompt: Prompt, label: Label, filler: str) -> tuple[str, dict[str
 @contextmanager
 def steering(model: Any, tokenizer: Any, ids: Ids, changes: dict[int, Array]) -> Iterator[None]:
     """Hold the context's states at their edited values, in each input that begins with `ids`."""
-    with in_evaluation(model):
+    with borrowed(model):
         subject = LanguageModel(model, tokenizer)
         states = Continuation(subject, (), caches=False).states(torch.tensor([ids]))[0]
     for position, change in changes.items():

@@ -32,7 +32,7 @@ class FullStop:
         # Every sentence begins with the same token, and no block above the site is run.
         route = Continuation.checked(self.model, ids[0, :1].tolist(), ids[0, 1:].tolist())
         batches = (route.states(part, LAYER + 1)[:, -1, LAYER] for part in ids[:, 1:].split(BATCH))
-        return np.concatenate([batch.cpu().numpy() for batch in batches]).astype(float)
+        return np.concatenate([batch.numpy() for batch in batches]).astype(float)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from discover.lm.answer_key import AnswerKey
 from discover.lm.contexts import with_optional_roles
 from discover.lm.edits import NamedEdit, Wordings
 from discover.lm.model.every_site import LEAD, EverySite
+from discover.study.experiments import synthetic_models as synthetic
 from tests.helpers.models import MOVE, WORDS, ask, homes, lists, prompts, row, tagged, tiny
 
 
@@ -132,18 +133,38 @@ def test_a_model_is_left_as_it_came():
     assert model.model.training
 
 
-def test_a_model_that_has_been_changed_is_refused():
-    model = tiny("llama")
-    scores = discover.Interventions(model.model, tagged(), tokenizer=model.tokenizer)
-    scores.right("model", most=4)
-    layer = model.model.model.layers[1].mlp
-    with layer.register_forward_hook(lambda *call: 0 * call[2]):
-        with pytest.raises(ValueError, match="have changed"):
+@pytest.mark.parametrize("city", synthetic.CITIES[:3])
+def test_a_loaded_model_is_scored_as_it_now_is(city):
+    model, rows = synthetic.Binder(), homes(120)
+    scores = discover.Interventions(model, rows, tokenizer=synthetic.TOKENIZER)
+    assert scores.right("model").all()
+
+    def erase(_embedding, args, vectors):
+        return vectors * (args[0] != synthetic.IDS[city])[..., None]
+
+    with model.embedding.register_forward_hook(erase):
+        erased = scores.right("model")
+        fresh = discover.Interventions(model, rows, tokenizer=synthetic.TOKENIZER).right("model")
+    assert erased.tolist() == fresh.tolist()
+    assert erased.mean() < 1
+    assert scores.right("model").all()
+
+
+def test_the_cache_knows_weights_whatever_their_files_are_called(tmp_path):
+    model, found = tiny("llama"), []
+    for scale in (1, 0):
+        model.model.lm_head.weight.data[6] *= scale
+        model.model.save_pretrained(tmp_path, max_shard_size="10KB")
+        model.tokenizer.save_pretrained(tmp_path)
+        index = tmp_path / "model.safetensors.index.json"
+        index.write_text(index.read_text().replace('"model-0', '"shard-0'))
+        for shard in tmp_path.glob("model-0*"):
+            shard.replace(tmp_path / shard.name.replace("model", "shard"))
+        scores, runs = discover.Interventions(tmp_path, tagged(), cache=True), []
+        with torch.nn.modules.module.register_module_forward_hook(lambda *_, r=runs: r.append(1)):
             scores.right("model", most=4)
-        assert len(scores.with_rows(tagged()).right("model", most=4)) == 4
-    layer.down_proj.weight.data.zero_()
-    with pytest.raises(ValueError, match="have changed"):
-        scores.right("tpr")
+        found.append(bool(runs))
+    assert found == [True, True]
 
 
 def test_a_later_run_resumes_from_the_cache_unless_its_rows_or_weights_differ(tmp_path):

@@ -65,6 +65,11 @@ def add_an_adapter(folder):
     (folder / "adapter_config.json").write_text('{"peft_type": "LORA"}')
 
 
+def add_a_named_adapter(folder):
+    (folder / "french").mkdir()
+    add_an_adapter(folder / "french")
+
+
 def keep_an_adapter_alone(folder):
     add_an_adapter(folder)
     (folder / "config.json").unlink()
@@ -92,6 +97,7 @@ def remove_tokenizer(folder):
         (configured(intermediate_size=8), "does not have the shape"),
         (lambda folder: (folder / "model.safetensors.index.json").touch(), "two sets of weights"),
         (add_an_adapter, "has an adapter"),
+        (add_a_named_adapter, "has an adapter (french"),
         (keep_an_adapter_alone, "has an adapter"),
         (cut_weights_short, "cannot load"),
         (remove_tokenizer, "cannot load"),

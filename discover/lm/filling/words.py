@@ -63,7 +63,7 @@ class Lexicon:
     @torch.no_grad()
     def _nearest(self, tokens: list[int]) -> list[int]:
         embed = self.model.model.get_input_embeddings()
-        every = torch.arange(len(embed.weight), device=embed.weight.device)
+        every = torch.arange(len(embed.weight), device=self.model.device)
         parts = every.split(TOKENS_AT_ONCE)
         middle = torch.stack([embed(part).float().sum(0) for part in parts]).sum(0) / len(every)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import cycle, islice
 from typing import Any
 from unittest.mock import patch
 
@@ -45,11 +46,18 @@ def visiting(blocks: Sequence[nn.Module], visit: Callable[[int, Tensor], None]) 
 
 @torch.no_grad()
 def _why_states_cannot_be_put_back(
-    model: LanguageModel, ids: Tensor, last_logits: Tensor, fault: str
+    model: LanguageModel, ids: Tensor, context: int, fault: str
 ) -> str:
-    shorter = model.model(input_ids=ids[:, :-1], attention_mask=torch.ones_like(ids[:, :-1]))
-    if (shorter.logits[:, -1] - last_logits[:, 0]).abs().max() > SAME * last_logits.std():
-        return "this model is not causal: what it predicts at a token depends on later ones"
+    def after_the_context(ids: Tensor) -> Tensor:
+        said = model.model(input_ids=ids, attention_mask=torch.ones_like(ids))
+        return torch.as_tensor(said.logits[:, context - 1])
+
+    alone = after_the_context(ids[:, :context])
+    if (after_the_context(ids) - alone).abs().max() > SAME * alone.std():
+        return (
+            "this model is not causal on these inputs: what it predicts at a token depends on "
+            "later ones or, as with LongRoPE past its switch, on their number"
+        )
     if fault:
         return f"we cannot run this model on from given states ({fault})"
     return (
@@ -81,7 +89,7 @@ class Continuation:
     def __init__(self, model: LanguageModel, prefix: Sequence[int], caches: bool = True) -> None:
         self._model = model.model
         self._blocks = [self._model.get_submodule(name) for name in model.blocks]
-        self._device = next(self._model.parameters()).device
+        self._device = model.device
         self._caches = caches
         self._prefix = torch.tensor([list(prefix)], dtype=torch.long, device=self._device)
         # transformers has renamed it.
@@ -107,16 +115,21 @@ class Continuation:
 
     @classmethod
     def checked(
-        cls, model: LanguageModel, prefix: Sequence[int], ids: Sequence[int]
+        cls, model: LanguageModel, prefix: Sequence[int], ids: Sequence[int], longest: int = 0
     ) -> "Continuation":
-        """Take the quickest route that gives the model's own logits, from its states alone."""
+        """Take the quickest route that gives the model's own logits, from its states alone.
+
+        The context `ids` is read on, up to the `longest` input: LongRoPE changes with the length.
+        """
         weight = next(model.model.parameters())
         if model.model.get_output_embeddings() is None:
             raise CannotTest("this model has no head that predicts the next token")
         if weight.dtype.itemsize < 4:
             raise CannotTest("in 16 bits a state depends on its batch: give model.float()")
-        twice = torch.tensor([[*prefix, *ids, ids[0], ids[-1]]] * 2, device=weight.device)
+        more = islice(cycle(ids), max(longest - len(ids), 2) - 1)
+        twice = torch.tensor([[*prefix, *ids, *more, ids[-1]]] * 2, device=model.device)
         tokens = twice[:, len(prefix) :]
+        context, last = tokens[:, : len(ids)], tokens[:, len(ids) :]
         with torch.no_grad():
             said = model.model(input_ids=twice[:1], attention_mask=torch.ones_like(twice[:1]))
         expected = said.logits[:, -2:].float()
@@ -127,9 +140,11 @@ class Continuation:
             # Not every family has such a cache, or blocks that can be skipped.
             try:
                 route = cls(model, prefix, caches)
-                states, last = route.states(tokens), tokens[:, -2:]
-                past = route.past(states[:, :-2])
-                from_the_top = route.logits(past, 0 * last, 2, {top: states[:, -2:, top]})
+                past, at_the_top = (
+                    route.past(route.states(context)),
+                    route.states(tokens)[:, :, top],
+                )
+                from_the_top = route.logits(past, 0 * last, 2, {top: at_the_top[:, len(ids) :]})
                 both = torch.stack([route.logits(past, last, 2), from_the_top])
                 if (both - expected).abs().max() <= SAME * expected.std():
                     return route
@@ -137,14 +152,16 @@ class Continuation:
             except UNSUPPORTED as error:
                 raise_if_out_of_memory(error)
                 fault = f"{type(error).__name__}: {error!s:.200}"
-        raise CannotTest(_why_states_cannot_be_put_back(model, twice, expected, fault))
+        raise CannotTest(
+            _why_states_cannot_be_put_back(model, twice, len(prefix) + len(ids), fault)
+        )
 
     def states(self, ids: Tensor, depth: int | None = None) -> Tensor:
         """Read (rows, tokens) ids into (rows, tokens, layers, width), up to `depth` layers."""
         layers: list[Tensor] = []
 
         def keep(_layer: int, hidden: Tensor) -> None:
-            layers.append(hidden[:, -ids.shape[1] :].clone())
+            layers.append(hidden[:, -ids.shape[1] :].to("cpu", copy=True))  # Devices may differ.
             if len(layers) == len(self._blocks[:depth]):
                 raise DeepEnough
 
@@ -222,13 +239,13 @@ class Continuation:
         from transformers import DynamicCache
 
         # The layers take turns in the same memory: to get new memory costs more than to fill it.
-        memory: dict[tuple[int, torch.Size], Tensor] = {}
+        memory: dict[object, Tensor] = {}
 
         def joined(layer: int, which: int, new: Tensor) -> Tensor:
             parts = [self._prefix_keys[layer][which].expand(len(new), -1, -1, -1)]
             if past:
                 parts.append(past.keys[layer][which][:, :, : past.tokens][past.rows])
-            out = memory.setdefault((which, new.shape), new.new_empty(0))
+            out = memory.setdefault((which, new.shape, new.device), new.new_empty(0))
             return torch.cat([*parts, new], dim=2, out=out)
 
         def update(keys: Tensor, values: Tensor, layer: int, *_args: Any, **_kwargs: Any) -> Any:

@@ -6,6 +6,7 @@ A run replaces the context alone. The model then reads each question, and answer
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -15,7 +16,7 @@ from torch import Tensor
 from discover.auditor.subjects import Row
 from discover.lm.model.continuation import Continuation, Past
 from discover.lm.model.language_model import LanguageModel
-from discover.lm.model.token_sites import Asked, Ids, TokenSites
+from discover.lm.model.token_sites import Asked, Ids, Layout, TokenSites
 from discover.lm.prompts import Moved, Prompt
 from discover.runs import arrays
 from discover.runs.arrays import Array
@@ -71,19 +72,27 @@ class EverySite:
     ) -> None:
         """`prompts` settle the common prefix and the places."""
         self.sites = TokenSites(model.tokenizer, prompts, model.max_tokens, reads_a_question)
-        first = self.sites.context(prompts[0]).ids
-        self.model = Continuation.checked(model, self.sites.prefix, first)
+        contexts = list(map(self.sites.context, prompts))
+        shortest, self._longest = min((one.ids for one in contexts), key=len), 0
+        self._route = partial(Continuation.checked, model, self.sites.prefix, shortest)
+        self._check_up_to(contexts)
         self.progress: Callable[[int], object] = lambda rows: None  # It hears of each batch.
-        self.layers, self.width = self.model.states(torch.tensor([first])).shape[2:]
+        self.layers, self.width = self.model.states(torch.tensor([shortest])).shape[2:]
         self._own: dict[Row, list[Reply]] = {}
+
+    def _check_up_to(self, contexts: Sequence[Layout]) -> None:
+        """Find a route that is right on these too, if any is longer than all before."""
+        if (longest := max((one.longest for one in contexts), default=0)) > self._longest:
+            self.model, self._longest = self._route(longest), longest
 
     def states(self, rows: Sequence[Row]) -> Array:
         states = arrays.zeros((len(rows), len(self.sites.numbers), self.layers, self.width), "f")
+        self._check_up_to(list(map(self.sites.context, rows)))
         layouts = list(map(self.sites.read, rows))
         for numbers in self.batches([len(layout.ids) for layout in layouts]):
             found = self.model.states(torch.tensor([layouts[number].ids for number in numbers]))
             places = [self.sites.numbers_of(layouts[number]) for number in numbers]
-            states[numbers[:, None], places] = found.cpu().numpy()
+            states[numbers[:, None], places] = found.numpy()
             self.progress(len(numbers))
         return states
 

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from discover.auditor.subjects import CannotTest
 from discover.lm.model import loading, products
+from discover.lm.model.borrowing import borrowed
 from discover.lm.model.tokenizing import real_places, special_ids, tokenized
 from discover.readers.words import Span
 from discover.runs.arrays import Array
@@ -30,18 +31,6 @@ SAME = 1e-3  # What rounding in float32 may do to states or logits, as a share o
 
 # An index among a sentence's own tokens, each sentence's span to read the end of, or a pool
 Where = int | Sequence[Span] | Literal["mean", "first", "last"]
-
-
-@contextmanager
-def in_evaluation(model: nn.Module) -> Iterator[None]:
-    """Leave a caller's model as it came."""
-    modes = {module: module.training for module in model.modules()}
-    model.eval()
-    try:
-        yield
-    finally:
-        for module, mode in modes.items():
-            module.training = mode
 
 
 class LanguageModel:
@@ -81,12 +70,18 @@ class LanguageModel:
         try:
             with torch.random.fork_rng(devices=[]):
                 torch.default_generator.manual_seed(seed)
-                model = type(self._whole)(config).to(weight.device, weight.dtype)
+                model = type(self._whole)(config).to(self.device, weight.dtype)
         except (AttributeError, TypeError, RuntimeError, MemoryError) as error:
             cause = f"{type(error).__name__}: {error!s:.100}"
             raise CannotTest(f"the model cannot be built with random weights ({cause})") from None
         products.speed_up(model)
         return LanguageModel(model, self.tokenizer)
+
+    @property
+    def device(self) -> torch.device:
+        """Say where ids go. Other layers may lie elsewhere. An offloaded one moves its input."""
+        weight = next(self._body.parameters())
+        return torch.device("cpu") if weight.is_meta else weight.device
 
     @cached_property
     def identity(self) -> str:
@@ -163,7 +158,7 @@ class LanguageModel:
         ids, positions = self.tokenize(sentences, where)
         found: list[Array] = []
         shared = os.path.commonprefix(ids)[: 0 if where == "mean" else min(positions)]  # noqa: RUF071
-        prefix = self._reusable(shared, ids[0])
+        prefix = self._reusable(shared, max(ids, key=len))
         with progress("Reading the model", len(ids), "sentence") as bar:
             for rows in _batches(ids):
                 layers = self._hidden_states([ids[row] for row in rows], prefix)
@@ -189,11 +184,11 @@ class LanguageModel:
 
     @torch.no_grad()
     def _reusable(self, prefix: Sequence[int], ids: list[int]) -> Any:
-        """Give the prefix's cache, if states that are read from it are the model's own."""
+        """Give the prefix's cache, if it gives the model's own states for the longest ids."""
         is_worth_it = len(prefix) > WORTH_CACHING or 2 * len(prefix) >= len(ids)
         if is_worth_it and next(self.model.parameters()).dtype == torch.float32:
             with suppress(Exception):  # Each family that has no such cache raises its own kinds.
-                tokens = torch.tensor([prefix], device=next(self._body.parameters()).device)
+                tokens = torch.tensor([prefix], device=self.device)
                 output = self._body(input_ids=tokens, use_cache=True)
                 cache = output.get("past_key_values") or output["cache"]
                 self._check_alone(ids, self._hidden_states([ids, ids], cache))
@@ -204,7 +199,7 @@ class LanguageModel:
     def _hidden_states(self, ids: list[list[int]], prefix: Any = None) -> Sequence[Tensor]:
         """With the cache of a `prefix`, give only those of the later tokens."""
         body, name = self._body, type(self.model).__name__
-        tokens = torch.tensor(ids, device=next(body.parameters()).device)
+        tokens = torch.tensor(ids, device=self.device)
         inputs, takes = {}, inspect.signature(body.forward).parameters
         if "attention_mask" in takes:  # FNet has none.
             inputs["attention_mask"] = torch.ones_like(tokens)
@@ -282,7 +277,7 @@ def opened(model: Any, tokenizer: Any, to_answer: bool) -> Iterator[tuple[Langua
         subject.tokenizer = subject.tokenizer if tokenizer is None else tokenizer
         yield subject, os.fspath(model)
     elif hasattr(model, "config") and hasattr(model, "modules"):
-        with in_evaluation(model):
+        with borrowed(model):
             name = getattr(model, "name_or_path", "") or type(model).__name__
             given = loading.as_given(model, tokenizer)
             yield LanguageModel(given.model, given.tokenizer, origin=given.origin), name

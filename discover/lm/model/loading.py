@@ -1,6 +1,7 @@
 """Load a Hugging Face model as it was saved, or refuse. The hub is asked for files alone."""
 
 import json
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from discover.runs.errors import needs_the_extra, raise_if_out_of_memory
 from discover.runs.keys import short_digest
 
 WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
+ADAPTER = "adapter_config.json"  # peft saves a named one in a subfolder.
 GENERIC = ("PreTrainedTokenizerFast", "TokenizersBackend")
 LOAD_IT_YOURSELF = "load it yourself, and give the model to discover.audit_lm"
 # Older releases of transformers saved these beside the weights. None is learnt.
@@ -113,19 +115,22 @@ def _load(transformers: Any, name: str, dtype: str, to_answer: bool) -> Loaded:
         raise ValueError(
             f"transformers {transformers.__version__} needs a newer torch than {torch.__version__}"
         )
+    name = os.path.expanduser(name)  # noqa: PTH111
     if name.startswith((".", "/", "~")) and not Path(name).is_dir():
         raise ValueError("there is no such folder")
     if all(Path(name, file).is_file() for file in WEIGHTS):
         raise ValueError(f"it has two sets of weights, {' and '.join(WEIGHTS)}: remove the older")
-    if _file(transformers, name, "adapter_config.json"):
+    named = (str(file.relative_to(name)) for file in Path(name).glob(f"*/{ADAPTER}"))
+    if adapter := ADAPTER if _file(transformers, name, ADAPTER) else min(named, default=""):
         raise ValueError(
-            "it has an adapter, which would be left out. With peft, save its merge_and_unload() "
-            f"into a new folder, or {LOAD_IT_YOURSELF}"
+            f"it has an adapter ({adapter}), which would be left out. With peft, save its "
+            f"merge_and_unload() into a new folder, or {LOAD_IT_YOURSELF}"
         )
     config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
     kind = saved_as = _saved_class(transformers, config)
     # Asked first: given other weights alone, transformers would have the hub convert them.
-    weights = next(filter(None, (_file(transformers, name, file) for file in WEIGHTS)), None)
+    files = filter(None, (getattr(config, "transformers_weights", None), *WEIGHTS))
+    weights = next(filter(None, (_file(transformers, name, file) for file in files)), None)
     if weights is None:
         raise ValueError("it has no safetensors weights, and pickled ones are never loaded")
     tokenizer = _tokenizer(transformers, name)
@@ -197,5 +202,8 @@ def _poison(model: Any, missing: list[str]) -> None:
 def _revision(name: str, weights: str) -> str:
     if not Path(name).is_dir():
         return Path(weights).parent.name  # The hub's cache has a folder for each commit.
-    files = sorted(Path(name).glob("model*.safetensors"))
+    files = [Path(weights)]
+    if weights.endswith(".index.json"):
+        shards = json.loads(Path(weights).read_bytes())["weight_map"].values()
+        files = [Path(name, shard) for shard in sorted(set(shards))]
     return f"weights with SHA-256 {short_digest(*files)}"

@@ -10,11 +10,17 @@ def _suits_onednn(tensor: Tensor) -> bool:
     return tensor.is_cpu and tensor.dtype == torch.float32
 
 
+def _is_autocast(tensor: Tensor) -> bool:
+    """Try an empty product, since torch's own question has another name in each version."""
+    nothing = tensor.new_empty(0, 0)
+    return (nothing @ nothing).dtype != tensor.dtype
+
+
 class OneDnnLinear(nn.Linear):
     """In float32 as before. On AMD's processors, the default takes over twice as long."""
 
     def forward(self, input: Tensor) -> Tensor:
-        if _suits_onednn(input):
+        if torch.backends.mkldnn.enabled and _suits_onednn(input) and not _is_autocast(input):
             return super().forward(input.to_mkldnn()).to_dense()
         return super().forward(input)
 

@@ -49,6 +49,12 @@ class Layout:
     questions: tuple[Asked, ...]
     homes: tuple[Place, ...]  # Where each token's state is kept. A move leaves it at its old place.
 
+    @property
+    def longest(self) -> int:
+        """Count the most tokens that the model reads, up to an answer's last."""
+        fed = (len(asked.ids) + len(asked.answer) - 1 for asked in self.questions)
+        return len(self.ids) + max(fed, default=0)
+
     def with_a_question(self) -> "Layout":
         """Read on to the end of the first."""
         ids = self.questions[0].ids
@@ -212,8 +218,7 @@ class TokenSites:
 
     def _checked(self, prompt: Prompt) -> Layout:
         layout = layout_of(self.tokenizer, prompt)
-        fed = (len(asked.ids) + len(asked.answer) - 1 for asked in layout.questions)
-        if len(layout.ids) + max(fed, default=0) > self._max_tokens:
+        if layout.longest > self._max_tokens:
             raise CannotTest(
                 f"a prompt and its answer are over the model's {self._max_tokens} tokens"
             )

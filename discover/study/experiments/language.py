@@ -66,7 +66,7 @@ class OneSite:
         shared, route = self._behind_the_prefix
         batches = self._ids(rows)[:, shared:].split(ROWS_PER_BATCH)
         found = [route.states(ids, self.site.layer + 1)[:, -1:, -1:] for ids in batches]
-        return torch.cat(found).cpu().numpy()
+        return torch.cat(found).numpy()
 
 
 @dataclass(frozen=True)
