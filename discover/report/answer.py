@@ -71,12 +71,14 @@ def authors_words(found: Finding) -> str:
 
 def _filled(claim: Claim, slot: re.Match[str]) -> str:
     """Fill a slot. Numbers are ranges over the cases, on the claim's first scale."""
-    name = slot[1]
+    among, _, name = slot[1].rpartition(".")
+    others = [case for case in claim.cases if case.verdict != "supported"]
     if name in NUMBERS:
-        found = contrasts(sound(claim.cases)) or contrasts(claim.cases)
+        held = [case for case in claim.cases if case.verdict == "supported"]
+        cases = {"held": held, "others": others}.get(among, claim.cases)
+        found = contrasts(sound(cases)) or contrasts(cases)
         scores = _scores(found[0], name) if found else []
         return number_range(scores, percent if slot[2] else number)
-    others = [case for case in claim.cases if case.verdict != "supported"]
     words = {
         "held": f"{len(claim.cases) - len(others):,}",
         "cases": f"{len(claim.cases):,}",

@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-SLOT = re.compile(r"\{(\w+)(:[^{}]*)?\}")
+SLOT = re.compile(r"\{((?:held\.|others\.)?\w+)(:[^{}]*)?\}")
 NUMBERS = ("a", "b", "effect", "ideal", "impostor", "admitted")
+OF_SOME = tuple(f"{cases}.{name}" for cases in ("held", "others") for name in NUMBERS)
 COUNTS = ("held", "cases", "others")
 STANDINGS = ("holds", "mixed", "fails", "untestable", "open")
 
@@ -20,8 +21,8 @@ def check_wording(wording: Any) -> None:
                 f"got {name!r}: {sentence!r:.40}"
             )
         for slot in SLOT.finditer(sentence):
-            formats = (None, ":%") if slot[1] in NUMBERS else (None,)
-            if slot[1] not in (*NUMBERS, *COUNTS) or slot[2] not in formats:
+            formats = (None, ":%") if slot[1] in (*NUMBERS, *OF_SOME) else (None,)
+            if slot[1] not in (*NUMBERS, *OF_SOME, *COUNTS) or slot[2] not in formats:
                 raise ValueError(
                     f"wording has the slot {slot[0]}. There are {', '.join(NUMBERS)}, which may "
                     f"end in :%, and {', '.join(COUNTS)}"

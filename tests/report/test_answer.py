@@ -75,6 +75,13 @@ def test_the_answer_turns_with_the_results(cells, worded, generated):
     assert said(run_of(claim)) == [worded or plain]
 
 
+def test_a_slot_may_range_over_the_cases_that_hold_or_over_the_others():
+    cells = [versus(0.9, 0.2, n=1), versus(0.8, 0.3, n=2), versus(0.4, 0.7, n=3)]
+    wording = {"mixed": "{held.a:%} against {held.b:%}, or else {others.a:%} against {others.b}."}
+    claim = new_claim({"wording": wording}, cells)
+    assert said(run_of(claim)) == ["80% to 90% against 20% to 30%, or else 40% against 0.700."]
+
+
 def test_good_news_never_crowds_out_bad():
     good = [simple(f"good-{i}", 1, wording={"holds": "Yes."}) for i in range(9)]
     assert chosen(run_of(*good, simple("bad", -1))) == [*(f"good-{i}" for i in range(4)), "bad"]
