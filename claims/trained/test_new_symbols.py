@@ -2,15 +2,12 @@ import numpy as np
 import pytest
 
 from claims.standards import (
-    ARCHITECTURES,
     BINDING,
-    LABELS,
     MANY_SYMBOLS,
-    MOST_SEEDS,
+    MOST_SEEDS_IF_REFUTED,
     OUTPUTS_RIGHT,
     TASKS,
     as_far_ahead,
-    name_of,
     require_learnt,
 )
 from discover.stats.ideal import unless_ruled_out
@@ -31,13 +28,29 @@ from discover.study.networks.synthetic_binders import (
 )
 
 MARGIN, GROWTH = 0.25, 0.05
-STEADIER = "The Transformers have a lower learning rate, since some never learnt to reverse."
+NETWORKS = {
+    "gru": "GRU",
+    "transformer": "Transformer at a learning rate of 0.01",
+    "slow-transformer": "Transformer at a learning rate of 0.003",
+}
+STEADIER = (
+    "The Transformers' first recipe left some untrained, so we chose one with a lower rate, by "
+    "task accuracy. Their verdicts turned, and so both rates are now cases."
+)
+FITTED = (
+    "We trained small networks to copy, reverse or interleave symbols, and fitted a TPR without a "
+    "quarter of those symbols."
+)
 TABLE = impostors.network(impostors.TABLE.name, NarrowTable, 4 * NARROWEST)
 WEIGHTED_BAG = impostors.network("a weighted bag of words", WeightedBagNetwork, NARROWEST)
 TWO_BAGS = impostors.network(
     "a weighted bag that is read, beside a bag that is not", TwoBagsNetwork, 2 * NARROWEST
 )
 DECOY = impostors.network(impostors.DECOY.name, IgnoredBinder, 4 * NARROWEST)
+
+
+def name_of(architecture, task):
+    return f"{NETWORKS[architecture]}, {task}"
 
 
 def binder_like(network, kind=EmbeddingBinder):
@@ -52,23 +65,24 @@ def binder_like(network, kind=EmbeddingBinder):
     "and on average when it swaps or replaces symbols in a real one.",
     title="Trained networks bind: they read a TPR of symbols that are new to its fit",
     wording={
-        "holds": "We trained small networks to copy, reverse or interleave symbols, and fitted a "
-        "TPR without a quarter of those symbols. On that quarter they get {a:%} of whole outputs "
-        "right when the TPR replaces or edits their state. They get {b:%} from a weighted bag, in "
-        "which a place only scales its symbol's vector. A network that we built as a lookup table "
-        "fails this test."
+        "holds": f"{FITTED} On that quarter they get {{a:%}} of whole outputs right from the TPR, "
+        "and {b:%} from a weighted bag, in which a place only scales its symbol's vector.",
+        "mixed": f"{FITTED} In {{held}} of {{cases}} cases they get {{held.a:%}} of whole outputs "
+        "right on that quarter when the TPR replaces or edits their state. They get {held.b:%} "
+        "from a weighted bag, in which a place only scales its symbol's vector. In the others "
+        "({others}) the TPR gets {others.a:%}, and the bag {others.b:%}.",
     },
     lead=1,
     group=BINDING,
     scope=f"{MANY_SYMBOLS} A network that bound other vectors than its embeddings would fail.",
     revised=STEADIER,
-    value_labels=LABELS,
-    recorded="supported",
-    max_seeds=MOST_SEEDS,
+    value_labels={"architecture": NETWORKS},
+    recorded="refuted",
+    max_seeds=MOST_SEEDS_IF_REFUTED,
 )
 @pytest.mark.parametrize("test", ["substitution", "edits"])
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("architecture", NETWORKS)
 @pytest.mark.network(spec=with_many_symbols, measure=[decoded, task_accuracy])
 @with_impostors(TABLE, WEIGHTED_BAG, TWO_BAGS, DECOY)
 def test_new_symbols(architecture, task, test, network, lab, evidence):
@@ -104,7 +118,10 @@ def binding_before(name, kind):
     title="Training raises binding's share of the state",
     wording={
         "holds": "After training, binding is {a:%} of the variance of those networks' states. "
-        "Before, binding and any lookup table together are {b:%}."
+        "Before, binding and any lookup table together are {b:%}.",
+        "mixed": "Before training, binding and any lookup table together are {b:%} of the variance "
+        "of those networks' states. After it, binding is {held.a:%} in {held} of {cases} cases, "
+        "and {others.a:%} in the others ({others}).",
     },
     lead=2,
     group=BINDING,
@@ -112,12 +129,12 @@ def binding_before(name, kind):
     "could show more. So the untrained network is credited with its table too. This is about "
     "shares of the variance: an untrained network may hold the same binding faintly.",
     revised=STEADIER,
-    value_labels=LABELS,
-    recorded="supported",
-    max_seeds=MOST_SEEDS,
+    value_labels={"architecture": NETWORKS},
+    recorded="refuted",
+    max_seeds=MOST_SEEDS_IF_REFUTED,
 )
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("architecture", NETWORKS)
 @pytest.mark.network(
     spec=trained_and_untrained, measure=[parts, parts_along_training, task_accuracy]
 )

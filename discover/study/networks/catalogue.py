@@ -18,10 +18,12 @@ CONVERGED_WIDTHS = {"gru": 64, "transformer": 32}
 # Eight times as many symbols as their embeddings have dimensions. A state has room for four.
 MANY_SYMBOLS, EMBEDDING, WIDTH = VariedData(letters=128, max_length=4, rows=40_000), 16, 64
 CHECKPOINTS = (50, 100, 200, 400, 700)
+SMALL_BATCHES = replace(CONVERGED_RECIPE, steps=1300, batch_size=64)
 MANY_SYMBOLS_RECIPES = {
     "gru": replace(CONVERGED_RECIPE, steps=1100, learning_rate=0.03),  # 0.987 after 800
-    # At the usual rate, about one in seven never learns to reverse.
-    "transformer": replace(CONVERGED_RECIPE, steps=1300, learning_rate=0.003, batch_size=64),
+    # After 800 steps on whole batches, about one in seven had not learnt to reverse.
+    "transformer": SMALL_BATCHES,
+    "slow-transformer": replace(SMALL_BATCHES, learning_rate=0.003),  # It is as accurate.
 }
 
 
@@ -43,7 +45,9 @@ def converged(architecture: str, task: str, head_l21: float = 0.0) -> Spec:
 
 def with_many_symbols(architecture: str, task: str) -> Spec:
     recipe = replace(MANY_SYMBOLS_RECIPES[architecture], checkpoints=CHECKPOINTS)
-    return Spec(architecture, task, WIDTH, MANY_SYMBOLS, recipe, embedding=EMBEDDING)
+    return Spec(
+        architecture.removeprefix("slow-"), task, WIDTH, MANY_SYMBOLS, recipe, embedding=EMBEDDING
+    )
 
 
 def white_box(encoder: str) -> Spec:
