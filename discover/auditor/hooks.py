@@ -151,16 +151,22 @@ def _hooked(model: nn.Module, name: str, hook: Callable[[Any, Padding], Any]) ->
         )
 
 
+def is_a_recorder(hook: object) -> bool:
+    """transformers leaves hooks behind to collect hidden states."""
+    return str(getattr(hook, "__module__", "")).startswith("transformers.")
+
+
 def _put_recorders_last(module: nn.Module) -> None:
-    """transformers leaves a hook behind to collect hidden states, which must see a patch."""
+    """The hidden states that a model gives must show a patch."""
     hooks: Any = module._forward_hooks
     for number, hook in list(hooks.items()):
-        if str(getattr(hook, "__module__", "")).startswith("transformers."):
+        if is_a_recorder(hook):
             hooks.move_to_end(number)
 
 
-def _is_checkpointed(module: nn.Module) -> bool:
-    return module.training and bool(getattr(module, "gradient_checkpointing", False))
+def is_checkpointed(model: nn.Module) -> bool:
+    parts = model.modules()
+    return any(part.training and getattr(part, "gradient_checkpointing", False) for part in parts)
 
 
 def _never_compiled(hook: Callable[..., Any]) -> Any:
@@ -210,7 +216,7 @@ def patch(
             raise ValueError(
                 f"the patch of {name!r} changed the shape {tuple(old.shape)} to {tuple(new.shape)}"
             )
-        if new.requires_grad and any(map(_is_checkpointed, model.modules())):
+        if new.requires_grad and is_checkpointed(model):
             new.register_hook(on_backward)
         return with_piece(output, index, padding.taken_from(new.to(old), like=piece))
 

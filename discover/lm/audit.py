@@ -1,7 +1,6 @@
 """`discover.audit_lm`: the structure of one site, and the causal tests at every site."""
 
 import os
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,30 +8,25 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from msgspec import structs
 
 from discover.auditor.claim import AuditClaim, claims_in
 from discover.auditor.claims import every_claim
 from discover.auditor.result import Audit, AuditResult
 from discover.auditor.run import Plan, run
-from discover.auditor.subjects import CannotTest
 from discover.lm import claims as causal_claims
 from discover.lm import filled_claims
 from discover.lm.data import LanguageData
 from discover.lm.filling.filling import Filling, filling_of
+from discover.lm.keeping import at_every_token
 from discover.lm.layers import Layers
 from discover.lm.model.language_model import LanguageModel, opened
-from discover.lm.model.token_sites import Place
 from discover.lm.rows import GivenRows, Pool, Readout, Rows
-from discover.lm.saved import About, with_its_sites
+from discover.lm.saved import with_its_sites
+from discover.lm.saved_sites import About
 from discover.lm.summary import model_summary
-from discover.lm.token_fits import FreeVectors
-from discover.lm.token_schemes import Pair
 from discover.readers.word_lists import GivenWords
 from discover.report.folder import replacing_the_report
-from discover.runs import arrays
-from discover.runs.arrays import Array
 from discover.runs.files import shown_path
 from discover.runs.progress import progress
 from discover.tpr.fixed_fillers import FillerTable
@@ -102,12 +96,8 @@ def audit_model(model: LanguageModel, name: str, rows: Rows, seed: int, plan: Pl
         ]
         found = run([data], claims, plan)
         summary = model_summary(data, [claim.id for claim in found.unworded.claims])
-        tables = _tables(data) if rows.has_answers else {}
-    locator, places = rows.locators[0], [(place, pairs) for place, (pairs, _) in tables.items()]
-    about = About(
-        name, layers.chosen, site.token, site.pool, locator.prefix, locator.features, [*places]
-    )
-    whole = partial(with_its_sites, about=about, tables=[table for _, table in tables.values()])
+        sites = at_every_token(data, About(name, layers.chosen, site.token, site.pool))
+    whole = partial(with_its_sites, sites=sites)
     return replace(found, model_summary=summary, completed=whole)
 
 
@@ -132,25 +122,3 @@ def _at_one_site(claim: AuditClaim, layer: int, readout: Readout) -> AuditClaim:
         group=f"The states in layer {layer}, {readout}",
     )
     return replace(claim, proposition=says, site=f"layer {layer}")
-
-
-def _tables(data: LanguageData) -> dict[Place, tuple[list[Pair], Array]]:
-    """Return the TPR of the causal tests: for each place, its pairs and their vectors."""
-    try:
-        trial = data.experiment.trial()
-    except CannotTest:
-        return {}
-    fitted = trial.holdout.fitted(trial.tpr)
-    by_place: dict[Place, dict[Pair, Array]] = defaultdict(dict)
-    for group, found in trial.tpr.by_group(trial.holdout.fit.rows).items():
-        fit = fitted.fits[group]
-        assert isinstance(fit, FreeVectors)
-        for token in found.tokens:
-            for pair in (*token.pairs, *token.frame):
-                by_place[token.place][pair] = fit.table[fit.numbers[pair]]
-
-    def table(vectors: list[Array]) -> Array:
-        whole = arrays.zeros((len(vectors), len(vectors[0])), "f", in_memory=2**24)
-        return np.stack(vectors, out=whole).reshape(-1, *fitted.shape[1:])
-
-    return {place: (list(its), table(list(its.values()))) for place, its in by_place.items()}

@@ -49,7 +49,7 @@ class LanguageData(Replicates):
         self.layers.attach_curve(evidence)
         super().attach_overview(evidence)
 
-    def _runs(self, claim: str) -> bool:
+    def runs(self, claim: str) -> bool:
         return self.chosen is None or claim in self.chosen
 
     @property
@@ -64,7 +64,7 @@ class LanguageData(Replicates):
     def judged(self) -> Judged:
         if isinstance(self.filling, CannotTest):
             raise self.filling
-        return Judged(self.filling, self._first_map, self._runs("training-adds"))
+        return Judged(self.filling, self._first_map, self.runs("training-adds"))
 
     def parts(self, verdict: str) -> tuple[Parts | None, Parts | None]:
         if not (self.is_filled and verdict):
@@ -145,7 +145,7 @@ class LanguageData(Replicates):
         """A map is slow. Of the edits that nobody named, one has it, unless new words have one."""
         if self.rows.edits:
             return True
-        has_another = self.is_filled and self._runs("binding") and self.judged.has_its_own_map
+        has_another = self.is_filled and self.runs("binding") and self.judged.has_its_own_map
         return str(edit) == next(iter(self.edits)) and not has_another
 
     def _first_map(self) -> EditMap | None:

@@ -1,31 +1,18 @@
 """A language model's TPR, whole: at the audited site, and at every token and layer of a context."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields
 from typing import Any
 
 import msgspec
-import numpy as np
 
+from discover.lm.saved_sites import About, AtEveryToken
 from discover.runs.arrays import Array
 from discover.tpr import storage
 from discover.tpr.model import TPR
 from discover.tpr.roles import Roles
-
-
-class About(msgspec.Struct, frozen=True):
-    """What a saved file says beside its arrays."""
-
-    model: str
-    layer: int
-    token: int | str
-    pool: str | None
-    prefix: str = ""
-    features: dict[str, str | int | None] = {}
-    # For each table: its place, and the role and filler of each of its rows
-    places: list[tuple[tuple[str, int, int], list[tuple[str, str]]]] = []
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,57 +23,73 @@ class LanguageTPR(TPR):
     audit had answers.
     """
 
-    _about: About
-    _tables: list[Array]  # For each place: (bindings, layers, width)
+    _sites: AtEveryToken
 
     @property
     def model(self) -> str:
-        return self._about.model
+        return self._sites.about.model
 
     @property
     def layer(self) -> int:
-        return self._about.layer
+        return self._sites.about.layer
 
     @property
     def token(self) -> int | str:
-        return self._about.token
+        return self._sites.about.token
 
     @property
     def pool(self) -> str | None:
-        return self._about.pool
+        return self._sites.about.pool
 
     def steer(
-        self, model: Any, tokenizer: Any, sentence: str, roles: Mapping[str, Any], edit: str
+        self,
+        model: Any,
+        tokenizer: Any,
+        sentence: str,
+        roles: Mapping[str, Any],
+        edit: str,
+        *,
+        layers: int | Iterable[int] | None = None,
+        tokens: int | str | Iterable[int | str] | None = None,
+        strength: float = 1.0,
     ) -> AbstractContextManager[None]:
         """Give a context manager, in which the model reads `sentence` as if it had been edited.
 
         Args:
             sentence, roles: a context, as in the audit's rows. The model's input begins with it.
             edit: "swap A and B" or "replace A with WORD".
+            layers: those to edit, numbered as `hidden_states` are. By default, all.
+            tokens: those to edit, by their place in the sentence or by role. By default, all.
+            strength: multiplies the edit.
         """
-        from discover.lm.locating import Locator
-        from discover.lm.steering import change_of, steering
+        from discover.lm.changes import Context
+        from discover.lm.steering import steering
 
-        if not self._tables:
-            raise ValueError(
-                "this TPR is of one site: audit a causal model with answers to steer it"
-            )
-        tables = {
-            place: dict(zip(bindings, table, strict=True))
-            for (place, bindings), table in zip(self._about.places, self._tables, strict=True)
-        }
-        locator = Locator(self._about.prefix, self._about.features)
-        ids, changes = change_of(tables, locator, tokenizer, sentence, roles, edit)
-        return steering(model, tokenizer, ids, changes)
+        context = Context.of(self._sites, tokenizer, sentence, roles)
+        return steering(model, context.change(model, edit, layers, tokens, strength))
+
+    def role_maps(
+        self, tokenizer: Any, sentence: str, roles: Mapping[str, Any]
+    ) -> dict[tuple[int, str], Array]:
+        """Give a (layers, dimensions of a word, width) array for each token's place and role."""
+        from discover.lm.changes import Context
+
+        context = Context.of(self._sites, tokenizer, sentence, roles)
+        return {(position, role): its for position, role, its in context.role_maps()}
+
+    def word_vectors(self, model: Any, tokenizer: Any, words: Sequence[str]) -> Array:
+        """Give what the role maps take. Use the difference of two words of equally many tokens."""
+        from discover.lm.changes import word_vectors
+
+        return word_vectors(self._sites, model, tokenizer, words)
 
     def _more(self) -> storage.More:
-        arrays = {str(number): table for number, table in enumerate(self._tables)}
-        return storage.More(msgspec.to_builtins(self._about), arrays)
+        return storage.More(msgspec.to_builtins(self._sites.about), self._sites.arrays)
 
 
-def with_its_sites(tpr: storage.Contents, about: About, tables: list[Array]) -> LanguageTPR:
+def with_its_sites(tpr: storage.Contents, sites: AtEveryToken) -> LanguageTPR:
     own = {field.name: getattr(tpr, field.name) for field in fields(storage.Contents)}
-    return LanguageTPR(**own, _about=about, _tables=tables)
+    return LanguageTPR(**own, _sites=sites)
 
 
 def load(path: str | os.PathLike[str], roles: Roles = None) -> TPR:
@@ -95,13 +98,8 @@ def load(path: str | os.PathLike[str], roles: Roles = None) -> TPR:
     if more is None:
         return TPR(**vars(contents))
     try:
-        about = msgspec.convert(more.header, About)
-        tables = [more.arrays[str(number)] for number in range(len(about.places))]
-        shapes = [(len(bindings), *tables[0].shape[1:3]) for _, bindings in about.places]
-        if shapes != [table.shape for table in tables] or not all(
-            np.isfinite(t).all() for t in tables
-        ):
-            raise ValueError("its tables do not fit together")
+        sites = AtEveryToken(msgspec.convert(more.header, About), more.arrays)
+        sites.check()
     except (msgspec.ValidationError, KeyError, ValueError) as error:
         raise ValueError(f"{path} is not a saved TPR, or is damaged ({error})") from None
-    return with_its_sites(contents, about, tables)
+    return with_its_sites(contents, sites)

@@ -169,7 +169,7 @@ def test_features_are_audited_and_steered():
     found = discover.audit_lm(
         model, rows, tokenizer=tokenizer, edits=["replace head"], claims=CAUSAL[:2]
     )
-    assert found.tpr._about.features["head"] == 0
+    assert found.tpr._sites.about.features["head"] == 0
     assert all(cell["a"] for claim in found["claims"] for cell in claim["cells"])
     ids = tokenizer(rows[0]["sentence"], return_tensors="pt")["input_ids"]
     with found.tpr.steer(

@@ -99,9 +99,15 @@ def test_a_tokens_own_word_beside_a_bag_is_no_binding():
     assert verdicts(audit(OwnWordAndBag, claims=["binding"]).results) == {"binding": "refuted"}
 
 
-def test_a_model_that_answers_from_own_words_and_bags_does_not_win_at_its_second_word():
+class FaintBag(synthetic.OwnWordAndBagModel):
+    def store(self, hidden):
+        return super().store(hidden) / torch.tensor([1] * DIM + [3] * 5 * DIM)
+
+
+@pytest.mark.parametrize("kind", [synthetic.OwnWordAndBagModel, FaintBag])
+def test_a_model_that_answers_from_own_words_and_bags_does_not_win_at_its_second_word(kind):
     rows = LONG_LIST.rows(60, 12, np.random.default_rng(0))
-    found = audit(synthetic.OwnWordAndBagModel, rows, claims=CLAIMS[:2]).results
+    found = audit(kind, rows, claims=CLAIMS[:2]).results
     assert list(verdicts(found).values()) == ["refuted", "refuted"]
 
 

@@ -72,7 +72,7 @@ class Linear:
 
     def __init__(self, rng, width=8):
         whole = rng.normal(size=(len(MADE_UP) + 1, 5)).astype("f")
-        self.vectors = WordVectors({word: n for n, word in enumerate(MADE_UP)}, whole, whole)
+        self.vectors = WordVectors({word: n for n, word in enumerate(MADE_UP)}, whole, whole, None)
         self.maps = rng.normal(size=(20, 2 * width)).astype("f")
 
     def tokens(self, row):

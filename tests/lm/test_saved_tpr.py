@@ -6,7 +6,7 @@ import torch
 import discover
 from discover.study.experiments import synthetic_models as synthetic
 from discover.study.experiments.synthetic_models import IDS, TOKENIZER
-from tests.helpers.models import homes, lists, tiny
+from tests.helpers.models import homes
 
 SWAP = "swap city1 and city2"
 
@@ -51,7 +51,7 @@ def test_the_saved_tpr_steers_a_new_prompt(saved, tmp_path):
     ):
         with pytest.raises(ValueError, match=message):
             saved.steer(model, TOKENIZER, *context, edit)
-    with pytest.raises(ValueError, match="must begin"):
+    with pytest.raises(ValueError, match="does not begin"):
         saved.steer(model, TOKENIZER, row["sentence"][7:], row["roles"], SWAP)
     crossed = row["roles"] | {"city1": other, "city2": city}
     with pytest.raises(ValueError, match="never saw"):
@@ -61,33 +61,3 @@ def test_the_saved_tpr_steers_a_new_prompt(saved, tmp_path):
         saved.steer(model, TOKENIZER, *context, SWAP),
     ):
         model(ids[:, 1:])
-
-
-@pytest.mark.slow
-def test_steering_holds_through_generation_and_padding():
-    subject, rows = tiny("llama"), lists(["cat", "dog", "fox", "hen", "owl"])
-    model, tokenizer = subject.model.train(), subject.tokenizer
-    tpr = discover.audit_lm(model, rows, tokenizer=tokenizer, claims=["symbols-matter"]).tpr
-    assert model.training
-    tokenizer.pad_token, text = "?", rows[0]["sentence"].removesuffix(" Out:")
-    ids = torch.tensor([tokenizer(rows[0]["sentence"])["input_ids"][:-1]])
-    options = {
-        "max_new_tokens": 3,
-        "do_sample": False,
-        "output_logits": True,
-        "return_dict_in_generate": True,
-        "eos_token_id": None,
-    }
-
-    def logits(ids, **more):
-        return torch.stack(
-            model.eval().generate(ids, attention_mask=ids.ne(0).long(), **options, **more).logits
-        )
-
-    with tpr.steer(model, tokenizer, text, rows[0]["roles"], "swap a and c"):
-        steered = logits(ids)
-        torch.testing.assert_close(logits(ids, use_cache=False), steered, atol=1e-3, rtol=1e-3)
-        torch.testing.assert_close(
-            logits(torch.nn.functional.pad(ids, (2, 0))), steered, atol=1e-3, rtol=1e-3
-        )
-    assert not torch.allclose(logits(ids), steered, atol=0.01)

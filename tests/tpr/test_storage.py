@@ -72,5 +72,5 @@ def test_a_language_models_tpr_opens_with_its_sites(tmp_path):
     discover.load(STORED / "tpr-4-sites.safetensors").save(tmp_path / "again")
     tpr = discover.load(tmp_path / "again")
     assert (tpr.model, tpr.layer, tpr.token, tpr.pool) == ("a model", 1, -1, None)
-    assert tpr._about.places == [(("word", 1, 0), [("role a", "x"), ("role a", "y")])]
-    np.testing.assert_array_equal(tpr._tables[0], np.arange(8).reshape(2, 2, 2))
+    assert tpr._sites.about.places == [(("word", 1, 0), [("role a", "x"), ("role a", "y")])]
+    np.testing.assert_array_equal(tpr._sites.arrays["0"], np.arange(8).reshape(2, 2, 2))

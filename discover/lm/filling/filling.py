@@ -136,6 +136,10 @@ class Filling:
         return self._survey(self.sites, self.vectors)
 
     @cached_property
+    def fit_for_answers(self) -> Fit:
+        return self.survey.fit.eased(EASED)
+
+    @cached_property
     def choosing(self) -> Survey:
         """Score the words on which sites are chosen. No verdict rests on them."""
         return Survey(self.survey.fit, self.survey.fit.choosing, blocks=1)
@@ -225,7 +229,7 @@ class Filling:
         rows = Questionnaire.drawn(self.frames, pools, self.vocabulary, swap, is_usable, rng)
         fullest = max(fit.regressions, key=lambda group: len(group.roles)).place
         exact = self.controls(fullest, typical_shares(self.survey.parts(Site(fullest, 0))))
-        return Asking(subject, rows, fit.eased(EASED), exact.r2(Site(0, controls.EXACT)), rng)
+        return Asking(subject, rows, self.fit_for_answers, exact.r2(Site(0, controls.EXACT)), rng)
 
 
 def filling_of(

@@ -1,6 +1,6 @@
 """Where filled rows are read: at every token of their context, or at one readout."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -9,7 +9,9 @@ import numpy as np
 from discover.lm.filling.frames import Filled
 from discover.lm.model.every_site import EverySite
 from discover.lm.model.language_model import LanguageModel, Where
+from discover.lm.model.token_sites import Place
 from discover.lm.model.tokenizing import tokenized
+from discover.lm.prompts import Prompt
 from discover.lm.rows import Readout
 from discover.runs.arrays import Array
 
@@ -50,6 +52,15 @@ def tokens_at(sites: Sites, row: Filled, place: int) -> dict[Group, Hashable]:
     return {group._replace(place=0): cell for group, cell in found if group.place == place}
 
 
+def words_read(
+    row: Prompt, roles: Collection[str], place: Place
+) -> tuple[tuple[str, ...], int | None]:
+    """Give the roles whose words a token has read, and which of them is its own word."""
+    labels = [one for one in row.labels if one.role in roles and one.word is not None]
+    read = tuple(dict.fromkeys(one.role for one in labels if (one.word or 0) < place.words))
+    return read, next((read.index(one.role) for one in labels if one.word == place.own_word), None)
+
+
 @dataclass(frozen=True)
 class InContext:
     subject: EverySite
@@ -57,15 +68,11 @@ class InContext:
 
     def tokens(self, row: Filled) -> dict[Group, Hashable]:
         sites, found = self.subject.sites, dict[Group, Hashable]()
-        labels = [
-            label for label in row.labels if label.role in self.roles and label.word is not None
-        ]
+        places = sites.context(row).places
         # Where a third word can show more, a model must not win by what its second word holds.
-        shortest_bag = 2 if len({label.role for label in labels}) > 2 else 3
-        for position, place in enumerate(sites.context(row).places):
-            read = dict.fromkeys(one.role for one in labels if (one.word or 0) < place.words)
-            own = (list(read).index(one.role) for one in labels if one.word == place.own_word)
-            group = Group(sites.numbers[place], tuple(read), next(own, None), shortest_bag)
+        shortest_bag = 2 if len(words_read(row, self.roles, places[-1])[0]) > 2 else 3
+        for position, place in enumerate(places):
+            group = Group(sites.numbers[place], *words_read(row, self.roles, place), shortest_bag)
             found[group] = row.frame, position
         return found
 

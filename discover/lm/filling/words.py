@@ -79,7 +79,7 @@ class Lexicon:
         more = (word for word in self.like(words) if word.lower() not in taken)
         return self.distinct([*words, *islice(more, max(0, count - len(words)))])
 
-    def vectors(self, words: Sequence[str]) -> Array:
+    def states(self, words: Sequence[str]) -> Array:
         """Read the states of each word's tokens a third of the way up, from the last one back."""
         lengths, parts = np.array([len(self.tokens(word)) for word in words]), []
         for step in range(1, min(lengths.max(), MOST_TOKENS) + 1):
@@ -88,8 +88,15 @@ class Lexicon:
             )
             states = layers[int(DEPTH * (len(layers) - 1))]
             parts.append(np.zeros((len(words), states.shape[1]), "f"))
-            parts[-1][lengths >= step] = states - (states.mean(0) if step > 1 else 0)
-        return np.hstack(parts)
+            parts[-1][lengths >= step] = states
+        return np.stack(parts, axis=1)
+
+    def vectors(self, words: Sequence[str]) -> Array:
+        """Put those states side by side. A token that a word lacks counts as an average one."""
+        states = self.states(words)
+        for part in states.swapaxes(0, 1)[1:]:
+            part[part.any(1)] -= part[part.any(1)].mean(0)
+        return states.reshape(len(words), -1)
 
 
 @dataclass(frozen=True)
@@ -142,6 +149,7 @@ class WordVectors:
     numbers: Mapping[str, int]
     whole: Array  # Centred on the fit's words. The last row is 0, and stands for no word.
     coordinates: Array  # On their leading axes, with a mean square of 1
+    projection: Array  # From the former to the latter
 
     @classmethod
     def of(cls, lexicon: Lexicon, fit: Sequence[str], others: Sequence[str]) -> "WordVectors":
@@ -154,7 +162,8 @@ class WordVectors:
             raise CannotTest("the model gives all of the words the same vector")
         coordinates = vectors @ axes[:count].T
         numbers = {word: number for number, word in enumerate(words)}
-        return cls(numbers, vectors, coordinates / coordinates[: len(fit)].std())
+        size = coordinates[: len(fit)].std()
+        return cls(numbers, vectors, coordinates / size, axes[:count].T / size)
 
     def rows(self, words: Sequence[str | None]) -> list[int]:
         return [self.numbers.get(word or "", -1) for word in words]

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 from torch import nn
 
+from discover.auditor.hooks import is_a_recorder
+
 
 @contextmanager
 def borrowed(model: nn.Module, *, keeps_hooks: bool = True) -> Iterator[None]:
@@ -23,8 +25,9 @@ def borrowed(model: nn.Module, *, keeps_hooks: bool = True) -> Iterator[None]:
     ]
     model.eval()
     for module in () if keeps_hooks else attributes:
-        module._forward_pre_hooks.clear()
-        module._forward_hooks.clear()
+        for hooks in (module._forward_pre_hooks, module._forward_hooks):
+            for number in [number for number, hook in hooks.items() if not is_a_recorder(hook)]:
+                del hooks[number]
     try:
         yield
     finally:

@@ -25,7 +25,7 @@ from discover.runs.keys import digest
 from discover.runs.progress import progress
 
 TOKENS_PER_BATCH = 2048
-WORTH_CACHING = 4  # Tokens that all sentences begin with
+WORTH_CACHING = 4  # Sentences, and tokens that they all begin with
 MAX_NUMBERS = 2**31  # Of all layers' states
 SAME = 1e-3  # What rounding in float32 may do to states or logits, as a share of their size
 
@@ -158,7 +158,7 @@ class LanguageModel:
         ids, positions = self.tokenize(sentences, where)
         found: list[Array] = []
         shared = os.path.commonprefix(ids)[: 0 if where == "mean" else min(positions)]  # noqa: RUF071
-        prefix = self._reusable(shared, max(ids, key=len))
+        prefix = self._reusable(shared, max(ids, key=len)) if len(ids) > WORTH_CACHING else None
         with progress("Reading the model", len(ids), "sentence") as bar:
             for rows in _batches(ids):
                 layers = self._hidden_states([ids[row] for row in rows], prefix)
@@ -190,7 +190,7 @@ class LanguageModel:
             with suppress(Exception):  # Each family that has no such cache raises its own kinds.
                 tokens = torch.tensor([prefix], device=self.device)
                 output = self._body(input_ids=tokens, use_cache=True)
-                cache = output.get("past_key_values") or output["cache"]
+                cache = output["cache" if "cache" in output else "past_key_values"]
                 self._check_alone(ids, self._hidden_states([ids, ids], cache))
                 return cache if tokens.shape[1] == cache.get_seq_length() else None
         return None

@@ -1,0 +1,91 @@
+"""How often GPT-2's answers follow a steered edit, in other words and wordings than the audit's.
+
+python -m benchmarks.steering rows.jsonl audit/audit-tpr.safetensors     after benchmarks.lm_audit
+"""
+
+import sys
+from contextlib import nullcontext
+
+import numpy as np
+import torch
+
+import discover
+from benchmarks.language_tasks import HOMES
+from discover.lm.filling.filling import Filling
+from discover.lm.model.language_model import LanguageModel
+from discover.lm.rows import Readout, Rows
+
+CONTEXTS, WORDS = 30, 30
+EXAMPLES, _, FACTS = HOMES.context.rpartition("\n")
+OTHER_EXAMPLES = (
+    "Notes: Greg lives in Tulsa. Rosa lives in Bergen. Rosa lives in Bergen.\n"
+    "Notes: Ella lives in Turin. Max lives in Austin. Ella lives in Turin.\n"
+)
+WORDINGS = {
+    "the audit's": (HOMES.context, " {} lives in"),
+    "another beginning": (OTHER_EXAMPLES + FACTS.replace("Facts", "Notes"), " {} lives in"),
+    "works at": (HOMES.context.replace("lives in", "works at"), " {} works at"),
+    "was born and raised in": (
+        HOMES.context.replace("lives in", "was born and raised in"),
+        " {} was born and raised in",
+    ),
+}
+
+
+@torch.no_grad()
+def right(subject, sentence, question, homes):
+    texts = [sentence + question.format(name) for name in homes]
+    ids = subject.tokenizer(texts, return_tensors="pt")["input_ids"]
+    said = subject.model(ids, logits_to_keep=1).logits[:, -1].argmax(1)
+    return [
+        subject.tokenizer.decode([one]) == f" {it}"
+        for one, it in zip(said, homes.values(), strict=True)
+    ]
+
+
+def scores(tpr, subject, names, cities, wording, question, rng, **options):
+    """Score the swapped text itself, a swap, and a replaced city with the answer that stays."""
+    (a, b), (x, y, z) = rng.choice(names, 2, False).tolist(), rng.choice(cities, 3, False).tolist()
+    roles = {"name1": a, "city1": x, "name2": b, "city2": y}
+    sentence, swapped = wording.format(**roles), wording.format(**roles | {"name1": b, "name2": a})
+
+    def after(edit, homes, text=sentence):
+        given = subject.model, subject.tokenizer, sentence, roles, edit
+        with tpr.steer(*given, **options) if edit else nullcontext():
+            return right(subject, text, question, homes)
+
+    return (
+        np.mean(after(None, {b: x, a: y}, swapped)),
+        np.mean(after("swap name1 and name2", {b: x, a: y})),
+        *after(f"replace city1 with {z}", {a: z, b: y}),
+    )
+
+
+def new_words(subject, rows):
+    """Take the names and cities that are most like the rows', of those that the fit never saw."""
+    filling = Filling(subject, Rows.read(rows, Readout()), 0, lambda _: None)
+    new = {word for word in filling.vocabulary.new if len(filling.lexicon.tokens(word)) == 1}
+    return [[w for w in filling.pools[role] if w in new][:WORDS] for role in ("name1", "city1")]
+
+
+def main(rows, path):
+    tpr = discover.load(path)
+    subject = LanguageModel.load(tpr.model, to_answer=True)
+    words = new_words(subject, rows)
+    print(*words, sep="\n")
+    runs = [(name, its, {}) for name, its in WORDINGS.items()]
+    for layers in (range(4), range(4, 8), range(8, 12)):
+        runs.append(
+            (f"layers {layers[0]} to {layers[-1]}", WORDINGS["the audit's"], {"layers": layers})
+        )
+    print("the swapped text, a swap, a replacement, the other answer")
+    for name, (wording, question), options in runs:
+        rng = np.random.default_rng(0)
+        found = [
+            scores(tpr, subject, *words, wording, question, rng, **options) for _ in range(CONTEXTS)
+        ]
+        print(name, np.mean(found, axis=0).round(2), flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
