@@ -15,7 +15,7 @@ from discover.lm.filling.filling import Filling
 from discover.lm.model.language_model import LanguageModel
 from discover.lm.rows import Readout, Rows
 
-CONTEXTS, WORDS = 30, 30
+CONTEXTS, WORDS = 20, 30
 EXAMPLES, _, FACTS = HOMES.context.rpartition("\n")
 OTHER_EXAMPLES = (
     "Notes: Greg lives in Tulsa. Rosa lives in Bergen. Rosa lives in Bergen.\n"

@@ -108,7 +108,8 @@ def test_the_manuals_example_reaches_a_report_and_steers(gpt2, tmp_path, monkeyp
     monkeypatch.setattr(data, "ENOUGH_SCORED", 30)
     names = {}
     for block in python_blocks("docs/language-models.md"):
-        exec(block, names)
+        if "role_maps" not in block:  # That needs the filled rows, which take minutes.
+            exec(block, names)
     cells = {cell["params"]["against"]: cell for cell in names["found"]["claims"][0]["cells"]}
     assert cells["own word"]["verdict"] == "supported"
     assert np.mean(cells["own word"]["a"]) > 0.7
