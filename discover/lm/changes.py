@@ -34,7 +34,7 @@ NO_MAPS = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Change:
     ids: Ids  # Of the context
     vectors: Tensor  # (tokens, layers, width)
@@ -79,10 +79,12 @@ class Context:
                     yield position, role, its * np.float32(self.saved.about.scale)
             elif own is not None and not place.step:
                 order = ", ".join(label.role for label in self.prompt.labels_of())
+                usual = ", ".join(max(maps, key=lambda token: len(token[1]))[1])
                 raise ValueError(
-                    f"cannot place the role {roles[own]} at {self._named(position)}: the audit had "
-                    f"no rows whose words come in the order {order}. Leave the question out of "
-                    "the sentence. If a word stands twice, give its role a span, such as [4, 8]"
+                    f"cannot place the role {roles[own]} at {self._named(position)}: the words "
+                    f"come in the order {order}, and the audit's in orders such as {usual}. Give "
+                    "those roles. If a word stands twice, leave the question out of the sentence, "
+                    "or give its role a span, such as [4, 8]"
                 )
 
     def _from_the_tables(self, after: Prompt, layout: Layout) -> dict[int, Array]:
@@ -141,7 +143,18 @@ class Context:
         after = edited(self.prompt, self._parsed(edit).fillers(self.prompt), _rewording)
         layout = layout_of(self.tokenizer, after)
         if layout.places != self.layout.places:
-            raise ValueError(f"“{edit}” would move tokens: the two words must have equally many")
+            was, becomes = (
+                [
+                    self.tokenizer.decode([n])
+                    for n, at in zip(one.ids, one.places, strict=True)
+                    if at.part == "word"
+                ]
+                for one in (self.layout, layout)
+            )
+            raise ValueError(
+                f"“{edit}” would move tokens, from {was} to {becomes}: the two words must have "
+                "equally many"
+            )
         with _like_the_audited(self.saved, model, self.tokenizer, self.prompt.text) as subject:
             try:
                 changes = self._from_the_tables(after, layout)
@@ -157,12 +170,12 @@ class Context:
         if changes and not changes.keys() & at_tokens:
             raise ValueError(f"“{edit}” changes none of those tokens, but only {list(changes)}")
         for position in changes.keys() & at_tokens:
-            vectors[position] = float(by) * torch.from_numpy(changes[position])
+            vectors[position, at_layers] = float(by) * torch.tensor(changes[position][at_layers])
             held[position, at_layers] = True
         return Change(self.layout.ids, vectors, held, subject.blocks, subject.device)
 
     def _parsed(self, edit: str) -> NamedEdit:
-        if edit.lower().split()[:1] == ["move"]:
+        if str(edit).lower().split()[:1] == ["move"]:
             raise ValueError("a move needs the audit's rows for its wording, so it cannot steer")
         named = NamedEdit.parse(edit, (label.role for label in self.prompt.labels))
         if len(named.roles) == 1 and not named.filler:
@@ -193,6 +206,7 @@ def _chosen(
     if given is None:
         return list(range(count))
     found: list[int] = []
+    given = given.tolist() if isinstance(given, Tensor) else given
     for one in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
         if isinstance(one, Integral) and not isinstance(one, bool) and -count <= int(one) < count:
             found.append(int(one) % count)
@@ -200,7 +214,9 @@ def _chosen(
             found += named[one]
         else:
             roles = f", or the roles {', '.join(named)}" if named else ""
-            raise ValueError(f"{name} takes numbers from 0 to {count - 1}{roles}; not {one!r:.40}")
+            raise ValueError(
+                f"{name} takes numbers from {-count} to {count - 1}{roles}; not {one!r:.40}"
+            )
     if not found:
         raise ValueError(f"{name} is empty, so nothing would be steered")
     return found
@@ -215,16 +231,24 @@ def _like_the_audited(
         shape = len(subject.blocks), subject.states([text[-10:]])[0].shape[1]
         if shape != saved.shape:
             raise ValueError(f"the TPR has {saved.shape} layers × width, and the model {shape}")
+        if known := saved.about.known:
+            found = _vectors(saved, Lexicon(subject, saved.about.lead), list(known))
+            now, then = (np.diff(its, axis=0) for its in (found, list(known.values())))
+            if np.square(now - then).sum() > np.square(then).sum() / 2:  # Unrelated ones give 2.
+                raise ValueError(
+                    f"this model or its tokenizer reads words otherwise than {saved.about.model} "
+                    "did in the audit, so the TPR does not apply to it"
+                )
         yield subject
 
 
 def word_vectors(saved: AtEveryToken, model: Any, tokenizer: Any, words: Sequence[str]) -> Array:
     if not saved.maps:
         raise ValueError(NO_MAPS)
-    if isinstance(words, str) or not len(words):
+    if isinstance(words, str) or not len(words) or not all(str(w).strip() for w in words):
         raise ValueError(f"words must be a list of words, not {words!r:.40}")
     with _like_the_audited(saved, model, tokenizer, words[0]) as subject:
-        return _vectors(saved, Lexicon(subject, saved.about.lead), words)
+        return _vectors(saved, Lexicon(subject, saved.about.lead), [w.strip() for w in words])
 
 
 def _vectors(saved: AtEveryToken, lexicon: Lexicon, words: Sequence[str]) -> Array:

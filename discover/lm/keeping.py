@@ -9,6 +9,7 @@ from discover.auditor.subjects import CannotTest
 from discover.lm.data import LanguageData
 from discover.lm.filling.filling import Filling
 from discover.lm.filling.sites import InContext
+from discover.lm.model.every_site import grouped
 from discover.lm.model.token_sites import Place
 from discover.lm.saved_sites import About, AtEveryToken, Mapped
 from discover.lm.token_fits import FreeVectors
@@ -32,8 +33,17 @@ def at_every_token(data: LanguageData, about: About) -> AtEveryToken:
             by_layer = [np.split((one / scale).astype(np.float16), len(roles)) for one in its]
             kept[f"maps.{number}"] = np.stack(by_layer, axis=1)
         kept["projection"] = filling.vectors.projection
-        about = structs.replace(about, mapped=list(maps), lead=filling.lexicon.lead, scale=scale)
+        about = structs.replace(
+            about, mapped=list(maps), lead=filling.lexicon.lead, known=_known(filling), scale=scale
+        )
     return AtEveryToken(about, kept)
+
+
+def _known(filling: Filling) -> dict[str, list[float]]:
+    """Take a few of the fit's words that have equally many tokens."""
+    fit, vectors = filling.vocabulary.fit, filling.vectors
+    alike = max(grouped(len(filling.lexicon.tokens(word)) for word in fit).values(), key=len)
+    return {fit[n]: vectors.coordinates[vectors.numbers[fit[n]]].tolist() for n in alike[:4]}
 
 
 def _maps(filling: Filling) -> dict[Mapped, list[Array]]:

@@ -26,6 +26,7 @@ class About(msgspec.Struct, frozen=True):
     places: list[tuple[Place, list[tuple[str, str]]]] = []
     mapped: list[Mapped] = []
     lead: str = ""  # The text after which a word is read, for its vector
+    known: dict[str, list[float]] = {}  # A few words' vectors, by which to tell another model
     scale: float = 1.0  # Of the maps, which are kept in 16 bits
 
 

@@ -1,13 +1,15 @@
 """Hold some of a context's states at edited values, while the user runs the model."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from itertools import accumulate
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 
 from discover.auditor.hooks import is_checkpointed, patch
 from discover.lm.changes import Change
@@ -60,69 +62,109 @@ def _corrections(model: Any, change: Change) -> Tensor:
     return found
 
 
-def _starts(rows: Tensor, wanted: Tensor) -> dict[int, int]:
-    """Find the rows that begin with `wanted`, after any run of one token, as padding is."""
-    found = {}
-    for number, row in enumerate(rows):
-        padding = int((row == row[0]).all(1).cumprod(0).sum())
-        for start in range(min(padding, len(row) - len(wanted)) + 1):
-            if torch.equal(row[start : start + len(wanted)], wanted):
-                found[number] = start
-    return found
+def _start_in(row: Tensor, wanted: Tensor) -> int | None:
+    """Find `wanted` at the row's beginning, or after a run of one token, as padding is."""
+    padding = int((row == row[0]).all(1).cumprod(0).sum())
+    starts = range(min(padding, len(row) - len(wanted)) + 1)
+    return next((at for at in starts if torch.equal(row[at : at + len(wanted)], wanted)), None)
+
+
+def _read_before(kwargs: Mapping[str, Any], row: int) -> int:
+    """Count the row's tokens that are in the call's cache, without its padding."""
+    caches = (given for given in kwargs.values() if hasattr(given, "get_seq_length"))
+    cached, mask = (
+        max((int(one.get_seq_length()) for one in caches), default=0),
+        kwargs.get("attention_mask"),
+    )
+    return int(mask[row, :cached].sum()) if isinstance(mask, Tensor) and mask.ndim == 2 else cached
+
+
+def _together(changes: Sequence[Change]) -> Change:
+    """Add up the changes of one input. Of their sentences, each begins the longest."""
+    vectors = pad_sequence([change.vectors for change in changes]).sum(1)
+    held = pad_sequence([change.held for change in changes]).any(1)
+    return replace(max(changes, key=lambda change: len(change.ids)), vectors=vectors, held=held)
 
 
 class _Steering:
     """What is steered is found in the input of the outermost call, and forgotten at its end."""
 
-    def __init__(self, model: Any, change: Change) -> None:
-        self._model, self._change = model, change
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self.changes: list[Change] = []
+        self.made: set[Change] = set()
         self._outermost: nn.Module | None = None
-        self._starts: dict[int, int] = {}
-        self.has_steered = False
+        self._added: dict[int, tuple[int, Tensor]] = {}  # By row: from where, and what
 
     def begin(self, module: nn.Module, args: Any, kwargs: Any) -> None:
         if self._outermost is not None:
             return
         self._outermost = module
-        ids, vectors = args[0] if args else kwargs.get("input_ids"), kwargs.get("inputs_embeds")
-        wanted = torch.tensor(self._change.ids, device=self._change.device)
+        ids, rows = args[0] if args else kwargs.get("input_ids"), kwargs.get("inputs_embeds")
+        wanted = {one: torch.tensor(one.ids, device=one.device) for one in self.changes}
         if ids is not None:
-            self._starts = _starts(torch.atleast_2d(ids)[..., None], wanted[:, None].to(ids))
-        elif vectors is not None:
+            rows, wanted = (
+                torch.atleast_2d(ids)[..., None],
+                {c: w[:, None] for c, w in wanted.items()},
+            )
+        elif rows is not None:
             with borrowed(self._model, keeps_hooks=False):
-                wanted = self._model.get_input_embeddings()(wanted)
-            self._starts = _starts(vectors, wanted.to(vectors))
-        if self._starts:
-            if torch.is_grad_enabled() and is_checkpointed(self._model):
-                raise ValueError(
-                    "gradient checkpointing would run the blocks again without the edit: turn it "
-                    "off"
-                )
-            self._corrections, self.has_steered = _corrections(self._model, self._change), True
+                wanted = {c: self._model.get_input_embeddings()(w) for c, w in wanted.items()}
+        corrections = cache(lambda changes: _corrections(self._model, _together(changes)))
+        for number, row in enumerate(() if rows is None else rows):
+            cached = _read_before(kwargs, number)
+            starts = {
+                change: start
+                for change, its in wanted.items()
+                if cached < len(its) and not change.held[:cached].any()
+                if (start := _start_in(row, its[cached:].to(row))) is not None
+            }
+            if starts:
+                self._added[number] = min(starts.values()), corrections(tuple(starts))[cached:]
+                self.made |= starts.keys()
+        if self._added and torch.is_grad_enabled() and is_checkpointed(self._model):
+            raise ValueError("gradient checkpointing would run the blocks again without the edit")
 
     def end(self, module: nn.Module, *_call: Any) -> None:
         if module is self._outermost:
-            self._outermost, self._starts = None, {}
+            self._outermost, self._added = None, {}
 
     def corrected(self, layer: int, hidden: Tensor) -> Tensor:
         added = torch.zeros_like(hidden)
-        for row, start in self._starts.items():
-            added[row, start : start + len(self._change.ids)] = self._corrections[:, layer]
+        for row, (start, corrections) in self._added.items():
+            added[row, start : start + len(corrections)] = corrections[:, layer]
         return hidden + added
 
 
 @contextmanager
-def steering(model: Any, change: Change) -> Iterator[None]:
-    state = _Steering(model, change)
+def _hooked(model: Any, blocks: Sequence[str]) -> Iterator[_Steering]:
+    """Edits add up only if one hook holds the states, so a second joins the first."""
+    owners = [getattr(hook, "__self__", None) for hook in model._forward_pre_hooks.values()]
+    if first := next((owner for owner in owners if isinstance(owner, _Steering)), None):
+        yield first
+        return
+    state = _Steering(model)
     # The user may call the model, or any part of it that has all the blocks.
-    parts = accumulate(change.blocks[0].split(".")[:-2], "{}.{}".format)
+    parts = accumulate(blocks[0].split(".")[:-2], "{}.{}".format)
     with ExitStack() as hooks:
         for part in map(model.get_submodule, ["", *parts]):
             hooks.enter_context(part.register_forward_pre_hook(state.begin, with_kwargs=True))
             hooks.enter_context(part.register_forward_hook(state.end, always_call=True))
-        hooks.enter_context(_at_every_layer(model, change.blocks, state.corrected))
-        yield
-        if not state.has_steered:
+        hooks.enter_context(_at_every_layer(model, blocks, state.corrected))
+        yield state
+
+
+@contextmanager
+def steering(model: Any, change: Change) -> Iterator[None]:
+    with _hooked(model, change.blocks) as state:
+        state.changes.append(change)
+        try:
+            yield
+        finally:
+            state.changes.remove(change)
+        if change not in state.made:
             raise ValueError(
-                "nothing was steered: no input of the model began with the sentence's tokens"
+                f"nothing was steered: no input began with the sentence's tokens, {change.ids}. "
+                "One call must read all of them from the first that is edited, so a cache may "
+                "hold only those before it"
             )

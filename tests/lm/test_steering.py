@@ -49,7 +49,7 @@ def test_words_that_the_audit_never_saw_are_steered_in_any_wording(binder, wordi
 def test_the_edit_is_made_only_where_and_as_far_as_it_is_asked(binder):
     # The model stores a name at its city's token, in layer 1.
     assert homes_after(binder, SWAP, layers=1, tokens=["city1", "city2"]) == [THERE, HERE]
-    assert homes_after(binder, SWAP, layers=[-1], tokens=[5, -2]) == [THERE, HERE]
+    assert homes_after(binder, SWAP, layers=torch.tensor([-1]), tokens=[5, -2]) == [THERE, HERE]
     assert homes_after(binder, SWAP, layers=1, tokens=["name1", "name2"]) == [HERE, THERE]
     assert homes_after(binder, SWAP, layers=0, tokens=["name1", "name2"]) == [THERE, HERE]
     assert homes_after(binder, SWAP, strength=0) == [HERE, THERE]
@@ -57,7 +57,7 @@ def test_the_edit_is_made_only_where_and_as_far_as_it_is_asked(binder):
 
 def test_the_role_maps_give_the_edit_and_it_is_the_true_difference(binder):
     model, sentence = synthetic.Binder(), USUAL.format(**ROLES)
-    old, new = binder.word_vectors(model, TOKENIZER, [ANN, FAR])
+    old, new = binder.word_vectors(model, TOKENIZER, [ANN, f" {FAR}"])
     by_hand = (new - old) @ binder.role_maps(TOKENIZER, sentence, ROLES)[5, "name1"]
 
     def at_the_city(text):
@@ -75,12 +75,13 @@ def test_the_role_maps_give_the_edit_and_it_is_the_true_difference(binder):
     ("wording", "edit", "options", "message"),
     [
         ("So: {city1} has {name1}. {city2} has {name2}.", SWAP, {}, "in the order city1, name1"),
-        (f"{USUAL} {ANN} lives in", SWAP, {}, "Leave the question out"),
+        (f"{USUAL} {ANN} lives in", SWAP, {}, "leave the question out"),
         (USUAL.removeprefix("Facts: "), SWAP, {}, "some text before it"),
-        (USUAL, SWAP, {"layers": 2}, "layers takes numbers from 0 to 1; not 2"),
+        (USUAL, SWAP, {"layers": 2}, "layers takes numbers from -2 to 1; not 2"),
         (USUAL, SWAP, {"layers": []}, "layers is empty"),
         (USUAL, SWAP, {"tokens": "name3"}, "or the roles name1, city1"),
         (USUAL, SWAP, {"tokens": 0}, "changes none of those tokens"),
+        (USUAL, [SWAP], {}, "cannot read the edit"),
         (USUAL, SWAP, {"strength": np.nan}, "finite number"),
     ],
 )
@@ -93,6 +94,13 @@ def test_a_word_that_is_longer_than_any_of_the_fit_is_refused(binder):
     roles, edit = ROLES | {"city1": f"{HERE} {FAR}"}, f"replace city1 with {THINGS[0]} {THINGS[1]}"
     with pytest.raises(ValueError, match="as many tokens"):
         binder.steer(synthetic.Binder(), TOKENIZER, USUAL.format(**roles), roles, edit)
+
+
+def test_another_model_of_the_same_shape_is_refused(binder):
+    model = synthetic.Binder()
+    model.embedding.weight.data = model.embedding.weight.data.roll(1, 0)
+    with pytest.raises(ValueError, match="reads words otherwise"):
+        binder.steer(model, TOKENIZER, USUAL.format(**ROLES), ROLES, SWAP)
 
 
 class Steered:
@@ -166,6 +174,36 @@ def test_each_call_is_steered_by_its_own_input(steered):
         last = steered.model.base_model(steered.ids).last_hidden_state[:, -1]
     torch.testing.assert_close(steered.model.lm_head(last), expected, **CLOSE)
     assert torch.equal(vectors, embed(steered.ids))
+
+
+def test_two_edits_add_up(steered):
+    with steered():
+        whole = steered.logits(steered.ids)
+    for first, second in (
+        ({"strength": 1.5}, {"strength": -0.5}),
+        ({"layers": 0}, {"layers": [1, 2]}),
+    ):
+        with steered(**first):
+            alone = steered.logits(steered.ids)
+            with steered(**second):
+                torch.testing.assert_close(steered.logits(steered.ids), whole, **CLOSE)
+            torch.testing.assert_close(steered.logits(steered.ids), alone)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_cache_may_hold_the_tokens_before_the_edit_and_no_others(steered):
+    def after(cached, ids):
+        options = {"max_new_tokens": 1, "output_logits": True, "return_dict_in_generate": True}
+        cache = {"past_key_values": steered.model(ids[:, :cached]).past_key_values}
+        return steered.model.generate(ids, attention_mask=ids.ne(0), **cache, **options).logits[0]
+
+    behind_another = torch.cat([steered.other, steered.ids], dim=1)
+    plain = steered.logits(behind_another)
+    with steered():
+        torch.testing.assert_close(after(7, steered.ids), steered.logits(steered.ids), **CLOSE)
+        torch.testing.assert_close(after(steered.other.shape[1], behind_another), plain, **CLOSE)
+    with pytest.raises(ValueError, match="a cache may hold only"), steered():
+        after(10, steered.ids)
 
 
 def test_token_types_are_kept_and_steered():
