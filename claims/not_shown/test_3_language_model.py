@@ -37,7 +37,7 @@ IMPOSTORS = [language_model(name, kind).where(test=(ANSWERS,)) for name, kind in
         "of words that its fit never saw, GPT-2 repeats the list {a:%} of the time on average, and "
         "from a bag of those words {b:%}."
     },
-    lead=3,
+    lead=4,
     group="What the notebook said it had not shown",
     disclaimed_by="the notebook",
     source="It did not show that its findings carry over to 12 layers, 50,000 tokens and "

@@ -62,7 +62,7 @@ def test_fit(task, width, network, lab, evidence):
         "untestable": "The notebook's own test cannot tell true from false: its fit has an R² of "
         "{a} on the states, but it passes on random noise too."
     },
-    lead=5,
+    lead=6,
     group=GROUP,
     beside="shown-1",
     label="as written",

@@ -127,6 +127,7 @@ PAIRS = [
     Pair("order-matters", TPR_AND_CONTROLS, with_controls(Decoy)),
     Pair("new-symbols", more.SuperposedBinder, more.BagWithATable, {"test": "substitution"}),
     Pair("new-symbols", more.SuperposedBinder, more.BinderBesideABag, {"test": "edits"}),
+    Pair("binding-is-optional", WeightedBagNetwork, more.SuperposedBinder),
     Pair(
         "training-builds-binding",
         by_training(more.SuperposedBinder, WeightedBagNetwork),

@@ -107,6 +107,18 @@ def test_a_seed_trains_alike_whoever_it_is_stacked_with(kind):
     assert not torch.allclose(alone["head.weight"], other["head.weight"])
 
 
+def test_only_a_network_that_has_not_learnt_starts_again():
+    data, recipe = (
+        VariedData(letters=4, max_length=4, rows=300),
+        replace(CONVERGED_RECIPE, batch_size=32),
+    )
+    for steps, rate, is_restarted in ((2, 0.01, True), (200, 0.05, False)):
+        once = Spec("gru", "sort", 32, data, replace(recipe, steps=steps, learning_rate=rate))
+        twice = replace(once, recipe=replace(once.recipe, tries=2))
+        first, last = (train([spec])[0]["head.weight"] for spec in (once, twice))
+        assert torch.equal(first, last) != is_restarted
+
+
 def test_a_checkpoint_is_the_network_after_so_many_steps():
     spec = tiny("gru")
     spec = replace(spec, recipe=replace(spec.recipe, one_cycle=False, steps=5, checkpoints=(0, 3)))

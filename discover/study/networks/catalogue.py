@@ -17,14 +17,12 @@ CONVERGED_WIDTHS = {"gru": 64, "transformer": 32}
 
 # Eight times as many symbols as their embeddings have dimensions. A state has room for four.
 MANY_SYMBOLS, EMBEDDING, WIDTH = VariedData(letters=128, max_length=4, rows=40_000), 16, 64
-CHECKPOINTS = (50, 100, 200, 400, 700)
-SMALL_BATCHES = replace(CONVERGED_RECIPE, steps=1300, batch_size=64)
+CHECKPOINTS = (50, 100, 200, 300, 400, 600)
 MANY_SYMBOLS_RECIPES = {
     "gru": replace(CONVERGED_RECIPE, steps=1100, learning_rate=0.03),  # 0.987 after 800
-    # After 800 steps on whole batches, about one in seven had not learnt to reverse.
-    "transformer": SMALL_BATCHES,
-    "slow-transformer": replace(SMALL_BATCHES, learning_rate=0.003),  # It is as accurate.
+    "transformer": replace(CONVERGED_RECIPE, steps=800, tries=4),  # One in seven fails to reverse.
 }
+LOW_RATE_RECIPE = replace(CONVERGED_RECIPE, steps=1300, learning_rate=0.003, batch_size=64)
 
 
 def notebook_gru(task: str, width: int = 32, head_l21: float = 0.0, length: int = 5) -> Spec:
@@ -45,9 +43,11 @@ def converged(architecture: str, task: str, head_l21: float = 0.0) -> Spec:
 
 def with_many_symbols(architecture: str, task: str) -> Spec:
     recipe = replace(MANY_SYMBOLS_RECIPES[architecture], checkpoints=CHECKPOINTS)
-    return Spec(
-        architecture.removeprefix("slow-"), task, WIDTH, MANY_SYMBOLS, recipe, embedding=EMBEDDING
-    )
+    return Spec(architecture, task, WIDTH, MANY_SYMBOLS, recipe, embedding=EMBEDDING)
+
+
+def at_a_low_rate(task: str) -> Spec:
+    return replace(with_many_symbols("transformer", task), recipe=LOW_RATE_RECIPE)
 
 
 def white_box(encoder: str) -> Spec:

@@ -33,6 +33,7 @@ class Recipe:
     max_gradient_norm: float | None = None
     one_cycle: bool = False
     checkpoints: tuple[int, ...] = ()  # The weights are also kept after so many steps.
+    tries: int = 1  # A network that has not learnt its training rows starts again.
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Spec:
 
     def untrained(self) -> "Spec":
         """The same network with its initial weights."""
-        return replace(self, recipe=replace(self.recipe, steps=0, checkpoints=()))
+        return replace(self, recipe=replace(self.recipe, steps=0, checkpoints=(), tries=1))
 
     def __str__(self) -> str:
         return f"{self.architecture} of width {self.width} on {self.task}, seed {self.seed}"

@@ -8,8 +8,11 @@ from torch import Tensor
 
 from discover.study.networks.architectures import architecture
 from discover.study.networks.layers import Architecture, Weights
+from discover.study.networks.network import Network
 from discover.study.networks.spec import Recipe, Spec
 from discover.study.networks.tasks import PAD, padded, splits, targets
+
+LEARNT, ROWS_TO_CHECK = 0.98, 1000  # The share of whole outputs that are right, on training rows
 
 
 def batch_rows(rows: int, recipe: Recipe, generator: torch.Generator) -> Iterator[Tensor]:
@@ -77,10 +80,26 @@ class _Stack:
 
 def train(specs: Sequence[Spec], device: str = "cpu") -> list[Weights]:
     """Train networks that share an architecture, a recipe and the shape of their data."""
+    trained = _train_once(specs, device, 0)
+    for attempt in range(1, specs[0].recipe.tries):
+        if failed := [n for n, spec in enumerate(specs) if not _has_learnt(spec, trained[n])]:
+            again = _train_once([specs[n] for n in failed], device, attempt)
+            for number, weights in zip(failed, again, strict=True):
+                trained[number] = weights
+    return trained
+
+
+def _has_learnt(spec: Spec, weights: Weights) -> bool:
+    network, rows = Network(spec, weights), splits(spec).train[:ROWS_TO_CHECK]
+    return network.accuracy(network.states(rows), rows) > LEARNT
+
+
+def _train_once(specs: Sequence[Spec], device: str, attempt: int) -> list[Weights]:
     model = architecture(specs[0])
     recipe = specs[0].recipe
     generators = [torch.Generator().manual_seed(spec.seed) for spec in specs]
-    initial = [model.initial_weights(generator) for generator in generators]
+    for _ in range(attempt + 1):  # Each attempt takes the seed's next draw.
+        initial = [model.initial_weights(generator) for generator in generators]
     if recipe.steps == 0:
         return initial
 
