@@ -72,10 +72,8 @@ def _start_in(row: Tensor, wanted: Tensor) -> int | None:
 def _read_before(kwargs: Mapping[str, Any], row: int) -> int:
     """Count the row's tokens that are in the call's cache, without its padding."""
     caches = (given for given in kwargs.values() if hasattr(given, "get_seq_length"))
-    cached, mask = (
-        max((int(one.get_seq_length()) for one in caches), default=0),
-        kwargs.get("attention_mask"),
-    )
+    cached = max((int(one.get_seq_length()) for one in caches), default=0)
+    mask = kwargs.get("attention_mask")
     return int(mask[row, :cached].sum()) if isinstance(mask, Tensor) and mask.ndim == 2 else cached
 
 
@@ -100,16 +98,9 @@ class _Steering:
         if self._outermost is not None:
             return
         self._outermost = module
-        ids, rows = args[0] if args else kwargs.get("input_ids"), kwargs.get("inputs_embeds")
-        wanted = {one: torch.tensor(one.ids, device=one.device) for one in self.changes}
-        if ids is not None:
-            rows, wanted = (
-                torch.atleast_2d(ids)[..., None],
-                {c: w[:, None] for c, w in wanted.items()},
-            )
-        elif rows is not None:
-            with borrowed(self._model, keeps_hooks=False):
-                wanted = {c: self._model.get_input_embeddings()(w) for c, w in wanted.items()}
+        ids = args[0] if args else kwargs.get("input_ids")
+        rows = kwargs.get("inputs_embeds") if ids is None else torch.atleast_2d(ids)[..., None]
+        wanted = {change: self._as_given(change, ids is None) for change in self.changes}
         corrections = cache(lambda changes: _corrections(self._model, _together(changes)))
         for number, row in enumerate(() if rows is None else rows):
             cached = _read_before(kwargs, number)
@@ -124,6 +115,14 @@ class _Steering:
                 self.made |= starts.keys()
         if self._added and torch.is_grad_enabled() and is_checkpointed(self._model):
             raise ValueError("gradient checkpointing would run the blocks again without the edit")
+
+    def _as_given(self, change: Change, is_embedded: bool) -> Tensor:
+        """Give the sentence in the form of the call's input, with a row for each token."""
+        ids = torch.tensor(change.ids, device=change.device)
+        if not is_embedded:
+            return ids[:, None]
+        with borrowed(self._model, keeps_hooks=False):
+            return torch.as_tensor(self._model.get_input_embeddings()(ids))
 
     def end(self, module: nn.Module, *_call: Any) -> None:
         if module is self._outermost:

@@ -7,6 +7,7 @@ from paper_networks import CONTROL, spec_of
 
 from discover.plugin.terminal import say, terminal
 from discover.runs.cache import Cache
+from discover.stats.evidence import allow_ties
 from discover.study.networks.store import ModelStore
 from discover.study.runner import Runner
 
@@ -20,6 +21,7 @@ def networks_of(items):
 
 @pytest.fixture
 def network(architecture, task, evidence):
+    allow_ties(evidence)  # Each seed has its own network, and an accuracy may repeat.
     evidence.covers(f"the {architecture}")
     return spec_of(architecture, task)
 
