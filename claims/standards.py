@@ -12,7 +12,8 @@ TASKS = ["copy", "reverse", "interleave"]
 WIDTHS = [8, 16, 32, 48]
 # A case that five seeds leave undecided gets five more at a time, up to the most. A claim that is
 # recorded as supported needs every case decided. For the others, more would only cost time.
-MOST_SEEDS, MOST_SEEDS_IF_REFUTED = 20, 10
+# Where four seeds in five meet the margin, 20 seeds leave one case in four undecided.
+MOST_SEEDS, MOST_SEEDS_IF_REFUTED = 60, 10
 CHANCE = 1 / 8  # Of guessing one of the eight letters
 LABELS = {
     "architecture": {"gru": "GRU", "transformer": "Transformer"},

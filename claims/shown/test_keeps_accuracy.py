@@ -1,14 +1,19 @@
 import pytest
 
-from claims.standards import LABELS, NOTEBOOK_NETWORKS, TASKS, TOKENS_RIGHT, require_above_chance
+from claims.standards import (
+    LABELS,
+    MOST_SEEDS,
+    NOTEBOOK_NETWORKS,
+    TASKS,
+    TOKENS_RIGHT,
+    require_above_chance,
+)
 from discover.study.experiments.impostors import BAG, DECOY, with_impostors
 from discover.study.experiments.injections import injection
 from discover.study.experiments.labels import labelled
 from discover.study.networks.catalogue import notebook_gru
 
 MARGIN = 0.05
-# On reverse, 6 of 20 pilot seeds met the margin. This many decide such a case more often than not.
-MOST_SEEDS = 60
 
 
 @pytest.mark.claim(
@@ -22,7 +27,7 @@ MOST_SEEDS = 60
     "shown-2-fitted-baseline. It has planned looks, since five seeds left it open.",
     value_labels=LABELS,
     recorded="refuted",
-    max_seeds=MOST_SEEDS,
+    max_seeds=MOST_SEEDS,  # On reverse, 6 of 20 pilot seeds met the margin.
 )
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.network(spec=notebook_gru, measure=[injection])

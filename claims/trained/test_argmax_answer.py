@@ -24,6 +24,7 @@ from discover.study.networks.catalogue import converged
     scope="Converged networks, with two arguments of 1 to 3 letters. Both accounts have done the "
     "task's comparison themselves. So this is about what surgery must move here, and is no "
     "evidence of binding.",
+    revised="It may take 60 seeds, since 20 left one case undecided on seeds 700 to 704.",
     value_labels=LABELS,
     recorded="supported",
     max_seeds=MOST_SEEDS,
