@@ -103,7 +103,7 @@ def test_new_symbols(architecture, task, test, network, lab, evidence):
         "holds": "Trained at a lower learning rate, the same Transformer learns to reverse too. "
         "But it gets {a:%} of whole outputs right from the weighted bag."
     },
-    lead=2,
+    lead=3,
     group=BINDING,
     scope=f"{MANY_SYMBOLS} Its recipe also has more steps and smaller batches.",
     revised="We came upon this on the reporting seeds, and wrote the test afterwards.",
@@ -148,7 +148,7 @@ def binding_before(name, kind):
         "holds": "After training, binding is {a:%} of the variance of those networks' states. "
         "Before, binding and any lookup table together are {b:%}."
     },
-    lead=3,
+    lead=2,
     group=BINDING,
     scope=f"{MANY_SYMBOLS} Binding is a lower bound, since better vectors than the embeddings "
     "could show more. So the untrained network is credited with its table too. This is about "
