@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from discover.auditor.audit import audit
     from discover.auditor.hooks import patch, record
     from discover.lm.audit import audit_lm
+    from discover.lm.fitting import fit_lm
     from discover.lm.interventions import Interventions
     from discover.lm.saved import load
     from discover.stats.evidence import Evidence
@@ -29,6 +30,7 @@ __all__ = [
     "audit",
     "audit_lm",
     "fit",
+    "fit_lm",
     "learn_roles",
     "load",
     "patch",
@@ -46,13 +48,20 @@ _HOMES = {
     "audit": "auditor.audit",
     "audit_lm": "lm.audit",
     "fit": "tpr.fitting",
+    "fit_lm": "lm.fitting",
     "learn_roles": "tpr.learning.learn",
     "load": "lm.saved",
     "patch": "auditor.hooks",
     "record": "auditor.hooks",
     "weigh": "stats.rule",
 }
-_EXTRAS = {"Interventions": "lm", "audit_lm": "lm", "patch": "torch", "record": "torch"}
+_EXTRAS = {
+    "Interventions": "lm",
+    "audit_lm": "lm",
+    "fit_lm": "lm",
+    "patch": "torch",
+    "record": "torch",
+}
 
 
 def __getattr__(name: str) -> Any:

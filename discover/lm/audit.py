@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, count
-from pathlib import Path
 from typing import Any
 
 from msgspec import structs
@@ -20,14 +19,13 @@ from discover.lm.data import LanguageData
 from discover.lm.filling.filling import Filling, filling_of
 from discover.lm.keeping import at_every_token
 from discover.lm.layers import Layers
-from discover.lm.model.language_model import LanguageModel, opened
+from discover.lm.model.language_model import LanguageModel, names_of, opened
 from discover.lm.rows import GivenRows, Pool, Readout, Rows
 from discover.lm.saved import with_its_sites
 from discover.lm.saved_sites import About
 from discover.lm.summary import model_summary
 from discover.readers.word_lists import GivenWords
 from discover.report.folder import replacing_the_report
-from discover.runs.files import shown_path
 from discover.runs.progress import progress
 from discover.tpr.fixed_fillers import FillerTable
 
@@ -72,9 +70,7 @@ def audit_lm(
 
 
 def audit_model(model: LanguageModel, name: str, rows: Rows, seed: int, plan: Plan) -> Audit:
-    shown = name = os.path.expanduser(name)  # noqa: PTH111
-    if Path(name).is_absolute() or Path(name).is_dir():  # The name is saved with the TPR too.
-        shown, name = Path(name).resolve().name, shown_path(name, Path.cwd())
+    shown, name = names_of(name)
     rows.refuse_unknown_words(model)
     rows, layers = _read_where_states_vary(model, shown, rows, seed)
     site = rows.readout

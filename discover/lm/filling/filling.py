@@ -1,7 +1,5 @@
 """One model on filled rows. The rows are made at once, and nothing is run until it is asked for."""
 
-import re
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -11,19 +9,17 @@ import numpy as np
 
 from discover.auditor.analyses.holdout import generator
 from discover.auditor.binding import ON_NEW_WORDS, typical_shares
-from discover.auditor.splitting import shuffled
 from discover.auditor.subjects import CannotTest
-from discover.lm.contexts import classes_among, prompt_of, prompts_of
 from discover.lm.filling import controls
 from discover.lm.filling.asking import Asking, Questionnaire, roles_that_answers_need, swap_of
 from discover.lm.filling.fit import Fit
 from discover.lm.filling.frames import Filled, Frames, refilled, slots_of
+from discover.lm.filling.pools import Pools
 from discover.lm.filling.sites import AtTheReadout, InContext, Sites
 from discover.lm.filling.survey import Site, Survey
-from discover.lm.filling.words import DIMENSIONS, WORDS, Lexicon, Vocabulary, WordVectors
+from discover.lm.filling.words import DIMENSIONS, Vocabulary, WordVectors
 from discover.lm.model.every_site import EverySite
 from discover.lm.model.language_model import LanguageModel
-from discover.lm.prompts import Prompt
 from discover.lm.rows import Rows
 from discover.runs.arrays import Array
 
@@ -51,10 +47,8 @@ class Filling:
         self.model, self.readout, self._why_unasked = model, rows.readout, why_unasked
         self.in_context = in_context = not why_unasked
         self.seed, self._progress, rng = seed, progress, generator((seed,), "filling")
-        self.prompts = prompts_of(rows.sentences, rows.locators) if in_context else _whole(rows)
-        self.lexicon = Lexicon(model, _lead(self.prompts))
-        self.own_words = _own_words(self.prompts)
-        self.classes, self.pools = self._pools(rows, rng)
+        self.words = words = Pools.of(model, rows, in_context, rng)
+        self.prompts, self.lexicon, self.pools = words.prompts, words.lexicon, words.by_role
         vocabulary = Vocabulary.dealt(
             self.lexicon,
             dict.fromkeys(self.pools.values()),
@@ -79,32 +73,6 @@ class Filling:
         ]
         self.sites = self.sites_of(model)
 
-    def _pools(
-        self, rows: Rows, rng: np.random.Generator
-    ) -> tuple[dict[str, str], dict[str, tuple[str, ...]]]:
-        """Give each role that is filled its class and its words."""
-        own = {role: rows.kin or words for role, words in self.own_words.items()}
-        given = rows.words or {}
-        lists = {role: given.get(role, words) for role, words in own.items()}
-        classes = classes_among({role: set(words) for role, words in lists.items()})
-        heads = list(classes.values())
-        # Without answers, nothing would show that a verb's place had been given to a noun.
-        sharing = [role for role in classes if heads.count(classes[role]) > 1]
-        roles = sharing if sharing and not self.in_context else list(classes)
-        if len(roles) < 2:
-            raise CannotTest("fewer than two roles have words to fill, and a feature has none")
-        texts = (text for row in self.prompts for text in (*row.gaps, *_asked(row)))
-        taken = set() if rows.kin else set(re.findall(r"\w+", " ".join(set(texts)).lower()))
-        mixed = {tuple(its): tuple(shuffled(its, rng)) for r, its in lists.items() if r in given}
-        pools = {role: mixed[tuple(lists[role])] for role in roles if role in given}
-        for head in (kinds := dict.fromkeys(classes[role] for role in roles)):
-            if kin := [role for role in roles if classes[role] == head and role not in given]:
-                words = shuffled(list(dict.fromkeys(chain(*(own[role] for role in kin)))), rng)
-                words = [word for word in words if not self.model.unknown([word])]
-                grown = self.lexicon.grown(words, WORDS // len(kinds), taken)
-                pools |= dict.fromkeys(kin, tuple(grown))
-        return classes, {role: pools[role] for role in roles}
-
     def sites_of(self, model: LanguageModel) -> Sites:
         if not self.in_context:
             return AtTheReadout(model, self.frames.roles, self.readout, self._progress)
@@ -122,7 +90,7 @@ class Filling:
 
     def _vectors(self, model: LanguageModel) -> WordVectors:
         vocabulary = self.vocabulary
-        kept = chain(*(self.own_words[role] for role in self.kept_for_answers))
+        kept = chain(*(self.words.own_words[role] for role in self.kept_for_answers))
         others = [*vocabulary.choose, *vocabulary.new, *kept]
         others += [word for row in self._own_rows for word in self.frames.slots(row)]
         return WordVectors.of(replace(self.lexicon, model=model), vocabulary.fit, others)
@@ -225,7 +193,7 @@ class Filling:
 
         pools = {role: set(self.pools[role]) for role in free}
         rng = generator((self.seed,), "asking")
-        swap = swap_of(self.prompts, free, self.classes)
+        swap = swap_of(self.prompts, free, self.words.classes)
         rows = Questionnaire.drawn(self.frames, pools, self.vocabulary, swap, is_usable, rng)
         fullest = max(fit.regressions, key=lambda group: len(group.roles)).place
         exact = self.controls(fullest, typical_shares(self.survey.parts(Site(fullest, 0))))
@@ -248,28 +216,3 @@ def filling_of(
         if rows.words is not None:
             raise ValueError(f"the roles cannot be filled from these words: {reason}") from None
         return CannotTest(f"the roles cannot be filled with new words: {reason}")
-
-
-def _whole(rows: Rows) -> list[Prompt]:
-    return [
-        prompt_of(replace(row, answer=None, questions=()), rows.locators) for row in rows.sentences
-    ]
-
-
-def _asked(row: Prompt) -> list[str]:
-    return [text for asked in row.questions for text in (asked.text, asked.answer, *asked.choices)]
-
-
-def _own_words(rows: Sequence[Prompt]) -> dict[str, list[str]]:
-    found: dict[str, dict[str, None]] = {}
-    for row in rows:
-        for word, role in slots_of(row, {label.role for label in row.labels}).items():
-            found.setdefault(role, {})[word] = None
-    return {role: list(words) for role, words in found.items()}
-
-
-def _lead(rows: Sequence[Prompt]) -> str:
-    """Take the commonest word that comes before a role's, with any space after it."""
-    texts = (row.text[:start] for row in rows for start, _ in row.spans)
-    leads = Counter(found[0] for text in texts if (found := re.search(r"(\w+|\S) ?\Z", text[-20:])))
-    return max(leads, key=leads.__getitem__, default="")

@@ -107,6 +107,10 @@ class Frames:
         return found
 
     @property
+    def orders(self) -> int:
+        return len(self._by_order)
+
+    @property
     def roles_are_places(self) -> bool:
         """Return whether no two roles come in both orders."""
         ways = {(a, b) for its in self._by_order for n, a in enumerate(its) for b in its[n + 1 :]}

@@ -156,7 +156,7 @@ class Continuation:
             _why_states_cannot_be_put_back(model, twice, len(prefix) + len(ids), fault)
         )
 
-    def states(self, ids: Tensor, depth: int | None = None) -> Tensor:
+    def states(self, ids: Tensor, depth: int | None = None, past: Past | None = None) -> Tensor:
         """Read (rows, tokens) ids into (rows, tokens, layers, width), up to `depth` layers."""
         layers: list[Tensor] = []
 
@@ -166,8 +166,17 @@ class Continuation:
                 raise DeepEnough
 
         with visiting(self._blocks, keep), suppress(DeepEnough):
-            self._run(ids, self._cache(None))
+            self._run(ids, self._cache(past))
         return torch.stack(layers, dim=2).float()
+
+    def variants(self, ids: Tensor) -> Tensor:
+        """Do as `states` does, and read only once the tokens that all the rows begin with."""
+        shared = int((ids == ids[0]).all(0)[:-1].cumprod(0).sum())
+        if not (self._caches and shared):
+            return self.states(ids)
+        first = self.states(ids[:1, :shared])
+        rest = self.states(ids[:, shared:], past=self.past(first).of([0] * len(ids), shared))
+        return torch.cat([first.expand(len(ids), -1, -1, -1), rest], dim=1)
 
     def past(self, states: Tensor) -> Past:
         """Read tokens that have these states at every layer. Each block stops at their keys."""

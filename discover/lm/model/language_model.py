@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -21,6 +22,7 @@ from discover.readers.words import Span
 from discover.runs.arrays import Array
 from discover.runs.devices import checked_device
 from discover.runs.errors import raise_if_out_of_memory
+from discover.runs.files import shown_path
 from discover.runs.keys import digest
 from discover.runs.progress import progress
 
@@ -267,6 +269,14 @@ def _batches(ids: Sequence[Sequence[int]]) -> list[list[int]]:
         size = max(1, TOKENS_PER_BATCH // length)
         batches += [rows[start : start + size] for start in range(0, len(rows), size)]
     return batches
+
+
+def names_of(given: str) -> tuple[str, str]:
+    """Give a model's name for a title, and the one to save, which must not tell a private path."""
+    name = os.path.expanduser(given)  # noqa: PTH111
+    if Path(name).is_absolute() or Path(name).is_dir():
+        return Path(name).resolve().name, shown_path(name, Path.cwd())
+    return name, name
 
 
 @contextmanager
