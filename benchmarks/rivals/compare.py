@@ -29,7 +29,7 @@ SEEN_SHARE = 0.3  # Of the words in DAS's contexts. The rest are those that fill
 # From pilot seed 1000. A word's own token wants most of the state, and a later token less. At all
 # sites at once, large subspaces let in the source's other words, and training does not undo that.
 AT_ONE_SITE = [Recipe(128, 0.05, 120), Recipe(640, 0.05, 60)]
-AT_ALL_SITES = [Recipe(8, 0.03, 80), Recipe(32, 0.02, 80)]
+AT_ALL_SITES = [Recipe(32, 0.02, 80), Recipe(64, 0.02, 80)]
 
 
 def words_of(subject, task, is_a_pilot):
