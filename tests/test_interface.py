@@ -17,6 +17,7 @@ SIGNATURES = {
     "fit": ("sequences states roles role_dim filler_dim l21", ""),
     "load": ("path roles", ""),
     "audit": ("sequences states decode target out", "roles seed"),
+    "fit_lm": ("model rows", "tokenizer words seed"),
     "record": ("model name", "index"),
     "patch": ("model name function", "index"),
     "weigh": ("a b", "comparison margin"),

@@ -1,4 +1,4 @@
-"""What a named edit adds to a context's states, by the TPR that an audit saved."""
+"""What a named edit adds to a context's states, by a language model's TPR."""
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -29,9 +29,10 @@ from discover.runs.arrays import Array
 
 Tokens = int | str | Iterable[int | str] | None
 NO_MAPS = (
-    "This TPR has no maps for other words and wordings. They come from an audit of a causal "
-    "model, on rows with answers, that tests binding or answers-on-new-words on filled rows"
+    "This TPR has no maps for other words and wordings. They come from discover.fit_lm, or from an "
+    "audit with answers that tests binding or answers-on-new-words on some hundreds of words"
 )
+FORMS = '"swap A and B" or "replace A with WORD"'
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ class Context:
     def _named(self, position: int) -> str:
         return f"token {position} ({self.tokenizer.decode([self.layout.ids[position]])!r})"
 
-    def role_maps(self) -> Iterator[tuple[int, str, Array]]:
+    def role_maps(self, only: Collection[str] | None = None) -> Iterator[tuple[int, str, Array]]:
         """Yield each token's map of each role. A token in an unusual place may have none."""
         maps, filled = self.saved.maps, {r for _, roles, _ in self.saved.maps for r in roles}
         if not maps:
@@ -76,15 +77,16 @@ class Context:
             roles, own = words_read(self.prompt, filled, place)
             if (found := maps.get((place, roles, own))) is not None:
                 for role, its in zip(roles, found, strict=True):
-                    yield position, role, its * np.float32(self.saved.about.scale)
+                    if only is None or role in only:
+                        yield position, role, its * np.float32(self.saved.about.scale)
             elif own is not None and not place.step:
                 order = ", ".join(label.role for label in self.prompt.labels_of())
                 usual = ", ".join(max(maps, key=lambda token: len(token[1]))[1])
                 raise ValueError(
                     f"cannot place the role {roles[own]} at {self._named(position)}: the words "
-                    f"come in the order {order}, and the audit's in orders such as {usual}. Give "
-                    "those roles. If a word stands twice, leave the question out of the sentence, "
-                    "or give its role a span, such as [4, 8]"
+                    f"come in the order {order}, and the fitted rows' in orders such as {usual}. "
+                    "Give those roles. If a word stands twice, leave the question out of the "
+                    "sentence, or give its role a span, such as [4, 8]"
                 )
 
     def _from_the_tables(self, after: Prompt, layout: Layout) -> dict[int, Array]:
@@ -117,15 +119,14 @@ class Context:
         words = [label.filler for pair in pairs.values() for label in pair]
         vectors = _vectors(self.saved, lexicon, words) if words else np.empty(0)
         moves, mapped = dict(zip(pairs, vectors[1::2] - vectors[::2], strict=True)), set()
-        for position, role, its_map in self.role_maps():
+        for position, role, its_map in self.role_maps(moves):
             mapped.add((position, role))
-            if role in moves:
-                changes[position] = changes.get(position, 0) + moves[role] @ its_map
+            changes[position] = changes.get(position, 0) + moves[role] @ its_map
         for role, (old, _) in pairs.items():
             for position in self._tokens_of(role):
                 if (position, role) not in mapped:
                     raise ValueError(
-                        f"{role} has no map at {self._named(position)}: the audit did not fill "
+                        f"{role} has no map at {self._named(position)}: the fit did not fill "
                         f"that role with enough words of as many tokens as {old.filler!r}. Give "
                         "it some hundreds of them, as words= or --words"
                     )
@@ -177,7 +178,7 @@ class Context:
     def _parsed(self, edit: str) -> NamedEdit:
         if str(edit).lower().split()[:1] == ["move"]:
             raise ValueError("a move needs the audit's rows for its wording, so it cannot steer")
-        named = NamedEdit.parse(edit, (label.role for label in self.prompt.labels))
+        named = NamedEdit.parse(edit, (label.role for label in self.prompt.labels), FORMS)
         if len(named.roles) == 1 and not named.filler:
             raise ValueError(f'say what replaces {named.roles[0]}: "{named} with WORD"')
         return named
@@ -195,7 +196,7 @@ def _require_its_usual_tokens(lexicon: Lexicon, label: Label, layout: Layout) ->
     own = [token for token, place in both if place.own_word == label.word]
     if tuple(own) != lexicon.tokens(word) or layout.places[0].own_word == label.word:
         raise ValueError(
-            f"{word!r} does not stand as the audit's words did, which is as in "
+            f"{word!r} does not stand as the fitted words did, which is as in "
             f"{lexicon.lead + word!r}: spell it alike, with some text before it"
         )
 
@@ -237,7 +238,7 @@ def _like_the_audited(
             if np.square(now - then).sum() > np.square(then).sum() / 2:  # Unrelated ones give 2.
                 raise ValueError(
                     f"this model or its tokenizer reads words otherwise than {saved.about.model} "
-                    "did in the audit, so the TPR does not apply to it"
+                    "did when it was fitted, so the TPR does not apply to it"
                 )
         yield subject
 

@@ -23,7 +23,7 @@ class NamedEdit:
     is_a_move: bool = False  # From the first role, or all the roles under it, to the second
 
     @classmethod
-    def parse(cls, text: object, roles: Iterable[str]) -> "NamedEdit":
+    def parse(cls, text: object, roles: Iterable[str], forms: str = FORMS) -> "NamedEdit":
         """A role's name may have any words, so the text is matched against the names."""
         roles = list(dict.fromkeys(roles))
         verb, _, rest = str(text).strip().partition(" ")
@@ -37,7 +37,7 @@ class NamedEdit:
             if str(edit) == said:
                 return edit
         raise ValueError(
-            f"cannot read the edit {text!r:.80}: give {FORMS}, with the roles {', '.join(roles)}"
+            f"cannot read the edit {text!r:.80}: give {forms}, with the roles {', '.join(roles)}"
         )
 
     def __str__(self) -> str:

@@ -19,8 +19,8 @@ from discover.tpr.roles import Roles
 class LanguageTPR(TPR):
     """A TPR of the model's own `hidden_states[layer]`, read at `token` or pooled by `pool`.
 
-    It takes each sentence as a list of (role, filler) pairs. It can also `steer` the model, if the
-    audit had answers.
+    It takes each sentence as a list of (role, filler) pairs. It can also `steer` the model, if it
+    comes from `fit_lm` or from an audit with answers.
     """
 
     _sites: AtEveryToken
@@ -56,7 +56,7 @@ class LanguageTPR(TPR):
         """Give a context manager, in which the model reads `sentence` as if it had been edited.
 
         Args:
-            sentence, roles: a context, as in the audit's rows. The model's input begins with it.
+            sentence, roles: a context, as in the fitted rows. The model's input begins with it.
             edit: "swap A and B" or "replace A with WORD".
             layers: those to edit, numbered as `hidden_states` are. By default, all.
             tokens: those to edit, by their place in the sentence or by role. By default, all.

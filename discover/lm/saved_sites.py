@@ -54,7 +54,10 @@ class AtEveryToken:
             return self.arrays["maps.0"].shape[1::2]
         if self.about.places:
             return self.arrays["0"].shape[1:3]
-        raise ValueError("this TPR is of one site: audit a causal model with answers to steer it")
+        raise ValueError(
+            "this TPR is of one site: use discover.fit_lm, or audit a causal model with answers, "
+            "to steer it"
+        )
 
     def check(self) -> None:
         shapes = {str(n): (len(its), *self.shape) for n, (_, its) in enumerate(self.about.places)}

@@ -8,8 +8,8 @@ import torch
 
 import discover
 from discover.cli import main
-from discover.lm import data, site_map
-from discover.lm.filling import filling
+from discover.lm import data, role_maps, site_map
+from discover.lm.filling import filling, pools
 from discover.lm.filling.survey import Site
 from discover.lm.model.language_model import LanguageModel
 from discover.study.experiments import language_tasks
@@ -106,14 +106,15 @@ def test_the_manuals_example_reaches_a_report_and_steers(gpt2, tmp_path, monkeyp
     monkeypatch.setattr(discover, "audit_lm", partial(discover.audit_lm, claims=["surgery"]))
     monkeypatch.setattr(site_map, "CONTEXTS", 2)
     monkeypatch.setattr(data, "ENOUGH_SCORED", 30)
+    monkeypatch.setattr(role_maps, "WORDS", 300)
     names = {}
     for block in python_blocks("docs/language-models.md"):
-        if "role_maps" not in block:  # That needs the filled rows, which take minutes.
-            exec(block, names)
+        exec(block, names)
     cells = {cell["params"]["against"]: cell for cell in names["found"]["claims"][0]["cells"]}
     assert cells["own word"]["verdict"] == "supported"
     assert np.mean(cells["own word"]["a"]) > 0.7
-    assert names["answer"] == " Lima"
+    assert names["answer"] == " Lisbon"
+    assert names["added"].shape == (12, 768)
     assert names["outcome"].verdict == "supported"
     assert "A map. Where “swap" in (tmp_path / "audit/index.html").read_text(encoding="utf-8")
 
@@ -123,7 +124,8 @@ def test_audit_lm(decoder, tmp_path, monkeypatch):
     rows = [(a, verb, b) for a, b in permutations(NOUNS, 2) for verb in VERBS]
     lines = [f"The {a} {verb} the {b}.,{a},{verb},{b}" for a, verb, b in rows]
     (tmp_path / "s.csv").write_text("\n".join(["sentence,subject,verb,object", *lines]))
-    for name, size in (("WORDS", 600), ("MOST_TWINS", 100), ("SCORED_AT_A_READOUT", (40, 20))):
+    monkeypatch.setattr(pools, "WORDS", 600)
+    for name, size in (("MOST_TWINS", 100), ("SCORED_AT_A_READOUT", (40, 20))):
         monkeypatch.setattr(filling, name, size)
     options = ["--out", str(tmp_path), "--claims", "roles-matter,symbols-matter"]
     assert main(["audit-lm", DECODER, str(tmp_path / "s.csv"), *options]) == 0
