@@ -1,9 +1,8 @@
-"""How often GPT-2's answers follow a steered edit, in other words and wordings than the audit's.
+"""How often GPT-2's answers follow a steered edit, in other wordings than the fitted one.
 
-python -m benchmarks.steering rows.jsonl audit/audit-tpr.safetensors     after benchmarks.lm_audit
+python -m benchmarks.steering
 """
 
-import sys
 from contextlib import nullcontext
 
 import numpy as np
@@ -11,18 +10,18 @@ import torch
 
 import discover
 from benchmarks.language_tasks import HOMES
-from discover.lm.filling.filling import Filling
+from benchmarks.rivals.compare import words_of
+from benchmarks.rivals.tasks import TASKS
 from discover.lm.model.language_model import LanguageModel
-from discover.lm.rows import Readout, Rows
 
-CONTEXTS, WORDS = 20, 30
+CONTEXTS = 20
 EXAMPLES, _, FACTS = HOMES.context.rpartition("\n")
 OTHER_EXAMPLES = (
     "Notes: Greg lives in Tulsa. Rosa lives in Bergen. Rosa lives in Bergen.\n"
     "Notes: Ella lives in Turin. Max lives in Austin. Ella lives in Turin.\n"
 )
 WORDINGS = {
-    "the audit's": (HOMES.context, " {} lives in"),
+    "the fitted one": (HOMES.context, " {} lives in"),
     "another beginning": (OTHER_EXAMPLES + FACTS.replace("Facts", "Notes"), " {} lives in"),
     "works at": (HOMES.context.replace("lives in", "works at"), " {} works at"),
     "was born and raised in": (
@@ -61,22 +60,17 @@ def scores(tpr, subject, names, cities, wording, question, rng, **options):
     )
 
 
-def new_words(subject, rows):
-    """Take the names and cities that are most like the rows', of those that the fit never saw."""
-    filling = Filling(subject, Rows.read(rows, Readout()), 0, lambda _: None)
-    new = {word for word in filling.vocabulary.new if len(filling.lexicon.tokens(word)) == 1}
-    return [[w for w in filling.pools[role] if w in new][:WORDS] for role in ("name1", "city1")]
-
-
-def main(rows, path):
-    tpr = discover.load(path)
-    subject = LanguageModel.load(tpr.model, to_answer=True)
-    words = new_words(subject, rows)
-    print(*words, sep="\n")
+def main():
+    subject = LanguageModel.load("openai-community/gpt2", to_answer=True)
+    _, pools, _, new = words_of(subject, TASKS["homes"], is_a_pilot=False)
+    rows = HOMES.rows(100, 12, np.random.default_rng(0))
+    given = {role: pools[role[:-1]] for role in rows[0]["roles"]}
+    tpr = discover.fit_lm(subject.model, rows, tokenizer=subject.tokenizer, words=given)
+    words = new["name"], new["city"]
     runs = [(name, its, {}) for name, its in WORDINGS.items()]
     for layers in (range(4), range(4, 8), range(8, 12)):
         runs.append(
-            (f"layers {layers[0]} to {layers[-1]}", WORDINGS["the audit's"], {"layers": layers})
+            (f"layers {layers[0]} to {layers[-1]}", WORDINGS["the fitted one"], {"layers": layers})
         )
     print("the swapped text, a swap, a replacement, the other answer")
     for name, (wording, question), options in runs:
@@ -88,4 +82,4 @@ def main(rows, path):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -21,7 +21,7 @@ from discover.lm.model.borrowing import borrowed
 from discover.lm.model.language_model import LanguageModel
 from discover.lm.model.token_sites import Ids, Layout, layout_of
 from discover.lm.prompts import Label, Prompt
-from discover.lm.saved_sites import AtEveryToken
+from discover.lm.saved_sites import AtEveryToken, spelling
 from discover.lm.token_schemes import TokenScheme
 from discover.readers.sentences import sentences_of
 from discover.readers.text import Reading
@@ -59,6 +59,8 @@ class Context:
         given = {1: {"sentence": sentence, "roles": dict(roles)}}
         (row,) = sentences_of(given, "steer", Reading())
         locator = Locator(saved.about.prefix, saved.about.features)
+        if spelling(tokenizer, saved.about.known) != saved.about.spelling:
+            raise ValueError(f"this is not the tokenizer of {saved.about.model}")
         return cls(saved, tokenizer, prompt_of(row, [locator]))
 
     @cached_property
@@ -73,6 +75,9 @@ class Context:
         maps, filled = self.saved.maps, {r for _, roles, _ in self.saved.maps for r in roles}
         if not maps:
             raise ValueError(NO_MAPS)
+        for label in self._mapped_labels(filled):
+            if only is None or label.role in only:
+                self._require_a_map(label)
         for position, place in enumerate(self.layout.places):
             roles, own = words_read(self.prompt, filled, place)
             if (found := maps.get((place, roles, own))) is not None:
@@ -88,6 +93,21 @@ class Context:
                     "Give those roles. If a word stands twice, leave the question out of the "
                     "sentence, or give its role a span, such as [4, 8]"
                 )
+
+    def _mapped_labels(self, filled: Collection[str]) -> list[Label]:
+        """Give the labels but for features and their words, which are never filled."""
+        kept = {None, *(label.word for label in self.prompt.labels if label.is_a_feature)}
+        labels = [label for label in self.prompt.labels if label.word not in kept]
+        for role in (label.role for label in labels if label.role not in filled):
+            raise ValueError(f"the role {role!r} has no map. These do: {', '.join(sorted(filled))}")
+        return labels
+
+    def _require_a_map(self, label: Label) -> None:
+        own = [n for n, place in enumerate(self.layout.places) if place.own_word == label.word]
+        if 0 in own:
+            raise ValueError(f"{label.filler!r} is the first token: put some text before it")
+        if len(own) not in self.saved.about.lengths.get(label.role, [len(own)]):
+            raise ValueError(_too_few(label))
 
     def _from_the_tables(self, after: Prompt, layout: Layout) -> dict[int, Array]:
         """Use the vectors that were fitted to the audit's own words, in its own rows."""
@@ -125,11 +145,7 @@ class Context:
         for role, (old, _) in pairs.items():
             for position in self._tokens_of(role):
                 if (position, role) not in mapped:
-                    raise ValueError(
-                        f"{role} has no map at {self._named(position)}: the fit did not fill "
-                        f"that role with enough words of as many tokens as {old.filler!r}. Give "
-                        "it some hundreds of them, as words= or --words"
-                    )
+                    raise ValueError(_too_few(old))
         return changes
 
     def _tokens_of(self, role: str) -> list[int]:
@@ -184,6 +200,13 @@ class Context:
         return named
 
 
+def _too_few(label: Label) -> str:
+    return (
+        f"the fit did not fill {label.role} with enough words of as many tokens as "
+        f"{label.filler!r}. Give it some hundreds that are like that one, as words= or --words"
+    )
+
+
 def _rewording(prompt: Prompt, label: Label, filler: str) -> tuple[str, dict[str, str]]:
     """A feature changes, and its word stays."""
     return (prompt.words[label.word or 0] if label.is_a_feature else filler), {}
@@ -194,10 +217,10 @@ def _require_its_usual_tokens(lexicon: Lexicon, label: Label, layout: Layout) ->
     if label.is_a_feature:
         raise ValueError(f"{label.role} is a feature, so it needs the audit's words and wording")
     own = [token for token, place in both if place.own_word == label.word]
-    if tuple(own) != lexicon.tokens(word) or layout.places[0].own_word == label.word:
+    if tuple(own) != lexicon.tokens(word):
         raise ValueError(
-            f"{word!r} does not stand as the fitted words did, which is as in "
-            f"{lexicon.lead + word!r}: spell it alike, with some text before it"
+            f"{word!r} has other tokens here than in {lexicon.lead + word!r}: spell each of its "
+            "mentions alike, with some text before it"
         )
 
 
@@ -227,6 +250,8 @@ def _chosen(
 def _like_the_audited(
     saved: AtEveryToken, model: Any, tokenizer: Any, text: str
 ) -> Iterator[LanguageModel]:
+    if not isinstance(model, torch.nn.Module):
+        raise ValueError(f"model must be the loaded model that you will run, not {model!r:.40}")
     with borrowed(model, keeps_hooks=False):
         subject = LanguageModel(model, tokenizer)
         shape = len(subject.blocks), subject.states([text[-10:]])[0].shape[1]

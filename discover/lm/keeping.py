@@ -15,7 +15,7 @@ from discover.lm.filling.pools import Pools
 from discover.lm.model.every_site import grouped
 from discover.lm.model.token_sites import Place
 from discover.lm.role_maps import RoleMaps
-from discover.lm.saved_sites import About, AtEveryToken
+from discover.lm.saved_sites import About, AtEveryToken, spelling
 from discover.lm.token_fits import FreeVectors
 from discover.lm.token_schemes import Pair
 from discover.runs import arrays
@@ -44,7 +44,13 @@ def with_maps(
     alike = max(grouped(len(lexicon.tokens(word)) for word in words).values(), key=len)
     known = {words[n]: vectors.coordinates[n].tolist() for n in alike[:4]}
     about = structs.replace(
-        sites.about, mapped=list(fitted.maps), lead=lexicon.lead, known=known, scale=fitted.scale
+        sites.about,
+        mapped=list(fitted.maps),
+        lead=lexicon.lead,
+        known=known,
+        spelling=spelling(lexicon.model.tokenizer, known),
+        lengths=fitted.lengths,
+        scale=fitted.scale,
     )
     maps = {f"maps.{number}": its for number, its in enumerate(fitted.maps.values())}
     return AtEveryToken(about, {**sites.arrays, **maps, "projection": vectors.projection})

@@ -4,7 +4,7 @@ One role's word varies at a time, in a frame whose other words stay. A token's o
 louder than those before it, and this is what keeps it out of their maps.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -37,6 +37,7 @@ class RoleMaps:
     maps: dict[Mapped, Array]  # Each is (roles, layers, dimensions, width), in 16 bits.
     scale: float
     vectors: WordVectors
+    lengths: dict[str, list[int]]  # By role, the numbers of tokens of which it had words enough
 
     @classmethod
     def fit(
@@ -63,7 +64,11 @@ class RoleMaps:
         for role, batches in varied.items():
             for token, (x, y) in _read(subject, frames.roles, role, batches, vectors).items():
                 found[token][role] = _Map.of(x, y)
-        return cls(*_stacked(found), vectors)
+        lengths = {}
+        for role, its in words.items():
+            counts = Counter(len(pools.lexicon.tokens(word)) for word in its)
+            lengths[role] = [length for length in sorted(counts) if counts[length] >= FEWEST_WORDS]
+        return cls(*_stacked(found), vectors, lengths)
 
 
 def _varied(
@@ -74,13 +79,14 @@ def _varied(
     starts = [start for start in range(0, len(words), IN_A_FRAME) for _ in range(frames.orders)]
     for start, (number, row) in zip(starts, frames.drawn(len(starts), rng), strict=True):
         slots, its_words = frames.slots(row), by_length[start : start + IN_A_FRAME]
-        new = dict[str, str]()
+        # A text's first token is like no other, so its map would serve no other place.
+        new, before = dict[str, str](), "" if row.gaps[0].strip() else "."
         for old, its_role in slots.items():
             taken = {*new.values(), *its_words}
             free = (word for word in pools.by_role[its_role] if word not in taken)
             new[old] = shuffled([*islice(free, USUAL_WORDS)] or [old], rng)[0]
         for old in (old for old, its_role in slots.items() if its_role == role):
-            yield [refilled(row, new | {old: word}, number) for word in its_words]
+            yield [refilled(row, new | {old: word}, number, before=before) for word in its_words]
 
 
 def _read(

@@ -1,7 +1,9 @@
 """The part of a saved TPR that steers: its tables and maps at every token and layer."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -27,7 +29,13 @@ class About(msgspec.Struct, frozen=True):
     mapped: list[Mapped] = []
     lead: str = ""  # The text after which a word is read, for its vector
     known: dict[str, list[float]] = {}  # A few words' vectors, by which to tell another model
+    spelling: list[int] = []  # Those words' tokens, by which to tell another tokenizer
+    lengths: dict[str, list[int]] = {}  # By role, the numbers of tokens that its words may have
     scale: float = 1.0  # Of the maps, which are kept in 16 bits
+
+
+def spelling(tokenizer: Any, words: Iterable[str]) -> list[int]:
+    return list(tokenizer(" ".join(words), add_special_tokens=False)["input_ids"])
 
 
 @dataclass(frozen=True)

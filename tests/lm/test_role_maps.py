@@ -1,5 +1,8 @@
 """The maps that steer, and `fit_lm`, which fits them without an audit."""
 
+from itertools import pairwise
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
@@ -85,6 +88,46 @@ def test_every_order_of_the_roles_gets_maps():
     tpr = fitted(rows)
     for sentence in (SENTENCE, wording.format(**ROLES)):
         assert answers(tpr, "swap name1 and name2", sentence) == [THERE, HERE]
+
+
+def test_a_role_that_begins_the_rows_is_fitted_where_it_can_be_steered():
+    rows = [
+        {"sentence": row["sentence"].removeprefix("Facts: "), "roles": row["roles"]}
+        for row in homes(5)
+    ]
+    with patch.object(
+        Continuation, "variants", autospec=True, side_effect=Continuation.variants
+    ) as read:
+        tpr = fitted(rows)
+    assert all(call.args[0]._prefix.numel() for call in read.call_args_list)
+    assert answers(tpr, "swap name1 and name2") == [THERE, HERE]
+
+
+def test_words_of_another_length_than_the_fitted_ones_are_refused():
+    tpr = fitted(homes(5), [f"{a} {b}" for a, b in pairwise(MADE_UP[:301])])
+    with pytest.raises(ValueError, match="as many tokens"):
+        answers(tpr, "swap name1 and name2")
+
+
+@pytest.mark.parametrize(
+    ("sentence", "roles", "message"),
+    [
+        (SENTENCE.removeprefix("Facts: "), ROLES, "is the first token"),
+        (SENTENCE, {"name1": ANN, "citty1": HERE}, "'citty1' has no map"),
+        (f"Facts: {ANN} {BO} lives in {HERE}.", {"name1": f"{ANN} {BO}", "city1": HERE}, "tokens"),
+    ],
+)
+def test_the_maps_are_refused_where_an_edit_would_be(sentence, roles, message):
+    with pytest.raises(ValueError, match=message):
+        fitted(homes(1)).role_maps(TOKENIZER, sentence, roles)
+
+
+def test_another_tokenizer_and_a_models_name_are_refused():
+    tpr = fitted(homes(1))
+    with pytest.raises(ValueError, match="not the tokenizer"):
+        tpr.role_maps(tiny("gpt2").tokenizer, SENTENCE, ROLES)
+    with pytest.raises(ValueError, match="must be the loaded model"):
+        tpr.steer("gpt2", TOKENIZER, SENTENCE, ROLES, "swap name1 and name2")
 
 
 def test_the_seed_settles_the_fit():

@@ -38,7 +38,9 @@ def _order(row: Prompt, roles: Collection[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(label.role for label in row.labels_of() if label.role in roles))
 
 
-def refilled(row: Prompt, new: Mapping[str, str], frame: int, asks: bool = False) -> Filled:
+def refilled(
+    row: Prompt, new: Mapping[str, str], frame: int, asks: bool = False, before: str = ""
+) -> Filled:
     """Put new words in place of old ones. With `asks`, the questions and answers follow them.
 
     A word has the same tokens in every role, or a bag of tokens would seem to bind. So it gains no
@@ -46,7 +48,7 @@ def refilled(row: Prompt, new: Mapping[str, str], frame: int, asks: bool = False
     """
     words = [new.get(word, word) for word in row.words]
     is_spaced = any(gap.endswith(" ") for gap in row.gaps[:-1])
-    text, spans = row.gaps[0], []
+    text, spans = before + row.gaps[0], []
     for old, span, gap in zip(row.words, row.spans, row.gaps[1:], strict=True):
         word = new.get(old) or row.text[slice(*span)]
         text += " " * (old in new and is_spaced and not text.endswith(" "))

@@ -134,7 +134,10 @@ class Continuation:
             said = model.model(input_ids=twice[:1], attention_mask=torch.ones_like(twice[:1]))
         expected = said.logits[:, -2:].float()
         if not expected.isfinite().all():
-            raise CannotTest("the model's file lacks the head that predicts the next token")
+            raise CannotTest(
+                "the model's file lacks the head that predicts the next token, as one that is not "
+                "causal does"
+            )
         top = len(model.blocks) - 1
         for caches in (True, False):
             # Not every family has such a cache, or blocks that can be skipped.
