@@ -52,11 +52,9 @@ def with_white_box(architecture, task):
     "The network computes an exact tensor product: what a TPR leaves unexplained is under a "
     "millionth of the variance, and pairs of bindings predict under 0.05 of it.",
     title="The state is an exact tensor product",
-    wording={
-        "fails": "The notebook never said that it was. In small trained networks, a TPR with "
-        "positions as roles leaves {a:%} of the variance unexplained."
-    },
-    group="What the notebook said it had not shown",
+    scorecard="The state is exactly a TPR",
+    wording={"fails": "Not exact: {a:%} of the variance is left."},
+    group="What the notebook left open",
     disclaimed_by="the notebook",
     source="It did not show that the network computes an exact tensor product.",
     scope=f"{CONVERGED_NETWORKS} Bidirectional roles at full rank, on lengths 3 to 6. The ideal "

@@ -32,13 +32,9 @@ IMPOSTORS = [language_model(name, kind).where(test=(ANSWERS,)) for name, kind in
     "the mean of substitution and a swap, at every layer. At its best site the TPR explains over "
     "0.01 more of the variance than that bag, and gains 0.01 more than with random weights.",
     title="On a list of words, the findings carry over to GPT-2, a language model of 12 layers",
-    wording={
-        "holds": "The notebook left this open. When a TPR replaces or edits the states of a list "
-        "of words that its fit never saw, GPT-2 repeats the list {a:%} of the time on average, and "
-        "from a bag of those words {b:%}."
-    },
-    lead=4,
-    group="What the notebook said it had not shown",
+    scorecard="The findings carry over to GPT-2",
+    wording={"holds": "It repeats {a:%} of lists from a TPR, and {b:%} from a bag."},
+    group="What the notebook left open",
     disclaimed_by="the notebook",
     source="It did not show that its findings carry over to 12 layers, 50,000 tokens and "
     "sequences of 100.",

@@ -36,7 +36,9 @@ def plain_and_penalised(head_l21):
     "L2,1 on the head's weight is a proxy for L2,1 on the TPR's tables: it goes over half as far "
     "in pruning the TPR's role rank, and in raising accuracy with three withheld pairs.",
     title="L2,1 on the head stands in for it on the TPR",
-    group="What the notebook said it had not shown",
+    scorecard="Pruning the last layer prunes the TPR",
+    wording={"fails": "It has under half the effect in all {cases} cases."},
+    group="What the notebook left open",
     disclaimed_by="the notebook",
     source="It did not show that L2,1, a penalty that prunes dimensions, does the same on the "
     "network's last layer (its head) as on the TPR.",

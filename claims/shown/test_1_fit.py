@@ -17,7 +17,7 @@ from discover.study.networks.catalogue import notebook_gru
 from discover.study.notebook.as_written import fit_as_written
 from discover.study.notebook.printed import PRINTED_TITLE, beside_printed, printed_networks
 
-GROUP = "What the notebook said it had shown"
+GROUP = "What a teaching notebook claimed of its own networks"
 BAR = {"scale": R2, "names": ["the TPR"], "why": "0.6 is the notebook's own."}
 
 
@@ -27,6 +27,8 @@ BAR = {"scale": R2, "names": ["the TPR"], "why": "0.6 is the notebook's own."}
     "R² above 0.6 on the GRU's states for unseen sequences, in at least 9 of the 12 cases of "
     "three tasks and the widths d = 8, 16, 32 and 48.",
     title="A TPR fits the states with R² over 0.6, as it would if they had no roles",
+    scorecard="A TPR fits the states",
+    wording={"holds": "Held-out R² is {a}."},
     group=GROUP,
     label="tested soundly",
     source="A role × filler factorisation typically reaches R² ≥ 0.6.",
@@ -59,10 +61,10 @@ def test_fit(task, width, network, lab, evidence):
     "The notebook's SVD of each state reaches R² above 0.6 at its best split.",
     title="The notebook's own fit shows a TPR",
     wording={
-        "untestable": "The notebook's own test cannot tell true from false: its fit has an R² of "
-        "{a} on the states, but it passes on random noise too."
+        "untestable": "We checked a teaching notebook, and its own test cannot answer this. That "
+        "test gives an R² of {a} on the networks' hidden states, but passes on random noise too."
     },
-    lead=6,
+    lead=5,
     group=GROUP,
     beside="shown-1",
     label="as written",

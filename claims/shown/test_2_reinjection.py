@@ -17,7 +17,7 @@ from discover.study.experiments.labels import labelled
 from discover.study.networks.catalogue import notebook_gru
 from discover.study.notebook.as_written import injection_as_written
 
-GROUP = "What the notebook said it had shown"
+GROUP = "What a teaching notebook claimed of its own networks"
 MARGIN = 0.05
 WHY = "five points is about three standard errors of a score on the validation tokens."
 
@@ -40,6 +40,8 @@ def weigh_injection(evidence, found, baseline, name, ideal):
     "Injecting a TPR fitted on other sequences keeps over 0.05 more accuracy than injecting the "
     "sum of the input's embeddings.",
     title="The TPR beats a raw sum of embeddings, as it would in a network without roles",
+    scorecard="That TPR can replace the state",
+    wording={"holds": "{a:%} of letters are right, against {b:%} from summed embeddings."},
     group=GROUP,
     source="Injecting the TPR loses less accuracy than injecting a sum of embeddings.",
     scope=f"{NOTEBOOK_NETWORKS} The sum is the notebook's: it is never fitted to the states.",
@@ -89,7 +91,7 @@ def test_reinjection_as_written(task, network, lab, evidence):
     label="our follow-up",
     scope=NOTEBOOK_NETWORKS,
     revised="Its ideal is a planted network. The real states of one that hardly uses order made "
-    "a refuted case void.",
+    "a failing case void.",
     value_labels=LABELS,
     recorded="refuted",
     max_seeds=MOST_SEEDS_IF_REFUTED,

@@ -15,7 +15,7 @@ from discover.study.experiments.operations import swap_damage
 from discover.study.networks.catalogue import notebook_gru
 from discover.study.notebook.as_written import surgery_as_written
 
-GROUP = "What the notebook said it had shown"
+GROUP = "What a teaching notebook claimed of its own networks"
 MARGIN = 0.02
 WHY = "the difference is paired, and on pilot seeds two draws of noise differed by about 0.01."
 
@@ -25,11 +25,13 @@ WHY = "the difference is paired, and on pilot seeds two draws of noise differed 
     "Swapping two roles in a real state loses over 0.02 more accuracy than Gaussian noise of the "
     "same norm, averaged over all pairs of positions.",
     title="Swapping roles hurts more than noise, as it would in a table of pairs",
+    scorecard="Swapping roles hurts more than noise",
+    wording={"mixed": "Swaps leave {held.a:%} right, and noise {held.b:%}. Not on {others}."},
     group=GROUP,
     source="Swapping two roles loses more accuracy than noise of the same size.",
     scope=NOTEBOOK_NETWORKS,
     revised="Its ideal is a planted network. The real states of one that hardly uses order made "
-    "a refuted case void.",
+    "a failing case void.",
     value_labels=LABELS,
     recorded="refuted",
     max_seeds=MOST_SEEDS_IF_REFUTED,

@@ -15,7 +15,7 @@ from discover.study.networks.synthetic import (
 )
 from discover.study.notebook.as_written import splits_as_written
 
-GROUP = "What the notebook said it had shown"
+GROUP = "What a teaching notebook claimed of its own networks"
 MARGIN = 0.05
 WHY = "a twentieth of the variance is the least that would make one model the better account."
 WIDTH = 16
@@ -35,6 +35,8 @@ def narrow_gru(task):
     "A TPR with role dim 4 and filler dim 4 explains over 0.05 more of unseen states' variance "
     "than one whose fillers have a single dimension.",
     title="4×4 beats one-dimensional fillers, as it would in a network without roles",
+    scorecard="Fillers need several dimensions",
+    wording={"holds": "R² is {a} with four, and {b} with one."},
     group=GROUP,
     source="A 4×4 role × filler model beats one whose fillers have a single dimension.",
     scope=f"{SCOPE} It says that letters need more than one dimension, and nothing about roles.",

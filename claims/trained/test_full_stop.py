@@ -16,7 +16,7 @@ from discover.study.experiments.language import at_the_full_stop
         "holds": "In sentences like “The doctor helped the lawyer.”, with words that the fit "
         "never saw, binding is {a:%} of that state's variance, and {b:%} with random weights."
     },
-    lead=5,
+    lead=4,
     revised="This test replaces one on withheld pairs, which a weighted bag of related words "
     "passed. It was settled on pilot seeds.",
     group=BINDING,

@@ -32,10 +32,6 @@ from discover.study.networks.synthetic_binders import (
 
 MARGIN, GROWTH = 0.25, 0.05
 RESTARTED = "A Transformer that has not learnt its task is now trained again. It made a case void."
-FITTED = (
-    "We trained small networks to copy, reverse or interleave symbols, and fitted a TPR without a "
-    "quarter of those symbols."
-)
 TABLE = impostors.network(impostors.TABLE.name, NarrowTable, 4 * NARROWEST)
 WEIGHTED_BAG = impostors.network("a weighted bag of words", WeightedBagNetwork, NARROWEST)
 TWO_BAGS = impostors.network(
@@ -56,12 +52,8 @@ def binder_like(network, kind=EmbeddingBinder):
     "and on average when it swaps or replaces symbols in a real one.",
     title="Our trained networks bind: they read a TPR of symbols that are new to its fit",
     wording={
-        "holds": f"{FITTED} On that quarter they get {{a:%}} of whole outputs right when the TPR "
-        "replaces or edits their state. They get {b:%} from a weighted bag, in which a place only "
-        "scales its symbol's vector. A network that we built as a lookup table fails this test.",
-        "mixed": f"{FITTED} In {{held}} of {{cases}} cases they get {{held.a:%}} of whole outputs "
-        "right on that quarter from the TPR, and {held.b:%} from a weighted bag. In the others "
-        "({others}) the TPR gets {others.a:%}, and the bag {others.b:%}.",
+        "holds": "Yes, in our trained networks. With a fitted TPR as their state, they get {a:%} "
+        "right on symbols that the fit never saw, against {b:%} if roles only scale symbols.",
     },
     lead=1,
     group=BINDING,
@@ -100,10 +92,10 @@ def test_new_symbols(architecture, task, test, network, lab, evidence):
     "half of whole outputs right from a weighted bag, on symbols that the fit never saw.",
     title="A Transformer can also do such a task with little binding",
     wording={
-        "holds": "Trained at a lower learning rate, the same Transformer learns to reverse too. "
-        "But it gets {a:%} of whole outputs right from the weighted bag."
+        "holds": "But not always: at a lower learning rate, a Transformer gets {a:%} from "
+        "such scaling alone."
     },
-    lead=3,
+    lead=2,
     group=BINDING,
     scope=f"{MANY_SYMBOLS} Its recipe also has more steps and smaller batches.",
     revised="We came upon this on the reporting seeds, and wrote the test afterwards.",
@@ -125,7 +117,7 @@ def test_binding_is_optional(network, lab, evidence):
         why="with over half right, the bag is enough for most inputs.",
     )
 
-    name, shares = "Transformer, reverse, at a low rate", labelled(lab.measure(parts, network))
+    name, shares = "Transformer, reverse, low learning rate", labelled(lab.measure(parts, network))
     evidence.heatmap("Whole outputs right: substitution", {name: labelled(right)})
     evidence.heatmap("What the states are made of, as shares of their variance", {name: shares})
 
@@ -145,10 +137,10 @@ def binding_before(name, kind):
     "bag after training is over 0.05 more than all that a table of pairs adds to that bag before.",
     title="Training raises binding's share of the state",
     wording={
-        "holds": "After training, binding is {a:%} of the variance of those networks' states. "
+        "holds": "After training, binding is {a:%} of the variance of our networks' states. "
         "Before, binding and any lookup table together are {b:%}."
     },
-    lead=2,
+    lead=3,
     group=BINDING,
     scope=f"{MANY_SYMBOLS} Binding is a lower bound, since better vectors than the embeddings "
     "could show more. So the untrained network is credited with its table too. This is about "

@@ -12,7 +12,14 @@ import numpy as np
 
 from discover.auditor.binding import TESTS, Test
 from discover.auditor.choice import MARGIN, MEANINGS, TIE, meaning
-from discover.auditor.claim import AuditClaim, Replicates, Topic, networks_of, rows_control
+from discover.auditor.claim import (
+    ENOUGH_ROWS,
+    AuditClaim,
+    Replicates,
+    Topic,
+    networks_of,
+    rows_control,
+)
 from discover.auditor.network import LEAST_SCORED, ROLE_SCHEMES, AuditedNetwork
 from discover.auditor.subjects import CannotTest
 from discover.report.findings import with_verdict
@@ -80,9 +87,15 @@ class AuditSummary:
     unasked: list[str]
     meanings: dict[str, str]  # Of a symbol's role, for each scheme that is named
     open_causes: list[OpenCause]
+    example: list[str]  # The first row's symbols
     known_schemes: Mapping[str, str] = field(default_factory=MEANINGS.copy)
     margin: float = MARGIN
     least_scored: int = LEAST_SCORED
+    enough_rows: str = ENOUGH_ROWS
+
+    @property
+    def advice(self) -> dict[str, str]:
+        return {claim.proposition.id: claim.advice for claim in self.claims}
 
 
 def summary_of(
@@ -99,7 +112,8 @@ def summary_of(
             named += chain(*(network.choice.tied for network in group.networks))
     meanings = {str(scheme): meaning(scheme) for scheme in (*named, *unseen, *unasked)}
     causes = _open_causes(claims, ran)
-    return AuditSummary(found, claims, list(map(str, unseen)), unasked, meanings, causes)
+    example = list(map(str, first.vectors.sequences[0]))
+    return AuditSummary(found, claims, list(map(str, unseen)), unasked, meanings, causes, example)
 
 
 def _of_a_group(data: Replicates, ran: Mapping[str, Claim]) -> GroupSummary:

@@ -40,8 +40,8 @@ def _finish_audit(audit: Audit, out: Path) -> None:
         print(f"  {row['Scheme']:<14} {scores}  {row['Network']}")
     summary = RunSummary(audit.results)
     print(*(line for line, _ in terminal_lines(summary)), sep="\n")
-    for answer in summary.answers:
-        print(f"\n{answer.question}", *map(summary.plain, answer.remarks), sep="\n  ")
+    for answer in sorted(summary.answers, key=lambda one: not one.question):  # The last is seen.
+        print(f"\n{answer.question or 'In short'}", *summary.lines(answer), sep="\n  ")
     print(f"\nReport: {page}")
 
 

@@ -44,8 +44,8 @@ def each_edit_and_baseline(data: LanguageData) -> list[dict[str, str]]:
     "words, or the answers alone.",
     title="The model answers from a TPR of its context",
     scope="Each place has a free vector for every earlier word in its role, so a pair table and a "
-    "weighted bag pass too: `answers-on-new-words` tests for them. The case against a rival is "
-    "refuted where the model needs no more than that rival.",
+    "weighted bag pass too: `answers-on-new-words` tests for them. The case against a rival "
+    "fails where the model needs no more than that rival.",
     wording=(
         "With its context replaced by the TPR it gets {a:%} of answers right, against {b:%} from "
         "its rivals."
@@ -66,7 +66,7 @@ def answers_from_a_tpr(data: LanguageData, evidence: Evidence, against: str) -> 
     "substitution, after noise of its norm, or with no edit.",
     title="Editing the context's bindings edits the answers",
     scope="Answers that the edit should leave alone weigh as much as those that it should change. "
-    "A case is refuted where a rival's edit does as well: that edit then shows no binding.",
+    "A case fails where a rival's edit does as well: that edit then shows no binding.",
     topic="the model's use",
     order=2,
     cases=each_edit_and_baseline,

@@ -151,7 +151,7 @@ def _asked(data: LanguageData, evidence: Evidence) -> Asking:
     "words in its real states.",
     title="The model answers from a TPR of words that the fit never saw",
     scope="Both have maps of their own for each token and layer. At a word's own token, the rival "
-    "may also be that word beside a plain bag. It is refuted where the model "
+    "may also be that word beside a plain bag. It fails where the model "
     "needs no more than those rivals, or cannot read the TPR.",
     topic="the model's use",
     order=3,

@@ -57,6 +57,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("claims_title", "the report's title")
     parser.addini("claims_scope", "what the report's verdicts are about, and what they are not")
     parser.addini("claims_primer", "tpr: explain tensor product representations, with a picture")
+    parser.addini("claims_link", "the https address of what the claims are about")
     parser.addini("claims_groups", "the order of the report's groups", type="linelist")
     parser.addini("claims_templates", "a folder of templates that replace the report's own")
 
@@ -80,6 +81,8 @@ def pytest_configure(config: pytest.Config) -> None:
         raise pytest.UsageError("give --claims-strict or --claims-fail-on, not both")
     if config.getini("claims_primer") not in ("", "tpr"):
         raise pytest.UsageError("claims_primer may be tpr, or be left out")
+    if not (config.getini("claims_link") or "https://").startswith("https://"):
+        raise pytest.UsageError("claims_link must begin with https://")
     if (address := config.getoption("claims_scheduler")) and not hasattr(config, "workerinput"):
         from discover.runs.jobs import pool
 

@@ -15,7 +15,17 @@ from discover.stats.results import Proposition
 from discover.stats.verdicts import TOLERATED, recorded_verdicts
 from discover.stats.wording import check_wording
 
-TEXT_OPTIONS = ("title", "group", "scope", "source", "beside", "label", "disclaimed_by", "revised")
+TEXT_OPTIONS = (
+    "title",
+    "scorecard",
+    "group",
+    "scope",
+    "source",
+    "beside",
+    "label",
+    "disclaimed_by",
+    "revised",
+)
 COUNT_OPTIONS = ("at_least", "max_seeds", "lead")
 OPTIONS = ("recorded", *TEXT_OPTIONS, *COUNT_OPTIONS, "wording", "value_labels")
 

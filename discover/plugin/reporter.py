@@ -187,6 +187,7 @@ class Reporter:
             title=self._config.getini("claims_title") or UNTITLED,
             scope=self._config.getini("claims_scope"),
             primer=self._config.getini("claims_primer"),
+            link=self._config.getini("claims_link"),
             problems=sorted(self._problems),
             reused_runs=len(reused),
             reused_calls=dict(sorted(Counter(reused.values()).items())),

@@ -25,7 +25,7 @@ from discover.stats import storage
 from discover.stats.cases import Case
 from discover.stats.evidence import Evidence, evidence_at_a_look, judge, use_seeds
 from discover.stats.looks import looks_up_to
-from discover.stats.verdicts import Demand, Verdict, must_fail
+from discover.stats.verdicts import OUTCOMES, Demand, Verdict, must_fail
 
 EVIDENCE = pytest.StashKey[Evidence]()
 CASE = pytest.StashKey[Case]()
@@ -46,7 +46,7 @@ class Closing(msgspec.Struct):
 
 
 def _summary(case: Case) -> str:
-    phrases: list[str] = [case.verdict]
+    phrases: list[str] = [OUTCOMES[case.verdict]]
     if case.effect is not None:
         phrases.append(f"effect {case.effect:.3g}, margin {case.margin:g}")
     return ": ".join(filter(None, [*phrases, case.shortfall, case.reason]))

@@ -9,23 +9,50 @@ from discover.report.contrasts import Contrast, contrasts
 from discover.report.findings import Finding, joined
 from discover.report.sizes import sound
 from discover.report.text import number, number_range, percent
-from discover.stats.results import Claim, Remark
+from discover.stats.results import Answer, Claim, Remark
 from discover.stats.wording import NUMBERS, SLOT
 
 MOST_CLAIMS = 5
-ORDER = ("broken", "holds", "mixed", "fails", "untestable", "open")
+ORDER = ("broken", "fails", "mixed", "untestable", "open", "holds")
+IN_THE_HEADLINE = 2  # Claims, where a scorecard shares the first screen
 
 
-def remarks(findings: list[Finding]) -> list[Remark]:
-    return [Remark(_said(found), found.claim.id) for found in _chosen(findings)]
+def answers(findings: list[Finding]) -> list[Answer]:
+    """Give the headline, which has no question. Beside a scorecard, a conclusion follows it."""
+    if not any(found.claim.scorecard for found in findings):
+        return [Answer("", _remarks(_chosen(findings)))]
+    chosen = [found for found in _chosen(findings) if found.claim.lead or _is_a_surprise(found)]
+    chosen.sort(key=lambda found: found.standing != "broken")
+    headline, rest = chosen[:IN_THE_HEADLINE], chosen[IN_THE_HEADLINE:]
+    return [
+        Answer("", _remarks(headline)),
+        Answer("What else was shown", _remarks([f for f in rest if f.standing == "holds"])),
+        Answer("What was not shown", _remarks([f for f in rest if f.standing != "holds"])),
+    ]
+
+
+def _is_a_surprise(found: Finding) -> bool:
+    return bool(found.standing == "broken" or found.news)
+
+
+def _remarks(findings: list[Finding]) -> list[Remark]:
+    return [Remark(_said(found), found.claim.id) for found in findings]
+
+
+def in_brief(found: Finding) -> str:
+    """Word a row of the scorecard: its size, and an impostor that passes too."""
+    size = next((size.phrase for size in found.sizes if size.phrase), found.obstacle)
+    return joined(authors_words(found, "–") or size, *impostors.passing(found.claim.cases)[:1])
 
 
 def _said(found: Finding) -> str:
     if text := authors_words(found):
-        return joined(text, found.basis, found.changes)
+        return joined(text, found.changes)
     size = next((size.phrase for size in found.sizes if size.phrase), "")
     is_told_by_its_size = size and found.standing not in ("broken", "untestable")
     detail = size if is_told_by_its_size else found.obstacle
+    if is_told_by_its_size and found.sizes[0].contrast.first.comparison == "no-worse":
+        detail = "" if found.changes else detail  # That has the same numbers, in points.
     advice = found.advice if found.standing == "open" else ""
     return joined(found.among_its_cases, detail, found.remarks, advice)
 
@@ -63,13 +90,13 @@ def _precedence(found: Finding) -> int:
     return -len(found.claim.wording) if authors_words(found) else 0
 
 
-def authors_words(found: Finding) -> str:
+def authors_words(found: Finding, to: str = " to ") -> str:
     """Fill in the claim's own wording, unless cases were left out: it is of the whole claim."""
     text = "" if found.is_partial else found.claim.wording.get(found.standing, "")
-    return SLOT.sub(lambda slot: _filled(found.claim, slot), text)
+    return SLOT.sub(lambda slot: _filled(found.claim, slot, to), text)
 
 
-def _filled(claim: Claim, slot: re.Match[str]) -> str:
+def _filled(claim: Claim, slot: re.Match[str], to: str) -> str:
     """Fill a slot. Numbers are ranges over the cases, on the claim's first scale."""
     among, _, name = slot[1].rpartition(".")
     others = [case for case in claim.cases if case.verdict != "supported"]
@@ -78,7 +105,7 @@ def _filled(claim: Claim, slot: re.Match[str]) -> str:
         cases = {"held": held, "others": others}.get(among, claim.cases)
         found = contrasts(sound(cases)) or contrasts(cases)
         scores = _scores(found[0], name) if found else []
-        return number_range(scores, percent if slot[2] else number)
+        return number_range(scores, percent if slot[2] else number, to)
     words = {
         "held": f"{len(claim.cases) - len(others):,}",
         "cases": f"{len(claim.cases):,}",

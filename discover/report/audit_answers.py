@@ -1,4 +1,4 @@
-"""Put an audit's findings into the questions and answers of its first screen."""
+"""Put an audit's findings into its answer, and the questions that follow it."""
 
 from collections.abc import Callable
 
@@ -9,8 +9,6 @@ from discover.report.pages import environment
 from discover.report.summary import RunSummary
 from discover.report.text import listed, percent, runs_of
 from discover.stats.results import Answer, Remark, Results
-
-IN_SHORT = "In short"
 
 
 def with_answers(results: Results, **findings: object) -> Results:
@@ -34,6 +32,6 @@ def with_answers(results: Results, **findings: object) -> Results:
     pages.globals |= {"percent": percent, "ask": ask, "remark": remark}
     pages.get_template("audit.txt.j2").render(findings, found=summary.of)
     given = [answer for answer in answers if answer.remarks]
-    in_full = (answer.remarks for answer in given if answer.question != IN_SHORT)
+    in_full = (answer.remarks for answer in given if answer.question)
     scope = "\n\n".join(" ".join(map(summary.plain, remarks)) for remarks in in_full)
     return structs.replace(results, answers=given, scope=scope)

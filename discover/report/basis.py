@@ -89,18 +89,16 @@ def in_words(claim: Claim, results: Results) -> str:
     return text
 
 
-def caption(contrast: Contrast, results: Results) -> str:
-    """Write the caption of a comparison's plot."""
+def heading(contrast: Contrast, results: Results) -> str:
+    """Say what a table's numbers are, as in "Medians of accuracy over the seeds"."""
     first = contrast.first
+    measured = " of ".join(filter(None, [estimates(first).capitalize(), first.scale]))
+    said = f"{measured} over the {plural(unit(first, results))}."
+    if not contrast.has_a_rival:
+        return said
     if first.items:
-        points = f"A point is {first.items.metric or 'a mean'}"
-        points = "A point for each seed's mean" if first.seeds else points
-        return f"{points} over the {plural(first.unit)}. The line shows the verdict's two bounds."
-    name = unit(first, results)
-    text = f"A point for each {name}."
-    if contrast.has_a_rival:
-        how = "ranks" if first.is_unpaired else "pairs"
-        text += (
-            f" The bar is drawn from the rival's median, but the verdict {how} the {plural(name)}."
-        )
-    return text
+        return f"{said} The difference is {contrast.difference}."
+    return (
+        f"{said} The difference is {contrast.difference}. It is the "
+        f"{contrast.kind_of('difference')}, and need not be the difference of the two medians."
+    )

@@ -44,13 +44,22 @@ def _handles(claim: Claim, case: Case) -> list[tuple[str, ...]]:
     return [*combinations(labels, 1), *combinations(labels, 2), labels]
 
 
+def _room_to_spare(case: Case) -> float:
+    """Of cases that fall short, the worst are named first. The others keep their order."""
+    if case.effect is None or case.verdict not in ("refuted", "inconclusive"):
+        return 0.0
+    if case.comparison == "equivalent":
+        return case.threshold - abs(case.effect)
+    return case.effect - case.threshold
+
+
 def where(claim: Claim, chosen: Sequence[Case], most: int = 4) -> str:
     """Name these cases, as in "copy; GRU, sort". A value stands for all cases that have it."""
     chosen_ids = set(map(id, chosen))
     others = [case for case in claim.cases if id(case) not in chosen_ids]
     taken = {frozenset(handle) for case in others for handle in _handles(claim, case)}
     names: dict[str, None] = {}
-    for case in chosen:
+    for case in sorted(chosen, key=_room_to_spare):
         *short, whole = _handles(claim, case)
         names[", ".join(next((way for way in short if frozenset(way) not in taken), whole))] = None
         if len(names) > most:

@@ -9,7 +9,7 @@ from discover.report.cases import case_name, where
 from discover.report.contrasts import Contrast, score
 from discover.report.findings import Finding, joined
 from discover.report.summary import RunSummary
-from discover.report.text import counted, listed, number
+from discover.report.text import counted, first_of, listed, number
 from discover.stats.cases import Case
 from discover.stats.results import Claim
 
@@ -42,7 +42,7 @@ class Move:
 @dataclass(frozen=True)
 class ComparedClaim:
     id: str
-    statement: str
+    name: str
     findings: list[Finding | None]  # One for each run, or None where the run lacks it
     disputed: str  # The cases whose verdicts differ between runs that tested them
     disagrees: bool
@@ -104,6 +104,14 @@ def _disputed(versions: list[Claim]) -> set[str]:
     return {key for key, found in verdicts.items() if len(found) > 1}
 
 
+def _is_broken(found: Finding | None) -> bool:
+    return bool(found and found.standing == "broken")
+
+
+def _was_tested(found: Finding | None) -> bool:
+    return bool(found and any(case.is_weighed for case in found.claim.cases))
+
+
 def _compared(findings: list[Finding | None]) -> ComparedClaim:
     present = [found.claim for found in findings if found]
     last = present[-1]
@@ -113,7 +121,7 @@ def _compared(findings: list[Finding | None]) -> ComparedClaim:
     outcomes = {claim.verdict for claim in whole}, {claim.standing for claim in whole}
     return ComparedClaim(
         id=last.id,
-        statement=last.statement,
+        name=next(filter(None, reversed(findings))).name,
         findings=findings,
         disputed=where(last, [case for case in last.cases if _key(case) in disputed]),
         disagrees=bool(disputed) or any(len(found) > 1 for found in outcomes),
@@ -158,9 +166,11 @@ def _scores_by_run(row: ComparedClaim) -> Iterator[Move]:
 
 
 def overall(runs: Mapping[str, RunSummary], rows: list[ComparedClaim], moved: list[Move]) -> str:
-    compared = sum(sum(bool(one and one.has_run) for one in row.findings) > 1 for row in rows)
+    compared = sum(sum(map(_was_tested, row.findings)) > 1 for row in rows)
     disagreeing, claims = sum(row.disagrees for row in rows), counted(compared, "claim")
     said = []
+    if broken := [f"“{row.name}”" for row in rows if any(map(_is_broken, row.findings))]:
+        said.append(f"Broken in some run, and so not tested there: {listed(first_of(broken, 3))}.")
     covered = {name: run.covered for name, run in runs.items() if run.covered}
     if len(set(map(frozenset, covered.values()))) > 1:
         each = "; ".join(f"{name} tested {listed(its)}" for name, its in covered.items())

@@ -54,17 +54,21 @@ def bounds(case: Case, of_the_first_arm: bool, show: Callable[[float], str] = nu
     """Write the bounds of the effect or, against a bar, of the arm itself."""
     if None in case.interval:
         return "unbounded"
-    return number_range(
-        interval_of_the_first_arm(case) if of_the_first_arm else case.interval, show
-    )
+    ends = interval_of_the_first_arm(case) if of_the_first_arm else case.interval
+    return number_range([without_rounding(case, end) for end in ends], show)
 
 
 def chance(case: Case) -> str:
     """Write the p-value of a refutation where there is one, and else that of support."""
     if case.verdict == "refuted" or (case.p_refute or 0.0) <= (case.alpha or 0.05):
-        side = "too few" if case.per_seed else "short"
-        return f"{side}, p = {case.p_refute:.2g}"
-    return f"p = {case.p_value:.2g}"
+        return f"test that it fails: p = {case.p_refute:.2g}"
+    return f"test that it holds: p = {case.p_value:.2g}"
+
+
+def without_rounding(case: Case, value: float | None) -> float | None:
+    """Return 0 for a difference that is only the rounding of far larger scores."""
+    scores = (abs(score(case, arm) or 0.0) for arm in ("a", "b"))
+    return 0.0 if value and abs(value) < 1e-7 * max(case.margin or 0.0, *scores) else value
 
 
 def interval_of_the_first_arm(case: Case) -> list[float]:
@@ -100,7 +104,7 @@ class Contrast:
 
     @property
     def rival(self) -> str:
-        return self._name(1) or "its rival"
+        return self._name(1) or "the baseline"
 
     def _name(self, arm: int) -> str:
         """Return an arm's name, if all the cases agree on one."""

@@ -10,10 +10,20 @@ from typing import Any
 from msgspec.structs import astuple
 
 from discover.report.cases import RIVAL, case_name
+from discover.report.contrasts import (
+    Contrast,
+    bounds,
+    demand,
+    demand_of_a_bar,
+    score,
+    without_rounding,
+)
 from discover.report.replicates import Replicate, replicates
 from discover.report.summary import RunSummary
+from discover.report.text import sentence
 from discover.stats.cases import Case, ItemRows
-from discover.stats.results import Results
+from discover.stats.results import Claim, Results
+from discover.stats.verdicts import OUTCOMES
 
 
 def markdown_text(value: Any) -> str:
@@ -64,6 +74,26 @@ def _in_latex(letter: str) -> str:
 def latex_text(value: Any) -> str:
     text = unicodedata.normalize("NFC", " ".join(str(value).split()))
     return re.sub("-(?=-)", "-{}", "".join(map(_in_latex, filter(str.isprintable, text))))
+
+
+def table_of(claim: Claim, contrast: Contrast) -> list[list[str]]:
+    """Give a header and a row of numbers for each case. Against a bar, there is one score."""
+    header = ["Case", sentence(contrast.method).removesuffix(".")]
+    if contrast.has_a_rival:
+        header += [sentence(contrast.rival).removesuffix("."), "Difference"]
+    rows = [[*header, "90% interval", "Needed", "Outcome"]]
+    for case in contrast.cases:
+        values = [score(case, "a"), score(case, "b"), case.effect][: len(header) - 1]
+        rows.append(
+            [
+                case_name(claim, case) or "–",
+                *(contrast.show(without_rounding(case, value)) for value in values),
+                bounds(case, not contrast.has_a_rival, contrast.show),
+                demand(case) if contrast.has_a_rival else demand_of_a_bar(case),
+                OUTCOMES[case.verdict],
+            ]
+        )
+    return rows
 
 
 def _case_key(case: Case) -> str:

@@ -10,14 +10,14 @@ from discover.report.sizes import Size, size_of
 from discover.report.text import sentence
 from discover.stats.cases import Case
 from discover.stats.results import Claim, Results
-from discover.stats.verdicts import STANDING_OF, TOLERATED, recorded_verdicts
+from discover.stats.verdicts import OUTCOMES, STANDING_OF, TOLERATED, recorded_verdicts
 
 VERBS = {
     "supported": "holds",
     "refuted": "fails",
     "inconclusive": "is undecided",
-    "void": "could not be tested",
-    "error": "broke",
+    "void": "is void",
+    "error": "is broken",
 }
 SHORTFALLS = {
     "too small": "the difference is too small",
@@ -26,6 +26,10 @@ SHORTFALLS = {
     "too low": "it is too low",
     "too spread out": "the differences are too spread out",
     "runs missing": "too many runs are missing",
+}
+BESIDE_A_BASELINE = {
+    "too small": "the baseline does nearly as well",
+    "wrong sign": "the baseline does as well, or better",
 }
 MOST_SIZES = 3
 LONGEST_REASON = 500
@@ -65,21 +69,11 @@ class Finding:
 
     @property
     def remarks(self) -> str:
-        return joined(self.impostors, self.basis, self.changes, self.agreement)
+        return joined(self.changes, self.impostors, self.basis, self.agreement)
 
     @property
     def how_large(self) -> str:
         return joined(*(size.phrase for size in self.sizes), self.obstacle)
-
-    @property
-    def row(self) -> list[str]:
-        """Return its row of the table of findings, as plain text."""
-        return [
-            self.name,
-            joined(self.cases, self.remarks, self.news),
-            self.how_large,
-            self.badge,
-        ]
 
 
 def joined(*sentences: str) -> str:
@@ -130,8 +124,8 @@ def _badge(claim: Claim, standing: str, ran: list[Case]) -> str:
     count = len(with_verdict(claim, "error" if standing == "broken" else "supported"))
     out_of = f"{len(ran):,}" if is_whole else f"the {len(ran):,} that ran"
     if 0 < count < len(ran):
-        return f"{standing}: {count:,} of {out_of}"
-    return standing if is_whole else f"{standing} in {out_of}"
+        return f"{OUTCOMES[standing]}: {count:,} of {out_of}"
+    return OUTCOMES[standing] if is_whole else f"{OUTCOMES[standing]} in {out_of}"
 
 
 def _cases(claim: Claim, ran: list[Case]) -> str:
@@ -147,9 +141,8 @@ def _cases(claim: Claim, ran: list[Case]) -> str:
         if chosen and said:
             said.append(f"It {verb} in {len(chosen):,}{names}.")
         elif chosen:
-            is_all_void = verdict == "void" and len(chosen) == total  # "Not in all" would mislead.
-            share = "" if is_all_void else _share(len(chosen), len(ran), total)
-            said.append(sentence(f"{verb.removeprefix('is ')}{share}{names}"))
+            share = _share(len(chosen), len(ran), total)
+            said.append(sentence(f"{OUTCOMES[verdict]}{share}{names}"))
     if len(ran) < total:
         said.append(f"{total - len(ran):,} of its {total:,} cases did not run.")
     if claim.at_least:
@@ -171,8 +164,10 @@ def reason(case: Case) -> str:
     """Say why a case is not supported."""
     failed = [control.why for control in case.controls if not control.held]
     if case.verdict == "void" and failed:
-        return f"a control was not met: {failed[0]}"
-    return "; ".join(filter(None, [SHORTFALLS.get(case.shortfall or ""), case.reason]))
+        return f"a control failed: {failed[0]}"
+    is_a_contest = case.comparison == "greater" and case.bar is None
+    words = SHORTFALLS | BESIDE_A_BASELINE if is_a_contest else SHORTFALLS
+    return "; ".join(filter(None, [words.get(case.shortfall or ""), case.reason]))
 
 
 def _obstacle(claim: Claim, standing: str) -> str:
@@ -215,5 +210,5 @@ def _news(claim: Claim) -> str:
     )
     if claim.verdict == "not-run" or not records or is_as_before:
         return ""
-    before = " or ".join(records)
-    return f"Its verdict, that of its worst case, was last {before}, and is now {claim.verdict}."
+    before = " or ".join(f"“{OUTCOMES[record]}”" for record in records)
+    return f"Its worst case was recorded as {before}, and is now “{OUTCOMES[claim.verdict]}”."

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from discover.report.contrasts import average, typical
+from discover.report.contrasts import average, contrasts, typical
 from discover.report.text import number_range, sentence
 from discover.stats.cases import Case, ImpostorResult
 
@@ -43,9 +43,14 @@ class ImpostorRuns:
 
     @property
     def in_words(self) -> str:
-        text = f"{self.name} {self.outcome}, with {number_range(self.scores())}"
-        if all(case.bar is None for case, _ in self.runs):
-            text += f" against {number_range(self.scores('b'))}"
+        """Give its scores one measure at a time."""
+        scores = []
+        for contrast in (measures := contrasts([case for case, _ in self.runs])):
+            its = [run for run in self.runs if any(run[0] is case for case in contrast.cases)]
+            arms = ["a", "b"] if contrast.has_a_rival else ["a"]
+            said = " against ".join(number_range(score(*run, arm) for run in its) for arm in arms)
+            scores.append(f"{said} ({contrast.first.scale})" if measures[1:] else said)
+        text = ", with ".join(filter(None, [f"{self.name} {self.outcome}", "; ".join(scores)]))
         stops = [impostor.stopped_by for _, impostor in self.runs]
         return sentence(f"{text}: {stops[0]}" if all(stops) else text)
 

@@ -27,6 +27,8 @@ from discover.stats.results import Claim
 T = TypeVar("T")
 MOST_EXHIBITS = 20  # Of a claim
 MOST_ROWS = 1000  # Of a table
+MOST_BARS = 30
+PARTS = ["words", "weights", "binding", "table", "rest"]
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,10 @@ def shade(value: float | None, span: tuple[float, float]) -> float:
 
 
 def exhibits(
-    claims: Sequence[Claim], shown: Sequence[Case] = (), appendix: bool = False
+    claims: Sequence[Claim],
+    shown: Sequence[Case] = (),
+    appendix: bool = False,
+    most: int | None = MOST_EXHIBITS + 1,
 ) -> list[Joined]:
     """Join the claims' exhibits. Cases that are not `shown` add only their notes."""
     shown_ids = set(map(id, shown))
@@ -102,13 +107,26 @@ def exhibits(
                 if is_shown and bool(isinstance(exhibit, Table) and exhibit.appendix) == appendix:
                     key = type(exhibit), exhibit.title
                     alike.setdefault(key, []).append((claim, case, exhibit))
-    return list(map(_joined, islice(alike.values(), MOST_EXHIBITS + 1)))
+    return list(map(_joined, islice(alike.values(), most)))
 
 
-def marked_curve(claims: Sequence[Claim]) -> tuple[Claim, Curve] | None:
-    """Find a curve that shows where an audit looked, which belongs on the first screen."""
-    shown = ((claim, one) for claim in claims for case in claim.cases for one in case.exhibits)
-    return next(((c, one) for c, one in shown if isinstance(one, Curve) and one.marked), None)
+def where_it_looked(claims: Sequence[Claim]) -> tuple[Claim, Curve | Grid] | None:
+    """Find an audit's map of binding over its sites, or else the curve that marks its layer."""
+    every = [(claim, one) for claim in claims for one in exhibits([claim])]
+    maps = ((c, e) for c, e in every if c.id == "binding" and isinstance(e, Grid) and e.colours)
+    curves = ((c, e) for c, e in every if isinstance(e, Curve) and e.marked)
+    return next(maps, None) or next(curves, None)
+
+
+def made_of(claims: Sequence[Claim]) -> Grid | None:
+    """Join the leading claims' heat maps whose columns are the parts of a state."""
+    grids = [
+        one
+        for one in exhibits([claim for claim in claims if claim.lead], most=None)
+        if isinstance(one, Grid) and columns(row for _, row in one.rows) == PARTS
+    ]
+    small = (grid for grid in grids if len(grid.rows) <= MOST_BARS)
+    return max(small, key=lambda grid: len(grid.rows), default=None)
 
 
 def _with_its_cases(note: Note, claim: Claim, cases: list[Case]) -> Note:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from discover.report.findings import Finding
 from discover.stats.cases import NOT_SELECTED, Case
 from discover.stats.results import Claim
+from discover.stats.verdicts import VERDICTS
 
-MOST_SMALL_CASES = 24  # In a plot of the table of findings
 # Past these, a page would be slow to write and to open. The CSV has every case.
 MOST_CASES = 60
 CASES_OF_A_LARGE_CLAIM = 20
@@ -46,6 +46,12 @@ def shown_cases(findings: list[Finding]) -> dict[str, list[Case]]:
             shown[found.claim.id] = cases
             room -= len(cases)
     return shown
+
+
+def worst(cases: Sequence[Case]) -> list[Case]:
+    """Take as many as the first screen's plot has room for."""
+    weighed = (case for case in cases if case.is_weighed)
+    return sorted(weighed, key=lambda case: (VERDICTS.index(case.verdict), case.effect or 0))[:8]
 
 
 def examples(cases: Sequence[Case]) -> list[Case]:

@@ -6,6 +6,7 @@ from pathlib import Path
 import jinja2
 
 from discover.report import (
+    answer,
     basis,
     contrasts,
     controls,
@@ -26,6 +27,7 @@ from discover.stats.keys import plural
 from discover.stats.looks import chance_of_at_least, needed
 from discover.stats.results import Results
 from discover.stats.storage import as_data, dumps
+from discover.stats.verdicts import OUTCOMES
 
 TEMPLATES = Path(__file__).with_name("templates")
 ITEMS = "items.csv"
@@ -59,10 +61,13 @@ def environment(overrides: Path | None) -> jinja2.Environment:
         "md": exports.markdown_text,
     }
     pages.globals |= {
+        "answer": answer,
         "basis": basis,
+        "outcomes": OUTCOMES,
         "case_name": case_name,
         "sizes": sizes,
         "contrasts": contrasts,
+        "table_of": exports.table_of,
         "impostors": impostors,
         "outline": outline,
         "joining": joining,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from discover.report.cases import case_name, where
 from discover.report.contrasts import Contrast, demand_of_a_bar, score
@@ -89,14 +90,22 @@ def beside_the_allowance(case: Case) -> str:
         are_shares = case.items.bounds == (0, 1)
     else:  # A loss may lie under 1 and be no share.
         are_shares = not case.lower_is_better and all(0 <= (value or 0) <= 1 for value in scores)
-    if not are_shares:
-        side = "better" if case.effect > 0 else "worse"
-        change, allowed = exact(abs(case.effect), 3), exact(case.margin or 0)
-        return f"It is {side} by {change}, and a loss of {allowed} is allowed."
-    change, allowed = exact(100 * abs(case.effect), 3), exact(100 * (case.margin or 0))
-    verb = "gains" if case.effect > 0 else "loses"
-    unit = "point" if change == "1" else "points"
-    return f"It {verb} {change} {unit}, and a loss of {allowed} is allowed."
+    unit, sign = 100 if are_shares else 1, 1 if case.effect > 0 else -1
+    change, allowed = exact(unit * abs(case.effect), 3), exact(unit * (case.margin or 0))
+    if are_shares:
+        points = "point" if change == "1" else "points"
+        moved = f"gains {change} {points}" if sign > 0 else f"loses {change} {points}"
+    else:
+        moved = f"is better by {change}" if sign > 0 else f"is worse by {change}"
+    ends = [unit * sign * end for end in case.interval if end is not None]
+    if " to " in (interval := number_range(ends, partial(exact, digits=3))):
+        moved += f" (90% interval {interval})"
+    contrast = Contrast([case])
+    rival = contrast.rival if contrast.has_a_rival else "the bar"
+    show = (lambda share: f"{exact(100 * share, 3)}%") if are_shares else contrast.show
+    a, b = (show(value or 0) for value in scores[:2])
+    both = sentence(f"{contrast.method} scores {a}, and {rival} {b}")
+    return f"{both} It {moved}, and a loss of {allowed} is allowed."
 
 
 def by_item(case: Case, most: int | None = None) -> str:
@@ -109,7 +118,7 @@ def by_item(case: Case, most: int | None = None) -> str:
     if not items.fell_most:
         return said
     named = items.fell_most[:most]
-    most_moved = "Rose most" if case.direction < 0 else "Fell most"
+    most_moved = f"Among those that {'rose' if case.direction < 0 else 'fell'} most"
     which = most_moved if len(named) < items.worse else worse.capitalize()
     return f"{said} {which}: {'; '.join(map(str, named))}."
 

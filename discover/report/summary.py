@@ -15,11 +15,11 @@ from discover.stats.verdicts import recorded_verdicts
 
 # The words for one claim and for several
 COUNTS = {
-    "broken": ("broke", "broke"),
+    "broken": ("is broken", "are broken"),
     "holds": ("holds", "hold"),
     "mixed": ("is mixed", "are mixed"),
     "fails": ("fails", "fail"),
-    "untestable": ("could not be tested", "could not be tested"),
+    "untestable": ("is void", "are void"),
     "open": ("is undecided", "are undecided"),
     "partial": ("ran in part", "ran in part"),
     "not-run": ("did not run", "did not run"),
@@ -58,7 +58,18 @@ class RunSummary:
 
     @property
     def answers(self) -> list[Answer]:
-        return self.results.answers or [Answer("", answer.remarks(self.findings))]
+        return self.results.answers or answer.answers(self.findings)
+
+    @property
+    def scorecard(self) -> dict[str, list[Finding]]:
+        rows = {name: [f for f in its if f.claim.scorecard] for name, its in self.groups.items()}
+        return {name: its for name, its in rows.items() if its}
+
+    def lines(self, asked: Answer) -> list[str]:
+        """Write an answer as plain text. An audit's headline has its outcomes in its words."""
+        if self.results.answers and not asked.question:
+            return [remark.text for remark in asked.remarks]
+        return list(map(self.plain, asked.remarks))
 
     def plain(self, remark: Remark) -> str:
         """Write a remark as plain text. A claim's name is in quotes, as it may be false."""

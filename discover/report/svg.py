@@ -20,6 +20,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont, get_font
 from matplotlib.lines import Line2D
+from matplotlib.transforms import Bbox
 
 from discover.report.text import printable
 
@@ -110,18 +111,26 @@ class Sheet:
         return x / self._width, 1 - y / self._height
 
 
-def as_pdf(figure: Figure) -> bytes:
+def titled(figure: Figure, title: str) -> Bbox:
+    """Write a title above the figure, so that its file stands alone. Return the frame of both."""
+    lines, (width, height) = wrapped(title, 0.86 * WIDTH, most=5), figure.get_size_inches()
+    for number, line in enumerate(reversed(lines)):
+        figure.text(0, 1 + (LINE * number + 8) / 72 / height, line, weight="bold")
+    return Bbox.from_bounds(0, 0, width, height + (LINE * len(lines) + 6) / 72)
+
+
+def as_pdf(figure: Figure, frame: Bbox) -> bytes:
     drawn = io.BytesIO()
-    figure.savefig(drawn, format="pdf", metadata={"CreationDate": None})
+    figure.savefig(drawn, format="pdf", bbox_inches=frame, metadata={"CreationDate": None})
     return drawn.getvalue()
 
 
-def as_svg(figure: Figure, description: str, is_a_file: bool = True) -> Markup:
+def as_svg(figure: Figure, frame: Bbox, description: str, is_a_file: bool = True) -> Markup:
     """Only a file of its own needs the namespace."""
     drawn = io.BytesIO()
-    figure.savefig(drawn, format="svg")
-    width, height = (round(72 * inches) for inches in figure.get_size_inches())
-    attributes = {"xmlns": "http://www.w3.org/2000/svg"} if is_a_file else {"class": "small-plot"}
+    figure.savefig(drawn, format="svg", bbox_inches=frame)
+    width, height = (round(72 * inches) for inches in frame.size)
+    attributes = {"xmlns": "http://www.w3.org/2000/svg"} if is_a_file else {}
     attributes |= {
         "viewBox": f"0 0 {width} {height}",
         "width": str(round(1.5 * width)),

@@ -58,19 +58,23 @@ def percent(share: float) -> str:
     return f"{text}%".replace("-", "−")
 
 
-def number_range(values: Iterable[float | None], show: Callable[[float], str] = number) -> str:
+def number_range(
+    values: Iterable[float | None], show: Callable[[float], str] = number, to: str = " to "
+) -> str:
     """Write "0.100 to 0.300", or one number where both ends print alike."""
     known = [value for value in values if value is not None]
     if not known:
         return "–"
     low, high = show(min(known)), show(max(known))
-    return high if low == high or (low, high) == ("0%", "under 0.1%") else f"{low} to {high}"
+    if low == high or (low, high) == ("0%", "under 0.1%"):
+        return high
+    return f"{low}{to if low[0].isdigit() else ' to '}{high}"
 
 
 def with_bounds(value: float | None, ends: Sequence[float | None]) -> str:
     """Write a number with its bounds, unless one is missing or they print alike."""
     bounds = number_range(ends)
-    return f"{number(value)} (bounds {bounds})" if " to " in bounds else number(value)
+    return f"{number(value)} (90% interval {bounds})" if " to " in bounds else number(value)
 
 
 def counted(count: int, noun: str) -> str:

@@ -17,6 +17,7 @@ from scipy import special
 from discover.runs.arrays import Array
 from discover.stats.cases import Case
 from discover.stats.looks import ALPHA
+from discover.stats.verdicts import OUTCOMES
 
 DECIDED = ("supported", "refuted")
 FLIPS = 4096  # Past so many ways to flip the seeds, so many are drawn.
@@ -36,7 +37,7 @@ def corrected(cases: Sequence[Case]) -> list[Case]:
 
 def _undecided(case: Case, count: int) -> Case:
     reason = (
-        f"taken alone it would be {case.verdict}, but among {count:,} cases chance can give a "
+        f"taken alone it {OUTCOMES[case.verdict]}, but among {count:,} cases chance can give a "
         "result as clear: more data would tell"
     )
     return replace(case, verdict="inconclusive", shortfall=None, reason=reason)

@@ -33,6 +33,7 @@ class Proposition(msgspec.Struct, frozen=True, kw_only=True):
     disclaimed_by: str = ""
     revised: str = ""
     lead: int | None = None
+    scorecard: str = ""
     wording: dict[str, str] = {}
     value_labels: dict[str, str | dict[str, str]] = {}
     rerun: str = ""
@@ -72,6 +73,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     title: str = UNTITLED
     scope: str = ""
     primer: str = ""
+    link: str = ""  # To what the claims are about
     answers: list[Answer] = []  # An audit's first screen. Its `scope` has the same, as plain text.
     parts: list[Parts] = []
     problems: list[str] = []

@@ -25,6 +25,16 @@ STANDING_OF: dict[str, Standing] = {  # Where all of a claim's cases have that v
     "void": "untestable",
     "error": "broken",
 }
+# The one word that a reader meets for each, whether it is a case's verdict or a claim's standing
+OUTCOMES = {
+    **dict.fromkeys(("supported", "holds"), "holds"),
+    **dict.fromkeys(("refuted", "fails"), "fails"),
+    **dict.fromkeys(("inconclusive", "open"), "undecided"),
+    **dict.fromkeys(("void", "untestable"), "void"),
+    **dict.fromkeys(("error", "broken"), "broken"),
+    "mixed": "mixed",
+    "not-run": "not run",
+}
 
 
 def combined(verdicts: Iterable[Verdict]) -> Verdict:

@@ -249,9 +249,9 @@ def test_the_page_has_a_bar_for_the_network_and_one_for_the_untrained(rng, tmp_p
     trained, untrained = (one["shares"] for one in found["parts"])
     assert trained == found.parts
     assert untrained["words"] + untrained["weights"] > 0.8
-    drawn = (tmp_path / "figures/parts.1.svg").read_text("utf-8")
+    drawn = (tmp_path / "figures/what-the-states-are-made-of.svg").read_text("utf-8")
     assert all(
-        f": {100 * share:.0f}%" in drawn for share in (trained["binding"], untrained["words"])
+        f">{100 * share:.0f}%" in drawn for share in (trained["binding"], untrained["words"])
     )
     assert f"{100 * trained['binding']:.0f}%" in answers(found)["Is it binding?"]
 

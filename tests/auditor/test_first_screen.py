@@ -23,7 +23,7 @@ from tests.helpers.audits import answers, summarised, verdicts
 from tests.helpers.files import python_blocks
 from tests.helpers.synthetic import sequences, states_of, write_vectors
 
-QUESTIONS = ["Which roles?", "How well do they fit?", "Is it binding?", "Where?"]
+QUESTIONS = ["", "Which roles?", "How well do they fit?", "Is it binding?", "Where?"]
 QUESTIONS += ["Does the model use it?", "What is left open?", "What does this cover?"]
 
 
@@ -48,7 +48,22 @@ def test_the_questions_come_in_order_and_have_one_r2(from_the_start):
     assert f"{np.median(found['claims'][2]['cells'][0]['a']):.3f}" in binding["text"]
     assert found["scope"].count("R²") == 1
     named = [remark["claim"] for answer in found["answers"] for remark in answer["remarks"]]
-    assert sorted(filter(None, named)) == sorted(verdicts(found))
+    assert set(filter(None, named)) == set(verdicts(found))
+
+
+def test_the_answer_has_one_of_the_rows_and_says_that_they_bind(from_the_start):
+    rows, states = from_the_start
+    said = answers(discover.audit(rows, states, claims=["binding"]))[""]
+    assert f"“{' '.join(map(str, rows[0]))}”" in said
+    assert "These states bind" in said
+
+
+def test_where_it_cannot_tell_the_cause_comes_first_and_then_what_to_do(from_the_start):
+    rows, states = from_the_start
+    found = summarised(discover.audit, rows[:100], states[:100], claims=["binding"])
+    cause, advice = answers(found.results)[""].split(". ")[:2]
+    assert re.match(rf"Cannot tell .* too few rows: only {found.network.scored_rows} could", cause)
+    assert advice.startswith("To decide it, give more sequences")
 
 
 def test_what_was_not_tried_is_named(from_the_start):
@@ -174,7 +189,7 @@ def test_each_finding_about_the_roles_has_its_own_words(from_the_start):
     results, said = build_results(Run(seeds=[]), []), set()
     for finding in get_args(RolesFinding):
         audit = replace(found.audit, groups=[replace(found.group, roles=finding)])
-        said.add(with_answers(results, audit=audit, model=None).answers[0].remarks[0].text)
+        said.add(with_answers(results, audit=audit, model=None).answers[1].remarks[0].text)
     assert len(said) == len(get_args(RolesFinding))
 
 

@@ -54,7 +54,11 @@ def test_the_notebook_shows_what_it_says():
     cells = json.loads((ROOT / "examples/sound_diagnostic.ipynb").read_bytes())["cells"]
     names = run("\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"))
     assert names["r2_of_factoring_each"](names["noise"]) > 0.999
-    assert names["r2_of_one_tpr"](names["noise"], "left-to-right") < 0.02
+    on_sequences, on_symbols = names["r2_on_new_sequences"], names["r2_on_new_symbols"]
+    assert (
+        on_sequences(names["noise"]) < 0.02 < 0.99 < on_sequences(names["looked_up"](names["rows"]))
+    )
+    assert on_symbols(names["looked_up"]) < 0.02 < 0.7 < on_symbols(names["network"].states)
     assert names["outcome"].verdict == "supported"
 
 

@@ -49,7 +49,9 @@ audited = cache(audit)
 def test_only_a_binder_binds_and_only_a_position_model_follows_no_word(kind, verdict, other_tokens):
     found = audited(kind)
     assert list(verdicts(found.results).values()) == [verdict, verdict, other_tokens]
-    is_by_position = "by its position or by a tag" in answers(found.results)["In short"]
+    is_by_position = (
+        "by its position or by a tag" in answers(found.results)["Does the model use it?"]
+    )
     assert is_by_position == (kind is synthetic.PositionModel)
 
 
@@ -224,7 +226,7 @@ def test_a_word_that_the_answers_need_is_kept_and_the_rest_is_judged():
     found = audit(Geographer, capitals(with_things_for_cities()))
     assert found.model.filled.kept == ["city1", "city2"]
     assert verdicts(found.results) == dict.fromkeys(CLAIMS, "supported")
-    assert "city1 and city2 without repeating them" in answers(found.results)["In short"]
+    assert "city1 and city2 without repeating them" in answers(found.results)["Which rows?"]
 
 
 def test_binding_is_judged_where_no_answer_can_follow():
@@ -273,8 +275,8 @@ def test_an_encoders_twins(name):
     term, matter, binding = ENCODERS[name]
     found = audit(encoder(term), sentences(), claims=["roles-matter", "binding"], pool="mean")
     assert verdicts(found.results) == {"roles-matter": matter, "binding": binding}
-    said = answers(found.results)["In short"]
-    assert "cannot part a role from its place" in said
+    said = " ".join(answers(found.results).values())
+    assert "cannot tell a role from its position" in said
     if name == "a faint binder":
         # The two roles' signs differ in about half of the dimensions, by 0.1.
         differing = float((SIGNS[1, :DIM] != SIGNS[2, :DIM]).float().mean())
@@ -296,13 +298,13 @@ def test_a_few_passives_part_a_role_from_its_place():
     by_place = encoder(ENCODERS["a faint binder"][0])
     found = audit(by_place, sentences(passives=1), claims=["roles-matter", "binding"], pool="mean")
     assert "supported" not in verdicts(found.results).values()
-    assert "cannot part" not in answers(found.results)["In short"]
+    assert "cannot tell a role" not in answers(found.results)[""]
 
 
 def test_two_orders_do_not_part_them_if_a_position_keeps_to_one_role():
     rows = [row | {"sentence": row["sentence"].replace("so ", "")} for row in sentences(passives=5)]
     found = audit(encoder(ENCODERS["a faint binder"][0]), rows, claims=["binding"], pool="mean")
-    assert "cannot part a role from its place" in answers(found.results)["In short"]
+    assert "cannot tell a role from its position" in answers(found.results)[""]
 
 
 def test_no_gain_is_claimed_where_every_layer_loses_to_a_bag():

@@ -94,7 +94,7 @@ def test_a_tolerated_cell_is_an_xfail_and_the_summary_names_the_report(project):
     result = project.run("-rx")
     result.assert_outcomes(passed=1, xfailed=1)
     result.stdout.fnmatch_lines(
-        ["c  mixed: 1 of 2 *", "Report: *index.html", "XFAIL*refuted: effect -1*"]
+        ["c  mixed: 1 of 2 *", "Report: *index.html", "XFAIL*fails: effect -1*"]
     )
 
 

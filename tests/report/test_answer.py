@@ -50,7 +50,7 @@ def chosen(results):
             [versus(0.9, 0.25)],
             "Yes: 90% against 25%.",
             "Accuracy, ours against theirs: 0.900 against 0.250, a median paired difference of "
-            "0.650 (bounds 0.640 to 0.660). Needed: a lead over 0.1.",
+            "0.650 (90% interval 0.640 to 0.660). Needed: a lead over 0.1.",
         ),
         ([versus(0.25, 0.9)], "No: 0.250 against 0.900.", "theirs: 0.250 against 0.900"),
         (
@@ -59,7 +59,7 @@ def chosen(results):
             "Holds in 1 of 2 cases (copy). It fails in 1 (sort). Accuracy, ours against theirs: "
             "0.900 against 0.200 (copy); 0.200 against 0.900 (sort).",
         ),
-        ([versus(0.9, 0.2, holds=False)], None, "A control was not met: the control must pass."),
+        ([versus(0.9, 0.2, holds=False)], None, "A control failed: the control must pass."),
         ([Case(verdict="error", reason="KeyError: 3")], None, "KeyError: 3."),
         (
             [versus(0.9, 0.2, task="copy"), Case(verdict="not-run", params={"task": "sort"})],
@@ -84,7 +84,7 @@ def test_a_slot_may_range_over_the_cases_that_hold_or_over_the_others():
 
 def test_good_news_never_crowds_out_bad():
     good = [simple(f"good-{i}", 1, wording={"holds": "Yes."}) for i in range(9)]
-    assert chosen(run_of(*good, simple("bad", -1))) == [*(f"good-{i}" for i in range(4)), "bad"]
+    assert chosen(run_of(*good, simple("bad", -1))) == ["bad", *(f"good-{i}" for i in range(4))]
 
 
 def test_the_claim_that_is_worded_for_every_standing_leads():
@@ -98,7 +98,7 @@ def test_an_undecided_claim_gives_way_only_beside_a_failing_one():
     evidence.greater([1, 1, 1, -1, -1], 0)
     undecided = new_claim({"id": "undecided", "title": "Maybe"}, [judge(evidence, {})])
     good = [simple(f"good-{i}", 1, wording={"holds": "Yes."}) for i in range(9)]
-    assert chosen(run_of(*good, undecided))[4] == "undecided"
+    assert chosen(run_of(*good, undecided))[0] == "undecided"
     assert "undecided" not in chosen(run_of(*good, undecided, simple("bad", -1)))
 
 
@@ -110,7 +110,9 @@ def test_a_drop_that_is_a_rise_is_called_one(a, words):
     evidence = Evidence(range(5))
     evidence.less(around(a), [0.5] * 5, 0.1)
     (line,) = said(run_of(new_claim({}, [judge(evidence, {})])))
-    assert line.endswith(f"{words} of 0.300 (bounds 0.290 to 0.310). Needed: a drop over 0.1.")
+    assert line.endswith(
+        f"{words} of 0.300 (90% interval 0.290 to 0.310). Needed: a drop over 0.1."
+    )
 
 
 @pytest.mark.parametrize(
@@ -128,7 +130,7 @@ def test_a_partial_or_broken_run_says_so_first(run, start, tmp_path):
 
 def test_what_its_source_never_claimed_is_no_refutation_of_the_source(tmp_path):
     page = page_of(run_of(simple("exact", -1, disclaimed_by="the paper")), tmp_path)
-    assert "This agrees with the paper, which never claimed it" in page.split("Take this table")[0]
+    assert "This agrees with the paper, which never claimed it" in page.split("Take the numbers")[0]
 
 
 def test_a_failed_control_shows_the_failing_cases_own_values(tmp_path):
@@ -172,8 +174,8 @@ def test_every_figure_is_a_valid_svg_and_a_pdf(tmp_path):
         assert (tmp_path / f"{stem}.pdf").read_bytes().startswith(b"%PDF")
     write_report(run_of(simple("other", 1)), tmp_path)
     assert sorted(path.name for path in tmp_path.glob("figures/*")) == [
-        "other.1.pdf",
-        "other.1.svg",
+        "other.cases.pdf",
+        "other.cases.svg",
     ]
 
 
@@ -196,11 +198,11 @@ def test_text_stays_text_in_the_tables_to_take_away(tmp_path):
 
 def test_a_file_of_the_users_is_never_replaced(tmp_path):
     write_report(run_of(simple("a", 1)), tmp_path)
-    (tmp_path / "figures/b.1.svg").write_text("mine")
-    with pytest.raises(ValueError, match=r"b\.1\.svg is not from a report"):
+    (tmp_path / "figures/b.cases.svg").write_text("mine")
+    with pytest.raises(ValueError, match=r"b\.cases\.svg is not from a report"):
         write_report(run_of(simple("b", 1)), tmp_path)
     write_report(run_of(simple("c", 1)), tmp_path)
-    assert (tmp_path / "figures/b.1.svg").read_text() == "mine"
+    assert (tmp_path / "figures/b.cases.svg").read_text() == "mine"
 
 
 def compared(tmp_path, out, **runs):
@@ -220,7 +222,7 @@ def test_absence_is_no_disagreement_and_other_cases_are(tmp_path):
     )
     assert "disagree on 1 of 1 claim " in page
     assert "which is no disagreement: 1 claim." in page
-    assert "Verdicts disagree in some cases (x; y)" in page
+    assert "Verdicts disagree in some cases (y; x)" in page
 
 
 @pytest.mark.slow

@@ -21,6 +21,21 @@ WIDE_FONT = (
     """() => { document.body.style.fontFamily = "Verdana, 'DejaVu Sans Mono', monospace" }"""
 )
 UNFOLD = "() => document.querySelectorAll('details').forEach(fold => fold.open = true)"
+WORDS_IN_VIEW = """() => {
+    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT)
+    let range = new Range(), count = 0
+    while (texts.nextNode()) {
+        const text = texts.currentNode
+        if (text.parentElement.closest("figure")) continue
+        for (const word of text.data.matchAll(/\\S+/g)) {
+            range.setStart(text, word.index)
+            range.setEnd(text, word.index + word[0].length)
+            const box = range.getBoundingClientRect()
+            count += box.width > 0 && box.bottom <= innerHeight
+        }
+    }
+    return count
+}"""
 FAULTS = """() => {
     const faults = [], box = node => node.getBoundingClientRect()
     const note = (kind, node) => faults.push(`${kind}: ${node.textContent.trim().slice(0, 60)}`)
@@ -136,12 +151,16 @@ def test_no_page_is_clipped_at_any_width_or_in_a_wide_font(either, folder, audit
         assert_nothing_is_clipped(either, folder / name)
     for said, page in audits.items():
         assert_nothing_is_clipped(either, page)
-        assert said in either.evaluate("() => document.querySelector('#conclusion').innerText")
-        curve = either.evaluate(
-            "() => [...document.querySelectorAll('aside text')].find("
-            "text => text.textContent == 'the audited layer').getBoundingClientRect().bottom"
-        )
-        assert curve < 800
+        assert said in either.evaluate("() => document.querySelector('#details').innerText")
+        picture = "() => document.querySelector('aside svg').getBoundingClientRect().bottom"
+        assert either.evaluate(picture) < 800
+
+
+def test_a_first_screen_has_at_most_250_words_outside_its_figures(browser, audits):
+    page = browser.new_page(viewport={"width": 1280, "height": 800})
+    for path in audits.values():
+        page.goto(path.as_uri())
+        assert 40 < page.evaluate(WORDS_IN_VIEW) <= 250
 
 
 def test_the_check_finds_a_table_that_cannot_stack(either, audits):
@@ -174,7 +193,7 @@ def test_a_page_fetches_nothing_and_its_links_work(browser, folder, name, width,
 def test_a_folded_table_opens_from_the_keyboard_and_always_prints(browser, folder):
     page = browser.new_page(java_script_enabled=False)
     page.goto((folder / "run-1.html").as_uri())
-    first, second = page.locator(".folded").all()[:2]
+    first, second = page.locator("article > .folded").all()[:2]
     assert not first.is_visible()
     page.locator("summary").first.press("Enter")
     assert (first.is_visible(), second.is_visible()) == (True, False)

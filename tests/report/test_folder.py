@@ -61,7 +61,7 @@ def test_each_file_is_known_by_its_content(tmp_path, name, lost):
     assert (tmp_path / name).read_text() == "Mine"
 
 
-@pytest.mark.parametrize("name", ["summary.md", "figures/a.1.svg"])
+@pytest.mark.parametrize("name", ["summary.md", "figures/a.cases.svg"])
 def test_an_edit_is_refused_before_the_work_and_tidying_is_no_edit(tmp_path, name):
     write_report(results(), tmp_path)
     file = tmp_path / name

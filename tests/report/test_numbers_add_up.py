@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from discover import Evidence
 from discover.report.contrasts import Contrast
-from discover.report.plots import STYLES, small_plot
+from discover.report.plots import comparison_plot
 from discover.stats.evidence import judge
 from tests.helpers.reports import built, new_claim, page_of, run_of
 from tests.helpers.reports import cell as cell_of
@@ -104,28 +104,42 @@ def test_a_case_that_holds_is_drawn_on_the_side_that_passes(comparison, pairs, u
         options = {"lower_is_better": False, "bounds": (-math.inf, math.inf)}
         getattr(evidence, comparison)(scores, rival, 7.5 * unit, **options)
         cells.append(judge(evidence, {"n": n}))
-    (axes,) = small_plot(built(new_claim({}, cells)), Contrast(cells)).axes
+    (axes,) = comparison_plot(built(new_claim({}, cells)), Contrast(cells), cells, "seed").axes
     (low, high), passing = axes.get_xlim(), axes.collections[1].get_paths()
-    drawn = {(line.get_marker(), line.get_mfc() != "none"): line for line in axes.lines}
-    assert (("s", False) in drawn) != is_a_bar
     assert all(low < x < high for line in axes.lines for x in line.get_xdata())
-    for holds in (holds for holds in (True, False) if ("o", holds) in drawn):
-        for x, y in drawn["o", holds].get_xydata():
-            boxes = (path.vertices.T for path in passing)
-            (xs,) = (xs for xs, ys in boxes if ys.min() < y < ys.max())
-            assert (xs.min() <= x <= xs.max()) == holds
+    (estimates,) = (line for line in axes.lines if line.get_label() == "estimate")
+    for x, box, case in zip(estimates.get_xdata(), passing, cells, strict=True):
+        xs = box.vertices[:, 0]
+        assert (xs.min() <= x <= xs.max()) == (case.verdict == "supported")
 
 
-def test_every_row_with_scores_has_a_plot_and_a_phrase(tmp_path):
+def test_a_plot_has_the_differences_with_those_of_the_ideal_and_the_impostors():
     evidence = Evidence(SEEDS)
-    evidence.greater([0.9] * 5, 0.5, ideal=[1] * 5, scale="accuracy")
-    evidence.impostor("a table").greater([0.2] * 5, 0.5)
-    page_with([judge(evidence)], tmp_path)
-    (row,) = re.findall(
-        '<td class="size".*?</td>', (tmp_path / "index.html").read_text("utf-8"), re.S
-    )
-    assert all(STYLES[arm]["color"] in row for arm in ("a", "ideal", "impostors"))
-    assert "</svg>Accuracy: 0.900. Needed: over 0.5." in row
+    evidence.greater([0.9] * 5, [0.85] * 5, 0.5, ideal=[1] * 5, scale="accuracy")
+    evidence.impostor("a table").greater([0.2] * 5, [0.4] * 5, 0.5)
+    cells = [judge(evidence)]
+    (axes,) = comparison_plot(built(new_claim({}, cells)), Contrast(cells), cells, "seed").axes
+    drawn = {line.get_label(): line.get_xdata()[0] for line in axes.lines}
+    expected = {"replicates": 0.05, "estimate": 0.05, "ideal": 0.15, "impostors": -0.2}
+    assert drawn == pytest.approx(expected)
+
+
+def test_an_impostors_scores_are_given_for_one_measure_at_a_time(tmp_path):
+    cells = []
+    for scale, score in (("accuracy", 0.1), ("the rank", 40)):
+        evidence = Evidence(SEEDS)
+        evidence.greater([90] * 5, 50, scale=scale)
+        evidence.impostor("a table").greater([score] * 5, 50)
+        cells.append(judge(evidence, {"measure": scale}))
+    assert "fails, with 0.100 (accuracy); 40 (the rank)." in page_with(cells, tmp_path)
+
+
+def test_the_exported_tables_have_numbers_and_no_rounding_for_a_result(tmp_path):
+    evidence = Evidence(SEEDS)
+    evidence.greater([0.9 - 5.5e-10] * 5, [0.9] * 5, 0.1)
+    page_with([judge(evidence, {"task": "copy"})], tmp_path)
+    table = (tmp_path / "table-of-findings.md").read_text("utf-8")
+    assert "| copy | 0.900 | 0.900 | 0.000 | 0.000 | over 0.1 | fails |" in table
 
 
 def failed_rows(folder):

@@ -125,9 +125,9 @@ def test_a_comparison_puts_disagreements_and_changes_first(tmp_path):
     assert (tmp_path / "summary.md").read_text().splitlines()[2:7] == [
         "| Claim | a | b | Note |",
         "|---|---|---|---|",
-        "| flip | holds | fails | **Verdicts disagree.**  |",
-        "| moved | holds | holds | Changed: margins or comparisons.  |",
-        "| same | holds | holds |  |",
+        "| flip holds (flip) | holds | fails | **Verdicts disagree.**  |",
+        "| moved holds (moved) | holds | holds | Changed: margins or comparisons.  |",
+        "| same holds (same) | holds | holds |  |",
     ]
     assert built(simple("x", 1)).fingerprint == built(simple("x", 2)).fingerprint
     assert built(simple("x", 1)).fingerprint != built(simple("x", 1, 0)).fingerprint

@@ -22,6 +22,7 @@ from discover.report.summary import RunSummary, terminal_lines
 from discover.stats.cases import NOT_REACHED, NOT_SELECTED, Case
 from discover.stats.evidence import judge
 from discover.stats.results import Proposition, Run, build_results
+from discover.stats.verdicts import OUTCOMES
 from tests.helpers.reports import text_of
 
 EFFECTS = {"supported": [1] * 5, "refuted": [-1] * 5, "inconclusive": [1, 1, 1, -1, -1]}
@@ -37,8 +38,13 @@ CASES = st.one_of(
 )
 CLAIMS = st.lists(st.tuples(CASES, st.booleans(), st.booleans()), min_size=1, max_size=7)
 STANDINGS = ("holds", "mixed", "fails", "untestable", "open")
-COUNTED = {"hold": "holds", "fail": "fails", "mixed": "mixed", "tested": "untestable"}
-COUNTED |= {"undecided": "open", "broke": "broken", "in part": "partial", "not run": "not run"}
+COUNTED = {"hold": "holds", "fail": "fails", "mixed": "mixed", "void": "void"}
+COUNTED |= {
+    "undecided": "undecided",
+    "broken": "broken",
+    "in part": "partial",
+    "not run": "not run",
+}
 PAGES = environment(None)
 
 
@@ -95,13 +101,13 @@ def badges_of(files, n):
     """Read from each output's own text."""
     badge = r'class="badge [^>]*><span[^>]*>.</span> ([^<]*)</span>'
     patterns = [
-        ("index.html", rf">Title{n}</a></th>.*?{badge}"),
+        ("index.html", rf'<th scope="row"><span {badge} <a [^>]*>Title{n}</a>'),
         ("index.html", rf"<h3><span {badge} Title{n}</h3>"),
         ("terminal", rf"\bclaim{n}  (\S+(?: \S+)*)"),
         ("summary.md", rf"\| \*\*([^*]*)\*\* \| claim{n} "),
-        ("table-of-findings.md", rf"\| Title{n} \|[^\n]*\| ([^|\n]*) \|\n"),
-        ("table-of-findings.tex", rf"Title{n} &[^\n]*& ([^&\n]*) \\\\"),
-        ("comparison.md", rf"\| claim{n} \| ([^|]*) \|"),
+        ("table-of-findings.md", rf"\*\*Title{n}\*\*: ([^.]*)\."),
+        ("table-of-findings.tex", rf"{{Title{n}}}: ([^.]*)\."),
+        ("comparison.md", rf"\(claim{n}\) \| ([^|]*) \|"),
         ("comparison.html", rf">claim{n}</code>.*?{badge}"),
     ]
     found = {re.search(pattern, files[name], re.DOTALL)[1] for name, pattern in patterns}
@@ -109,6 +115,10 @@ def badges_of(files, n):
     found |= {*re.findall(rf"- “Title{n}”: ([^.]*)\.", files["summary.md"])}
     rows = csv.DictReader(io.StringIO(files["per_seed.csv"].lstrip("\ufeff")))
     return found | {row["finding"] for row in rows if row["claim"] == f"claim{n}"}
+
+
+def _unstyled(html):
+    return re.sub(r"<style>.*?</style>", "", html, flags=re.DOTALL)
 
 
 def tally_of(text):
@@ -138,14 +148,14 @@ def test_all_outputs_agree(claims):
         assert (word == "broken") == ("error" in ran)
         assert (f"the {len(ran)} that ran" in badge) == is_partial
         assert word != "fails" or ("refuted" in ran and "supported" not in ran)
-        assert word != "untestable" or set(ran) == {"void"}
+        assert word != "void" or set(ran) == {"void"}
         assert word != "mixed" or {"supported"} < set(ran)
         assert word == "holds" or set(ran) != {"supported"}
         if count := re.search(r": (\d+) of (?:the )?(\d+)", badge):
             counted = ran.count("error" if word == "broken" else "supported")
             assert (int(count[1]), int(count[2])) == (counted, len(ran))
         if len(ran) == len(kinds):
-            assert stored[n]["standing"] == word
+            assert OUTCOMES[stored[n]["standing"]] == word
         else:
             assert f"Worded{n}" not in everything
             assert f"Source{n}" not in everything
@@ -157,6 +167,9 @@ def test_all_outputs_agree(claims):
         for k, kind in enumerate(kinds):
             assert kind in EFFECTS or f"Model{n}x{k}" not in everything
 
+    assert not re.search(
+        r"\b(supported|refuted|inconclusive|untestable)\b", text_of(_unstyled(everything))
+    )
     for name in prose.keys() - {"comparison.md"}:
         assert tally_of(text_of(prose[name])) == expected, name
     is_whole = not expected.keys() & {"partial", "not run"}

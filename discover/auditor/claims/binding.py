@@ -40,7 +40,8 @@ OTHER_FEATURES = (
     "codes, with as much binding as the subject could have, and at least 0.05 of the variance.",
     topic="binding",
     order=3,
-    advice="give more sequences, best with 26 symbols or more that each occur in four roles",
+    advice="give more sequences, best with 26 or more distinct symbols, each of which occurs in "
+    "four roles",
     against="bags and tables",
 )
 def binding(data: Replicates, evidence: Evidence) -> None:

@@ -11,7 +11,6 @@ from discover.auditor.subjects import Subject
 from discover.stats.evidence import Evidence
 from discover.tpr.errors import share
 
-EXAMPLES = 8
 LONGEST_EXAMPLE = 40
 FROM_NOISE = LearnedTable(from_shuffled_states=True)
 
@@ -58,7 +57,14 @@ def _attach_what_was_learnt(evidence: Evidence, network: AuditedNetwork) -> None
         "Agreement with it": agreement,
     }
     evidence.table("What was learnt", [summary])
-    for row in network.holdout.test.rows[:EXAMPLES]:
-        symbols, labels = row.symbols[:LONGEST_EXAMPLE], roles(row.symbols)[:LONGEST_EXAMPLE]
-        example = {"Network": name, "Sequence": {"symbols": symbols, "roles": labels}}
-        evidence.table("Held-out sequences, with each symbol's role", [example])
+    rows = [row.symbols for row in network.holdout.test.rows]
+    examples: dict[int, object] = {}
+    for symbols, labels in zip(rows, roles.of_all(rows), strict=True):
+        for role in labels[:LONGEST_EXAMPLE]:
+            shown = {"symbols": symbols[:LONGEST_EXAMPLE], "roles": labels[:LONGEST_EXAMPLE]}
+            examples.setdefault(role, shown)
+    listed = [
+        {"Network": name, "Role": n, "Meaning": roles.meaning(n), "Example": examples.get(n)}
+        for n in range(roles.n_roles)
+    ]
+    evidence.table("Each role, with a held-out sequence that has it", listed)

@@ -25,11 +25,12 @@ def each_on_top_of_each(data: Replicates) -> list[dict[str, str]]:
     "rival-roles",
     "Fitted on top of its rival, a hypothesis about the roles explains over 0.05 more of what a "
     "bag of words leaves.",
-    title="One account of the roles adds to another",
-    scope="Each case is a question of its own, so this is meant to hold in part. Both fits are "
-    "regularised and scored on held-out rows, so more parameters are no advantage. The ideal has "
-    "states that are a TPR of the hypothesis. If even that adds nothing, these rows cannot tell "
-    "the two apart.",
+    title="One hypothesis about the roles adds to another",
+    at_least=1,
+    scope="Each case is a question of its own, and a clear winner leaves the others failing. Both "
+    "fits are regularised and scored on held-out rows, so more parameters are no advantage. The "
+    "ideal has states that are a TPR of the hypothesis. If even that adds nothing, these rows "
+    "cannot tell the two apart.",
     value_labels={"against": "on top of {}"},
     topic="the hypotheses",
     order=6,

@@ -10,6 +10,7 @@ from discover.tpr.context.features import Feature
 from discover.tpr.context.tokens import FlatSequences
 
 FeatureValues = tuple[int, ...]  # One for each feature
+MOST_CELLS = 3  # That are named for a role
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,6 +38,15 @@ class LearnedRoles:
         if not self._features:
             return "every symbol has the same role"
         return f"a symbol's role depends on {' and on '.join(map(str, self._features))}"
+
+    def meaning(self, role: int) -> str:
+        """Say which values of the features give a role, the commonest first."""
+        values = [values for values, its in self._cells if its == role]
+        said = (
+            " and ".join(f"{one}: {value}" for one, value in zip(self._features, its, strict=True))
+            for its in values[:MOST_CELLS]
+        )
+        return "; or ".join([*said, *["others"] * (len(values) > MOST_CELLS)]) or "any symbol"
 
     def __repr__(self) -> str:
         return f"LearnedRoles({self.n_roles}: {self.rule})"
