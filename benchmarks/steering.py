@@ -43,7 +43,7 @@ def right(subject, sentence, question, homes):
 
 
 def scores(tpr, subject, names, cities, wording, question, rng, **options):
-    """Score the swapped text itself, a swap, and a replaced city with the answer that stays."""
+    """Score a swap, and a replaced city with the answer that stays, each after its edited text."""
     (a, b), (x, y, z) = rng.choice(names, 2, False).tolist(), rng.choice(cities, 3, False).tolist()
     roles = {"name1": a, "city1": x, "name2": b, "city2": y}
     sentence, swapped = wording.format(**roles), wording.format(**roles | {"name1": b, "name2": a})
@@ -56,6 +56,7 @@ def scores(tpr, subject, names, cities, wording, question, rng, **options):
     return (
         np.mean(after(None, {b: x, a: y}, swapped)),
         np.mean(after("swap name1 and name2", {b: x, a: y})),
+        *after(None, {a: z, b: y}, wording.format(**roles | {"city1": z})),
         *after(f"replace city1 with {z}", {a: z, b: y}),
     )
 
@@ -72,7 +73,7 @@ def main():
         runs.append(
             (f"layers {layers[0]} to {layers[-1]}", WORDINGS["the fitted one"], {"layers": layers})
         )
-    print("the swapped text, a swap, a replacement, the other answer")
+    print("A swap: text, edit. A replacement and the other answer: text, then edit")
     for name, (wording, question), options in runs:
         rng = np.random.default_rng(0)
         found = [

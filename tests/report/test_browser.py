@@ -166,6 +166,7 @@ def test_a_first_screen_has_at_most_250_words_outside_its_figures(browser, audit
 def test_the_check_finds_a_table_that_cannot_stack(either, audits):
     either.open(next(iter(audits.values())).as_uri())
     either.resize(390)
+    either.evaluate(UNFOLD)
     either.evaluate(
         "() => document.querySelectorAll('.scroll').forEach(its => its.className = 'scroll')"
     )
