@@ -37,7 +37,7 @@ def plain_and_penalised(head_l21):
     "in pruning the TPR's role rank, and in raising accuracy with three withheld pairs.",
     title="L2,1 on the head stands in for it on the TPR",
     scorecard="Pruning the last layer prunes the TPR",
-    wording={"fails": "It has under half the effect in all {cases} cases."},
+    wording={"fails": "It has half that effect in {held} of {cases} cases."},
     group="What the notebook left open",
     disclaimed_by="the notebook",
     source="It did not show that L2,1, a penalty that prunes dimensions, does the same on the "

@@ -117,7 +117,7 @@ def test_binding_is_optional(network, lab, evidence):
         why="with over half right, the bag is enough for most inputs.",
     )
 
-    name, shares = "Transformer, reverse, low learning rate", labelled(lab.measure(parts, network))
+    name, shares = "Transformer, reverse, low rate", labelled(lab.measure(parts, network))
     evidence.heatmap("Whole outputs right: substitution", {name: labelled(right)})
     evidence.heatmap("What the states are made of, as shares of their variance", {name: shares})
 
