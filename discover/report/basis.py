@@ -90,10 +90,10 @@ def in_words(claim: Claim, results: Results) -> str:
 
 
 def heading(contrast: Contrast, results: Results) -> str:
-    """Say what a table's numbers are, as in "Medians of accuracy over the seeds"."""
+    """Say what a table's numbers are, as in "Medians over the seeds, of accuracy"."""
     first = contrast.first
-    measured = " of ".join(filter(None, [estimates(first).capitalize(), first.scale]))
-    said = f"{measured} over the {plural(unit(first, results))}."
+    over = f"{estimates(first).capitalize()} over the {plural(unit(first, results))}"
+    said = f"{over}, of {first.scale}." if first.scale else f"{over}."
     if not contrast.has_a_rival:
         return said
     if first.items:
