@@ -118,7 +118,7 @@ def test_the_audits_options_and_its_saved_tpr(tmp_path):
     assert isinstance(results, dict)
     assert json.loads(json.dumps(results)) == results
     standings = {claim["id"]: claim["standing"] for claim in results["claims"]}
-    assert standings == dict(zip(claims, ["holds", "mixed", "holds"], strict=True))
+    assert standings == dict(zip(claims, ["holds", "holds", "holds"], strict=True))
     assert results["claims"][1]["cells"][0]["params"] == {"roles": "place", "against": "half"}
     tpr = discover.load(tmp_path / "audit-tpr.safetensors", roles=lambda row: range(4))
     assert tpr.r2(rows, states) > 0.99

@@ -105,7 +105,9 @@ def beside_the_allowance(case: Case) -> str:
     show = (lambda share: f"{exact(100 * share, 3)}%") if are_shares else contrast.show
     a, b = (show(value or 0) for value in scores[:2])
     both = sentence(f"{contrast.method} scores {a}, and {rival} {b}")
-    return f"{both} It {moved}, and a loss of {allowed} is allowed."
+    # A median of the pairs' differences need not be the difference of those two medians.
+    it = "It" if case.items else "In the median, it"
+    return f"{both} {it} {moved}, and a loss of {allowed} is allowed."
 
 
 def by_item(case: Case, most: int | None = None) -> str:

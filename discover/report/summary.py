@@ -95,7 +95,8 @@ class RunSummary:
             yield Notice("selected only part of the suite", sentence(f"It ran {results.selection}"))
         if skipped := list(filter(None, map(_skipped, self.findings))):
             claims = counted(len(skipped), "claim")
-            yield Notice(f"did not run {claims}, wholly or in part", joined(*_first(skipped)))
+            why = "“What is left open?” says why." if results.answers else joined(*_first(skipped))
+            yield Notice(f"did not run {claims}, wholly or in part", why)
         if results.reused_runs:
             calls = [f"{count:,} of {call}" for call, count in results.reused_calls.items()]
             yield Notice(
