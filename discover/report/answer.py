@@ -47,7 +47,8 @@ def in_brief(found: Finding) -> str:
 
 def _said(found: Finding) -> str:
     if text := authors_words(found):
-        return joined(text, found.changes, found.basis)
+        passing = found.impostors if found.claim.scorecard else ""  # Its wording is only a size.
+        return joined(text, passing, found.changes, found.basis)
     size = next((size.phrase for size in found.sizes if size.phrase), "")
     is_told_by_its_size = size and found.standing not in ("broken", "untestable")
     detail = size if is_told_by_its_size else found.obstacle

@@ -64,6 +64,16 @@ def test_a_scorecard_follows_two_claims_and_the_conclusion_has_the_other_leading
     assert places == sorted(places)
 
 
+def test_a_scorecards_wording_is_never_read_without_an_impostor_that_passes():
+    evidence = Evidence(range(5))
+    evidence.greater([0.9] * 5, 0.5)
+    evidence.impostor("a table", admitted=True).greater([0.8] * 5, 0.5)
+    words = {"scorecard": "A", "lead": 1, "wording": {"holds": "It gets {a:%}."}}
+    results = run_of(new_claim(words, [judge(evidence)]))
+    (found,) = RunSummary(results).findings
+    assert [in_brief(found)] == said(results) == ["It gets 90%. A table passes too."]
+
+
 def test_beside_a_scorecard_a_broken_claim_comes_first():
     broken = new_claim({"id": "broken"}, [Case(verdict="error", reason="KeyError")])
     results = run_of(simple("a", 1, scorecard="A", lead=1), simple("b", 1, lead=2), broken)

@@ -249,7 +249,9 @@ def test_a_claim_that_admits_an_impostor_says_so_where_it_is_read(claim_tests):
     for claim, (function, marks) in claim_tests.items():
         if any(impostor.is_admitted for impostor in getattr(function, "impostors", ())):
             options = marks["claim"].kwargs
-            for words in [options["title"], *options.get("wording", {}).values()]:
+            # A scorecard's row names the impostors that pass in that very run.
+            wording = {} if options.get("scorecard") else options.get("wording", {})
+            for words in [options["title"], *wording.values()]:
                 assert re.search("table|(without|no) roles", words), (claim, words)
 
 
