@@ -13,7 +13,7 @@ from discover.report.comparison import comparison_rows, overall
 from discover.report.summary import RunSummary
 from discover.stats.cases import Case
 from discover.stats.evidence import judge
-from tests.helpers.reports import cell, new_claim, page_of, run_of, said, simple
+from tests.helpers.reports import around, cell, new_claim, page_of, run_of, said, simple
 
 NUMBER = r"−?\d+(?:\.\d+)?(?:e−\d+)?"
 
@@ -66,8 +66,8 @@ def test_a_scorecard_follows_two_claims_and_the_conclusion_has_the_other_leading
 
 def test_a_scorecards_wording_is_never_read_without_an_impostor_that_passes():
     evidence = Evidence(range(5))
-    evidence.greater([0.9] * 5, 0.5)
-    evidence.impostor("a table", admitted=True).greater([0.8] * 5, 0.5)
+    evidence.greater(around(0.9), 0.5)
+    evidence.impostor("a table", admitted=True).greater(around(0.8), 0.5)
     words = {"scorecard": "A", "lead": 1, "wording": {"holds": "It gets {a:%}."}}
     results = run_of(new_claim(words, [judge(evidence)]))
     (found,) = RunSummary(results).findings

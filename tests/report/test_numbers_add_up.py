@@ -14,7 +14,7 @@ from discover import Evidence
 from discover.report.contrasts import Contrast
 from discover.report.plots import comparison_plot
 from discover.stats.evidence import judge
-from tests.helpers.reports import built, new_claim, page_of, run_of
+from tests.helpers.reports import around, built, new_claim, page_of, run_of
 from tests.helpers.reports import cell as cell_of
 
 SEEDS = [0, 1, 2, 7, 42]
@@ -126,17 +126,17 @@ def test_a_plot_has_the_differences_with_those_of_the_ideal_and_the_impostors():
 
 def test_an_impostors_scores_are_given_for_one_measure_at_a_time(tmp_path):
     cells = []
-    for scale, score in (("accuracy", 0.1), ("the rank", 40)):
+    for scale, score in (("accuracy", 10), ("the rank", 40)):
         evidence = Evidence(SEEDS)
-        evidence.greater([90] * 5, 50, scale=scale)
-        evidence.impostor("a table").greater([score] * 5, 50)
+        evidence.greater(around(90), 50, scale=scale)
+        evidence.impostor("a table").greater(around(score), 50)
         cells.append(judge(evidence, {"measure": scale}))
-    assert "fails, with 0.100 (accuracy); 40 (the rank)." in page_with(cells, tmp_path)
+    assert "fails, with 10 (accuracy); 40 (the rank)." in page_with(cells, tmp_path)
 
 
 def test_the_exported_tables_have_numbers_and_no_rounding_for_a_result(tmp_path):
     evidence = Evidence(SEEDS)
-    evidence.greater([0.9 - 5.5e-10] * 5, [0.9] * 5, 0.1)
+    evidence.greater(around(0.9 - 5.5e-10), around(0.9), 0.1)
     page_with([judge(evidence, {"task": "copy"})], tmp_path)
     table = (tmp_path / "table-of-findings.md").read_text("utf-8")
     assert "| copy | 0.900 | 0.900 | 0.000 | 0.000 | over 0.1 | fails |" in table
