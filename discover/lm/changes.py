@@ -106,7 +106,7 @@ class Context:
         own = [n for n, place in enumerate(self.layout.places) if place.own_word == label.word]
         if 0 in own:
             raise ValueError(f"{label.filler!r} is the first token: put some text before it")
-        if len(own) not in self.saved.about.lengths.get(label.role, [len(own)]):
+        if len(own) not in self.saved.about.lengths[label.role]:
             raise ValueError(_too_few(label))
 
     def _from_the_tables(self, after: Prompt, layout: Layout) -> dict[int, Array]:

@@ -1,11 +1,12 @@
 """Name the cases of a claim, by the values of their parameters."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 
 from discover.stats.cases import Case
 from discover.stats.results import Claim
+from discover.stats.verdicts import VERDICTS
 
 RIVAL = "against"  # A parameter of this name holds a rival.
 
@@ -42,6 +43,10 @@ def _handles(claim: Claim, case: Case) -> list[tuple[str, ...]]:
     """List the ways to name a case, shortest first: one of its values, two of them, or all."""
     labels = _labels(claim, case)
     return [*combinations(labels, 1), *combinations(labels, 2), labels]
+
+
+def worst_first(cases: Iterable[Case]) -> list[Case]:
+    return sorted(cases, key=lambda case: (VERDICTS.index(case.verdict), case.effect or 0.0))
 
 
 def _room_to_spare(case: Case) -> float:

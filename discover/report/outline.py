@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from discover.report.cases import worst_first
 from discover.report.findings import Finding
 from discover.stats.cases import NOT_SELECTED, Case
 from discover.stats.results import Claim
-from discover.stats.verdicts import VERDICTS
 
 # Past these, a page would be slow to write and to open. The CSV has every case.
 MOST_CASES = 60
@@ -50,8 +50,7 @@ def shown_cases(findings: list[Finding]) -> dict[str, list[Case]]:
 
 def worst(cases: Sequence[Case]) -> list[Case]:
     """Take as many as the first screen's plot has room for."""
-    weighed = (case for case in cases if case.is_weighed)
-    return sorted(weighed, key=lambda case: (VERDICTS.index(case.verdict), case.effect or 0))[:8]
+    return worst_first(case for case in cases if case.is_weighed)[:8]
 
 
 def examples(cases: Sequence[Case]) -> list[Case]:

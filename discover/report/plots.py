@@ -75,7 +75,8 @@ def comparison_plot(claim: Claim, contrast: Contrast, cases: Sequence[Case], uni
         "ideal": "the ideal: built to pass",
         "impostors": "an impostor: built to fool the test",
     }
-    keys = [(names[n], STYLES[n]) for n in names if any(_points(case)[n] for case in cases)]
+    points = list(map(_points, cases))
+    keys = [(names[n], STYLES[n]) for n in names if any(its[n] for its in points)]
     keys.append(("the limit: the green side passes", {"marker": "|", "ms": 9, "color": INK}))
     legend = [(wrapped(name, WIDTH - 2 * SIDE - 12, most=3), style) for name, style in keys]
     labels = [_label(claim, case) for case in cases]
@@ -92,15 +93,20 @@ def comparison_plot(claim: Claim, contrast: Contrast, cases: Sequence[Case], uni
     for label in labels:
         starts.append(sheet.write(label, SIDE, y))
         y = starts[-1] + LANE + GAP
-    _draw(axes, cases, starts)
+    _draw(axes, cases, points, starts)
     return sheet.figure
 
 
-def _draw(axes: Axes, cases: Sequence[Case], starts: Sequence[float]) -> None:
+def _draw(
+    axes: Axes,
+    cases: Sequence[Case],
+    by_case: Sequence[dict[str, list[float]]],
+    starts: Sequence[float],
+) -> None:
     points: dict[str, list[tuple[float, float]]] = defaultdict(list)
     bars, intervals = [], []
-    for case, y in zip(cases, starts, strict=True):
-        for name, values in _points(case).items():
+    for case, its, y in zip(cases, by_case, starts, strict=True):
+        for name, values in its.items():
             # They are spread within the lane, so that equal values can still be counted.
             points[name] += zip(
                 values, y + np.linspace(0, LANE, len(values) + 2)[1:-1], strict=True

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from discover.report.cases import case_name, where
+from discover.report.cases import case_name, where, worst_first
 from discover.report.contrasts import Contrast, demand_of_a_bar, score
 from discover.report.text import counted, exact, number_range, sentence, with_bounds
 from discover.stats.cases import Case
 from discover.stats.results import Claim
-from discover.stats.verdicts import VERDICTS
 
 FEW_CASES = 3  # So many are named, each with its scores. More get one range.
 MOST_IDS = 5  # In a claim's finding. Its card has all that are stored.
@@ -135,7 +134,7 @@ def of_the_worst_case(claim: Claim) -> str:
     ]
     if not cases:
         return ""
-    worst = min(cases, key=lambda case: (VERDICTS.index(case.verdict), case.effect or 0.0))
+    worst = worst_first(cases)[0]
     said = " ".join(filter(None, [beside_the_allowance(worst), by_item(worst, MOST_IDS)]))
     if not said or len(claim.cases) == 1:
         return said

@@ -139,9 +139,6 @@ class Fit:
                 total += np.einsum("rplw,rplw->pl", left, left)
         return sums / len(read.rows)
 
-    def rows_with(self, group: Group) -> int:
-        return sum(mean.rows for (its, _), mean in self._means.items() if its == group)
-
     def knows(self, row: Filled) -> bool:
         return all(token in self._means for token in self.sites.tokens(row).items())
 
