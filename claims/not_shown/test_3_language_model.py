@@ -32,8 +32,8 @@ IMPOSTORS = [language_model(name, kind).where(test=(ANSWERS,)) for name, kind in
     "the mean of substitution and a swap, at every layer. At its best site the TPR explains over "
     "0.01 more of the variance than that bag, and gains 0.01 more than with random weights.",
     title="On a list of words, the findings carry over to GPT-2, a language model of 12 layers",
-    scorecard="The findings carry over to GPT-2",
-    wording={"holds": "It repeats {a:%} of lists from a TPR, and {b:%} from a bag."},
+    scorecard="On lists, it carries over to GPT-2",
+    wording={"holds": "It repeats {a:%} from a TPR, and {b:%} from a bag."},
     group="What the notebook left open",
     disclaimed_by="the notebook",
     source="It did not show that its findings carry over to 12 layers, 50,000 tokens and "

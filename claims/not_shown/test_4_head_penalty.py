@@ -36,7 +36,7 @@ def plain_and_penalised(head_l21):
     "L2,1 on the head's weight is a proxy for L2,1 on the TPR's tables: it goes over half as far "
     "in pruning the TPR's role rank, and in raising accuracy with three withheld pairs.",
     title="L2,1 on the head stands in for it on the TPR",
-    scorecard="Pruning the last layer prunes the TPR",
+    scorecard="A last-layer penalty mimics one on the TPR",
     wording={"fails": "It has half that effect in {held} of {cases} cases."},
     group="What the notebook left open",
     disclaimed_by="the notebook",

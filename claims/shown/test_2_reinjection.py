@@ -40,8 +40,8 @@ def weigh_injection(evidence, found, baseline, name, ideal):
     "Injecting a TPR fitted on other sequences keeps over 0.05 more accuracy than injecting the "
     "sum of the input's embeddings.",
     title="The TPR beats a raw sum of embeddings, as it would in a network without roles",
-    scorecard="That TPR can replace the state",
-    wording={"holds": "{a:%} of letters are right, against {b:%} from summed embeddings."},
+    scorecard="As the state, it beats summed embeddings",
+    wording={"holds": "{a:%} of letters are right, against {b:%}."},
     group=GROUP,
     source="Injecting the TPR loses less accuracy than injecting a sum of embeddings.",
     scope=f"{NOTEBOOK_NETWORKS} The sum is the notebook's: it is never fitted to the states.",
