@@ -52,7 +52,7 @@ def test_semantic_roles(architecture, network, lab, evidence):
         ideal=found.ideal,
         scale=R2,
         names=("roles that name the argument", "no roles"),
-        why="a twentieth of the variance is the least that would make one account the better.",
+        why="a twentieth of the variance is the least that would make one fit the better.",
     )
 
     if (untrained.argument - untrained.neither > MARGIN).all():

@@ -28,8 +28,10 @@ def weigh_size(found, exact, evidence):
 
 
 def weigh_structure(found, exact, evidence):
-    why = "the predictor must find planted products of bindings, with R² over 0.2"
-    evidence.require(found.predictable_if_planted > 0.2, why, values=found.predictable_if_planted)
+    why = "the predictor must find synthetic products of bindings, with R² over 0.2"
+    evidence.require(
+        found.predictable_if_synthetic > 0.2, why, values=found.predictable_if_synthetic
+    )
     evidence.less(
         found.predictable,
         PREDICTABLE,
@@ -54,7 +56,7 @@ def with_white_box(architecture, task):
     title="The state is an exact tensor product",
     scorecard="The state is exactly a TPR",
     wording={"fails": "Not exact: {a:%} of the variance is left."},
-    group="What the notebook left open",
+    group="What the notebook left open, tested on other networks",
     disclaimed_by="the notebook",
     source="It did not show that the network computes an exact tensor product.",
     scope=f"{CONVERGED_NETWORKS} Bidirectional roles at full rank, on lengths 3 to 6. The ideal "

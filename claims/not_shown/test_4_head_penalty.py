@@ -36,9 +36,9 @@ def plain_and_penalised(head_l21):
     "L2,1 on the head's weight is a proxy for L2,1 on the TPR's tables: it goes over half as far "
     "in pruning the TPR's role rank, and in raising accuracy with three withheld pairs.",
     title="L2,1 on the head stands in for it on the TPR",
-    scorecard="A last-layer penalty mimics one on the TPR",
-    wording={"fails": "It has half that effect in {held} of {cases} cases."},
-    group="What the notebook left open",
+    scorecard="Pruning the output layer can replace pruning the TPR",
+    wording={"fails": "It is even half as effective in {held} of {cases} cases."},
+    group="What the notebook left open, tested on other networks",
     disclaimed_by="the notebook",
     source="It did not show that L2,1, a penalty that prunes dimensions, does the same on the "
     "network's last layer (its head) as on the TPR.",
@@ -47,7 +47,7 @@ def plain_and_penalised(head_l21):
     "largest. The values below also give a coarse cut at 5%, which is a regulariser in itself.",
     revised="Half of the tables' effect is the bar: a fixed margin of 0.25 was wider than their "
     "effect on accuracy, which left those cases void. Ranks are counted on lengths of 3 and more, "
-    "the fit's filler rank is one above the count, and the ideal is a planted network. "
+    "the fit's filler rank is one above the count, and the ideal is a synthetic network. "
     f"{FROM_EVERY_END}",
     value_labels=LABELS,
     recorded="refuted",

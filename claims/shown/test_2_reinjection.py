@@ -40,8 +40,8 @@ def weigh_injection(evidence, found, baseline, name, ideal):
     "Injecting a TPR fitted on other sequences keeps over 0.05 more accuracy than injecting the "
     "sum of the input's embeddings.",
     title="The TPR beats a raw sum of embeddings, as it would in a network without roles",
-    scorecard="As the state, it beats summed embeddings",
-    wording={"holds": "{a:%} of letters are right, against {b:%}."},
+    scorecard="It beats summed embeddings",
+    wording={"holds": "Decoding accuracy is {a:%}, against {b:%}."},
     group=GROUP,
     source="Injecting the TPR loses less accuracy than injecting a sum of embeddings.",
     scope=f"{NOTEBOOK_NETWORKS} The sum is the notebook's: it is never fitted to the states.",
@@ -90,7 +90,7 @@ def test_reinjection_as_written(task, network, lab, evidence):
     beside="shown-2",
     label="our follow-up",
     scope=NOTEBOOK_NETWORKS,
-    revised="Its ideal is a planted network. The real states of one that hardly uses order made "
+    revised="Its ideal is a synthetic network. The real states of one that hardly uses order made "
     "a failing case void.",
     value_labels=LABELS,
     recorded="refuted",

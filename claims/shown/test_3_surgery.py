@@ -26,11 +26,14 @@ WHY = "the difference is paired, and on pilot seeds two draws of noise differed 
     "same norm, averaged over all pairs of positions.",
     title="Swapping roles hurts more than noise, as it would in a table of pairs",
     scorecard="Swapping roles hurts more than noise",
-    wording={"mixed": "Swaps leave {held.a:%} right, and noise {held.b:%}. Not on {others}."},
+    wording={
+        "mixed": "Accuracy falls to {held.a:%}, against {held.b:%}, "
+        "except when the task is {others}."
+    },
     group=GROUP,
     source="Swapping two roles loses more accuracy than noise of the same size.",
     scope=NOTEBOOK_NETWORKS,
-    revised="Its ideal is a planted network. The real states of one that hardly uses order made "
+    revised="Its ideal is a synthetic network. The real states of one that hardly uses order made "
     "a failing case void.",
     value_labels=LABELS,
     recorded="refuted",

@@ -17,7 +17,7 @@ from discover.study.notebook.as_written import splits_as_written
 
 GROUP = "What a teaching notebook claimed of its own networks"
 MARGIN = 0.05
-WHY = "a twentieth of the variance is the least that would make one model the better account."
+WHY = "a twentieth of the variance is the least that would make one fit the better."
 WIDTH = 16
 SCOPE = f"{NOTEBOOK_NETWORKS} Eight letters and width 16: with four, few strings are unseen."
 
@@ -55,7 +55,7 @@ def test_square_split(task, network, lab, evidence):
     )
     # As an ideal, this lead would have no room above a rival that fits perfectly.
     true_lead = true.square - true.flat
-    why = "on a planted 4×4 TPR, the same lead must be over the margin"
+    why = "on a synthetic 4×4 TPR, the same lead must be over the margin"
     evidence.require(true_lead > MARGIN, why, values=true_lead, bar=MARGIN)
     words = {"scale": R2, "names": ("4×4", "16×1"), "why": WHY}
     evidence.greater(found.square, found.flat, MARGIN, **words)

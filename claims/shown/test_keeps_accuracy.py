@@ -24,7 +24,7 @@ MARGIN = 0.05
     source="Accuracy with the TPR injected stays close to the original.",
     scope=NOTEBOOK_NETWORKS,
     revised="For a time it also had to beat a bag of words, which the notebook never said. That is "
-    "shown-2-fitted-baseline. It has planned looks, since five seeds left it open.",
+    "shown-2-fitted-baseline. It may take more seeds, since five left it undecided.",
     value_labels=LABELS,
     recorded="refuted",
     max_seeds=MOST_SEEDS,  # On reverse, 6 of 20 pilot seeds met the margin.

@@ -21,7 +21,7 @@ from discover.study.networks.catalogue import converged
     "won the comparison.",
     title="On the argmax task, the state holds the outcome, which a TPR of the input lacks",
     group="Claims of our own",
-    scope="Converged networks, with two arguments of 1 to 3 letters. Both accounts have done the "
+    scope="Converged networks, with two arguments of 1 to 3 letters. Both fits have done the "
     "task's comparison themselves. So this is about what surgery must move here, and is no "
     "evidence of binding.",
     revised="It may take 60 seeds, since 20 left one case undecided on seeds 700 to 704.",
@@ -50,7 +50,7 @@ def test_argmax_holds_the_answer(architecture, account, edit, network, lab, evid
         found[INPUT].edits[edit].tpr,
         0.25,
         scale=OUTPUTS_RIGHT,
-        names=("an account with the outcome", INPUT),
+        names=("a fit with the outcome", INPUT),
         why="on pilot seeds the TPR's edits fell 0.45 or more short, and this is half of that.",
     )
 

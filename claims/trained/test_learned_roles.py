@@ -49,7 +49,7 @@ def weigh_need(evidence, found, on_copy, ideal):
         ideal=ideal.gain_from_order,
         scale="the gain in held-out R² from the letters' order",
         names=["the learned roles"],
-        why="a twentieth of the variance is the least that would make one account the better.",
+        why="a twentieth of the variance is the least that would make one fit the better.",
     )
 
 
@@ -66,7 +66,7 @@ def with_copy(architecture, task):
     scope=f"{CONVERGED_NETWORKS} The share is of the information in the place, counted from the "
     "start or from the end. Learned roles may tell more than the place.",
     revised="On sort the roles must also fit: without that, a memoriser passed. Its ideal and its "
-    "shuffled states are those of one planted network, for all cases.",
+    "shuffled states are those of one synthetic network, for all cases.",
     value_labels=LABELS,
     recorded="supported",
     max_seeds=MOST_SEEDS,

@@ -52,8 +52,9 @@ def binder_like(network, kind=EmbeddingBinder):
     "and on average when it swaps or replaces symbols in a real one.",
     title="Our trained networks bind: they read a TPR of symbols that are new to its fit",
     wording={
-        "holds": "Yes, in our trained networks. With a fitted TPR as their state, they get {a:%} "
-        "right on symbols that the fit never saw, against {b:%} if roles only scale symbols.",
+        "holds": "Yes, our trained networks do. With a fitted TPR in place of their hidden state, "
+        "they get {a:%} of outputs right, on symbols that the fit never saw. If roles may only "
+        "rescale symbols, they get {b:%}.",
     },
     lead=1,
     group=BINDING,
@@ -93,7 +94,7 @@ def test_new_symbols(architecture, task, test, network, lab, evidence):
     title="A Transformer can also do such a task with little binding",
     wording={
         "holds": "But not always: at a lower learning rate, a Transformer gets {a:%} from "
-        "such scaling alone."
+        "rescaling alone."
     },
     lead=2,
     group=BINDING,

@@ -106,7 +106,7 @@ def _attach_substitution(evidence: Evidence, data: LanguageData) -> None:
     experiment, trial = data.experiment, data.experiment.seen
     scores = {NAMES[MODEL]: trial.scores(MODEL), **data.nested_models}
     scores |= {NAMES[arm]: trial.scores(arm) for arm in (BAG_ALONE, ANSWERS)}
-    attach_scores(evidence, "The ladder: what each token of the context knows", scores)
+    attach_scores(evidence, "Answers right, by what each token of the context knows", scores)
     first, sites = experiment.prompts[0], experiment.subject.sites
     row = {
         "A context": repr(sites.tokenizer.decode(sites.context(first).ids)),

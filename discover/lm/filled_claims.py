@@ -28,7 +28,7 @@ AS_ANSWERS: dict[str, Any] = {
 }
 NONE_IS_KEPT = (
     "the answers must repeat their words. Some words were kept, and a TPR of word vectors need not "
-    "hold what the model knows about those, so its miss refutes nothing"
+    "hold what the model knows about those, so a miss would not count against the model"
 )
 CAN_DO_THE_TASK = (
     "the model must be able to do the task with the filled words: from its own states it must get "
@@ -46,7 +46,8 @@ ALIKE = (
 MOST_STRANGENESS = 0.5  # Of a site's variance
 filled_claim = partial(
     claim,
-    advice="give more words, or words that suit the roles better, as words= or --words",
+    advice="fill the roles from a longer or more fitting list of words (the option --words, or "
+    "words= in Python)",
     group="Your rows, filled with words that the fit never saw",
 )
 

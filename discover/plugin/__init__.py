@@ -27,12 +27,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--claims-strict",
         action="store_true",
-        help="ignore recorded verdicts, and fail unless every claim is supported",
+        help="ignore recorded verdicts, and fail unless every claim holds",
     )
     group.addoption(
         "--claims-fail-on",
         choices=("refuted", "void"),
-        help="let undecided claims pass. refuted: fail on a refutation or an error. "
+        help="let undecided claims pass. refuted: fail on a claim that fails or is broken. "
         "void: on a void claim too",
     )
     group.addoption(

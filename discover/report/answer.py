@@ -1,6 +1,7 @@
 """The claims that a report's first screen has room for, and what it says of each."""
 
 import re
+from collections.abc import Sequence
 from itertools import chain, zip_longest
 
 from discover.report import impostors
@@ -39,10 +40,18 @@ def _remarks(findings: list[Finding]) -> list[Remark]:
     return [Remark(_said(found), found.claim.id) for found in findings]
 
 
-def in_brief(found: Finding) -> str:
-    """Word a row of the scorecard: its size, and an impostor that passes too."""
+def passed_by(rows: list[Finding]) -> list[str]:
+    """Name the impostors once for a whole table, if one passes every case of each of its rows."""
+    names = [next(iter(impostors.always_passing(found.claim.cases)), "") for found in rows]
+    have_held = all(found.standing in ("holds", "mixed") for found in rows)
+    return list(dict.fromkeys(names)) if rows[1:] and all(names) and have_held else []
+
+
+def in_brief(found: Finding, named: Sequence[str] = ()) -> str:
+    """Word a row of the scorecard: its size, and an impostor that passes, unless one is `named`."""
     size = next((size.phrase for size in found.sizes if size.phrase), found.obstacle)
-    return joined(authors_words(found, "–") or size, *impostors.passing(found.claim.cases)[:1])
+    passing = [] if named else impostors.passing(found.claim.cases)[:1]
+    return joined(authors_words(found, "–") or size, *passing)
 
 
 def _said(found: Finding) -> str:

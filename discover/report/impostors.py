@@ -68,3 +68,7 @@ def passing(cases: Sequence[Case]) -> list[str]:
     """Name the impostors that pass, which must be said wherever the claim's own score is."""
     found = [record for record in records(cases) if record.passes]
     return [sentence(f"{record.name} {record.outcome}") for record in found]
+
+
+def always_passing(cases: Sequence[Case]) -> list[str]:
+    return [record.name for record in records(cases) if record.passes == len(record.runs)]

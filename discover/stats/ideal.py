@@ -88,7 +88,7 @@ def _falls_short(best_case: Outcome, margin: float) -> str:
     scores = [score for score in best_case.ideal if score is not None]
     score = math.fsum(scores) / len(scores) if best_case.items else statistics.median(scores)
     score = 0.0 if abs(score) < 1e-6 * margin else score  # Rounding would read as a finding.
-    text = f"even the ideal misses the bar, so falling short refutes nothing: it scores {score:.3g}"
+    text = f"even the ideal, of which the claim is true, misses the bar: it scores {score:.3g}"
     if best_case.agreeing is None:
         return text
     return f"{text}, and meets the margin on {best_case.agreeing} of {len(best_case.ideal)}"

@@ -124,7 +124,7 @@ def test_surgery(architecture, task, edit, network, lab, evidence):
     "With an L2,1 penalty, a TPR that never saw letter i at position i lets the decoder answer "
     "sequences with three such pairs over 0.1 more often than without the penalty, by guessing "
     "their order, from a pair table, or from a weighted bag of words.",
-    title="With L2,1, the TPR generalises to withheld pairs better than accounts without binding",
+    title="With L2,1, the TPR generalises to withheld pairs better than fits without binding",
     source="Published: L2,1 lifts accuracy from 0.00 to 0.86–0.90 in several settings, and from "
     "0.54 to 0.97 in one.",
     scope="The pairs are withheld from the fit, not from the network. Both fits start at full "

@@ -42,7 +42,7 @@ def test_substitution(task, lab, evidence):
     weigh(evidence, lab, task, test)
     # The input of a grammar task is one clause.
     rungs = ["own word", "neighbour", *["clause"] * (task not in GRAMMAR), "tpr", "model"]
-    show(evidence, lab, task, test, "The ladder: answers right, by what each token knows", rungs)
+    show(evidence, lab, task, test, "Answers right, by what each token knows", rungs)
 
 
 @pytest.mark.claim(

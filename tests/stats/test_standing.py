@@ -240,7 +240,12 @@ def test_the_file_and_the_page_tell_the_whole_story(project):
     assert project.results["seeds"] == [0, 1, 2, 7, 42]
     for words in ("5 seeds, 1 missing", "6 and 7 independent runs, 1 missing", "scores 0.65"):
         assert words in project.page
-    for words in ("rank-sum test", "looks planned at 5, 10", "seeds would decide it", "10 seeds"):
+    for words in (
+        "rank-sum test",
+        "analyses planned at 5, 10",
+        "seeds would decide it",
+        "10 seeds",
+    ):
         assert words in project.page
     sheet = (project.folder / "per_seed.csv").read_text("utf-8-sig").splitlines()
     row = "rules,void,missing,inconclusive,13,missing,0.0,missing,1.0,,mixed,missing,mixed: 2 of 6,"

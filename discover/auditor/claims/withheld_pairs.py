@@ -28,7 +28,7 @@ def predicts_withheld_pairs(data: Replicates, evidence: Evidence) -> None:
         data.each(lambda one: one.withheld.share),
         0.1,
         ideal=unless_ruled_out(ideal, data.each(lambda one: one.lacks_roles)),
-        why="the bar is twice what planted tables reach by chance.",
+        why="the bar is twice what synthetic tables reach by chance.",
         scale="the share predicted of withheld pairs",
         names=("the TPR",),
     )

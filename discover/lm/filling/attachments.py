@@ -10,7 +10,7 @@ from discover.runs.arrays import Array
 from discover.stats.cases import Curve, Series
 from discover.stats.evidence import Evidence, attach
 
-GAIN = "share of the variance that a TPR adds to a weighted bag, with a faint swap scaled up"
+GAIN = "share of the variance that only binding explains (a faint effect of roles is scaled up)"
 
 
 def attach_rows(evidence: Evidence, judged: Judged) -> None:
@@ -27,7 +27,7 @@ def attach_rows(evidence: Evidence, judged: Judged) -> None:
 
 
 def attach_maps(evidence: Evidence, judged: Judged) -> None:
-    surveys = {"the model": judged.filling.survey}
+    surveys = {"the model's weights": judged.filling.survey}
     surveys |= {"random weights": judged.random} if judged.random else {}
     place, layer = judged.site
     curves = {name: np.median(one.gains(place), 1).tolist() for name, one in surveys.items()}
@@ -39,7 +39,9 @@ def attach_maps(evidence: Evidence, judged: Judged) -> None:
     maps = {name: judged.binding_map(survey) for name, survey in surveys.items()}
     most = max(0.05, float(np.max([[*one.values()] for one in maps.values()])))
     for name, values in maps.items():
-        attach_map(evidence, f"Where words are bound: {name}", values, GAIN, high=most)
+        attach_map(
+            evidence, f"Binding at each token and layer, with {name}", values, GAIN, high=most
+        )
     if judged.has_its_own_map:
         attach_edit_map(evidence, judged.edit_map, " on new words")
 
