@@ -21,8 +21,8 @@ from discover.tpr.fixed_fillers import FillerTable
 MOST_HYPOTHESES = 6  # Each is weighed against every other.
 # As shares of what a bag of words leaves
 MARGIN = 0.05
-TIE = 0.01
-STANDARD_ERRORS = 2
+TIE = 0.01  # A scheme with more roles must earn them by so much,
+STANDARD_ERRORS = 2  # and beyond chance.
 LEAST_KNOWN = 0.5  # Of the roles in new rows
 LEARNED = "learned roles"
 MEANINGS = {

@@ -136,7 +136,18 @@ def claim(
     wording: str | dict[str, str] = "",
     **words: Any,
 ) -> Callable[[Callable[..., None]], AuditClaim]:
-    """Mark a function as a claim. `words` are further options of the pytest marker, as `title`."""
+    """Mark a function as a claim.
+
+    Args:
+        topic: the question of the page that it answers.
+        order: its number among the claims.
+        advice: the data that would decide it, if it is undecided or void.
+        against: the name of its one case.
+        cases: instead, a function from the data to the keyword arguments of each case.
+        only_if: a function of the data, if the claim does not always apply.
+        wording: its sentence under that question, or one for each standing.
+        words: further options of the pytest marker, such as `title`.
+    """
     if topic not in get_args(Topic):
         raise ValueError(f"{id}: topic must be one of {get_args(Topic)}, not {topic!r}")
     wording = whatever_the_verdict(wording) if isinstance(wording, str) else wording

@@ -1,4 +1,8 @@
-"""The part of a saved TPR that steers: its tables and maps at every token and layer."""
+"""The part of a saved TPR that steers: its tables and maps at every token and layer.
+
+The array `sites.n` is (rows, layers, width), for entry n of the header's `places`. `sites.maps.n`,
+times `scale`, goes with entry n of `mapped`. `sites.projection` makes a word's vector.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -18,7 +18,7 @@ from discover.tpr.projection import Projection
 from discover.tpr.roles import Roles, canonical
 
 STRENGTHS = (1e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1, 3e-1)
-WITHHELD_SHARE = 0.4
+WITHHELD_SHARE = 0.4  # Of the rows: enough to score, and enough left to fit
 LEAST_ROWS = 10
 NewFitter = Callable[[Roles], Fitter]
 

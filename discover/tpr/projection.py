@@ -10,7 +10,7 @@ from discover.tpr.errors import share
 from discover.tpr.ridge import rows_to_tune_on, tuning
 from discover.tpr.tables import members
 
-WIDTH = 64
+WIDTH = 64  # It bounds the time.
 LARGE = 30_000  # Bindings. So many make up for half of that width, which halves the time.
 SAMPLE = 4000  # Rows
 WORTH_EVENING = 0.1  # A gain in R² and in the roles' share together

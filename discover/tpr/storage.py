@@ -1,4 +1,14 @@
-"""Saved TPRs: one safetensors file, with the names as JSON in its header. Nothing is pickled."""
+"""Saved TPRs: one safetensors file, with the names as JSON in its header. Nothing is pickled.
+
+The metadata key `discover-tpr` has `format`, `scheme`, `roles`, `fillers`, `l21` and `converged`.
+Beside `bias`, the arrays are `role_table`, `filler_table` and `core` (role dim, filler dim, d), or
+at full rank `table`, a row for each pair, and `codes`, each row's role × 2³² + filler.
+
+Learned roles add `learned` to the header, with their `features` and `cells`. A completed fit adds
+`by_role` and `by_filler`, whose sum stands for a pair that `table` lacks. An audit with word
+vectors has both sets of arrays, which add up, and its `by_filler` has only the fillers that the fit
+saw. A language model's TPR adds `sites`, which `lm/saved_sites.py` describes.
+"""
 
 import json
 import os

@@ -84,7 +84,7 @@ def test_binding_is_judged_where_an_edit_works_and_mapped_everywhere():
     found = audit(BindsInVain, claims=["binding"])
     assert verdicts(found.results) == {"binding": "refuted"}
     assert "“.”" in found.model.filled.binding.strongest[0]
-    (drawn,) = (one for one in exhibits(found.results) if one["title"].startswith("Where words"))
+    (drawn,) = (one for one in exhibits(found.results) if one["title"].startswith("Binding at"))
     binds = {(t, n) for t, row in drawn["rows"].items() for n, gain in row.items() if gain > 0.1}
     assert binds == {("5 “.”", "1"), ("10 “.”", "1")}
 
@@ -298,7 +298,7 @@ def test_a_few_passives_part_a_role_from_its_place():
     by_place = encoder(ENCODERS["a faint binder"][0])
     found = audit(by_place, sentences(passives=1), claims=["roles-matter", "binding"], pool="mean")
     assert "supported" not in verdicts(found.results).values()
-    assert "cannot tell a role" not in answers(found.results)[""]
+    assert "cannot be told apart" not in answers(found.results)[""]
 
 
 def test_two_orders_do_not_part_them_if_a_position_keeps_to_one_role():

@@ -22,8 +22,8 @@ from discover.runs.arrays import Array
 from discover.tpr.counts import numbered
 from discover.tpr.errors import share
 
-SWAPS = 4  # Tried for each symbol
-PRIOR_COUNT = 0.5
+SWAPS = 4  # Tried for each symbol, to reach another order
+PRIOR_COUNT = 0.5  # An order that was never seen is not impossible.
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,9 @@
-"""The networks that the claims are about. docs/method.md says how each recipe was chosen."""
+"""The networks that the claims are about.
+
+Their recipes were chosen on seeds 1000 to 1004, by task accuracy and training time alone. There
+each converged network got 0.98 of its outputs right or more. At the low rate, 44 networks all got
+0.997 or more.
+"""
 
 from dataclasses import replace
 
