@@ -56,7 +56,7 @@ def with_white_box(architecture, task):
     title="The state is an exact tensor product",
     scorecard="The state is exactly a TPR",
     wording={"fails": "Not exact: {a:%} of the variance is left."},
-    group="What the notebook left open, tested on other networks",
+    group="The notebook's open questions, on better-trained networks",
     disclaimed_by="the notebook",
     source="It did not show that the network computes an exact tensor product.",
     scope=f"{CONVERGED_NETWORKS} Bidirectional roles at full rank, on lengths 3 to 6. The ideal "

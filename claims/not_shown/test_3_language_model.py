@@ -32,9 +32,9 @@ IMPOSTORS = [language_model(name, kind).where(test=(ANSWERS,)) for name, kind in
     "the mean of substitution and a swap, at every layer. At its best site the TPR explains over "
     "0.01 more of the variance than that bag, and gains 0.01 more than with random weights.",
     title="On a list of words, the findings carry over to GPT-2, a language model of 12 layers",
-    scorecard="The findings carry over to GPT-2",
-    wording={"holds": "It repeats {a:%} of word lists from a TPR, and {b:%} from simpler fits."},
-    group="What the notebook left open, tested on other networks",
+    scorecard="GPT-2 uses TPRs too",
+    wording={"holds": "From one, it copies {a:%} of lists, against {b:%} for simpler fits."},
+    group="The notebook's open questions, on better-trained networks",
     disclaimed_by="the notebook",
     source="It did not show that its findings carry over to 12 layers, 50,000 tokens and "
     "sequences of 100.",

@@ -22,8 +22,8 @@ from discover.study.networks.catalogue import converged
 
 LEAST_CHANGE = 0.1  # The margin of every other claim on withheld pairs
 SCALES = {
-    "role rank": "the share of the role rank that is pruned",
     "withheld accuracy": OUTPUTS_RIGHT,
+    "role rank": "the share of the role rank that is pruned",
 }
 
 
@@ -36,9 +36,9 @@ def plain_and_penalised(head_l21):
     "L2,1 on the head's weight is a proxy for L2,1 on the TPR's tables: it goes over half as far "
     "in pruning the TPR's role rank, and in raising accuracy with three withheld pairs.",
     title="L2,1 on the head stands in for it on the TPR",
-    scorecard="Pruning the output layer can replace pruning the TPR",
-    wording={"fails": "It is even half as effective in {held} of {cases} cases."},
-    group="What the notebook left open, tested on other networks",
+    scorecard="An output-layer penalty can replace a TPR penalty",
+    wording={"fails": "Accuracy on new pairs is {a:%}, and needs {b:%}."},
+    group="The notebook's open questions, on better-trained networks",
     disclaimed_by="the notebook",
     source="It did not show that L2,1, a penalty that prunes dimensions, does the same on the "
     "network's last layer (its head) as on the TPR.",

@@ -17,7 +17,7 @@ from discover.study.networks.catalogue import notebook_gru
 from discover.study.notebook.as_written import fit_as_written
 from discover.study.notebook.printed import PRINTED_TITLE, beside_printed, printed_networks
 
-GROUP = "What a teaching notebook claimed of its own networks"
+GROUP = "A teaching notebook's claims, on its networks"
 BAR = {"scale": R2, "names": ["the TPR"], "why": "0.6 is the notebook's own."}
 
 

@@ -15,7 +15,7 @@ from discover.study.experiments.operations import swap_damage
 from discover.study.networks.catalogue import notebook_gru
 from discover.study.notebook.as_written import surgery_as_written
 
-GROUP = "What a teaching notebook claimed of its own networks"
+GROUP = "A teaching notebook's claims, on its networks"
 MARGIN = 0.02
 WHY = "the difference is paired, and on pilot seeds two draws of noise differed by about 0.01."
 
@@ -27,8 +27,7 @@ WHY = "the difference is paired, and on pilot seeds two draws of noise differed 
     title="Swapping roles hurts more than noise, as it would in a table of pairs",
     scorecard="Swapping roles hurts more than noise",
     wording={
-        "mixed": "Accuracy falls to {held.a:%}, against {held.b:%}, "
-        "except when the task is {others}."
+        "mixed": "Swaps leave {held.a:%} accuracy, and noise {held.b:%}. The {others} task differs."
     },
     group=GROUP,
     source="Swapping two roles loses more accuracy than noise of the same size.",

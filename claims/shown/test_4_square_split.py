@@ -15,7 +15,7 @@ from discover.study.networks.synthetic import (
 )
 from discover.study.notebook.as_written import splits_as_written
 
-GROUP = "What a teaching notebook claimed of its own networks"
+GROUP = "A teaching notebook's claims, on its networks"
 MARGIN = 0.05
 WHY = "a twentieth of the variance is the least that would make one fit the better."
 WIDTH = 16

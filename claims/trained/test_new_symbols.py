@@ -31,7 +31,11 @@ from discover.study.networks.synthetic_binders import (
 )
 
 MARGIN, GROWTH = 0.25, 0.05
-RESTARTED = "A Transformer that has not learnt its task is now trained again. It made a case void."
+RESTARTED = (
+    "A Transformer that has not learnt its task is now trained again, since one made a case void. "
+    "We also ran two steadier recipes, with which this did not hold in every case. We kept the "
+    "first, which was fixed in advance."
+)
 TABLE = impostors.network(impostors.TABLE.name, NarrowTable, 4 * NARROWEST)
 WEIGHTED_BAG = impostors.network("a weighted bag of words", WeightedBagNetwork, NARROWEST)
 TWO_BAGS = impostors.network(
@@ -52,8 +56,8 @@ def binder_like(network, kind=EmbeddingBinder):
     "and on average when it swaps or replaces symbols in a real one.",
     title="Our trained networks bind: they read a TPR of symbols that are new to its fit",
     wording={
-        "holds": "Yes, our trained networks do. With a fitted TPR in place of their hidden state, "
-        "they get {a:%} of outputs right, on symbols that the fit never saw. If roles may only "
+        "holds": "Yes, our trained networks do. When a TPR of their embeddings replaces their "
+        "hidden state, they stay {a:%} accurate on symbols that its fit never saw. If roles only "
         "rescale symbols, they get {b:%}.",
     },
     lead=1,
@@ -93,8 +97,8 @@ def test_new_symbols(architecture, task, test, network, lab, evidence):
     "half of whole outputs right from a weighted bag, on symbols that the fit never saw.",
     title="A Transformer can also do such a task with little binding",
     wording={
-        "holds": "But not always: at a lower learning rate, a Transformer gets {a:%} from "
-        "rescaling alone."
+        "holds": "But not always: at a lower learning rate, a Transformer stays {a:%} accurate "
+        "with rescaling alone."
     },
     lead=2,
     group=BINDING,
@@ -118,7 +122,7 @@ def test_binding_is_optional(network, lab, evidence):
         why="with over half right, the bag is enough for most inputs.",
     )
 
-    name, shares = "Transformer, reverse, low rate", labelled(lab.measure(parts, network))
+    name, shares = "Transformer, low learning rate", labelled(lab.measure(parts, network))
     evidence.heatmap("Whole outputs right: substitution", {name: labelled(right)})
     evidence.heatmap("What the states are made of, as shares of their variance", {name: shares})
 

@@ -26,9 +26,9 @@ STANDARD_ERRORS = 2  # and beyond chance.
 LEAST_KNOWN = 0.5  # Of the roles in new rows
 LEARNED = "learned roles"
 MEANINGS = {
-    "left-to-right": "its place from the start",
-    "right-to-left": "its place from the end",
-    "bidirectional": "its place from both ends",
+    "left-to-right": "its position, counted from the start",
+    "right-to-left": "its position, counted from the end",
+    "bidirectional": "its position, counted from both ends",
     "wickel": "its two neighbours",
     "tree": "its path in a tree that is built from the symbols' sorted order",
     BAG: "the same for every symbol",

@@ -220,7 +220,10 @@ class Reporter:
         results, demand = summary.results, self._runner.demand
         failing = [claim.id for claim in results.claims if _fails_the_run(claim, demand)]
         if failing:
-            why = {"strict": "--claims-strict demands support", "recorded": "not as recorded"}
+            why = {
+                "strict": "--claims-strict demands that every case holds",
+                "recorded": "a claim must hold, or be as recorded",
+            }
             cause = why.get(demand, f"--claims-fail-on={demand}")
             if any(summary.of[name].standing in ("holds", "mixed") for name in failing):
                 self._last_lines.insert(

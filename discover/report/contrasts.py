@@ -133,7 +133,7 @@ class Contrast:
         """Say in words what the effect is."""
         arms = [self.method, self._other_arm]
         order = self.first.direction
-        return self.first.what or " − ".join(arms[::order])
+        return self.first.what or " minus ".join(arms[::order])
 
     @property
     def columns(self) -> dict[str, str]:

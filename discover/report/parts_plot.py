@@ -14,8 +14,8 @@ EITHER = "binding or a table"
 # Each part's colour, and what it is in the key
 PARTS = {
     "words": (COLOURS[0], "which symbols occur"),
-    "weights": (COLOURS[4], "roles that only scale a symbol"),
-    "binding": (COLOURS[2], "binding: roles that transform a symbol"),
+    "weights": (COLOURS[4], "a scale factor for each role"),
+    "binding": (COLOURS[2], "binding: a linear map for each role"),
     "table": (COLOURS[1], "a lookup table of role and symbol"),
     "rest": ("#b4b9c0", "unexplained"),
 }
@@ -31,7 +31,7 @@ def segments(parts: Parts) -> list[tuple[str, float, str]]:
         if parts.binding is None and name == "table":
             colour, label = COLOURS[5], EITHER
         if parts.shares["binding"] > 0.01 and name == "table":  # Binding is a lower bound.
-            label = "a table, or more binding"
+            label = "a lookup table, or binding that the fit missed"
         bounds = number_range([low, high], percent)
         text = percent(share) + (f" ({bounds}) " if " to " in bounds else " ") + label
         found.append((colour, share, text))

@@ -15,6 +15,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from discover.report.cases import case_name
 from discover.report.contrasts import Contrast, score
+from discover.report.sizes import is_a_gate_on_shares
 from discover.report.svg import COLOURS, INK, LINE, WIDTH, Sheet, wrapped
 from discover.report.text import exact, sentence
 from discover.stats.cases import Case
@@ -82,7 +83,8 @@ def comparison_plot(claim: Claim, contrast: Contrast, cases: Sequence[Case], uni
     labels = [_label(claim, case) for case in cases]
     what = contrast.difference if contrast.has_a_rival else contrast.method
     axis = sentence(": ".join(filter(None, [contrast.first.scale, what]))).removesuffix(".")
-    title = wrapped(axis, WIDTH - 2 * SIDE, most=4)
+    in_points = contrast.has_a_rival and all(map(is_a_gate_on_shares, cases))
+    title = wrapped(f"{axis}, in points" if in_points else axis, WIDTH - 2 * SIDE, most=4)
     bottom = sum(LINE * len(label) + LANE + GAP for label in labels)
     sheet = Sheet(bottom + AXIS + LINE * (len(title) + sum(len(lines) for lines, _ in legend)))
     y = sheet.write(title, WIDTH / 2, bottom + AXIS - 5, ha="center") + 4
@@ -94,6 +96,8 @@ def comparison_plot(claim: Claim, contrast: Contrast, cases: Sequence[Case], uni
         starts.append(sheet.write(label, SIDE, y))
         y = starts[-1] + LANE + GAP
     _draw(axes, cases, points, starts)
+    times = 100 if in_points else 1
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: exact(float(f"{times * x:.5g}"))))
     return sheet.figure
 
 
@@ -153,10 +157,8 @@ def _set_scale(axes: Axes, values: Sequence[float]) -> None:
         axes.set(xscale="log", xlim=(low / 2, high * 2))
         axes.xaxis.set_major_locator(LogLocator(numticks=4))
         axes.xaxis.set_minor_locator(NullLocator())
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: exact(x)))
         return
     # Narrower than this, the ticks' labels would need more digits than there is room for.
     pad = max(0.04 * (high - low), 1e-3 * abs(high)) or 1.0
     axes.set_xlim(low - pad, high + pad)
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: exact(float(f"{x:.5g}"))))

@@ -80,15 +80,22 @@ def _needed(case: Case) -> str:
     return f"{forms[case.comparison or 'greater']} {margin}"
 
 
+def is_a_gate_on_shares(case: Case) -> bool:
+    """Return whether the case's difference is given in points."""
+    if case.comparison != "no-worse":
+        return False
+    if case.items and not case.items.metric:
+        return case.items.bounds == (0, 1)
+    scores = score(case, "a"), score(case, "b"), case.margin
+    # A loss may lie under 1 and be no share.
+    return not case.lower_is_better and all(0 <= (value or 0) <= 1 for value in scores)
+
+
 def beside_the_allowance(case: Case) -> str:
     """Say what a gate lost or gained. Shares are in points, so 0.5 is not read as half a one."""
-    scores = [score(case, "a"), score(case, "b"), case.margin]
     if case.comparison != "no-worse" or case.effect is None:
         return ""
-    if case.items and not case.items.metric:
-        are_shares = case.items.bounds == (0, 1)
-    else:  # A loss may lie under 1 and be no share.
-        are_shares = not case.lower_is_better and all(0 <= (value or 0) <= 1 for value in scores)
+    are_shares = is_a_gate_on_shares(case)
     unit, sign = 100 if are_shares else 1, 1 if case.effect > 0 else -1
     change, allowed = exact(unit * abs(case.effect), 3), exact(unit * (case.margin or 0))
     if are_shares:
@@ -102,11 +109,11 @@ def beside_the_allowance(case: Case) -> str:
     contrast = Contrast([case])
     rival = contrast.rival if contrast.has_a_rival else "the bar"
     show = (lambda share: f"{exact(100 * share, 3)}%") if are_shares else contrast.show
-    a, b = (show(value or 0) for value in scores[:2])
+    a, b = (show(score(case, arm) or 0) for arm in "ab")
     both = sentence(f"{contrast.method} scores {a}, and {rival} {b}")
     # A median of the pairs' differences need not be the difference of those two medians.
     it = "It" if case.items else "In the median, it"
-    return f"{both} {it} {moved}, and a loss of {allowed} is allowed."
+    return f"{both} {it} {moved}. The claim allows a loss of up to {allowed}."
 
 
 def by_item(case: Case, most: int | None = None) -> str:
@@ -119,9 +126,9 @@ def by_item(case: Case, most: int | None = None) -> str:
     if not items.fell_most:
         return said
     named = items.fell_most[:most]
-    most_moved = f"Among those that {'rose' if case.direction < 0 else 'fell'} most"
-    which = most_moved if len(named) < items.worse else worse.capitalize()
-    return f"{said} {which}: {'; '.join(map(str, named))}."
+    verb = "include" if len(named) < items.worse else "are"
+    which = f"The {worse} ones {verb}" if items.worse > 1 else f"The {worse} one is"
+    return f"{said} {which} {'; '.join(map(str, named))}."
 
 
 def of_the_worst_case(claim: Claim) -> str:

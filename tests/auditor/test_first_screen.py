@@ -8,6 +8,8 @@ from typing import get_args
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import discover
 from discover.auditor import claims
@@ -19,7 +21,7 @@ from discover.report.audit_answers import with_answers
 from discover.stats.evidence import judge
 from discover.stats.results import Run, build_results
 from tests.helpers import synthetic
-from tests.helpers.audits import answers, summarised, verdicts
+from tests.helpers.audits import answers, percentages, summarised, verdicts
 from tests.helpers.files import python_blocks
 from tests.helpers.synthetic import sequences, states_of, write_vectors
 
@@ -58,11 +60,35 @@ def test_the_answer_has_one_of_the_rows_and_says_that_they_bind(from_the_start):
     assert "These states bind" in said
 
 
+@pytest.mark.slow
+@given(st.integers(0, 10**6), st.floats(0.1, 1), st.booleans())
+@settings(max_examples=6, deadline=None)
+def test_each_number_of_the_answer_is_the_one_in_its_data(seed, noise, binds):
+    rng = np.random.default_rng(seed)
+    rows, vectors = sequences(rng, 500, letters=40, lengths=(3, 3)), rng.normal(size=(40, 4))
+    table = vectors @ rng.normal(size=(3, 4, 24)) if binds else 2 * rng.normal(size=(3, 40, 24))
+    clean = states_of(table, rows)
+
+    def decode(states):
+        return [rows[np.square(clean - state).sum(1).argmin()] for state in states]
+
+    states = clean + noise * rng.normal(size=clean.shape)
+    options = {"fillers": dict(enumerate(vectors)), "claims": ["binding", "substitution"]}
+    found = discover.audit(rows, states, decode, schemes=["ltr"], **options)
+    _, binding, use = (remark["text"] for remark in found["answers"][0]["remarks"])
+    bound, decoded = (claim["cells"][0] for claim in found["claims"])
+    bar = bound["bar"] + bound["margin"]
+    assert percentages(binding) == pytest.approx([np.median(bound["a"]), bar], abs=0.006)
+    assert ("no binding" in binding) != binds
+    assert percentages(use) == pytest.approx([np.median(decoded[arm]) for arm in "ab"], abs=0.006)
+
+
 def test_where_it_cannot_tell_the_cause_comes_first_and_then_what_to_do(from_the_start):
     rows, states = from_the_start
     found = summarised(discover.audit, rows[:100], states[:100], claims=["binding"])
-    cause, advice = answers(found.results)[""].split(". ")[:2]
-    assert re.match(rf"Cannot tell .* too few rows: only {found.network.scored_rows} could", cause)
+    cause, counts, advice = answers(found.results)[""].split(". ")[:3]
+    assert re.fullmatch("Cannot tell .* too few rows", cause)
+    assert re.findall(r"\d+", counts) == ["30", str(found.network.scored_rows)]
     assert advice.startswith("To decide it, give more sequences")
 
 

@@ -1,5 +1,6 @@
 """Read what an audit found."""
 
+import re
 from dataclasses import dataclass
 from unittest.mock import patch
 
@@ -38,6 +39,11 @@ def answers(results):
         answer["question"]: " ".join(remark["text"] for remark in answer["remarks"])
         for answer in results["answers"]
     }
+
+
+def percentages(text):
+    """Return a sentence's percentages as shares."""
+    return [float(one.replace("−", "-")) / 100 for one in re.findall(r"(−?[\d.]+)%", text)]
 
 
 def verdicts(results):

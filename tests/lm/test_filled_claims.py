@@ -22,7 +22,7 @@ from discover.study.experiments.synthetic_models import (
     THINGS,
     TOKENIZER,
 )
-from tests.helpers.audits import answers, exhibits, summarised, verdicts
+from tests.helpers.audits import answers, exhibits, percentages, summarised, verdicts
 from tests.helpers.models import LastCity, homes
 
 pytestmark = pytest.mark.slow
@@ -53,6 +53,19 @@ def test_only_a_binder_binds_and_only_a_position_model_follows_no_word(kind, ver
         "by its position or by a tag" in answers(found.results)["Does the model use it?"]
     )
     assert is_by_position == (kind is synthetic.PositionModel)
+
+
+@pytest.mark.parametrize("kind", [synthetic.Binder, synthetic.WeightedBagModel])
+def test_each_number_of_the_first_screen_is_the_one_in_its_data(kind):
+    found = audited(kind)
+    _, binding, use = (remark["text"] for remark in found.results["answers"][0]["remarks"])
+    states, answered, _ = (claim["cells"][0] for claim in found.results["claims"])
+    gain = found.results.parts["binding"] if kind is synthetic.Binder else np.median(states["a"])
+    assert percentages(binding) == pytest.approx([gain], abs=0.01)
+    own = found.model.filled.answers.right["substitution"]["model"]
+    expected = [np.median(answered["a"]), np.median(answered["b"]), own]
+    assert percentages(use) == pytest.approx(expected, abs=0.006)
+    assert f"{100 * answered['margin']:.0f} points" in use
 
 
 def test_the_parts_are_those_that_were_planted():
@@ -276,7 +289,7 @@ def test_an_encoders_twins(name):
     found = audit(encoder(term), sentences(), claims=["roles-matter", "binding"], pool="mean")
     assert verdicts(found.results) == {"roles-matter": matter, "binding": binding}
     said = " ".join(answers(found.results).values())
-    assert "cannot tell a role from its position" in said
+    assert "a role cannot be told apart" in said
     if name == "a faint binder":
         # The two roles' signs differ in about half of the dimensions, by 0.1.
         differing = float((SIGNS[1, :DIM] != SIGNS[2, :DIM]).float().mean())
@@ -294,6 +307,19 @@ def test_an_encoders_own_word_beside_a_bag_is_no_binding_at_its_first_word():
     assert verdicts(found.results) == {"binding": "refuted"}
 
 
+def test_the_first_screen_says_when_two_words_cannot_show_binding():
+    rows = [
+        {
+            "sentence": f"so {name} in {city}",
+            "roles": {"name": name, "city": city},
+            "questions": [{"question": f" . {name} lives in", "answer": f" {city}"}],
+        }
+        for name, city in product(NAMES[:8], CITIES[:8])
+    ]
+    found = audit(synthetic.OwnWordAndBagModel, rows, claims=["binding"])
+    assert "only two words" in answers(found.results)[""]
+
+
 def test_a_few_passives_part_a_role_from_its_place():
     by_place = encoder(ENCODERS["a faint binder"][0])
     found = audit(by_place, sentences(passives=1), claims=["roles-matter", "binding"], pool="mean")
@@ -304,7 +330,7 @@ def test_a_few_passives_part_a_role_from_its_place():
 def test_two_orders_do_not_part_them_if_a_position_keeps_to_one_role():
     rows = [row | {"sentence": row["sentence"].replace("so ", "")} for row in sentences(passives=5)]
     found = audit(encoder(ENCODERS["a faint binder"][0]), rows, claims=["binding"], pool="mean")
-    assert "cannot tell a role from its position" in answers(found.results)[""]
+    assert "a role cannot be told apart" in answers(found.results)[""]
 
 
 def test_no_gain_is_claimed_where_every_layer_loses_to_a_bag():

@@ -52,7 +52,7 @@ def test_a_tolerance_of_a_half_is_shown_in_points(project):
     project.write(GATE.format(0.5))
     result = project.run()
     assert result.ret == 0
-    assert re.search(r"loses 5\.2 points \(90%.*, and a loss of 50 is allowed", result.stdout.str())
+    assert re.search(r"loses 5\.2 points \(90%.* allows a loss of up to 50\.", result.stdout.str())
 
 
 @pytest.mark.slow

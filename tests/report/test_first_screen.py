@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from discover import Evidence
-from discover.report.answer import in_brief
+from discover.report.answer import in_brief, passed_by
 from discover.report.comparison import comparison_rows, overall
 from discover.report.summary import RunSummary
 from discover.stats.cases import Case
@@ -72,6 +72,22 @@ def test_a_scorecards_wording_is_never_read_without_an_impostor_that_passes():
     results = run_of(new_claim(words, [judge(evidence)]))
     (found,) = RunSummary(results).findings
     assert [in_brief(found)] == said(results) == ["It gets 90%. A table passes too."]
+
+
+@pytest.mark.parametrize(
+    ("impostors", "named"), [((0.8, 0.8), ["a table"]), ((0.8, 0.2), []), ((0.8,), [])]
+)
+def test_a_table_is_called_weak_only_if_an_impostor_passes_each_row(impostors, named, tmp_path):
+    def row(n, score):
+        evidence = Evidence(range(5))
+        evidence.greater(around(0.9), 0.5)
+        evidence.impostor("a table", admitted=True).greater(around(score), 0.5)
+        return new_claim({"id": f"row{n}", "scorecard": "A"}, [judge(evidence)])
+
+    results = run_of(*map(row, range(2), impostors))
+    assert passed_by(RunSummary(results).findings) == named
+    first_screen = page_of(results, tmp_path).partition("All the findings")[0]
+    assert ("also passed by a table" in first_screen) == bool(named)
 
 
 def test_beside_a_scorecard_a_broken_claim_comes_first():

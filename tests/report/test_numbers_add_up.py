@@ -205,4 +205,4 @@ def test_a_score_has_the_digits_that_part_it_from_its_bar(tmp_path):
     page = page_with([judge(evidence, {"task": "leaky"}), cell_of(0.1004, task="copy")], tmp_path)
     assert "at 0.60004, with the bar at 0.60000" in page
     assert "0.1004 (copy). Needed: over 0.1." in page
-    assert "The difference is the method − the baseline, and must be over 0.1." in page
+    assert "The difference is the method minus the baseline, and must be over 0.1." in page
