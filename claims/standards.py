@@ -58,7 +58,7 @@ def name_of(architecture, *task):
 
 
 def on_a_true_tpr(lab, measurement, network):
-    """A network that is synthetic on the same rows, and owes the subject none of its shortfall."""
+    """A synthetic network on the same rows, which owes the subject none of its shortfall."""
     return lab.measure(measurement, synthetic_like(TPRNetwork, network))
 
 

@@ -29,9 +29,7 @@ def weigh_size(found, exact, evidence):
 
 def weigh_structure(found, exact, evidence):
     why = "the predictor must find synthetic products of bindings, with R² over 0.2"
-    evidence.require(
-        found.predictable_if_synthetic > 0.2, why, values=found.predictable_if_synthetic
-    )
+    evidence.require(found.predictable_if_planted > 0.2, why, values=found.predictable_if_planted)
     evidence.less(
         found.predictable,
         PREDICTABLE,

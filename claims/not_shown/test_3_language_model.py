@@ -32,7 +32,7 @@ IMPOSTORS = [language_model(name, kind).where(test=(ANSWERS,)) for name, kind in
     "the mean of substitution and a swap, at every layer. At its best site the TPR explains over "
     "0.01 more of the variance than that bag, and gains 0.01 more than with random weights.",
     title="On a list of words, the findings carry over to GPT-2, a language model of 12 layers",
-    scorecard="GPT-2 uses TPRs too",
+    scorecard="GPT-2 reads TPRs",
     wording={"holds": "From one, it copies {a:%} of lists, against {b:%} for simpler fits."},
     group="The notebook's open questions, on better-trained networks",
     disclaimed_by="the notebook",

@@ -56,8 +56,8 @@ def binder_like(network, kind=EmbeddingBinder):
     "and on average when it swaps or replaces symbols in a real one.",
     title="Our trained networks bind: they read a TPR of symbols that are new to its fit",
     wording={
-        "holds": "Yes, our trained networks do. When a TPR of their embeddings replaces their "
-        "hidden state, they stay {a:%} accurate on symbols that its fit never saw. If roles only "
+        "holds": "Yes, our trained networks do. When a TPR of their embeddings replaces or edits "
+        "their hidden state, they stay {a:%} accurate on symbols new to its fit. If roles only "
         "rescale symbols, they get {b:%}.",
     },
     lead=1,
