@@ -132,18 +132,15 @@ def test_the_audit_learns_nothing_from_a_bag(rng):
 
 
 @pytest.mark.slow
-def test_the_manuals_two_networks_are_told_apart(tmp_path, monkeypatch):
-    winners, audit = {}, discover.audit
-
-    def noting_the_winner(*arguments, out, **options):
-        found = summarised(audit, *arguments, out=out, **options)
-        winners[str(out)] = found.group.contest.winner
-        return found.results
-
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(discover, "audit", noting_the_winner)
-    run(python_blocks("docs/roles.md")[0])
-    assert winners == {"audit-position": "position", "audit-grammar": "grammar"}
+def test_the_manuals_hypothesis_wins_and_so_does_its_rival_on_other_states(rng):
+    names = run(python_blocks("docs/roles.md")[0])
+    assert names["found"].scheme == "grammar"
+    rows, roles = names["sentences"], {"position": "ltr", "grammar": names["grammar"]}
+    vectors = {pair: rng.normal(size=32) for row in rows for pair in enumerate(row)}
+    by_position = np.array([sum(map(vectors.get, enumerate(row))) for row in rows])
+    for states, winner in ((names["states"], "grammar"), (by_position, "position")):
+        found = summarised(discover.audit, rows, states, roles=roles, claims=["rival-roles"])
+        assert found.group.contest.winner == winner
 
 
 def test_rows_that_cannot_tell_two_hypotheses_apart(rng):

@@ -11,16 +11,25 @@ import pytest
 
 from tests.helpers.files import ROOT, python_blocks, run
 
+FIRST, GATE, *OTHERS = python_blocks("docs/writing-a-claim.md")
 
-@pytest.mark.parametrize(
-    "block",
-    [*python_blocks("README.md"), *python_blocks("docs/writing-a-claim.md")],
-    ids=["readme", "first", "control", "impostor", "long", "items", "metric", "worded"],
-)
-def test_the_claims_are_supported(project, block):
+
+@pytest.mark.parametrize("block", OTHERS, ids=["metric", "impostor", "long"])
+def test_the_claims_hold(project, block):
     project.write(block)
     assert project.run().ret == 0
     assert list(project.verdicts.values()) == ["supported"]
+
+
+@pytest.mark.parametrize(("block", "code"), [(FIRST, 0), (GATE, 1)], ids=["first", "gate"])
+def test_the_worked_examples_print_what_the_manual_shows(project, block, code):
+    page = (ROOT / "docs/writing-a-claim.md").read_text(encoding="utf-8")
+    shown = page.partition(f"{block}```\n\n```text\n")[2].partition("```")[0].split()
+    project.write(block)
+    result = project.run()
+    assert result.ret == code
+    assert shown
+    assert " ".join(shown) in " ".join(result.stdout.str().split())
 
 
 def test_a_trackers_export_reaches_a_report(project):
@@ -62,11 +71,18 @@ def test_the_notebook_shows_what_it_says():
     assert names["outcome"].verdict == "supported"
 
 
+def prose_of(page):
+    return "".join(page.read_text(encoding="utf-8").split("```")[::2])
+
+
 def test_links_lead_somewhere():
     for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
-        prose = "".join(page.read_text(encoding="utf-8").split("```")[::2])
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
-            assert (page.parent / target).exists(), (page.name, target)
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", prose_of(page)):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            headings = re.findall(r"^#+ (.*)", prose_of(target), re.MULTILINE) if anchor else [""]
+            anchors = [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings]
+            assert anchor in anchors, (page.name, file, anchor)
 
 
 @pytest.mark.slow
