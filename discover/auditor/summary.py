@@ -70,6 +70,11 @@ class GroupSummary:
     parts_before: Parts | None  # Of the untrained network
     contest: Contest | None
 
+    @property
+    def occurrences(self) -> Counter[str]:
+        """Count each symbol in the first network's rows."""
+        return Counter(map(str, chain(*self.networks[0].vectors.sequences)))
+
 
 @dataclass(frozen=True)
 class OpenCause:

@@ -127,8 +127,8 @@ def by_item(case: Case, most: int | None = None) -> str:
         return said
     named = items.fell_most[:most]
     verb = "include" if len(named) < items.worse else "are"
-    which = f"The {worse} ones {verb}" if items.worse > 1 else f"The {worse} one is"
-    return f"{said} {which} {'; '.join(map(str, named))}."
+    which = f"ids of the {worse} ones {verb}" if items.worse > 1 else f"id of the {worse} one is"
+    return f"{said} The {which} {'; '.join(map(str, named))}."
 
 
 def of_the_worst_case(claim: Claim) -> str:

@@ -92,6 +92,18 @@ def test_where_it_cannot_tell_the_cause_comes_first_and_then_what_to_do(from_the
     assert advice.startswith("To decide it, give more sequences")
 
 
+def test_where_the_symbols_are_too_rare_it_says_how_rare():
+    rng = np.random.default_rng(5)
+    vectors, maps = rng.normal(size=(400, 6)), rng.normal(size=(3, 6, 24))
+    rows = rng.integers(400, size=(320, 3))
+    states = np.einsum("nrf,rfd->nd", vectors[rows], maps) + rng.normal(size=(320, 24))
+    found = summarised(discover.audit, rows, states, claims=["binding"])
+    cause, counts = answers(found.results)[""].split(". ")[:2]
+    assert cause.startswith("Cannot tell")
+    symbols = len(np.unique(rows))
+    assert re.findall(r"[\d.]+", counts) == [str(symbols), f"{rows.size / symbols:.1f}"]
+
+
 def test_what_was_not_tried_is_named(from_the_start):
     found = summarised(discover.audit, *from_the_start, schemes=["rtl"], claims=["roles-matter"])
     assert found.group.roles != "best"
