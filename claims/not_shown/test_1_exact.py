@@ -54,7 +54,7 @@ def with_white_box(architecture, task):
     title="The state is an exact tensor product",
     scorecard="The state is exactly a TPR",
     wording={"fails": "Not exact: {a:%} of the variance is left."},
-    group="The notebook's open questions, on better-trained networks",
+    group="The notebook's open questions, on other networks",
     disclaimed_by="the notebook",
     source="It did not show that the network computes an exact tensor product.",
     scope=f"{CONVERGED_NETWORKS} Bidirectional roles at full rank, on lengths 3 to 6. The ideal "

@@ -16,7 +16,7 @@ from discover.study.experiments.holdouts import task_accuracy
 from discover.study.experiments.labels import label
 from discover.study.networks.catalogue import converged
 
-GROUP = "The notebook's open questions, on better-trained networks"
+GROUP = "The notebook's open questions, on other networks"
 
 
 @pytest.mark.claim(
@@ -24,8 +24,8 @@ GROUP = "The notebook's open questions, on better-trained networks"
     "Role × filler is the only organisation that fits: on unseen sequences, a low-rank TPR "
     "explains over 0.02 more of the variance than n-gram counts, a small MLP and a pair table.",
     title="Role × filler is the only organisation that fits",
-    scorecard="Only a TPR fits",
-    wording={"fails": "Its R² is {a}. More flexible models reach {b}."},
+    scorecard="Nothing else fits as well",
+    wording={"fails": "R² is {a}. Flexible models reach {b}."},
     group=GROUP,
     disclaimed_by="the notebook",
     source="It did not show that role × filler is the only organisation that fits the states.",

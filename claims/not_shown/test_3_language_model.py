@@ -33,8 +33,8 @@ IMPOSTORS = [language_model(name, kind).where(test=(ANSWERS,)) for name, kind in
     "0.01 more of the variance than that bag, and gains 0.01 more than with random weights.",
     title="On a list of words, the findings carry over to GPT-2, a language model of 12 layers",
     scorecard="GPT-2 reads TPRs",
-    wording={"holds": "From one, it copies {a:%} of lists, against {b:%} for simpler fits."},
-    group="The notebook's open questions, on better-trained networks",
+    wording={"holds": "With TPRs as states, it copies {a:%} of lists. Simpler fits give {b:%}."},
+    group="The notebook's open questions, on other networks",
     disclaimed_by="the notebook",
     source="It did not show that its findings carry over to 12 layers, 50,000 tokens and "
     "sequences of 100.",

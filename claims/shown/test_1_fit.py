@@ -17,7 +17,7 @@ from discover.study.networks.catalogue import notebook_gru
 from discover.study.notebook.as_written import fit_as_written
 from discover.study.notebook.printed import PRINTED_TITLE, beside_printed, printed_networks
 
-GROUP = "A teaching notebook's claims, on its networks"
+GROUP = "A teaching notebook's claims, retested on its networks"
 BAR = {"scale": R2, "names": ["the TPR"], "why": "0.6 is the notebook's own."}
 
 
@@ -28,7 +28,7 @@ BAR = {"scale": R2, "names": ["the TPR"], "why": "0.6 is the notebook's own."}
     "three tasks and the widths d = 8, 16, 32 and 48.",
     title="A TPR fits the states with R² over 0.6, as it would if they had no roles",
     scorecard="A TPR fits the states",
-    wording={"holds": "Held-out R² is {a}."},
+    wording={"holds": "Our held-out R² is {a}."},
     group=GROUP,
     label="tested soundly",
     source="A role × filler factorisation typically reaches R² ≥ 0.6.",

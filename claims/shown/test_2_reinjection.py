@@ -17,7 +17,7 @@ from discover.study.experiments.labels import labelled
 from discover.study.networks.catalogue import notebook_gru
 from discover.study.notebook.as_written import injection_as_written
 
-GROUP = "A teaching notebook's claims, on its networks"
+GROUP = "A teaching notebook's claims, retested on its networks"
 MARGIN = 0.05
 WHY = "five points is about three standard errors of a score on the validation tokens."
 
@@ -41,7 +41,7 @@ def weigh_injection(evidence, found, baseline, name, ideal):
     "sum of the input's embeddings.",
     title="The TPR beats a raw sum of embeddings, as it would in a network without roles",
     scorecard="It beats summed embeddings",
-    wording={"holds": "Decoding it gives {a:%} accuracy, against {b:%}."},
+    wording={"holds": "Accuracy is {a:%}, against {b:%}."},
     group=GROUP,
     source="Injecting the TPR loses less accuracy than injecting a sum of embeddings.",
     scope=f"{NOTEBOOK_NETWORKS} The sum is the notebook's: it is never fitted to the states.",

@@ -15,7 +15,7 @@ from discover.study.experiments.operations import swap_damage
 from discover.study.networks.catalogue import notebook_gru
 from discover.study.notebook.as_written import surgery_as_written
 
-GROUP = "A teaching notebook's claims, on its networks"
+GROUP = "A teaching notebook's claims, retested on its networks"
 MARGIN = 0.02
 WHY = "the difference is paired, and on pilot seeds two draws of noise differed by about 0.01."
 
@@ -27,7 +27,7 @@ WHY = "the difference is paired, and on pilot seeds two draws of noise differed 
     title="Swapping roles hurts more than noise, as it would in a table of pairs",
     scorecard="Swapping roles hurts more than noise",
     wording={
-        "mixed": "Swaps leave {held.a:%} accuracy, noise {held.b:%}. The {others} task differs."
+        "mixed": "Swaps leave {held.a:%} accuracy, noise {held.b:%}, except on the {others} task."
     },
     group=GROUP,
     source="Swapping two roles loses more accuracy than noise of the same size.",

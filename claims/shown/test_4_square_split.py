@@ -15,7 +15,7 @@ from discover.study.networks.synthetic import (
 )
 from discover.study.notebook.as_written import splits_as_written
 
-GROUP = "A teaching notebook's claims, on its networks"
+GROUP = "A teaching notebook's claims, retested on its networks"
 MARGIN = 0.05
 WHY = "a twentieth of the variance is the least that would make one fit the better."
 WIDTH = 16
@@ -36,7 +36,7 @@ def narrow_gru(task):
     "than one whose fillers have a single dimension.",
     title="4×4 beats one-dimensional fillers, as it would in a network without roles",
     scorecard="Fillers need several dimensions",
-    wording={"holds": "R² is {a} with four, and {b} with one."},
+    wording={"holds": "R² is {a} with four, {b} with one."},
     group=GROUP,
     source="A 4×4 role × filler model beats one whose fillers have a single dimension.",
     scope=f"{SCOPE} It says that letters need more than one dimension, and nothing about roles.",

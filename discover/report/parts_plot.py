@@ -10,7 +10,7 @@ from discover.report.text import number_range, percent
 from discover.stats.results import Parts
 
 BAR = 16  # In points
-EITHER = "binding or a table"
+EITHER = "binding and any lookup table, together"
 # Each part's colour, and what it is in the key
 PARTS = {
     "words": (COLOURS[0], "which symbols occur"),

@@ -113,7 +113,7 @@ def beside_the_allowance(case: Case) -> str:
     both = sentence(f"{contrast.method} scores {a}, and {rival} {b}")
     # A median of the pairs' differences need not be the difference of those two medians.
     it = "It" if case.items else "In the median, it"
-    return f"{both} {it} {moved}. The claim allows a loss of up to {allowed}."
+    return f"{both} {it} {moved}, where the claim allows a loss of up to {allowed}."
 
 
 def by_item(case: Case, most: int | None = None) -> str:

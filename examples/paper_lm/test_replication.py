@@ -48,7 +48,7 @@ def weigh(evidence, stop, protocol, fit, seeds, others=(WIDE_TPR,)):
     )
     evidence.covers("the language model GPT-2")
     weigh_reading(evidence, found, ideal)
-    weigh_reading(evidence.impostor("a lookup table of pairs"), table, ideal)
+    weigh_reading(evidence.impostor("a lookup table"), table, ideal)
 
     shown = {"GPT-2": found, "an exact TPR of 32 dimensions": ideal, "a lookup table": table}
     for other in others:

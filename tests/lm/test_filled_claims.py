@@ -63,7 +63,7 @@ def test_each_number_of_the_first_screen_is_the_one_in_its_data(kind):
     gain = found.results.parts["binding"] if kind is synthetic.Binder else np.median(states["a"])
     assert percentages(binding) == pytest.approx([gain], abs=0.01)
     own = found.model.filled.answers.right["substitution"]["model"]
-    expected = [np.median(answered["a"]), np.median(answered["b"]), own]
+    expected = [own, np.median(answered["a"]), np.median(answered["b"])]
     assert percentages(use) == pytest.approx(expected, abs=0.006)
     assert f"{100 * answered['margin']:.0f} points" in use
 

@@ -87,7 +87,7 @@ def test_a_table_is_called_weak_only_if_an_impostor_passes_each_row(impostors, n
     results = run_of(*map(row, range(2), impostors))
     assert passed_by(RunSummary(results).findings) == named
     first_screen = page_of(results, tmp_path).partition("All the findings")[0]
-    assert ("also passed by a table" in first_screen) == bool(named)
+    assert ("also holds for a table" in first_screen) == bool(named)
 
 
 def test_beside_a_scorecard_a_broken_claim_comes_first():

@@ -40,8 +40,7 @@ OTHER_FEATURES = (
     "codes, with as much binding as the subject could have, and at least 0.05 of the variance.",
     topic="binding",
     order=3,
-    advice="give more sequences. The test works best with at least 26 symbols, each seen in four "
-    "roles",
+    advice="give more sequences, so that many symbols each occur several times in several roles",
     against="bags and tables",
 )
 def binding(data: Replicates, evidence: Evidence) -> None:

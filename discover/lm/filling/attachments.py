@@ -10,7 +10,7 @@ from discover.runs.arrays import Array
 from discover.stats.cases import Curve, Series
 from discover.stats.evidence import Evidence, attach
 
-GAIN = "share of the variance that only binding explains (a faint effect of roles is scaled up)"
+GAIN = "the test's score: binding's share of the variance, amplified where order has little effect"
 
 
 def attach_rows(evidence: Evidence, judged: Judged) -> None:
@@ -27,7 +27,7 @@ def attach_rows(evidence: Evidence, judged: Judged) -> None:
 
 
 def attach_maps(evidence: Evidence, judged: Judged) -> None:
-    surveys = {"the model's weights": judged.filling.survey}
+    surveys = {"the model's own weights": judged.filling.survey}
     surveys |= {"random weights": judged.random} if judged.random else {}
     place, layer = judged.site
     curves = {name: np.median(one.gains(place), 1).tolist() for name, one in surveys.items()}

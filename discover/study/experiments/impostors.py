@@ -69,6 +69,6 @@ def language_model(name: str, kind: Callable[[], synthetic_models.Binder]) -> Im
 
 MEMORISER = network("a memoriser", synthetic.Memoriser)
 BAG = network("a network without roles", synthetic.Bag)
-TABLE = network("a lookup table of pairs", synthetic.TableNetwork)
+TABLE = network("a lookup table", synthetic.TableNetwork)
 PLACE_TABLE = network("a lookup table by place", synthetic.PlaceTable)
 DECOY = network("a decoy that ignores its TPR", synthetic.Decoy)
