@@ -64,7 +64,7 @@ def binder_like(network, kind=EmbeddingBinder):
     group=BINDING,
     scope=f"{MANY_SYMBOLS} A network that bound other vectors than its embeddings would fail. "
     "It is about these recipes: see binding-is-optional.",
-    revised=RESTARTED,
+    revised=f"{RESTARTED} The search for the bag's weights was later made longer.",
     value_labels=LABELS,
     recorded="supported",
     max_seeds=MOST_SEEDS,

@@ -185,13 +185,20 @@ class Binding:
         return agreement(self.grid, self.grid.table(states))
 
     def outputs_right(self) -> Array:
-        """Decode the TPR, its two baselines and the real states, for each block of new words."""
+        """Decode the TPR, its three baselines and the real states, for each block of new words."""
         assert self.new_words
-        states, run = self.sample.states, self.network.decoded.subject.run
-        right, counted = np.zeros((BLOCKS, 4)), np.zeros((BLOCKS, 1))
-        for numbers, blocks, *arms in self.new_words.encoded(states, self.projected):
+        states, subject = self.sample.states, self.network.decoded.subject
+        answers, rng = subject.answers(self.sample.rows), generator(self.network.seed, "tuned bag")
+
+        def partly_right(tried: Array, numbers: Array) -> Array:
+            return subject.partly_right(tried, [answers[number] for number in numbers])
+
+        right, counted = np.zeros((BLOCKS, 5)), np.zeros((BLOCKS, 1))
+        for numbers, blocks, *arms in self.new_words.encoded(
+            states, self.projected, partly_right, rng
+        ):
             rows = [self.sample.rows[number] for number in numbers]
-            scores = [run(arm, rows, rows) for arm in (*arms, states[numbers])]
+            scores = [subject.run(arm, rows, rows) for arm in (*arms, states[numbers])]
             np.add.at(right, blocks, np.transpose(scores))
             np.add.at(counted, blocks, 1)
         return np.transpose(right / counted.clip(1))

@@ -149,6 +149,16 @@ class DecodedVectors:
         pairs = zip(self._outputs(states), self.answers(wanted), strict=True)
         return np.array([output == answer for output, answer in pairs], dtype=float)
 
+    def partly_right(self, states: Array, answers: Sequence[object]) -> Array:
+        """Score an output that is a sequence by its share of right items, to guide a search."""
+
+        def share(output: object, answer: object) -> float:
+            if isinstance(output, list | str) and isinstance(answer, list | str) and answer:
+                return sum(x == y for x, y in zip(output, answer, strict=False)) / len(answer)
+            return output == answer
+
+        return np.array(list(map(share, self._outputs(states), answers)), dtype=float)
+
     def _outputs(self, states: Array) -> list[object]:
         outputs = self.decode(states)
         found = len(outputs) if hasattr(outputs, "__len__") else type(outputs).__name__

@@ -63,7 +63,7 @@ def _said(found: Finding) -> str:
     detail = size if is_told_by_its_size else found.obstacle
     if is_told_by_its_size and found.sizes[0].contrast.first.comparison == "no-worse":
         detail = "" if found.changes else detail  # That has the same numbers, in points.
-    advice = found.advice if found.standing == "open" else ""
+    advice = found.advice if found.claim.verdict == "inconclusive" else ""
     return joined(found.among_its_cases, detail, found.remarks, advice)
 
 

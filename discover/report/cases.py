@@ -46,16 +46,21 @@ def _handles(claim: Claim, case: Case) -> list[tuple[str, ...]]:
 
 
 def worst_first(cases: Iterable[Case]) -> list[Case]:
-    return sorted(cases, key=lambda case: (VERDICTS.index(case.verdict), case.effect or 0.0))
+    return sorted(cases, key=lambda case: (VERDICTS.index(case.verdict), _room_to_spare(case)))
 
 
 def _room_to_spare(case: Case) -> float:
-    """Of cases that fall short, the worst are named first. The others keep their order."""
-    if case.effect is None or case.verdict not in ("refuted", "inconclusive"):
+    """Count it in margins, since the cases of one claim may have different units."""
+    if case.effect is None:
         return 0.0
-    if case.comparison == "equivalent":
-        return case.threshold - abs(case.effect)
-    return case.effect - case.threshold
+    is_two_sided = case.comparison == "equivalent"
+    room = case.threshold - abs(case.effect) if is_two_sided else case.effect - case.threshold
+    return room / (case.margin or 1)
+
+
+def _shortfall(case: Case) -> float:
+    """Of cases that fall short, the worst are named first. The others keep their order."""
+    return _room_to_spare(case) if case.verdict in ("refuted", "inconclusive") else 0.0
 
 
 def where(claim: Claim, chosen: Sequence[Case], most: int = 4) -> str:
@@ -64,7 +69,7 @@ def where(claim: Claim, chosen: Sequence[Case], most: int = 4) -> str:
     others = [case for case in claim.cases if id(case) not in chosen_ids]
     taken = {frozenset(handle) for case in others for handle in _handles(claim, case)}
     names: dict[str, None] = {}
-    for case in sorted(chosen, key=_room_to_spare):
+    for case in sorted(chosen, key=_shortfall):
         *short, whole = _handles(claim, case)
         names[", ".join(next((way for way in short if frozenset(way) not in taken), whole))] = None
         if len(names) > most:

@@ -99,8 +99,9 @@ def beside_the_allowance(case: Case) -> str:
     unit, sign = 100 if are_shares else 1, 1 if case.effect > 0 else -1
     change, allowed = exact(unit * abs(case.effect), 3), exact(unit * (case.margin or 0))
     if are_shares:
-        points = "point" if change == "1" else "points"
-        moved = f"gains {change} {points}" if sign > 0 else f"loses {change} {points}"
+        change += " point" if change == "1" else " points"
+    if are_shares and not case.lower_is_better:
+        moved = f"gains {change}" if sign > 0 else f"loses {change}"
     else:
         moved = f"is better by {change}" if sign > 0 else f"is worse by {change}"
     ends = [unit * sign * end for end in case.interval if end is not None]
@@ -108,20 +109,26 @@ def beside_the_allowance(case: Case) -> str:
         moved += f" (90% interval {interval})"
     contrast = Contrast([case])
     rival = contrast.rival if contrast.has_a_rival else "the bar"
-    show = (lambda share: f"{exact(100 * share, 3)}%") if are_shares else contrast.show
-    a, b = (show(score(case, arm) or 0) for arm in "ab")
+    scores = [score(case, arm) or 0 for arm in "ab"]
+    a, b = _percentages(scores) if are_shares else map(contrast.show, scores)
     both = sentence(f"{contrast.method} scores {a}, and {rival} {b}")
     # A median of the pairs' differences need not be the difference of those two medians.
     it = "It" if case.items else "In the median, it"
     return f"{both} {it} {moved}, where the claim allows a loss of up to {allowed}."
 
 
+def _percentages(shares: Sequence[float]) -> list[str]:
+    """Give three digits, or as many more as it takes to tell the shares apart."""
+    tries = [[f"{exact(100 * share, digits)}%" for share in shares] for digits in range(3, 8)]
+    return max(tries, key=lambda shown: len(set(shown)))
+
+
 def by_item(case: Case, most: int | None = None) -> str:
     items = case.items
     if not items or items.worse is None or items.better is None:
         return ""
-    has_a_direction = case.comparison != "equivalent"
-    worse, better = ("worse", "better") if has_a_direction else ("lower", "higher")
+    is_a_gate = case.comparison == "no-worse"  # Only a gate says which way is worse.
+    worse, better = ("worse", "better") if is_a_gate else ("lower", "higher")[:: case.direction]
     said = f"It is {worse} on {counted(items.worse, case.unit)}, and {better} on {items.better:,}."
     if not items.fell_most:
         return said

@@ -256,7 +256,8 @@ def _paired(arms: list[Arm], run_seeds: Sequence[Hashable] | None) -> list[Arm]:
         raise ValueError(
             f"a has {len(ordered[0])} values for {len(named)} seeds. {FOR_ITEMS}. If they are "
             "bootstrap draws, give the items instead, with metric= for a score that is no mean. If "
-            "they are those of other seeds, key them by seed in a Series or a mapping"
+            "they are those of other seeds, key them by seed: in a mapping, or in a Series whose "
+            "index is named seed"
         )
     return [replace(arm, seeds=None if named is None else tuple(named)) for arm in ordered]
 

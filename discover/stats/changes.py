@@ -62,9 +62,10 @@ def item_rows(arms: ItemArms | MetricArms, criterion: Criterion) -> ItemRows:
 
     clusters = [its.cluster_names[its.clusters] for its in sets if its.cluster_names is not None]
     differences = arms.differences()
-    # An equivalence has no direction.
-    words = "lower same higher" if criterion.comparison == "equivalent" else "worse same better"
-    changes = np.array(words.split(), dtype=object)[:: criterion.direction]
+    # Only a gate says which way is worse.
+    is_a_gate = criterion.comparison == "no-worse"
+    words = ["worse", "same", "better"][:: criterion.direction]
+    changes = np.array(words if is_a_gate else ["lower", "same", "higher"], dtype=object)
     return ItemRows(
         item=[one for its in sets for one in _ids(its.keys)],
         cluster=[one for names in clusters for one in _ids(names)],

@@ -7,6 +7,7 @@ more than one over their number.
 import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -90,9 +91,22 @@ def with_a_field_of(rows: Any, item: int, field: int, other: int) -> Any:
     return copy
 
 
+def are_alike(rows: Any, others: Any) -> bool:
+    return type(rows) is type(others) and getattr(rows, "shape", 0) == getattr(others, "shape", 0)
+
+
+def have_scores_of_their_own(metric: Metric, a: Any, b: Any, items: Array) -> bool:
+    """Return whether the metric tells an item's two rows apart alone, as RMSE does and AUC not."""
+    with suppress(Exception):  # A metric may refuse a single row in any way.
+        for item in items[:TRIES, None]:
+            if abs(np.subtract(*metric_of_each(metric, (take(a, item), take(b, item))))) > 0:
+                return True
+    return False
+
+
 def with_each_row_of(rows: Any, others: Any, items: Array) -> Iterator[Any]:
     """Yield the rows with one item's taken from the others. Where it does not fit, yield those."""
-    fits = type(rows) is type(others) and getattr(rows, "shape", 0) == getattr(others, "shape", 0)
+    fits = are_alike(rows, others)
     every = np.arange(len(rows))
     both = _joined(rows, others) if fits else None
     for item in items:

@@ -30,7 +30,7 @@ from discover.stats.scales import Bounds, Extent, check_scale
 
 RESAMPLES = 1000
 FEWEST_ROWS = 5
-MOST_CHANGED = 2000  # Each item that differs between the arms costs three calls of the metric.
+MOST_CHANGED = 2000  # Each item that differs costs up to three calls of the metric.
 REPEATED_KEYS = (
     "With metric, an item has one row. Put its tries into that row, as their number and the "
     "number right for pass@k, and give different items different keys"
@@ -137,7 +137,11 @@ class MetricArms:
         )
 
     def differences(self) -> Array | None:
-        """Return what each changed row adds to a's metric, less what it adds to b's."""
+        """Return how far each of a's rows would move b's metric, in place of b's own.
+
+        Under a metric that only compares rows, such as AUC, the arms may be on different scales.
+        It is then what the row adds to a's metric, less what b's row adds to b's.
+        """
         return self._differences
 
     @cached_property
@@ -150,13 +154,18 @@ class MetricArms:
         # A row may differ in what the metric does not read, such as a latency.
         swapped = metric_of_each(self.metric, with_each_row_of(self.b.rows, self.a.rows, items))
         rounding = 4 * self.b.epsilon * abs(self.b.value)
-        items = items[~(np.abs(swapped - self.b.value) <= rounding)]
-        to_a, to_b = (
-            arm.value - metric_rows.without_each(self.metric, arm.rows, items)
-            for arm in (self.a, self.b)
-        )
+        matters = ~(np.abs(swapped - self.b.value) <= rounding)
+        items, moves = items[matters], swapped[matters] - self.b.value
+        if not metric_rows.have_scores_of_their_own(self.metric, self.a.rows, self.b.rows, items):
+            to_a, to_b = (
+                arm.value - metric_rows.without_each(self.metric, arm.rows, items)
+                for arm in (self.a, self.b)
+            )
+            moves = to_a - to_b
+        elif not metric_rows.are_alike(self.a.rows, self.b.rows):
+            return None
         differences = np.zeros(len(self.a.rows))
-        differences[items] = np.nan_to_num(to_a - to_b)
+        differences[items] = np.nan_to_num(moves)
         return np.where(np.abs(differences) > rounding, differences, 0.0)
 
 

@@ -60,7 +60,8 @@ def sign_test(a: Arm, b: Arm, criterion: Criterion, look: int) -> Outcome:
     mean = standardised = None
     if all(seed.effect is not None for seed in seeds):
         mean = statistics.mean(lows)
-        spread = statistics.stdev(lows) if count > 1 else 0.0
+        # A variance may overflow where its root does not.
+        spread = math.hypot(*(low - mean for low in lows)) / math.sqrt(max(count - 1, 1))
         standardised = mean / spread if spread > 1e-12 * abs(mean) else None
     return tested(
         "sign",

@@ -225,6 +225,30 @@ def test_a_decoder_is_scored_on_new_words(rng, kind, wanted):
     assert verdicts(found) == {"substitution": "supported", "answers-on-new-words": wanted}
 
 
+@pytest.mark.parametrize(
+    ("weights", "wanted"),
+    [([1, -1, 0.5, -0.5], False), ([0, 0, 1, 0], False), (None, True)],
+    ids=["a weighted bag", "one word", "faint slots"],
+)
+def test_binding_is_used_only_if_the_decoder_reads_more_than_a_bag(rng, weights, wanted):
+    vectors, rows = rng.normal(size=(60, 8)), rng.integers(60, size=(1500, 4))
+    bag = np.einsum("r,nrd->nd", weights or [20] * 4, vectors[rows])
+
+    def decode(states):
+        slots = states[:, 8:].reshape(-1, 4, 1, 8)
+        return states[:, :8].argmax(1) if weights else np.square(slots - vectors).sum(3).argmin(2)
+
+    found = discover.audit(
+        rows,
+        np.hstack([bag, vectors[rows].reshape(-1, 32)]),
+        decode=decode,
+        roles="ltr",
+        fillers=dict(enumerate(vectors)),
+        claims=["answers-on-new-words"],
+    )
+    assert verdicts(found) == {"answers-on-new-words": "supported" if wanted else "refuted"}
+
+
 @pytest.mark.slow
 def test_with_vectors_no_row_is_dropped_and_a_richer_fit_is_no_worse(rng, tmp_path):
     chances = 1 / np.arange(1, 2001)

@@ -79,7 +79,7 @@ def test_each_number_of_the_answer_is_the_one_in_its_data(seed, noise, binds):
     bound, decoded = (claim["cells"][0] for claim in found["claims"])
     bar = bound["bar"] + bound["margin"]
     assert percentages(binding) == pytest.approx([np.median(bound["a"]), bar], abs=0.006)
-    assert ("no binding" in binding) != binds
+    assert ("absent" in binding) != binds
     assert percentages(use) == pytest.approx([np.median(decoded[arm]) for arm in "ab"], abs=0.006)
 
 
@@ -102,6 +102,42 @@ def test_where_the_symbols_are_too_rare_it_says_how_rare():
     assert cause.startswith("Cannot tell")
     symbols = len(np.unique(rows))
     assert re.findall(r"[\d.]+", counts) == [str(symbols), f"{rows.size / symbols:.1f}"]
+
+
+def test_a_miss_under_the_wrong_roles_names_better_ones(rng):
+    vectors, rows = rng.normal(size=(60, 8)), rng.integers(60, size=(2000, 4))
+    found = summarised(
+        discover.audit,
+        rows,
+        vectors[rows].reshape(-1, 32),
+        roles=lambda row: list(np.roll(range(4), row[0] % 4)),
+        fillers=dict(enumerate(vectors)),
+        claims=["binding"],
+    )
+    assert found.group.binding.verdict == "refuted"
+    assert "Other roles fit better, and may be bound: left-to-right" in answers(found.results)[""]
+
+
+@pytest.mark.parametrize("loudness", [0, 300])
+def test_shares_of_evened_states_are_called_so(from_the_start, rng, loudness):
+    rows, states = from_the_start
+    states = np.c_[loudness * rng.normal(size=len(rows)), states]
+    found = summarised(discover.audit, rows, states, claims=["binding"])
+    assert ("scaled down" in answers(found.results)[""]) == bool(loudness)
+
+
+@pytest.mark.slow
+def test_networks_that_differ_are_counted(rng, tmp_path):
+    rows, files = rng.integers(30, size=(500, 3)), []
+    for number in range(5):
+        maps = rng.normal(size=(3, 6, 16))[[0, 1, 2] if number < 3 else [0, 0, 0]]
+        states = np.einsum("nrf,rfd->nd", rng.normal(size=(30, 6))[rows], maps)
+        states += rng.normal(size=states.shape)
+        files.append(str(write_vectors(tmp_path / f"{number}.tsv", rows, states)))
+    main(["audit", *files, "--claims", "binding", "--out", str(tmp_path / "out")])
+    cause = stored(tmp_path / "out")["answers"][0]["remarks"][0]["text"]
+    assert "the networks differ: 3 of 5 clear the bar" in cause
+    assert "more sequences" not in cause
 
 
 def test_what_was_not_tried_is_named(from_the_start):

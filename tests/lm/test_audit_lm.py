@@ -143,8 +143,9 @@ def test_choices_several_wordings_and_a_tpr_that_beats_the_model():
     found = summarised(audit, rows, Forgetful, claims=["substitution"])
     assert found.model.substitution.guessing == 0.5
     assert found.model.substitution.tpr_beats_the_model
-    ladder = {row["From"]: row for row in exhibit(found.results["claims"][0], "The ladder")["rows"]}
-    own, tpr = ladder["the model's own states"], ladder["every earlier word"]
+    table = exhibit(found.results["claims"][0], "Answers right, by what each token")
+    fits = {row["From"]: row for row in table["rows"]}
+    own, tpr = fits["the model's own states"], fits["every earlier word"]
     assert tpr["As the model answers"] == pytest.approx(own["Answers right"], abs=0.03)
     assert tpr["Logit difference"] > own["Logit difference"] > 0
 

@@ -81,7 +81,7 @@ def test_a_model_on_two_devices():
 
 
 def long_rope(switch):
-    factors = {"short_factor": [1.0] * 8, "long_factor": [8.0] * 8, "rope_type": "longrope"}
+    factors = {"short_factor": [1.0] * 8, "long_factor": [8.0] * 8, "type": "longrope"}
     options = {"original_max_position_embeddings": switch, "rope_scaling": factors}
     return tiny("phi3", **LLAMA_LIKE, **options, pad_token_id=0, eos_token_id=2)
 

@@ -1,6 +1,7 @@
 """Steering with a saved TPR: with any word, at chosen sites, and beside other hooks."""
 
 import pickle
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -153,8 +154,15 @@ def test_steering_holds_through_generation_and_padding(steered):
 
 def test_the_states_are_held_at_their_own_plus_the_tables_difference(steered):
     def states():
-        said = steered.model(steered.ids, output_hidden_states=True)
-        return torch.stack(said.hidden_states[:-1])[:, 0, -3].detach()
+        # Not `hidden_states`, which transformers 4 may note before a hook has acted
+        read = []
+        with ExitStack() as hooks, torch.no_grad():
+            for block in steered.model.modules():
+                if type(block).__name__.endswith(("Block", "DecoderLayer")):
+                    hook = block.register_forward_pre_hook(lambda _, args: read.append(args[0]))
+                    hooks.enter_context(hook)
+            steered.model(steered.ids)
+        return torch.stack(read)[:, 0, -3]
 
     table = steered.tpr._sites.tables["word", 3, 0]
     a, c = "role a, seen from c", "role c, seen from c"

@@ -10,6 +10,9 @@ import pytest
 
 from discover import weigh
 from discover.cli import main
+from discover.report.sizes import of_the_worst_case
+from discover.stats.evidence import Evidence, judge
+from tests.helpers.reports import built, new_claim
 
 GATE = """
 import pandas as pd
@@ -39,7 +42,9 @@ def test_a_gate_says_what_it_lost_and_on_which_items(project, flags):
     assert (items["worse"], items["better"]) == (54, 28)
     assert items["fell_most"] == [f"q{n}" for n in range(10)]
     for text in (terminal, project.page, (project.folder / "summary.md").read_text("utf-8")):
-        assert re.search(r"loses 5\.2 points.*loss of 2 .*54 questions.*28.*q0; q1", text, re.S)
+        assert re.search(
+            r"loses 5\.2 points.*loss of up to 2.*54 questions.*28.*q0; q1", text, re.S
+        )
     rows = items_of(project.folder)
     assert [row["change"] for row in rows] == (
         ["worse"] * 54 + ["same"] * 246 + ["better"] * 28 + ["same"] * 172
@@ -67,6 +72,42 @@ def test_the_items_follow_a_report_that_is_made_again_and_go_with_their_claim(pr
     project.run()
     assert not (project.folder / "items.csv").exists()
     assert "items.csv" not in project.page
+
+
+def said(*cases):
+    judged = [judge(case, {"n": n}) for n, case in enumerate(cases)]
+    return of_the_worst_case(built(new_claim({}, judged)))
+
+
+def recorded(comparison, *arms, **options):
+    evidence = Evidence(range(5))
+    getattr(evidence, comparison)(*arms, **options)
+    return evidence
+
+
+@pytest.mark.parametrize(
+    ("comparison", "words"),
+    [
+        ("greater", "lower on 90 items, and higher on 10"),
+        ("less", "higher on 90 items, and lower on 10"),
+    ],
+)
+def test_only_a_gate_calls_an_item_worse(comparison, words):
+    right = np.arange(100) < (10 if comparison == "greater" else 90)
+    assert words in said(recorded(comparison, right, ~right, over="items"))
+
+
+def test_the_worst_case_is_the_farthest_past_its_own_tolerance(rng):
+    noise = rng.normal(size=5) / 1000
+    latency = recorded("no_worse", 152 + noise, [100] * 5, 50, lower_is_better=True)
+    accuracy = recorded("no_worse", 0.5 + noise, [0.9] * 5, 0.02, lower_is_better=False)
+    assert said(latency, accuracy).startswith("The worst case is n = 1.")
+
+
+def test_shares_that_differ_are_shown_to_differ():
+    items = np.arange(20_000)
+    gate = recorded("no_worse", items >= 9, items >= 1, 0.01, over="items", lower_is_better=False)
+    assert len(set(re.findall(r"([\d.]+)%", said(gate))[:2])) == 2
 
 
 def test_worse_follows_the_direction_and_the_worst_come_first():

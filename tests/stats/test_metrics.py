@@ -169,6 +169,25 @@ def test_the_items_that_cost_the_metric_are_named(classifiers, rng):
     assert (items.worse, items.better, items.fell_most) == (3, 0, tuple(found))
 
 
+@pytest.mark.parametrize(
+    "metric",
+    [np.mean, lambda x: np.sqrt(np.mean(x**2)), lambda x: np.exp(np.mean(x))],
+    ids=["mean", "RMSE", "perplexity"],
+)
+def test_an_item_is_set_against_its_old_self_and_not_against_the_average_change(metric):
+    old = np.linspace(0.1, 1, 200)
+    new = np.r_[old[:5] / 2, old[5:] * 2]
+    items = by(metric, new, old, comparison="less", bounds=(0, np.inf)).items
+    assert (items.worse, items.better, items.fell_most[0]) == (195, 5, 199)
+
+
+def test_scores_on_another_scale_change_no_item_of_a_ranking(rng):
+    labels = rng.random(100) < 0.5
+    scores = labels + rng.normal(size=100)
+    items = by(auc, np.c_[labels, 10 + 3 * scores], np.c_[labels, scores]).items
+    assert (items.worse, items.better) == (0, 0)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("setting", "items"), [("F1, rare changes", 30), ("AUC", 30)])
 def test_error_rates_hold(setting, items):

@@ -4,12 +4,13 @@ A fold of words is kept from the fit with all of its rows. In those rows the new
 are scored, so a table gains nothing from the words that it has learnt by heart.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from discover.auditor.analyses.tuned_bag import BagsWithin
 from discover.runs.arrays import Array
 from discover.tpr import word_maps
 from discover.tpr.tables import members
@@ -104,11 +105,19 @@ class NewWords:
         # What else the TPR predicts is no table, and may be a bag whose roles have different words.
         return Gains(bag + (tpr - weighted - binding.clip(0)).clip(0), weighted - bag, binding)
 
-    def encoded(self, states: Array, guide: Array) -> Iterator[tuple[Array, ...]]:
-        """Yield each fold's rows and their blocks, and then three estimates of their states.
+    def encoded(
+        self,
+        states: Array,
+        guide: Array,
+        right: Callable[[Array, Array], Array],
+        rng: np.random.Generator,
+    ) -> Iterator[tuple[Array, ...]]:
+        """Yield each fold's rows and their blocks, and then four estimates of their states.
 
-        Those are the TPR's, the weighted bag's, and the TPR's with the new words left out.
+        Those are the TPR's, two weighted bags', and the TPR's with the new words left out. The
+        second bag has the weights that do best by `right`, on the rows of the first fit.
         """
+        weights = None
         for is_new, rows, maps in self.fits(states, self.tuning(guide)):
             scored, tpr = self.design.take(rows), maps.terms()[2]
             marked = scored.counts.matrix.sign().multiply(is_new * (1 + self.blocks))
@@ -116,7 +125,11 @@ class NewWords:
             weighted, bias, _ = maps.as_a_weighted_bag(states[~rows])
             without = np.where(is_new[:, None], maps.design.role_means(tpr), tpr)
             ours, less = (maps.predicted(scored, terms) for terms in (tpr, without))
-            yield np.flatnonzero(rows), blocks, ours, scored.matrix @ weighted + bias, less
+            bags, numbers = BagsWithin.of(self.design, maps, tpr), np.flatnonzero(rows)
+            if weights is None:
+                weights = bags.weights_for(right, np.flatnonzero(~rows), rng)
+            (tuned,) = bags.states(weights[None], numbers)
+            yield numbers, blocks, ours, scored.matrix @ weighted + bias, tuned, less
 
     def _by_block(self, by_pair: Array) -> Array:
         """Sum over each block's words, and scale up from them to all the words."""

@@ -21,7 +21,6 @@ from discover.auditor.analyses.surgery import (
 )
 from discover.auditor.analyses.synthetic import drawn_table, with_noise
 from discover.auditor.binding import ON_NEW_WORDS
-from discover.auditor.choice import TIE
 from discover.auditor.claim import MORE_ROWS, OTHER_ORDERS, Replicates, claim
 from discover.auditor.claims.binding import require_no_other_sign
 from discover.auditor.network import AuditedNetwork
@@ -104,7 +103,8 @@ def surgery(data: Replicates, evidence: Evidence) -> None:
 @claim(
     "answers-on-new-words",
     "On rows with a word that the fit never saw, the decoder gets over 0.1 more of whole outputs "
-    "right from the TPR than from a weighted bag, or from the TPR without that word.",
+    "right from the TPR than from a weighted bag, whose weights suit either the states or the "
+    "decoder, or from the TPR without that word.",
     title="The decoder reads the TPR of new words",
     wording=(
         "With a word that the fit never saw, it gets {a:%} of outputs right from the TPR, against "
@@ -119,10 +119,11 @@ def surgery(data: Replicates, evidence: Evidence) -> None:
 def answers_on_new_words(data: Replicates, evidence: Evidence) -> None:
     (binding,) = data.bindings  # Only `discover.audit` takes a decoder, and it has one network.
     _require_a_working_decoder(data, evidence)
-    tpr, weighted, without, real = binding.outputs_right()
+    tpr, fitted, tuned, without, real = binding.outputs_right()
+    weighted = np.maximum(fitted, tuned)
     baseline = np.maximum(weighted, without)
-    ideal = unless_ruled_out(real, real - weighted <= TIE)
-    if not weigh(binding.scores, ON_NEW_WORDS.bar):
+    ideal = unless_ruled_out(real, real - weighted <= ONE_IN_TEN)
+    if not weigh(tpr, baseline, margin=ONE_IN_TEN) and not weigh(binding.scores, ON_NEW_WORDS.bar):
         require_no_other_sign(data, evidence)
     _compare(evidence, tpr, baseline, ideal, UNBOUND, unit="word block")
     evidence.values(
