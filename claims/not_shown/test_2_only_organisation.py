@@ -25,7 +25,7 @@ GROUP = "The notebook's open questions, on other networks"
     "explains over 0.02 more of the variance than n-gram counts, a small MLP and a pair table.",
     title="Role × filler is the only organisation that fits",
     scorecard="Nothing else fits as well",
-    wording={"fails": "R² is {a}. Flexible models reach {b}."},
+    wording={"fails": "The TPR's R² is {a}. Flexible models reach {b}."},
     group=GROUP,
     disclaimed_by="the notebook",
     source="It did not show that role × filler is the only organisation that fits the states.",

@@ -61,7 +61,7 @@ def test_fit(task, width, network, lab, evidence):
     "The notebook's SVD of each state reaches R² above 0.6 at its best split.",
     title="The notebook's own fit shows a TPR",
     wording={
-        "untestable": "We checked a teaching notebook, and its own test cannot answer this. That "
+        "untestable": "A teaching notebook says that they do, but its test cannot show it. That "
         "test gives an R² of {a} on the networks' hidden states, but passes on random noise too."
     },
     lead=5,

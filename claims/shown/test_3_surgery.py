@@ -27,7 +27,7 @@ WHY = "the difference is paired, and on pilot seeds two draws of noise differed 
     title="Swapping roles hurts more than noise, as it would in a table of pairs",
     scorecard="Swapping roles hurts more than noise",
     wording={
-        "mixed": "Swaps leave {held.a:%} accuracy, noise {held.b:%}, except on the {others} task."
+        "mixed": "Accuracy is {held.a:%} after swaps, {held.b:%} after noise, except on {others}."
     },
     group=GROUP,
     source="Swapping two roles loses more accuracy than noise of the same size.",

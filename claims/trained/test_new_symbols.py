@@ -56,9 +56,9 @@ def binder_like(network, kind=EmbeddingBinder):
     "and on average when it swaps or replaces symbols in a real one.",
     title="Our trained networks bind: they read a TPR of symbols that are new to its fit",
     wording={
-        "holds": "Yes, our trained networks do. We replace or edit their states with fitted sums "
-        "of roles × fillers, and they stay {a:%} accurate on symbols the fit never saw. A simpler "
-        "fit, whose roles only rescale, gives {b:%}.",
+        "holds": "Yes, our trained networks do. With their states replaced or edited by fitted "
+        "sums of position-transformed symbols, they score {a:%} on held-out symbols. If positions "
+        "may only scale each symbol, they score {b:%}.",
     },
     lead=1,
     group=BINDING,
@@ -97,7 +97,7 @@ def test_new_symbols(architecture, task, test, network, lab, evidence):
     "half of whole outputs right from a weighted bag, on symbols that the fit never saw.",
     title="A Transformer can also do such a task with little binding",
     wording={
-        "holds": "One exception: a Transformer with a lower learning rate needs only rescaling "
+        "holds": "One exception: a Transformer with a lower learning rate needs only scaling "
         "to get {a:%}."
     },
     lead=2,

@@ -40,7 +40,9 @@ def audit_networks(
     # A bag of words is always fitted, as the baseline of them all.
     names = [s for s in ROLE_SCHEMES if schemes is None or s in list(map(canonical, schemes))]
     if not (names or networks[0].hypotheses or networks[0].learn_roles):
-        raise ValueError("schemes must name one with roles, unless you give or learn others")
+        raise ValueError(
+            "a bag of words is only the baseline: name a scheme with roles, or give or learn roles"
+        )
     blocks = 1 if len(networks) >= MIN_NETWORKS else BLOCKS
     networks = [
         replace(network, schemes=names, seed=(seed, number), blocks=blocks)

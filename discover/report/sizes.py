@@ -135,7 +135,7 @@ def by_item(case: Case, most: int | None = None) -> str:
     named = items.fell_most[:most]
     verb = "include" if len(named) < items.worse else "are"
     which = f"ids of the {worse} ones {verb}" if items.worse > 1 else f"id of the {worse} one is"
-    return f"{said} The {which} {'; '.join(map(str, named))}."
+    return f"{said} The {which} {', '.join(f'“{key}”' for key in named)}."
 
 
 def of_the_worst_case(claim: Claim) -> str:

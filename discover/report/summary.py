@@ -92,7 +92,9 @@ class RunSummary:
         if not any(found.has_run for found in self.findings):
             yield Notice("tested nothing", "It answers no question.", is_grave=True)
         if results.selection:
-            yield Notice("selected only part of the suite", sentence(f"It ran {results.selection}"))
+            yield Notice(
+                "selected only part of the suite", sentence(f"Its command was: {results.selection}")
+            )
         if skipped := list(filter(None, map(_skipped, self.findings))):
             claims = counted(len(skipped), "claim")
             why = "“What is left open?” says why." if results.answers else joined(*_first(skipped))

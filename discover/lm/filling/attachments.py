@@ -10,7 +10,7 @@ from discover.runs.arrays import Array
 from discover.stats.cases import Curve, Series
 from discover.stats.evidence import Evidence, attach
 
-GAIN = "the test's score: binding's share of the variance, amplified where order has little effect"
+GAIN = "binding's score: its share of the variance, scaled up where word order matters little"
 
 
 def attach_rows(evidence: Evidence, judged: Judged) -> None:

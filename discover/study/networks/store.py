@@ -104,7 +104,7 @@ class ModelStore:
     def _train(self, specs: list[Spec]) -> Iterator[tuple[Key, bytes]]:
         with pool(self.jobs, self._scheduler) as workers:
             planned = stacks(specs, workers)
-            minutes = math.ceil(sum(map(_core_seconds, planned)) / workers / 60)
+            minutes = 1 + int(sum(map(_core_seconds, planned)) / workers / 60)
             on = f"{workers} workers" if workers > 1 else "1 worker"
             self.cache.notify(f"Training {len(specs)} networks on {on}: about {minutes} min.")
             jobs = {
