@@ -36,8 +36,8 @@ def plain_and_penalised(head_l21):
     "L2,1 on the head's weight is a proxy for L2,1 on the TPR's tables: it goes over half as far "
     "in pruning the TPR's role rank, and in raising accuracy with three withheld pairs.",
     title="L2,1 on the head stands in for it on the TPR",
-    scorecard="The TPR's sparsity penalty also works on the output layer",
-    wording={"fails": "Unseen pairs score {a:%}. Pass marks are {b:%}."},
+    scorecard="A sparse output layer helps like a sparse TPR",
+    wording={"fails": "Unseen role–symbol pairs score {a:%}, but need {b:%}."},
     group="The notebook's open questions, on other networks",
     disclaimed_by="the notebook",
     source="It did not show that L2,1, a penalty that prunes dimensions, does the same on the "

@@ -27,7 +27,8 @@ WHY = "the difference is paired, and on pilot seeds two draws of noise differed 
     title="Swapping roles hurts more than noise, as it would in a table of pairs",
     scorecard="Swapping roles hurts more than noise",
     wording={
-        "mixed": "Accuracy is {held.a:%} after swaps, {held.b:%} after noise, except on {others}."
+        "mixed": "Accuracy is {held.a:%} after swaps, {held.b:%} after noise. "
+        "The {others} task differs."
     },
     group=GROUP,
     source="Swapping two roles loses more accuracy than noise of the same size.",

@@ -56,9 +56,9 @@ def binder_like(network, kind=EmbeddingBinder):
     "and on average when it swaps or replaces symbols in a real one.",
     title="Our trained networks bind: they read a TPR of symbols that are new to its fit",
     wording={
-        "holds": "Yes, our trained networks do. With their states replaced or edited by fitted "
-        "sums of position-transformed symbols, they score {a:%} on held-out symbols. If positions "
-        "may only scale each symbol, they score {b:%}.",
+        "holds": "Yes, our trained networks do. We rebuild or edit their states as sums of "
+        "symbols, each transformed by its position. On held-out symbols they score {a:%}. If "
+        "positions may only scale each symbol, they score {b:%}.",
     },
     lead=1,
     group=BINDING,

@@ -30,7 +30,7 @@ MEANINGS = {
     "right-to-left": "its position, counted from the end",
     "bidirectional": "its position, counted from both ends",
     "wickel": "its two neighbours",
-    "tree": "its path in a binary tree of the sequence, which joins the smallest symbols first",
+    "tree": "its path in a binary tree that is built by merging symbols in sorted order",
     BAG: "the same for every symbol",
     LEARNED: "what the learnt rule gives it",
 }

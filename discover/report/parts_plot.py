@@ -10,7 +10,7 @@ from discover.report.text import number_range, percent
 from discover.stats.results import Parts
 
 BAR = 16  # In points
-EITHER = "binding or a lookup table (not measured apart)"
+EITHER = "binding plus any lookup table (split unknown)"
 # Each part's colour, and what it is in the key
 PARTS = {
     "words": (COLOURS[0], "which symbols occur"),
