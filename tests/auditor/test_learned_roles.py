@@ -160,7 +160,7 @@ def test_rows_that_cannot_tell_two_hypotheses_apart(rng):
         ({"roles": {"mine": lambda row: [0]}}, r"roles\['mine'\]: roles gave 1"),
         ({"roles": {"mine": 3}}, "must be a function"),
         ({"claims": ["roles"]}, "among symbols-matter"),
-        ({"schemes": ["bow"]}, "one with roles"),
+        ({"schemes": ["bow"]}, "a scheme with roles"),
         ({"schemes": "ltr"}, "list of names"),
     ],
 )

@@ -43,7 +43,7 @@ def test_a_gate_says_what_it_lost_and_on_which_items(project, flags):
     assert items["fell_most"] == [f"q{n}" for n in range(10)]
     for text in (terminal, project.page, (project.folder / "summary.md").read_text("utf-8")):
         assert re.search(
-            r"loses 5\.2 points.*loss of up to 2.*54 questions.*28.*q0; q1", text, re.S
+            r"loses 5\.2 points.*loss of up to 2.*54 questions.*28.*“q0”, “q1”", text, re.S
         )
     rows = items_of(project.folder)
     assert [row["change"] for row in rows] == (
